@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(acc VERSION 0.1.0 LANGUAGES C CXX)
+
+option(ACC_ENABLE_SIMULATOR "Build the GPU simulator that the tests use" ON)
+set(ACC_DIALECT_NAME acc CACHE STRING "The dialect's name in MLIR text")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
+add_compile_options(-Wall -Wextra -Wno-unused-parameter
+                    -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(CudaFiles)
+include(Mlir)
+
+include_directories(include)
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include)
+
+foreach(directory
+    include/AccDialect
+    lib/IR lib/Analysis lib/Transforms lib/Conversion lib/Compiler
+    lib/Runtime lib/Simulator lib/CAPI
+    tools/acc-opt tools/acc-run test)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt)
+    add_subdirectory(${directory})
+  endif()
+endforeach()

@@ -1,0 +1,47 @@
+//===- Compiler.h - From source text to an executable -----------*- C++ -*-===//
+
+#ifndef ACCDIALECT_COMPILER_COMPILER_H
+#define ACCDIALECT_COMPILER_COMPILER_H
+
+#include "AccDialect/Runtime/Executable.h"
+
+#include <optional>
+#include <string_view>
+
+namespace acc {
+
+struct CompileOptions {
+  rt::Target target = rt::Target::Cpu;
+  std::string entry = "main";
+  /// The GPU that PTX is generated for.
+  std::string chip = "sm_90";
+  bool checked = true;
+  bool contract = false;
+  bool fastMath = false;
+  bool fuse = true;
+  /// LLVM bitcode files that define scalar foreign functions.
+  std::vector<std::string> bitcodeFiles;
+  /// Overrides of the planner's table, as `name=value,name=value`.
+  std::string tuning;
+};
+
+struct Compilation {
+  /// Empty if there was an error.
+  std::optional<rt::Executable> executable;
+  /// Errors and warnings, each with its location and its line of source.
+  std::string diagnostics;
+  /// The kernels, what fused into each, their strategies and the temporaries.
+  std::string explanation;
+};
+
+/// Compiles MLIR text or bytecode; `name` is what locations call it. Needs no
+/// GPU, and may run on several threads at once.
+Compilation compile(std::string_view source, std::string_view name,
+                    const CompileOptions &options);
+
+/// The whole of `acc-opt`.
+int optMain(int argc, char **argv);
+
+} // namespace acc
+
+#endif // ACCDIALECT_COMPILER_COMPILER_H

@@ -1,0 +1,96 @@
+//===- Executable.h - A compiled program ------------------------*- C++ -*-===//
+//
+// What the compiler hands to the runtime: a host function, and the tables that
+// the function refers to by index.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef ACCDIALECT_RUNTIME_EXECUTABLE_H
+#define ACCDIALECT_RUNTIME_EXECUTABLE_H
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace acc::rt {
+
+class Call;
+
+/// One argument or result: a pointer, or a scalar's bits in the low bytes.
+using Slot = uint64_t;
+
+inline constexpr int kMaxRank = 8;
+/// Bounds each extent, and the product of an array's non-zero extents.
+inline constexpr int64_t kMaxElements = int64_t{1} << 48;
+inline constexpr int64_t kDynamicExtent = -1;
+
+enum class Target : uint8_t { Cpu, Cuda, Simulator };
+
+/// `Bool` takes a byte that holds 0 or 1; `index` is stored as `I64`.
+enum class Element : uint8_t { Bool, I8, I16, I32, I64, F16, BF16, F32, F64 };
+
+enum class ErrorKind : uint8_t { Index, Size, Division };
+
+struct ValueType {
+  Element element = Element::F32;
+  bool isUnsigned = false;
+  bool isScalar = false;
+  std::vector<int64_t> extents;
+};
+
+struct Signature {
+  std::vector<ValueType> arguments, results;
+};
+
+/// A place in the source that can fail or print. `{0}` and `{1}` in the message
+/// of a check stand for the offending values, as signed integers.
+struct Site {
+  ErrorKind kind = ErrorKind::Size;
+  std::string location; ///< `file:line:column`
+  std::string message;
+};
+
+/// One variant of a GPU kernel, in a module of its own so that it is loaded
+/// only if it is launched.
+struct KernelImage {
+  std::string name;
+  int32_t threads = 0;
+  int32_t sharedBytes = 0; ///< Dynamic shared memory.
+  std::string ptx;
+  /// What each thread runs in the simulator, given the launch's parameters.
+  void (*simulated)(const Slot *parameters) = nullptr;
+};
+
+struct Constant {
+  ValueType type;
+  std::vector<char> bytes;
+};
+
+/// A native routine that `acc.foreign` uses if it is registered.
+struct Routine {
+  std::string name;
+  std::string location;
+  Signature signature;
+};
+
+struct Executable {
+  Target target = Target::Cpu;
+  Signature signature;
+  /// Takes over one reference to each array argument and gives one for each
+  /// array result, which may be an argument, a constant or another result. If
+  /// the call has failed it returns early, releasing and writing nothing.
+  void (*entry)(Call *call, const Slot *arguments, Slot *results) = nullptr;
+
+  std::vector<Site> sites;
+  std::vector<KernelImage> kernels;
+  std::vector<Constant> constants;
+  std::vector<Routine> routines;
+
+  /// Keeps the machine code alive.
+  std::shared_ptr<void> code;
+};
+
+} // namespace acc::rt
+
+#endif // ACCDIALECT_RUNTIME_EXECUTABLE_H
