@@ -81,6 +81,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "acc_last_error": (c_char_p,),
     "acc_device_count": (_Status, POINTER(c_int32)),
     "acc_context_create": (_Status, POINTER(ContextOptions), _Out),
+    "acc_synchronize": (_Status, _Handle, _Handle),
     "acc_context_get_statistics": (_Status, _Handle, POINTER(Statistics)),
     "acc_context_reset_peak": (None, _Handle),
     "acc_buffer_create": (_Status, _Handle, _Handle, _Arrays, _Out),

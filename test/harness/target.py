@@ -57,6 +57,9 @@ class Target:
             element = next(e for e, t in NUMPY_TYPES.items() if t == values.dtype and e != "bf16")
         return DeviceArray(_context(self.name), to_storage(values, element), element, offset)
 
+    def synchronize(self) -> None:
+        capi.library().acc_synchronize(_context(self.name), None)
+
     def statistics(self) -> capi.Statistics:
         statistics = capi.Statistics()
         capi.library().acc_context_get_statistics(_context(self.name), byref(statistics))

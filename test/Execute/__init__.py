@@ -1,0 +1,1 @@
+"""Tests that run programs, and hold their expected values."""

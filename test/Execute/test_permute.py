@@ -1,0 +1,200 @@
+"""Scatters with every kind of combiner, element type and contention."""
+
+import numpy as np
+import pytest
+
+from harness import NUMPY_TYPES
+
+from . import sizes
+from .expectations import assert_all_same, assert_same
+from .operators import Operator, random_bits, sums
+from .scatter import scatter_source
+
+
+def on_unsigned(ufunc):
+    def apply(left, right):
+        unsigned = f"u{left.itemsize}"
+        return ufunc(left.view(unsigned), right.view(unsigned)).view(left.dtype)
+
+    return apply
+
+
+INTEGER_COMBINERS = {
+    "addi": np.add,
+    "muli": np.multiply,
+    "andi": np.bitwise_and,
+    "ori": np.bitwise_or,
+    "xori": np.bitwise_xor,
+    "minsi": np.minimum,
+    "maxsi": np.maximum,
+    "minui": on_unsigned(np.minimum),
+    "maxui": on_unsigned(np.maximum),
+}
+FLOAT_COMBINERS = {
+    "addf": np.add,
+    "mulf": np.multiply,
+    "minimumf": np.minimum,
+    "maximumf": np.maximum,
+    "minnumf": np.fmin,
+    "maxnumf": np.fmax,
+}
+
+
+def single(name, element, apply, sample):
+    return Operator(
+        name,
+        (element,),
+        f"%o0 = arith.{name} %l0, %r0 : {element}",
+        lambda left, right: [apply(left[0], right[0])],
+        lambda rng, shape: [sample(rng, shape).astype(NUMPY_TYPES[element])],
+    )
+
+
+def integer_operators(element):
+    def bits(rng, shape):
+        return random_bits(rng, shape, element)
+
+    def odd(rng, shape):
+        return bits(rng, shape) | 1
+
+    for name, apply in INTEGER_COMBINERS.items():
+        yield single(name, element, apply, odd if name == "muli" else bits)
+    # (1 + a)(1 + b) - 1, which no hardware has. Even operands keep it from reaching -1.
+    yield Operator(
+        "compound",
+        (element,),
+        f"""%sum = arith.addi %l0, %r0 : {element}
+            %product = arith.muli %l0, %r0 : {element}
+            %o0 = arith.addi %sum, %product : {element}""",
+        lambda left, right: [left[0] + right[0] + left[0] * right[0]],
+        lambda rng, shape: [bits(rng, shape) & -2],
+    )
+
+
+def float_operators(element):
+    def signs(rng, shape):
+        return rng.choice([-1.0, 1.0], shape)
+
+    def with_nans(rng, shape):
+        return np.where(rng.random(shape) < 0.02, np.nan, rng.integers(1, 200, shape) - 100.5)
+
+    for name, apply in FLOAT_COMBINERS.items():
+        yield single(name, element, apply, signs if name in ("addf", "mulf") else with_nans)
+
+
+def argmax(value, index):
+    """The greatest value, and the least index that has it. The fields depend on each other."""
+
+    def apply(left, right):
+        wins = (left[0] > right[0]) | ((left[0] == right[0]) & (left[1] < right[1]))
+        return [np.where(wins, *pair) for pair in zip(left, right, strict=True)]
+
+    return Operator(
+        f"argmax-{value}-{index}",
+        (value, index),
+        f"""%greater = arith.cmpi sgt, %l0, %r0 : {value}
+            %equal = arith.cmpi eq, %l0, %r0 : {value}
+            %earlier = arith.cmpi slt, %l1, %r1 : {index}
+            %wins_tie = arith.andi %equal, %earlier : i1
+            %wins = arith.ori %greater, %wins_tie : i1
+            %o0 = arith.select %wins, %l0, %r0 : {value}
+            %o1 = arith.select %wins, %l1, %r1 : {index}""",
+        apply,
+        lambda rng, shape: [random_bits(rng, shape, value) >> 4, random_bits(rng, shape, index)],
+    )
+
+
+def scatter_model(operator, keys, values, defaults):
+    """Each round combines the first remaining value of every key."""
+    bins = [field.copy() for field in defaults]
+    pending = np.flatnonzero(keys >= 0)
+    while pending.size:
+        hit, first = np.unique(keys[pending], return_index=True)
+        merged = operator.apply([v[pending[first]] for v in values], [b[hit] for b in bins])
+        for field, update in zip(bins, merged, strict=True):
+            field[hit] = update
+        pending = np.delete(pending, first)
+    return bins
+
+
+def check_scatter(target, operator):
+    """The bins lie at odd addresses, between bytes that must not change."""
+    program = target.compile(scatter_source(operator.elements, operator.region))
+    rng = np.random.default_rng(1)
+    for size, bin_count in [(200, 1), (900, 7), (3000, 1001), (500, 70001)]:
+        keys = rng.integers(-1, bin_count, size)
+        values, defaults = operator.sample(rng, size), operator.sample(rng, bin_count)
+        outputs = [
+            target.upload(np.zeros_like(field), offset=1, element=element)
+            for field, element in zip(defaults, operator.elements, strict=True)
+        ]
+        program.run_into(outputs, keys, *values, *defaults)
+        expected = scatter_model(operator, keys, values, defaults)
+        found = [output.read() for output in outputs]
+        assert_all_same(found, expected, f"{operator} into {bin_count} bins")
+
+
+@pytest.mark.parametrize("element", ["i8", "i16", "i32", "i64"])
+def test_integer_combiners(target, element):
+    for operator in integer_operators(element):
+        check_scatter(target, operator)
+
+
+@pytest.mark.parametrize("element", ["f16", "bf16", "f32", "f64"])
+def test_float_combiners(target, element):
+    for operator in float_operators(element):
+        check_scatter(target, operator)
+
+
+@pytest.mark.parametrize("name", ["andi", "ori", "xori"])
+def test_boolean_combiners(target, name):
+    operator = single(name, "i1", INTEGER_COMBINERS[name], lambda rng, n: rng.integers(0, 2, n))
+    check_scatter(target, operator)
+
+
+@pytest.mark.parametrize(
+    "operator",
+    [sums("i8", "f32", "i16"), argmax("i8", "i16"), argmax("i32", "i32"), argmax("i8", "i64")],
+    ids=str,
+)
+def test_tuple_combiners(target, operator):
+    check_scatter(target, operator)
+
+
+@pytest.mark.parametrize("element", ["f16", "f32", "f64"])
+def test_compare_and_swap_ends_on_nan(target, element):
+    operator = single("maximumf", element, np.maximum, None)
+    program = target.compile(scatter_source([element], operator.region))
+    assert_same(program([0, 0, 0], [1, np.nan, 2], [0]), [np.nan])
+    assert_same(program([0, 0, 0], [1, 3, 2], [np.nan]), [np.nan])
+
+
+@pytest.mark.parametrize("elements", [("i32", "i32"), ("i64", "i32"), ("i8", "i16")], ids="-".join)
+def test_one_whole_tuple_wins_an_overwrite(target, capacity, elements):
+    program = target.compile(scatter_source(elements))
+    size = min(capacity // 16, 2**20)
+    firsts = (np.arange(size) % 100 + 1).astype(NUMPY_TYPES[elements[0]])
+    seconds = -firsts.astype(NUMPY_TYPES[elements[1]])
+    for bin_count in (1, 37):
+        keys, zeros = np.arange(size) % bin_count, [0] * bin_count
+        first, second = program(keys, firsts, seconds, zeros, zeros)
+        assert (first > 0).all()
+        assert_same(second, -first)
+
+
+def test_triples_add_into_one_bin(target, capacity):
+    operator = sums("i64", "i64", "i64")
+    program = target.compile(scatter_source(operator.elements, operator.region))
+    size = min(capacity // 16, 2**20)
+    values = [np.full(size, value) for value in (1, 2, 3)]
+    found = program(np.zeros(size, np.int64), *values, [0], [0], [0])
+    assert_all_same(found, [[size], [2 * size], [3 * size]])
+
+
+def test_histograms_of_every_size(tiled_target, capacity):
+    program = tiled_target.compile(scatter_source(["i32"], sums("i32").region))
+    for bin_count in [1, 2, 31, 32, 33, *sizes.around_powers_of_two(min(capacity, 2**17))]:
+        repeats = min(1000, capacity // 16 // bin_count + 1)
+        keys = np.arange(repeats * bin_count) % bin_count
+        counts = program(keys, np.ones(keys.size, np.int32), np.zeros(bin_count, np.int32))
+        assert_same(counts, np.full(bin_count, repeats))
