@@ -1,5 +1,4 @@
-/*===- acc.h - The C API ----------------------------------------------*- C
- * -*-===
+/*===- acc.h - The C API ------------------------------------------*- C -*-===
  *
  * Compiles programs in the `acc` dialect, and runs them on a GPU or the CPU.
  *
@@ -22,8 +21,7 @@
 extern "C" {
 #endif
 
-/* NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size)
- */
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming,*-enum-size) */
 
 #define ACC_API __attribute__((visibility("default")))
 #define ACC_MAX_RANK 8
@@ -146,7 +144,8 @@ ACC_API acc_status acc_context_get_info(const acc_context *context,
 /** Waits for the work on a stream. */
 ACC_API acc_status acc_synchronize(acc_context *context, acc_stream stream);
 
-/** Counts since the context was created, of arrays in the device's memory. */
+/** Counts since the context was created, of arrays in the device's memory. A
+ * program's constants are left out. */
 typedef struct acc_statistics {
   size_t size;
   int64_t live_bytes;
@@ -292,7 +291,7 @@ ACC_API acc_status acc_event_elapsed(const acc_event *start,
                                      const acc_event *end, double *seconds);
 ACC_API void acc_event_free(acc_event *event);
 
-/* NOLINTEND(modernize-*,readability-identifier-naming,performance-enum-size) */
+/* NOLINTEND(modernize-*,readability-identifier-naming,*-enum-size) */
 
 #ifdef __cplusplus
 }

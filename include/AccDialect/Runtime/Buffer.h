@@ -1,0 +1,43 @@
+//===- Buffer.h - An array that outlives a call -----------------*- C++ -*-===//
+//
+// What the C API hands out as `acc_buffer`.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef ACCDIALECT_RUNTIME_BUFFER_H
+#define ACCDIALECT_RUNTIME_BUFFER_H
+
+#include "AccDialect/Runtime/Context.h"
+
+namespace acc::rt {
+
+class Buffer {
+public:
+  /// Takes over `array.data`, which is `capacity` bytes from the context.
+  Buffer(Context &context, Stream stream, const acc_array &array,
+         int64_t capacity);
+  /// Holds a scalar, on the host.
+  Buffer(acc_dtype dtype, Slot scalar);
+  Buffer(const Buffer &) = delete;
+  Buffer &operator=(const Buffer &) = delete;
+  ~Buffer();
+
+  /// As `acc_buffer_create`.
+  static std::unique_ptr<Buffer> create(Context &context, Stream stream,
+                                        const acc_array &like);
+
+  const acc_array &getArray() const { return array; }
+  /// As `acc_buffer_read`.
+  void read(void *host, size_t room) const;
+
+private:
+  std::shared_ptr<Context> context; ///< Null for a scalar.
+  Stream stream = nullptr;
+  acc_array array;
+  int64_t capacity = 0;
+  Slot scalar = 0;
+};
+
+} // namespace acc::rt
+
+#endif // ACCDIALECT_RUNTIME_BUFFER_H

@@ -1,0 +1,75 @@
+//===- Program.h - Executables on devices -----------------------*- C++ -*-===//
+//
+// A program may run on many contexts, and a context may run many programs. What
+// a pair of them needs on the device belongs to the context, and goes when
+// either of the two does.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef ACCDIALECT_RUNTIME_PROGRAM_H
+#define ACCDIALECT_RUNTIME_PROGRAM_H
+
+#include "AccDialect/Runtime/Device.h"
+
+#include <mutex>
+
+namespace acc::rt {
+
+class Context;
+
+/// A signature in the terms of acc.h.
+struct Types {
+  explicit Types(const Signature &signature);
+  std::vector<acc_type> arguments, results;
+};
+
+acc_type toType(const ValueType &type);
+acc_target toTarget(Target target);
+
+class Program {
+public:
+  explicit Program(Executable executable);
+  ~Program();
+
+  const Executable &getExecutable() const { return executable; }
+  const Types &getTypes() const { return types; }
+
+  /// Has the context unload this program when it is destroyed.
+  void addUser(std::weak_ptr<Context> context) const;
+
+private:
+  Executable executable;
+  Types types;
+  mutable std::mutex mutex;
+  mutable std::vector<std::weak_ptr<Context>> users;
+};
+
+/// The kernels and constants of a program on one device, each loaded when it is
+/// first used.
+class LoadedProgram {
+public:
+  LoadedProgram(Device &device, const Executable &executable);
+  /// Waits for any work that uses them. The executable may be gone by then.
+  ~LoadedProgram();
+
+  Kernel &getKernel(int32_t index);
+  /// The elements on the device, ready for any stream.
+  void *getConstant(int32_t index, Stream stream);
+
+private:
+  struct Upload {
+    void *data = nullptr;
+    int64_t bytes = 0;
+    bool isComplete = false;
+  };
+
+  Device &device;
+  const Executable &executable;
+  std::mutex mutex;
+  std::vector<std::unique_ptr<Kernel>> kernels;
+  std::vector<Upload> constants;
+};
+
+} // namespace acc::rt
+
+#endif // ACCDIALECT_RUNTIME_PROGRAM_H

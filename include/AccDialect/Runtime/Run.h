@@ -1,0 +1,23 @@
+//===- Run.h - Running a program --------------------------------*- C++ -*-===//
+//
+// The runtime's way in, from a caller's arrays to a caller's results.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef ACCDIALECT_RUNTIME_RUN_H
+#define ACCDIALECT_RUNTIME_RUN_H
+
+#include "AccDialect/Runtime/Buffer.h"
+
+namespace acc::rt {
+
+/// As `acc_run`. `outputs` has an entry for each result, which is null where
+/// the result is wanted as a buffer; the other buffers returned are null.
+std::vector<std::unique_ptr<Buffer>>
+run(Context &context, const Program &program, Stream stream,
+    std::span<const acc_array> inputs,
+    std::span<const acc_array *const> outputs);
+
+} // namespace acc::rt
+
+#endif // ACCDIALECT_RUNTIME_RUN_H

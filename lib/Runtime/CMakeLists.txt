@@ -1,0 +1,28 @@
+find_package(Threads REQUIRED)
+
+# The part that needs no device, which acc-run shares.
+add_library(AccValues STATIC HalfFloat.cpp Printing.cpp Values.cpp)
+
+add_library(AccRuntime STATIC
+  Abi.cpp
+  Buffer.cpp
+  Builtins.cpp
+  Call.cpp
+  Context.cpp
+  CpuDevice.cpp
+  CudaDevice.cpp
+  CudaDriver.cpp
+  Device.cpp
+  FailureChannel.cpp
+  Heap.cpp
+  HostAllocator.cpp
+  HostDevice.cpp
+  Program.cpp
+  Routine.cpp
+  Run.cpp
+  ThreadPool.cpp
+  Validation.cpp)
+target_include_directories(AccRuntime SYSTEM PRIVATE ${ACC_CUDA_INCLUDE_DIR})
+target_link_libraries(AccRuntime
+  PUBLIC AccValues
+  PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

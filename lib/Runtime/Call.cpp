@@ -1,0 +1,244 @@
+//===- Call.cpp - One run of a host function ------------------------------===//
+//
+// The host runs ahead of a GPU, so it may hit an error of its own after a
+// kernel has failed but before it knows. The kernel's error came first in the
+// program, and may be the cause of the other, so that is the one reported.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Call.h"
+
+#include "AccDialect/Runtime/Values.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace acc::rt {
+namespace {
+
+/// A truncated vector moves out of storage that is at least this large, and
+/// this many times its size. The copy is then cheap beside filling the storage.
+constexpr int64_t kShrinkBytes = int64_t{1} << 20;
+constexpr int64_t kShrinkRatio = 16;
+
+acc_status toStatus(ErrorKind kind) {
+  if (kind == ErrorKind::Index)
+    return ACC_ERROR_INDEX;
+  return kind == ErrorKind::Size ? ACC_ERROR_SIZE : ACC_ERROR_DIVISION;
+}
+
+void substitute(std::string &text, std::string_view field, int64_t value) {
+  for (size_t at = text.find(field); at != std::string::npos;
+       at = text.find(field, at))
+    text.replace(at, field.size(), std::to_string(value));
+}
+
+} // namespace
+
+Call::Call(Context &context, const Program &program, Stream stream)
+    : context(context), device(context.getDevice()),
+      executable(program.getExecutable()), loaded(context.load(program)),
+      stream(stream), heap(context, stream) {
+  for (const Routine &routine : executable.routines)
+    routines.push_back(context.getRoutine(routine.name));
+}
+
+Call::~Call() {
+  cleanUp([&] {
+    if (!isFinished)
+      device.synchronize(stream);
+    if (!channel)
+      return;
+    if (!isFinished)
+      channel->markDirty();
+    context.returnChannel(std::move(channel));
+  });
+}
+
+void Call::offerOutput(size_t result, const acc_array &output) {
+  outputs.resize(executable.signature.results.size());
+  outputs[result] = &output;
+}
+
+void Call::invoke(const Slot *arguments, Slot *results) {
+  executable.entry(this, arguments, results);
+  // A fault of the device or the compiler is never hidden behind a check.
+  bool isFault = error && (error->getStatus() == ACC_ERROR_DEVICE ||
+                           error->getStatus() == ACC_ERROR_INTERNAL);
+  if (!isFault)
+    awaitChecks();
+  if (error)
+    throw Error(*error);
+}
+
+void Call::finish() {
+  if (size_t leaked = heap.countArrays())
+    throw Error(ACC_ERROR_INTERNAL,
+                "internal error: the program did not release ",
+                pluralize(leaked, "array"));
+  isFinished = true;
+}
+
+//===----------------------------------------------------------------------===//
+// Arrays
+//===----------------------------------------------------------------------===//
+
+Array &Call::allocate(const acc_array &shape, int32_t result, Array *donor) {
+  if (result >= 0 && result < std::ssize(outputs)) {
+    const acc_array *&output = outputs[result];
+    if (output && countBytes(*output) == countBytes(shape)) {
+      acc_array view = shape;
+      view.data = std::exchange(output, nullptr)->data;
+      return heap.borrow(view, Ownership::Output);
+    }
+  }
+  if (donor && donor->isPrivate() &&
+      countBytes(donor->getView()) == countBytes(shape))
+    return heap.alias(*donor, shape);
+  return heap.allocate(shape);
+}
+
+void Call::clear(Array &array, int64_t bytes) {
+  if (bytes < 0 || bytes > array.storage->bytes)
+    throw Error(ACC_ERROR_INTERNAL, "internal error: clearing ", bytes,
+                " bytes of a ", describe(array.getView()));
+  if (bytes > 0)
+    device.clear(array.data, bytes, stream);
+}
+
+Array &Call::own(Array &array) {
+  if (array.isUnique() && array.storage->ownership != Ownership::ReadOnly)
+    return array;
+  return heap.copy(array, array.getView());
+}
+
+Array &Call::truncate(Array &array, int64_t length) {
+  acc_array shape = array.getView();
+  if (length < 0 || length > shape.extents[0])
+    throw Error(ACC_ERROR_INTERNAL, "internal error: truncating a ",
+                describe(shape), " to ", length);
+  shape.extents[0] = length;
+  int64_t capacity = array.storage->bytes;
+  if (capacity >= kShrinkBytes && countBytes(shape) <= capacity / kShrinkRatio)
+    return heap.copy(array, shape);
+  Array &result = heap.alias(array, shape);
+  heap.release(array);
+  return result;
+}
+
+Array &Call::getConstant(int32_t index) {
+  acc_type type = toType(executable.constants.at(index).type);
+  acc_array view = makeArray(type.dtype, getExtents(type));
+  view.data = loaded.getConstant(index, stream);
+  return heap.borrow(view, Ownership::ReadOnly);
+}
+
+void Call::download(void *host, const void *data, int64_t bytes) {
+  if (bytes > 0)
+    device.copy(host, data, bytes, Direction::DeviceToHost, stream);
+  device.synchronize(stream);
+  pollChecks();
+}
+
+Slot Call::read(const Array &array, int64_t offset) {
+  int64_t size = getElementSize(array.dtype);
+  acc_array view = array.getView();
+  if (offset < 0 || offset >= countBytes(view) / size)
+    throw Error(ACC_ERROR_INDEX, "element ", offset, " is outside a ",
+                describe(view));
+  Slot value = 0;
+  download(&value, static_cast<char *>(array.data) + (offset * size), size);
+  return value;
+}
+
+void Call::trace(int32_t site, const Array &array) {
+  acc_array view = array.getView();
+  std::vector<char> elements;
+  if (device.sharesHostMemory()) {
+    pollChecks();
+  } else {
+    elements.resize(countBytes(view));
+    download(elements.data(), view.data, std::ssize(elements));
+    view.data = elements.data();
+  }
+  const std::string &message = executable.sites.at(site).message;
+  if (!message.empty())
+    std::fprintf(stderr, "%s: ", message.c_str());
+  print(stderr, view, /*shorten=*/false);
+}
+
+//===----------------------------------------------------------------------===//
+// Checks
+//===----------------------------------------------------------------------===//
+
+Error Call::describeFailure(int32_t site, int64_t first, int64_t second) const {
+  const Site &check = executable.sites.at(site);
+  std::string message = check.message;
+  substitute(message, "{0}", first);
+  substitute(message, "{1}", second);
+  return Error(toStatus(check.kind), message).at(check.location);
+}
+
+FailureRecord *Call::getFailureRecord() {
+  if (!channel)
+    channel = context.takeChannel(stream);
+  return channel->getRecord();
+}
+
+void Call::pollChecks() const {
+  if (!channel)
+    return;
+  if (std::optional<FailureReport> report = channel->poll())
+    throw describeFailure(report->sitePlusOne - 1, report->values[0],
+                          report->values[1]);
+}
+
+void Call::awaitChecks() {
+  if (channel)
+    device.synchronize(stream);
+  pollChecks();
+}
+
+//===----------------------------------------------------------------------===//
+// Kernels
+//===----------------------------------------------------------------------===//
+
+void Call::launch(int32_t kernel, int64_t blocks, std::span<const Slot> slots) {
+  pollChecks();
+  if (blocks < 0 || blocks > INT32_MAX)
+    throw Error(ACC_ERROR_INTERNAL, "internal error: launching ",
+                executable.kernels.at(kernel).name, " on ", blocks, " blocks");
+  if (blocks == 0)
+    return;
+  context.countLaunch();
+  if (std::ssize(slots) <= kMaxKernelParameters)
+    loaded.getKernel(kernel).launch(blocks, slots, stream);
+  else
+    launchSpilling(loaded.getKernel(kernel), blocks, slots);
+}
+
+void Call::launchSpilling(Kernel &kernel, int64_t blocks,
+                          std::span<const Slot> slots) {
+  std::span<const Slot> rest = slots.subspan(kMaxKernelParameters - 1);
+  std::array extents{std::ssize(rest)};
+  Array &spill = heap.allocate(makeArray(ACC_I64, extents));
+  device.copy(spill.data, rest.data(), spill.storage->bytes,
+              Direction::HostToDevice, stream);
+  device.synchronize(stream); // The host function reuses `slots`.
+
+  std::array<Slot, kMaxKernelParameters> parameters;
+  std::copy_n(slots.begin(), kMaxKernelParameters - 1, parameters.begin());
+  parameters.back() = std::bit_cast<Slot>(spill.data);
+  kernel.launch(blocks, parameters, stream);
+  heap.release(spill);
+}
+
+void Call::runTask(Task task, const Slot *slots, int64_t count, int64_t grain) {
+  if (count > 0) {
+    context.countLaunch();
+    device.runTask(task, slots, count, grain);
+  }
+  pollChecks();
+}
+
+} // namespace acc::rt

@@ -1,0 +1,97 @@
+//===- Context.cpp - What calls on a device share -------------------------===//
+//
+// The mutex guards only the tables. It is never held while waiting for a
+// device.
+//
+//===----------------------------------------------------------------------===//
+
+#include "AccDialect/Runtime/Context.h"
+
+#include "FailureChannel.h"
+
+namespace acc::rt {
+
+Context::Context(std::unique_ptr<Device> device) : device(std::move(device)) {}
+Context::~Context() = default;
+
+void *Context::allocate(int64_t bytes, Stream stream) {
+  if (bytes == 0)
+    return nullptr;
+  void *data = device->allocate(bytes, stream);
+  ++allocations;
+  int64_t live = liveBytes += bytes;
+  int64_t peak = peakBytes;
+  while (peak < live && !peakBytes.compare_exchange_weak(peak, live)) {
+  }
+  return data;
+}
+
+void Context::deallocate(void *data, int64_t bytes, Stream stream) {
+  if (bytes == 0)
+    return;
+  liveBytes -= bytes;
+  device->deallocate(data, bytes, stream);
+}
+
+void Context::copy(void *to, const void *from, int64_t bytes,
+                   Direction direction, Stream stream) {
+  if (bytes == 0)
+    return;
+  ++(direction == Direction::WithinDevice ? copies : transfers);
+  device->copy(to, from, bytes, direction, stream);
+}
+
+acc_statistics Context::getStatistics() const {
+  return {.size = sizeof(acc_statistics),
+          .live_bytes = liveBytes,
+          .peak_bytes = peakBytes,
+          .allocations = allocations,
+          .copies = copies,
+          .transfers = transfers,
+          .launches = launches};
+}
+
+void Context::setRoutine(const std::string &name, NativeRoutine routine) {
+  std::scoped_lock lock(mutex);
+  routines[name] = routine;
+}
+
+NativeRoutine Context::getRoutine(const std::string &name) {
+  std::scoped_lock lock(mutex);
+  auto found = routines.find(name);
+  return found == routines.end() ? NativeRoutine{} : found->second;
+}
+
+LoadedProgram &Context::load(const Program &program) {
+  std::scoped_lock lock(mutex);
+  if (auto found = programs.find(&program); found != programs.end())
+    return found->second;
+  program.addUser(weak_from_this());
+  return programs.try_emplace(&program, *device, program.getExecutable())
+      .first->second;
+}
+
+void Context::unload(const Program &program) {
+  std::unique_lock lock(mutex);
+  auto destroyedUnlocked = programs.extract(&program);
+  lock.unlock();
+}
+
+std::unique_ptr<FailureChannel> Context::takeChannel(Stream stream) {
+  std::unique_ptr<FailureChannel> channel;
+  if (std::scoped_lock lock(mutex); !channels.empty()) {
+    channel = std::move(channels.back());
+    channels.pop_back();
+  }
+  if (!channel)
+    channel = std::make_unique<FailureChannel>(*device);
+  channel->prepare(stream);
+  return channel;
+}
+
+void Context::returnChannel(std::unique_ptr<FailureChannel> channel) {
+  std::scoped_lock lock(mutex);
+  channels.push_back(std::move(channel));
+}
+
+} // namespace acc::rt

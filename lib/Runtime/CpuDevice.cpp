@@ -1,0 +1,77 @@
+//===- CpuDevice.cpp - The CPU target -------------------------------------===//
+//
+// Host memory and a thread pool. Large copies and clears use the pool too,
+// since one core cannot fill the memory bus.
+//
+//===----------------------------------------------------------------------===//
+
+#include "AccDialect/Runtime/HostDevice.h"
+#include "ThreadPool.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace acc::rt {
+namespace {
+
+constexpr uint64_t kMaxThreads = 1024;
+constexpr int64_t kBytesPerRange = int64_t{1} << 20;
+
+int32_t chooseThreadCount() {
+  if (auto count = getEnvironmentInteger("ACC_NUM_THREADS", 1, kMaxThreads))
+    return static_cast<int32_t>(*count);
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+    return CPU_COUNT(&allowed);
+  return std::max(static_cast<int32_t>(std::thread::hardware_concurrency()), 1);
+}
+
+void clearRange(const Slot *slots, int64_t begin, int64_t end) {
+  std::memset(std::bit_cast<char *>(slots[0]) + begin, 0, end - begin);
+}
+
+void copyRange(const Slot *slots, int64_t begin, int64_t end) {
+  std::memcpy(std::bit_cast<char *>(slots[0]) + begin,
+              std::bit_cast<const char *>(slots[1]) + begin, end - begin);
+}
+
+class CpuDevice final : public HostDevice {
+public:
+  explicit CpuDevice(int32_t threads)
+      : HostDevice({.size = sizeof(acc_device_info),
+                    .target = ACC_TARGET_CPU,
+                    .processors = threads,
+                    .memory_bytes = HostAllocator::getCapacity(),
+                    .name = "CPU"}),
+        pool(threads) {}
+
+  void clear(void *data, int64_t bytes, Stream) override {
+    auto slot = std::bit_cast<Slot>(data);
+    pool.run(clearRange, &slot, bytes, kBytesPerRange);
+  }
+
+  void copy(void *to, const void *from, int64_t bytes, Direction,
+            Stream) override {
+    std::array slots{std::bit_cast<Slot>(to), std::bit_cast<Slot>(from)};
+    pool.run(copyRange, slots.data(), bytes, kBytesPerRange);
+  }
+
+  void runTask(Task task, const Slot *slots, int64_t count,
+               int64_t grain) override {
+    pool.run(task, slots, count, grain);
+  }
+
+private:
+  ThreadPool pool;
+};
+
+} // namespace
+
+std::unique_ptr<Device> createCpuDevice() {
+  return std::make_unique<CpuDevice>(chooseThreadCount());
+}
+
+} // namespace acc::rt
