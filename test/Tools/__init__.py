@@ -1,0 +1,1 @@
+"""Tests of acc-run, as a user calls it."""

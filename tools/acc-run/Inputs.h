@@ -1,0 +1,25 @@
+//===- Inputs.h - The values of --input -------------------------*- C++ -*-===//
+//
+// A value is a .npy file, `random:` and a shape, or a literal. It takes its
+// dtype from the argument that it is for.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef ACCDIALECT_TOOLS_ACC_RUN_INPUTS_H
+#define ACCDIALECT_TOOLS_ACC_RUN_INPUTS_H
+
+#include "Support.h"
+
+namespace acc::tool {
+
+/// One array for each argument of the program. An error names the argument.
+std::vector<HostArray> loadInputs(const acc_program &program,
+                                  std::span<const std::string> values,
+                                  uint64_t seed);
+
+/// Parses a number, or nested lists of numbers of the type's rank.
+HostArray parseLiteral(std::string_view text, const acc_type &type);
+
+} // namespace acc::tool
+
+#endif // ACCDIALECT_TOOLS_ACC_RUN_INPUTS_H

@@ -1,0 +1,24 @@
+//===- Npy.h - NumPy's array files ------------------------------*- C++ -*-===//
+//
+// NumPy has no bf16, so a file holds such an array as f32: rounded to nearest
+// when it is read, and exact when it is written.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef ACCDIALECT_TOOLS_ACC_RUN_NPY_H
+#define ACCDIALECT_TOOLS_ACC_RUN_NPY_H
+
+#include "Support.h"
+
+namespace acc::tool {
+
+/// Reads versions 1 to 3, in either order of axes and of bytes. The file must
+/// hold an array of the type, and is measured before anything is allocated.
+HostArray readNpy(const std::string &path, const acc_type &type);
+
+/// Writes version 1. Leaves any error in the file's state.
+void writeNpy(std::FILE *file, const HostArray &array);
+
+} // namespace acc::tool
+
+#endif // ACCDIALECT_TOOLS_ACC_RUN_NPY_H
