@@ -1,7 +1,7 @@
 // Runs gemv.mlir twice: with its fallback, then with cuBLAS registered for its
 // `acc.foreign`. With acc installed in $ACC:
 //
-//   nvcc main.c -I$ACC/include/AccDialect -L$ACC/lib -lacc -lcublas -o gemv
+//   nvcc main.c -I$ACC/include -L$ACC/lib -lacc -lcublas -o gemv
 //   LD_LIBRARY_PATH=$ACC/lib ./gemv gemv.mlir
 
 #include <acc.h>

@@ -231,3 +231,7 @@ def conversions(source):
 
 def arithmetic(element):
     return (float_primitives if element in FORMATS else integer_primitives)(element)
+
+
+def table(element):
+    return [*(arithmetic(element) if element != "i1" else ()), *conversions(element)]

@@ -62,7 +62,7 @@ def cublas_example(tmp_path_factory):
     if not shutil.which("nvcc"):
         pytest.skip("no nvcc")
     program = tmp_path_factory.mktemp("cublas") / "gemv"
-    includes = [f"-I{root}/include/AccDialect" for root in (LIB_DIR.parent, REPOSITORY)]
+    includes = [f"-I{LIB_DIR.parent}/include", f"-I{REPOSITORY}/include/AccDialect"]
     libraries = [f"-L{LIB_DIR}", f"-Xlinker=-rpath,{LIB_DIR}", "-lacc", "-lcublas"]
     source = EXAMPLES / "foreign_cublas" / "main.c"
     run("nvcc", "-Xcompiler=-Wall,-Werror", source, *includes, *libraries, "-o", program)

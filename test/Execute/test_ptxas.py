@@ -9,10 +9,11 @@ import pytest
 
 from harness import REPOSITORY, compile_ptx
 
+from .combiners import argmax, float_operators, integer_operators
 from .directives import ENTRIES
+from .primitive_programs import evaluate, map_source
+from .primitives import table
 from .scatter import scatter_source
-from .test_permute import argmax, float_operators, integer_operators
-from .test_scalars import evaluate, map_source, table
 
 PTXAS = shutil.which("ptxas") or shutil.which("ptxas", path=f"{os.environ.get('CUDA_HOME')}/bin")
 

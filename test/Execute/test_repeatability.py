@@ -47,16 +47,43 @@ def test_float_sums_at_scale(gpu, form):
     check_same_bits(gpu, gpu.compile(form.source(FLOAT_SUM)), noise(2**26), 100)
 
 
+COUNT_DIFFERENCES = """
+func.func @main(%xs: tensor<?xi32>, %ys: tensor<?xi32>) -> tensor<i32> {
+  %flags = acc.map %xs, %ys : tensor<?xi32>, tensor<?xi32> -> tensor<?xi32> (%x: i32, %y: i32) {
+    %differ = arith.cmpi ne, %x, %y : i32
+    %flag = arith.extui %differ : i1 to i32
+    acc.yield %flag : i32
+  }
+  %count = acc.fold %flags : tensor<?xi32> -> tensor<i32> (%a: i32, %b: i32) {
+    %s = arith.addi %a, %b : i32
+    acc.yield %s : i32
+  }
+  return %count : tensor<i32>
+}
+"""
+
+
 def check_no_stale_totals(target, size, runs):
-    """Two inputs alternate, so a total that is left from the last run is wrong."""
-    program = target.compile(SCANL_EXCLUSIVE.source(AFFINE))
+    """Two inputs alternate, so a total that is left from the last run is wrong.
+
+    The scanned fields are compared on the device: reading them would take far longer.
+    """
+    scan, count_differences = map(
+        target.compile, [SCANL_EXCLUSIVE.source(AFFINE), COUNT_DIFFERENCES]
+    )
     rng = np.random.default_rng(1)
     seed = AFFINE.seed(rng)
     samples = [AFFINE.sample(rng, (size,)) for _ in range(2)]
-    expected = [SCANL_EXCLUSIVE.model(AFFINE, fields, seed) for fields in samples]
-    inputs = [[target.upload(field) for field in fields] for fields in samples]
+    models = [SCANL_EXCLUSIVE.model(AFFINE, fields, seed) for fields in samples]
+    inputs = [list(map(target.upload, fields)) for fields in samples]
+    expected = [list(map(target.upload, model)) for model in models]
+    outputs = [target.upload(np.zeros_like(result)) for result in models[0]]
+    assert count_differences(outputs[0], expected[0][0]) == size
     for run in range(runs):
-        assert_all_same(program(*inputs[run % 2], *seed), expected[run % 2], f"run {run}")
+        scan.run_into(outputs, *inputs[run % 2], *seed)
+        for field in (0, 1):
+            assert count_differences(outputs[field], expected[run % 2][field]) == 0, f"run {run}"
+        assert_all_same([total.read() for total in outputs[2:]], models[run % 2][2:], f"run {run}")
 
 
 @pytest.mark.heavy

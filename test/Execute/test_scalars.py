@@ -6,11 +6,12 @@ import math
 import numpy as np
 import pytest
 
-from harness import NUMPY_TYPES, DivisionError, Target
+from harness import DivisionError, Target
 
 from .expectations import fails
-from .primitives import FORMATS, WIDTHS, arithmetic, conversions, fit, ulp
-from .text import commas, function, named, operation, parameters, tensor, tensors, typed
+from .primitive_programs import constant_source, evaluate, map_source
+from .primitives import FORMATS, WIDTHS, arithmetic, fit, table, ulp
+from .text import function
 
 NUMBERS = [element for element in [*WIDTHS, *FORMATS] if element != "i1"]
 
@@ -43,38 +44,6 @@ def hard_pairs(element):
     huge = max(x for x in edges(element) if math.isfinite(x))
     pairs = [(math.nan, 1), (-0.0, 0), (math.inf, -math.inf), (2.5, -0.0), (-1.5, 3), (0.5, 10)]
     return [(float(a), float(b)) for a, b in [*pairs, (huge, 2), (-huge, math.nan)]]
-
-
-def constant(value, element):
-    if element == "i1":
-        return f"arith.constant {str(value).lower()}"
-    if element in WIDTHS:
-        return f"arith.constant {value} : {element}"
-    stored = np.array(value, NUMPY_TYPES[element])
-    bits = stored.view(f"u{stored.itemsize}").item() >> (16 if element == "bf16" else 0)
-    return f"arith.constant {bits:#x} : {element}"
-
-
-def table(element):
-    return [*(arithmetic(element) if element != "i1" else ()), *conversions(element)]
-
-
-def evaluate(primitives, prefix):
-    """The lines that apply the primitives, and their results."""
-    results = named(prefix, [primitive.result for primitive in primitives])
-    lines = [f"{name} = {p.spelling}" for name, p in zip(results, primitives, strict=True)]
-    return lines, results
-
-
-def map_source(element, primitives, lines, values):
-    """A map over the arrays of operands, and over the position of each pair."""
-    operands = {"%as": tensor(element), "%bs": tensor(element), "%ds": tensor(element)}
-    operands["%positions"] = tensor("i32")
-    scalars = {"%a": element, "%b": element, "%d": element, "%position": "i32"}
-    results = named("r", tensors(primitive.result for primitive in primitives))
-    region = "\n".join([parameters(scalars), "{", *lines, f"acc.yield {typed(values)}", "}"])
-    head = f"acc.map {commas(operands)}"
-    return function(operands, results, operation(results, head, operands, region))
 
 
 def run_map(target, source, pairs):
@@ -120,23 +89,6 @@ def test_on_the_host(element):
     program = Target("cpu").compile(function(arguments, results, *lines))
     rows = [program.run(a, b, b or 1) for a, b in pairs]
     check(primitives, pairs, zip(*rows, strict=True))
-
-
-def constant_source(element, primitives, pairs, names):
-    """Applies the primitives to each pair, with the named operands as constants."""
-    lines, picked = [], {}
-    for k, (a, b) in enumerate(pairs):
-        step, values = evaluate(primitives, f"v{k}_")
-        for name in names:
-            value = {"%a": a, "%b": b, "%d": b or 1}[name]
-            lines.append(f"{name}{k} = {constant(value, element)}")
-            step = [line.replace(name, f"{name}{k}") for line in step]
-        lines += [*step, f"%k{k} = arith.constant {k} : i32"]
-        lines.append(f"%here{k} = arith.cmpi eq, %position, %k{k} : i32")
-        earlier, picked = picked or values, named(f"p{k}_", values.values())
-        for (name, type_), new, old in zip(picked.items(), values, earlier, strict=True):
-            lines.append(f"{name} = arith.select %here{k}, {new}, {old} : {type_}")
-    return map_source(element, primitives, lines, picked)
 
 
 @pytest.mark.parametrize("element", ["i1", *NUMBERS])
