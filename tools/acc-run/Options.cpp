@@ -96,14 +96,15 @@ struct Apply {
   void operator()(Parser parse) const { parse(options, value); }
 
   Options &options;
-  const char *value;
+  std::string_view value;
 };
 
 void apply(const Definition &definition, const char *value, Options &options) {
   try {
     if (value && !*value)
       throw rt::invalidArgument("expected a value");
-    std::visit(Apply{.options = options, .value = value}, definition.action);
+    std::visit(Apply{.options = options, .value = value ? value : ""},
+               definition.action);
   } catch (const rt::Error &error) {
     throw rt::invalidArgument("--", definition.name, ": ", error.what());
   }
