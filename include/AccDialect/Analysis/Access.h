@@ -1,0 +1,47 @@
+//===- Access.h - How a kernel moves through its arrays ---------*- C++ -*-===//
+
+#ifndef ACCDIALECT_ANALYSIS_ACCESS_H
+#define ACCDIALECT_ANALYSIS_ACCESS_H
+
+#include "AccDialect/IR/Ops.h"
+
+namespace mlir::accel {
+
+/// If `value` is an index of a delayed array or a kernel, or the position of a
+/// stage: the extent that it runs over.
+Value getAxisExtent(Value value);
+
+/// How the values of a block, and of those nested in it, change as its first
+/// argument grows by one.
+class Strides {
+public:
+  explicit Strides(Block &block);
+
+  /// Nothing if the change is not a known constant. Any other argument of the
+  /// block may change in any way.
+  std::optional<int64_t> get(Value value) const;
+  /// Whether `op` computes the same at each position.
+  bool isInvariant(Operation *op) const { return !varying.contains(op); }
+
+private:
+  void visit(Operation *op);
+  std::optional<int64_t> derive(Operation *op) const;
+
+  DenseMap<Value, std::optional<int64_t>> strides;
+  DenseSet<Operation *> varying;
+};
+
+/// The values that can be told from an offset: no two of their combinations
+/// give the same one.
+SmallPtrSet<Value, 8> getDeterminedBy(Value offset);
+
+/// Whether one run of the enclosing kernel or delayed array would ask for no
+/// element twice, if `read` stood in `block`.
+bool readsEachElementOnce(ReadOp read, Block *block);
+
+/// Whether two values are the same, or are computed alike from the same values.
+bool areEquivalent(Value lhs, Value rhs);
+
+} // namespace mlir::accel
+
+#endif // ACCDIALECT_ANALYSIS_ACCESS_H

@@ -1,0 +1,37 @@
+//===- Pipelines.h - The way down, as pass pipelines ------------*- C++ -*-===//
+
+#ifndef ACCDIALECT_COMPILER_PIPELINES_H
+#define ACCDIALECT_COMPILER_PIPELINES_H
+
+#include "AccDialect/Compiler/Compiler.h"
+
+namespace mlir {
+class DialectRegistry;
+class OpPassManager;
+} // namespace mlir
+
+namespace mlir::accel {
+
+/// Registers `acc`, and only those upstream dialects that it uses. Upstream's
+/// OpenACC dialect has the same name, so it cannot be among them.
+void registerDialects(DialectRegistry &registry);
+/// Registers each pass, and the pipelines `--acc-delay`, `--acc-fuse`,
+/// `--acc-to-gpu`, `--acc-to-nvvm` and `--acc-to-cpu`.
+void registerPassesAndPipelines();
+
+// The phases, in order. Each expects a module that the one before has left.
+
+/// To delayed arrays, with every check explicit.
+void addDelayPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
+/// To kernels.
+void addFusionPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
+/// To flat kernels on reference-counted buffers.
+void addBufferPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
+/// To host functions, and GPU modules or CPU tasks.
+void addBackEndPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
+/// To the LLVM and NVVM dialects.
+void addLLVMPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
+
+} // namespace mlir::accel
+
+#endif // ACCDIALECT_COMPILER_PIPELINES_H

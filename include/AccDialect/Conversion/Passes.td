@@ -1,0 +1,36 @@
+//===- Passes.td - From kernels to the LLVM dialect --------*- tablegen -*-===//
+
+#ifndef ACC_CONVERSION_PASSES_TD
+#define ACC_CONVERSION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class Acc_BackEnd<string name> : Pass<name, "::mlir::ModuleOp"> {
+  let description = [{
+    Expects flat kernels and assigned buffers. Each public function becomes a
+    host function that calls the runtime, and the tables that it refers to
+    become attributes of the module.
+  }];
+  let options = [
+    Option<"tuning", "tuning", "std::string", "",
+           "Overrides of the planner's table, as name=value,name=value">
+  ];
+}
+
+def ConvertAccToGPU : Acc_BackEnd<"convert-acc-to-gpu"> {
+  let summary = "Instantiate a GPU skeleton for each variant of each kernel";
+}
+
+def ConvertAccToCPU : Acc_BackEnd<"convert-acc-to-cpu"> {
+  let summary = "Turn each kernel into tasks for the thread pool";
+}
+
+def SimulateGPU : Pass<"acc-simulate-gpu", "::mlir::ModuleOp"> {
+  let summary = "Turn GPU kernels into host functions that call the simulator";
+}
+
+def LowerHostToLLVM : Pass<"acc-lower-host-to-llvm", "::mlir::ModuleOp"> {
+  let summary = "Lower all but the GPU modules to the LLVM dialect";
+}
+
+#endif // ACC_CONVERSION_PASSES_TD

@@ -1,0 +1,119 @@
+//===- Base.td - The dialect, its types and op classes -----*- tablegen -*-===//
+
+#ifndef ACC_BASE_TD
+#define ACC_BASE_TD
+
+include "AccDialect/IR/DialectName.td"
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Acc_Dialect : Dialect {
+  let name = accDialectName;
+  let cppNamespace = "::mlir::accel";
+  let summary = "Collective operations on immutable arrays";
+  let description = [{
+    Arrays are immutable row-major tensors of rank 0 to 8. Several arrays given
+    to one op are the fields of one array of tuples, and must have equal
+    extents. Scalar functions are regions, which may use outer values.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect"
+  ];
+  let hasConstantMaterializer = 1;
+  let hasRegionArgAttrVerify = 1;
+  let hasRegionResultAttrVerify = 1;
+  let useDefaultTypePrinterParser = 1;
+  let extraClassDeclaration = [{
+    /// Marks an argument or result that files and printing treat as unsigned.
+    static std::string getUnsignedAttrName() {
+      return (getDialectNamespace() + ".unsigned").str();
+    }
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Types
+//===----------------------------------------------------------------------===//
+
+def Acc_Element : Type<CPred<"::mlir::accel::isElementType($_self)">,
+    "i1, i8, i16, i32, i64, index, f16, bf16, f32 or f64">;
+def Acc_Integer : AnyTypeOf<[AnySignlessInteger, Index], "integer">;
+def Acc_Array : Type<CPred<"::mlir::accel::isArrayType($_self)">,
+    "array of rank 0 to 8", "::mlir::RankedTensorType">;
+def Acc_Value : AnyTypeOf<[Acc_Array, Acc_Element], "array or scalar">;
+
+class Acc_ElementHandle<string name, string typeMnemonic>
+    : TypeDef<Acc_Dialect, name> {
+  let mnemonic = typeMnemonic;
+  let parameters = (ins "::mlir::Type":$elementType);
+  let assemblyFormat = "`<` $elementType `>`";
+}
+
+def Acc_Window : Acc_ElementHandle<"Window", "window"> {
+  let summary = "the neighbourhood of an element in a stencil";
+}
+
+def Acc_Out : Acc_ElementHandle<"Out", "out"> {
+  let summary = "an array that a kernel is writing";
+}
+
+//===----------------------------------------------------------------------===//
+// Attributes
+//===----------------------------------------------------------------------===//
+
+def Acc_Direction : I32EnumAttr<"Direction", "the end that a scan starts from", [
+  I32EnumAttrCase<"Left", 0, "left">,
+  I32EnumAttrCase<"Right", 1, "right">
+]> {
+  let cppNamespace = "::mlir::accel";
+}
+
+def Acc_Fault : I32EnumAttr<"Fault", "the kind of error that a check reports", [
+  I32EnumAttrCase<"Index", 0, "bounds">,
+  I32EnumAttrCase<"Size", 1, "size">,
+  I32EnumAttrCase<"Division", 2, "division">
+]> {
+  let cppNamespace = "::mlir::accel";
+}
+
+//===----------------------------------------------------------------------===//
+// Op classes
+//===----------------------------------------------------------------------===//
+
+class Acc_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Acc_Dialect, mnemonic, traits>;
+
+def Acc_Collective : NativeOpTrait<"Collective"> {
+  let cppNamespace = "::mlir::accel";
+}
+
+// A collective op can fail on its extents, so it is never speculated.
+class Acc_CollectiveOp<string mnemonic, list<Trait> traits = []>
+    : Acc_Op<mnemonic, traits # [Acc_Collective, NoMemoryEffect]> {
+  let results = (outs Variadic<Acc_Array>:$results);
+  let hasVerifier = 1;
+}
+
+def Acc_YieldOp : Acc_Op<"yield", [Pure, ReturnLike, Terminator]> {
+  let summary = "Ends a region of an op of this dialect";
+  let description = [{
+    Gives the region's results, with one operand for each field of a tuple.
+
+    ```mlir
+    acc.yield %value, %position : f32, index
+    ```
+  }];
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+  let hasVerifier = 1;
+}
+
+#endif // ACC_BASE_TD

@@ -1,0 +1,99 @@
+//===- Ops.h - The acc dialect ----------------------------------*- C++ -*-===//
+
+#ifndef ACCDIALECT_IR_OPS_H
+#define ACCDIALECT_IR_OPS_H
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace mlir::accel {
+
+inline constexpr int64_t kMaxRank = 8;
+/// Bounds each extent, and the product of an array's non-zero extents, so that
+/// no arithmetic on offsets overflows.
+inline constexpr int64_t kMaxElements = int64_t{1} << 48;
+/// In a bracketed list: the keyword `all`. A value is `ShapedType::kDynamic`.
+inline constexpr int64_t kAll = ShapedType::kDynamic + 1;
+
+bool isElementType(Type type);
+bool isArrayType(Type type);
+inline RankedTensorType getArrayType(Value array) {
+  return cast<RankedTensorType>(array.getType());
+}
+SmallVector<Type> getElementTypes(TypeRange arrays);
+
+/// What a single-block region yields.
+inline OperandRange getYielded(Region &region) {
+  return region.front().getTerminator()->getOperands();
+}
+
+/// The innermost op around `op` that runs it for each element, or null if `op`
+/// runs on the host.
+Operation *getEnclosingArrayOp(Operation *op);
+
+/// What lies outside one array of a stencil.
+struct Boundary {
+  enum class Mode : uint8_t { Clamp, Mirror, Wrap, Constant, Function };
+
+  /// One mode for all axes, or one of the first three for each.
+  SmallVector<Mode> modes;
+  FlatSymbolRefAttr function;
+  /// The constant, or the function's captures.
+  ValueRange operands;
+
+  Mode getMode(unsigned axis) const {
+    return modes[modes.size() == 1 ? 0 : axis];
+  }
+};
+
+LogicalResult verifyCollective(Operation *op);
+
+/// An op on whole arrays, which cannot stand in a scalar function.
+template <typename Op>
+struct Collective : OpTrait::TraitBase<Op, Collective> {
+  static LogicalResult verifyTrait(Operation *op) {
+    return verifyCollective(op);
+  }
+};
+
+/// A loop over an inner axis of a kernel.
+template <typename Op>
+struct Stage : OpTrait::TraitBase<Op, Stage> {};
+
+inline bool isStage(Operation *op) { return op->hasTrait<Stage>(); }
+inline Value getStageLength(Operation *stage) { return stage->getOperand(0); }
+
+} // namespace mlir::accel
+
+#include "AccDialect/IR/Dialect.h.inc"
+#include "AccDialect/IR/Enums.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "AccDialect/IR/Types.h.inc"
+
+#define GET_OP_CLASSES
+#include "AccDialect/IR/Ops.h.inc"
+
+namespace mlir::accel {
+
+/// The axis that a fold or a scan runs along.
+template <typename Op>
+unsigned getCombinedAxis(Op op) {
+  return op.getAxis().value_or(getArrayType(op.getArrays()[0]).getRank() - 1);
+}
+
+/// On a segmented op, says that its descriptor is unsigned. ODS cannot name an
+/// attribute after a C++ keyword.
+inline constexpr StringLiteral kUnsignedSegments = "unsigned";
+
+} // namespace mlir::accel
+
+#endif // ACCDIALECT_IR_OPS_H

@@ -1,0 +1,76 @@
+//===- Passes.td - From ops on arrays to kernels -----------*- tablegen -*-===//
+
+#ifndef ACC_TRANSFORMS_PASSES_TD
+#define ACC_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class Acc_Pass<string name, string anchor> : Pass<name, anchor> {
+  let dependentDialects = ["::mlir::accel::AccDialect"];
+}
+class Acc_ModulePass<string name> : Acc_Pass<name, "::mlir::ModuleOp">;
+class Acc_FunctionPass<string name> : Acc_Pass<name, "::mlir::func::FuncOp">;
+
+def InlineCalls : Acc_ModulePass<"acc-inline-calls"> {
+  let summary = "Inline every call, without folding anything";
+  let description = [{
+    Turns `acc.foreign` into a choice between the routine and a call of its
+    fallback. Reports recursion, and programs past the limits on size and
+    nesting. Of the private functions, only declarations and stencils'
+    boundaries remain.
+  }];
+}
+
+def CheckSupported : Acc_FunctionPass<"acc-check-supported"> {
+  let summary = "Report ops and types that the back ends cannot compile";
+}
+
+def GuardScalars : Acc_FunctionPass<"acc-guard"> {
+  let summary = "Give every scalar op a defined result, or a check";
+  let description = [{
+    Upstream treats division by zero, wide shifts and out-of-range conversions
+    as undefined, so this pass must run before anything is folded or hoisted.
+  }];
+  let options = [
+    Option<"contract", "contract", "bool", "false", "Allow fused multiply-add">,
+    Option<"fastMath", "fast-math", "bool", "false",
+           "Also allow approximate functions and reciprocals">
+  ];
+}
+
+def DelayArrays : Acc_ModulePass<"acc-delay-arrays"> {
+  let summary = "Rewrite collective ops to delayed arrays and kernels";
+  let description = [{
+    Producers and folds become `acc.delay`; scans, permutes, filters and
+    segmented ops become `acc.kernel`. Size checks become `acc.assert`.
+  }];
+}
+
+def Simplify : Acc_FunctionPass<"acc-simplify"> {
+  let summary = "Fold, merge equal ops and extents, and drop proven checks";
+  let options = [
+    Option<"checked", "checked", "bool", "true",
+           "Keep the checks in kernels that cannot be proven">
+  ];
+}
+
+def SinkScalars : Acc_FunctionPass<"acc-sink-scalars"> {
+  let summary = "Keep elements that only kernels use off the host";
+}
+
+def FuseArrays : Acc_FunctionPass<"acc-fuse-arrays"> {
+  let summary = "Decide which arrays are stored, and leave only kernels";
+  let options = [
+    Option<"fuse", "fuse", "bool", "true", "If false, store every array">
+  ];
+}
+
+def FlattenKernels : Acc_FunctionPass<"acc-flatten-kernels"> {
+  let summary = "Give each kernel one outer axis";
+}
+
+def AssignBuffers : Acc_FunctionPass<"acc-assign-buffers"> {
+  let summary = "Count references to arrays, and reuse dead ones";
+}
+
+#endif // ACC_TRANSFORMS_PASSES_TD

@@ -1,0 +1,174 @@
+//===- Access.cpp - How a kernel moves through its arrays -----------------===//
+
+#include "AccDialect/Analysis/Access.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+/// How far back a question about an offset follows its computation.
+constexpr int kMaxDepth = 8;
+
+Value accel::getAxisExtent(Value value) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  Operation *owner = argument ? argument.getOwner()->getParentOp() : nullptr;
+  if (!owner)
+    return {};
+  // These ops all start their operands with their extents.
+  size_t axes = 0;
+  if (auto delay = dyn_cast<DelayOp>(owner))
+    axes = delay.getExtents().size();
+  else if (auto kernel = dyn_cast<KernelOp>(owner))
+    axes = kernel.getExtents().size();
+  else if (isStage(owner) && argument.getParentRegion()->getRegionNumber() != 1)
+    axes = 1;
+  unsigned position = argument.getArgNumber();
+  return position < axes ? owner->getOperand(position) : Value();
+}
+
+//===----------------------------------------------------------------------===//
+// Strides
+//===----------------------------------------------------------------------===//
+
+Strides::Strides(Block &block) {
+  for (BlockArgument argument : block.getArguments()) {
+    if (argument.getArgNumber() == 0)
+      strides[argument] = 1;
+    else if (!isa<OutType>(argument.getType()))
+      strides[argument] = std::nullopt;
+  }
+  for (Operation &op : block)
+    visit(&op);
+}
+
+std::optional<int64_t> Strides::get(Value value) const {
+  auto known = strides.find(value);
+  return known == strides.end() ? 0 : known->second;
+}
+
+void Strides::visit(Operation *op) {
+  bool varies = llvm::any_of(op->getOperands(),
+                             [&](Value operand) { return get(operand) != 0; });
+  for (Region &region : op->getRegions()) {
+    for (BlockArgument argument : region.getArguments())
+      if (!getAxisExtent(argument))
+        strides[argument] = std::nullopt;
+    for (Operation &nested : region.getOps()) {
+      visit(&nested);
+      varies |= varying.contains(&nested);
+    }
+  }
+  if (!varies)
+    return;
+  varying.insert(op);
+  std::optional<int64_t> stride = derive(op);
+  for (Value result : op->getResults())
+    strides[result] = stride;
+}
+
+std::optional<int64_t> Strides::derive(Operation *op) const {
+  if (auto linearize = dyn_cast<LinearizeOp>(op)) {
+    OperandRange indices = linearize.getIndices();
+    auto isFixed = [&](Value value) { return get(value) == 0; };
+    if (llvm::all_of(indices.drop_back(), isFixed) &&
+        llvm::all_of(linearize.getExtents(), isFixed))
+      return get(indices.back());
+    return std::nullopt;
+  }
+  if (!isa<arith::AddIOp, arith::SubIOp>(op))
+    return std::nullopt;
+  std::optional<int64_t> lhs = get(op->getOperand(0));
+  std::optional<int64_t> rhs = get(op->getOperand(1));
+  if (!lhs || !rhs || (*lhs != 0 && *rhs != 0))
+    return std::nullopt;
+  return isa<arith::AddIOp>(op) ? *lhs + *rhs : *lhs - *rhs;
+}
+
+//===----------------------------------------------------------------------===//
+// Reuse
+//===----------------------------------------------------------------------===//
+
+/// Whether a value is the same throughout one run of a kernel.
+static bool isUniform(Value value, int depth = kMaxDepth) {
+  Operation *op = value.getDefiningOp();
+  if (!op) {
+    Operation *owner = value.getParentBlock()->getParentOp();
+    return !isa<DelayOp, KernelOp>(owner) && !getEnclosingArrayOp(owner);
+  }
+  if (!getEnclosingArrayOp(op))
+    return true;
+  return depth > 0 && op->getNumRegions() == 0 &&
+         llvm::all_of(op->getOperands(), [&](Value operand) {
+           return isUniform(operand, depth - 1);
+         });
+}
+
+static void determine(Value value, SmallPtrSetImpl<Value> &known, int depth) {
+  Operation *op = value.getDefiningOp();
+  if (!known.insert(value).second || !op || depth == 0)
+    return;
+  if (auto linearize = dyn_cast<LinearizeOp>(op)) {
+    for (Value index : linearize.getIndices())
+      determine(index, known, depth - 1);
+  } else if (auto delinearize = dyn_cast<DelinearizeOp>(op)) {
+    if (llvm::all_of(op->getResults(),
+                     [&](Value index) { return known.contains(index); }))
+      determine(delinearize.getOffset(), known, depth - 1);
+  } else if (isa<arith::AddIOp, arith::SubIOp>(op)) {
+    for (unsigned side : {0, 1})
+      if (isUniform(op->getOperand(side)))
+        determine(op->getOperand(1 - side), known, depth - 1);
+  } else if (isa<arith::MulIOp>(op)) {
+    if (getConstantIntValue(op->getOperand(1)).value_or(0) != 0)
+      determine(op->getOperand(0), known, depth - 1);
+  }
+}
+
+SmallPtrSet<Value, 8> accel::getDeterminedBy(Value offset) {
+  SmallPtrSet<Value, 8> known;
+  determine(offset, known, 4 * kMaxDepth);
+  return known;
+}
+
+bool accel::readsEachElementOnce(ReadOp read, Block *block) {
+  if (read.getOnce())
+    return true;
+  SmallPtrSet<Value, 8> known = getDeterminedBy(read.getOffset());
+  for (;; block = block->getParentOp()->getBlock()) {
+    Operation *owner = block->getParentOp();
+    bool isCombiner = isa<UpdateOp>(owner) ||
+                      (isStage(owner) && block->getParent()->getRegionNumber() == 1);
+    if (isCombiner || isa<scf::WhileOp>(owner))
+      return false;
+    for (BlockArgument argument : block->getArguments())
+      if ((getAxisExtent(argument) || scf::getForInductionVarOwner(argument)) &&
+          !known.contains(argument))
+        return false;
+    if (isa<DelayOp, KernelOp>(owner))
+      return true;
+  }
+}
+
+static bool areEquivalent(Value lhs, Value rhs, int depth) {
+  if (lhs == rhs)
+    return true;
+  auto left = dyn_cast<OpResult>(lhs);
+  auto right = dyn_cast<OpResult>(rhs);
+  if (depth == 0 || !left || !right ||
+      left.getResultNumber() != right.getResultNumber())
+    return false;
+  Operation *a = left.getOwner();
+  Operation *b = right.getOwner();
+  return a->getName() == b->getName() && a->getNumRegions() == 0 &&
+         isMemoryEffectFree(a) && lhs.getType() == rhs.getType() &&
+         a->getAttrDictionary() == b->getAttrDictionary() &&
+         llvm::equal(a->getOperands(), b->getOperands(), [&](Value x, Value y) {
+           return areEquivalent(x, y, depth - 1);
+         });
+}
+
+bool accel::areEquivalent(Value lhs, Value rhs) {
+  return ::areEquivalent(lhs, rhs, kMaxDepth);
+}

@@ -1,0 +1,5 @@
+acc_add_mlir_library(AccAnalysis
+  Access.cpp
+  Bounds.cpp
+  Operator.cpp
+  LINK AccIR)

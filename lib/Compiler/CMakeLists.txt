@@ -1,0 +1,16 @@
+acc_add_mlir_library(AccCompiler
+  CodeGen.cpp
+  Compiler.cpp
+  Dialects.cpp
+  Explain.cpp
+  Foreign.cpp
+  Jit.cpp
+  OptMain.cpp
+  Pipelines.cpp
+  Ptx.cpp
+  Source.cpp
+  LINK AccConversion AccTransforms AccRuntime $<TARGET_NAME_IF_EXISTS:AccSimulator>)
+
+set_source_files_properties(Foreign.cpp PROPERTIES
+  COMPILE_DEFINITIONS ACC_LIBDEVICE="${ACC_LIBDEVICE}"
+  OBJECT_DEPENDS ${ACC_LIBDEVICE})

@@ -1,0 +1,67 @@
+//===- CodeGen.cpp - What both targets ask of LLVM ------------------------===//
+
+#include "CodeGen.h"
+
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace mlir;
+
+namespace {
+/// Without a handler, LLVM exits the process on an error.
+struct ErrorForwarder : llvm::DiagnosticHandler {
+  explicit ErrorForwarder(MLIRContext *context) : context(context) {}
+
+  bool handleDiagnostics(const llvm::DiagnosticInfo &info) override {
+    if (info.getSeverity() == llvm::DS_Error) {
+      std::string message;
+      llvm::raw_string_ostream stream(message);
+      llvm::DiagnosticPrinterRawOStream printer(stream);
+      info.print(printer);
+      emitError(UnknownLoc::get(context), message);
+    }
+    return true;
+  }
+
+  MLIRContext *context;
+};
+} // namespace
+
+std::unique_ptr<llvm::Module> accel::translate(Operation *module,
+                                               llvm::LLVMContext &context,
+                                               llvm::TargetMachine &machine) {
+  context.setDiagnosticHandler(
+      std::make_unique<ErrorForwarder>(module->getContext()));
+  std::unique_ptr<llvm::Module> result =
+      translateModuleToLLVMIR(module, context, "acc");
+  if (result) {
+    result->setTargetTriple(machine.getTargetTriple());
+    result->setDataLayout(machine.createDataLayout());
+  }
+  return result;
+}
+
+void accel::optimize(llvm::Module &module, llvm::TargetMachine &machine,
+                     bool vectorize) {
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopVectorization = vectorize;
+  tuning.LoopInterleaving = vectorize;
+  tuning.SLPVectorization = vectorize;
+  llvm::PassBuilder builder(&machine, tuning);
+
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2)
+      .run(module, modules);
+}

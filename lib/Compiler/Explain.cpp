@@ -1,0 +1,93 @@
+//===- Explain.cpp - What a program will do, in words ---------------------===//
+
+#include "Explain.h"
+
+#include "AccDialect/Conversion/Tables.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+/// Whether an array, as it is or once updated, is what the function returns.
+static bool isReturned(Value array) {
+  return llvm::any_of(array.getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    unsigned position = use.getOperandNumber();
+    if (auto kernel = dyn_cast<KernelOp>(user))
+      return isReturned(kernel.getResult(position - kernel.getExtents().size()));
+    if (isa<scf::YieldOp>(user) && isa<scf::IfOp>(user->getParentOp()))
+      return isReturned(user->getParentOp()->getResult(position));
+    if (isa<TruncateOp, tensor::CastOp>(user))
+      return isReturned(user->getResult(0));
+    return isa<func::ReturnOp>(user);
+  });
+}
+
+static void explainStrategy(raw_ostream &os, KernelOp kernel, rt::Target target,
+                            const Tuning &tuning) {
+  if (target == rt::Target::Cpu) {
+    os << "  strategy: rows shared among threads";
+    if (getSplittableStage(kernel))
+      os << "; long rows in chunks of " << tuning.cpuChunk;
+    os << '\n';
+    return;
+  }
+  SmallVector<Variant> variants = planForGpu(kernel, tuning);
+  for (const Variant &variant : variants) {
+    os << "  strategy: " << variant.describe();
+    if (&variant != &variants.back()) {
+      os << ", for rows of up to " << variant.maxLength;
+      if (variant.minRows)
+        os << " or from " << *variant.minRows << " rows";
+    }
+    os << '\n';
+  }
+}
+
+/// Returns the number of temporary arrays that the kernel makes.
+static int explainStores(raw_ostream &os, KernelOp kernel) {
+  int temporaries = 0;
+  for (Value destination : kernel.getDestinations()) {
+    auto alloc = destination.getDefiningOp<AllocOp>();
+    if (!alloc) {
+      os << "  updates " << destination.getType()
+         << ", in place if nothing else needs it\n";
+    } else if (isReturned(alloc)) {
+      os << "  result " << alloc.getType() << '\n';
+    } else {
+      ++temporaries;
+      os << "  temporary " << alloc.getType() << " from "
+         << describeLocation(alloc.getLoc()) << ", as "
+         << alloc.getReason().value_or("it is allocated") << '\n';
+    }
+  }
+  return temporaries;
+}
+
+std::string accel::explain(func::FuncOp function, rt::Target target,
+                           const Tuning &tuning) {
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  int kernels = 0;
+  int temporaries = 0;
+  function.walk([&](KernelOp kernel) {
+    os << "kernel " << ++kernels;
+    if (kernel->getParentOfType<LoopLikeOpInterface>())
+      os << ", in a loop";
+    if (kernel->getParentOfType<scf::IfOp>())
+      os << ", in a branch";
+    os << '\n';
+    for (NameLoc origin : getOrigins(kernel))
+      os << "  " << origin.getName().strref() << " at "
+         << describeLocation(origin) << '\n';
+    explainStrategy(os, kernel, target, tuning);
+    int checks = 0;
+    kernel.walk([&](GuardOp) { ++checks; });
+    if (checks > 0)
+      os << "  run-time checks: " << checks << '\n';
+    temporaries += explainStores(os, kernel);
+  });
+  os << "kernels: " << kernels << ", temporary arrays: " << temporaries << '\n';
+  return text;
+}

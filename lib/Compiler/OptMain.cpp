@@ -1,0 +1,18 @@
+//===- OptMain.cpp - The whole of acc-opt ---------------------------------===//
+
+#include "AccDialect/Compiler/Pipelines.h"
+#include "mlir/IR/DialectRegistry.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace mlir;
+
+int acc::optMain(int argc, char **argv) {
+  DialectRegistry registry;
+  accel::registerDialects(registry);
+  accel::registerPassesAndPipelines();
+  registerCanonicalizerPass();
+  registerCSEPass();
+  return asMainReturnCode(
+      MlirOptMain(argc, argv, "The acc optimizer\n", registry));
+}

@@ -1,0 +1,60 @@
+//===- Batch.h - A thread's share of a tile ---------------------*- C++ -*-===//
+
+#ifndef ACC_LIB_CONVERSION_ACCTOGPU_BATCH_H
+#define ACC_LIB_CONVERSION_ACCTOGPU_BATCH_H
+
+#include "Gpu.h"
+
+namespace mlir::accel {
+
+/// Neighbouring threads that take a stretch of positions together. In each of
+/// `runs` turns, each of them takes `width` adjacent positions.
+struct Lanes {
+  /// The caller's number among them, and how many they are.
+  Int number, count;
+  int runs, width;
+
+  /// The positions that they take in one turn.
+  Int getTurnSize() const { return count * width; }
+  Int getStretchSize() const { return getTurnSize() * runs; }
+};
+
+/// The positions that one thread takes of a stretch, called its items.
+class Batch {
+public:
+  /// The stretch starts at `begin`, and has no positions from `end` on.
+  Batch(Gpu &g, const Lanes &lanes, Int begin, Int end);
+
+  int size() const { return lanes.runs * lanes.width; }
+  Int exists(int item) const { return getDistance(item) < remaining; }
+  /// An item's position, or the first item's if it does not exist.
+  Int getPosition(int item) const;
+  /// How many of the lanes have an item in a run.
+  Int countLanes(int run) const;
+
+  /// Runs a function of the position for each item, and returns what it yields;
+  /// for an item that does not exist, that is garbage. `arguments` holds any
+  /// further arguments of each item. Updates happen only if `mayUpdate` holds.
+  SmallVector<Values> apply(Region &function, const IRMapping &scope,
+                            Value mayUpdate,
+                            ArrayRef<Values> arguments = {}) const;
+
+  /// How far an item is from the thread's first, as an `i32`.
+  Int getDistance(int item) const;
+
+  Lanes lanes;
+  Int first;
+  /// How many positions exist in the stretch, and in it from `first` on.
+  Int length, remaining;
+
+private:
+  Gpu &g;
+};
+
+/// Emits an update that all lanes of a warp reach. If it is costly, lanes with
+/// the same offset first combine their tuples.
+void emitConvergedUpdate(Gpu &g, UpdateOp op, IRMapping scope, Value condition);
+
+} // namespace mlir::accel
+
+#endif // ACC_LIB_CONVERSION_ACCTOGPU_BATCH_H

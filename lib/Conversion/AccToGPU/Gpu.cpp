@@ -1,0 +1,187 @@
+//===- Gpu.cpp - What a GPU thread can do ---------------------------------===//
+//
+// The only file that makes ops of the gpu and nvvm dialects. The simulator has
+// a counterpart for each.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Gpu.h"
+
+#include "AccDialect/Runtime/Abi.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+constexpr StringLiteral kSharedMemory = "acc_shared";
+constexpr unsigned kSharedSpace = 3;
+constexpr int64_t kAllLanes = -1;
+
+//===----------------------------------------------------------------------===//
+// Launching
+//===----------------------------------------------------------------------===//
+
+/// Declares in a GPU module the foreign functions that it calls.
+static void declareCallees(gpu::GPUModuleOp module, SymbolTable &host) {
+  SymbolTable own(module);
+  module.walk([&](func::CallOp call) {
+    if (!own.lookup(call.getCallee()))
+      own.insert(host.lookup(call.getCallee())->clone());
+  });
+}
+
+void Gpu::launch(Host &host, const KernelInterface &interface, Value blocks,
+                 ValueRange extras, function_ref<void(Frame &)> skeleton) {
+  auto module = gpu::GPUModuleOp::create(*this, interface.getName());
+  StringAttr name = host.program.symbols.insert(module);
+  setInsertionPointToStart(module.getBody());
+
+  SmallVector<Type> parameters =
+      interface.getParameters(extras, rt::kMaxKernelParameters);
+  auto function =
+      gpu::GPUFuncOp::create(*this, name, getFunctionType(parameters, {}));
+  function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), getUnitAttr());
+  function.setKnownBlockSize(ArrayRef{variant.threads, 1, 1});
+  interface.define(*this, function, extras, skeleton);
+  gpu::ReturnOp::create(*this);
+
+  if (sharedBytes > 0) {
+    setInsertionPoint(function);
+    LLVM::GlobalOp::create(*this, LLVM::LLVMArrayType::get(getI32Type(), 0),
+                           /*isConstant=*/false, LLVM::Linkage::External,
+                           kSharedMemory, Attribute(), /*alignment=*/16,
+                           kSharedSpace);
+  }
+  declareCallees(module, host.program.symbols);
+
+  Values slots = interface.getSlots(extras);
+  int32_t number =
+      host.program.tables.addKernel(name, variant.threads, sharedBytes);
+  host.callOrReturn("launch", getI32Type(),
+                    {host.i32(number), blocks, host.storeSlots(slots),
+                     host.i32(std::ssize(slots))});
+}
+
+//===----------------------------------------------------------------------===//
+// Threads and warps
+//===----------------------------------------------------------------------===//
+
+Int Gpu::getThread() {
+  return Int(*this, gpu::ThreadIdOp::create(*this, gpu::Dimension::x)).toI32();
+}
+
+Int Gpu::getBlockNumber() {
+  return {*this, gpu::BlockIdOp::create(*this, gpu::Dimension::x)};
+}
+
+void Gpu::barrier() { gpu::BarrierOp::create(*this); }
+
+static Values shuffleWords(Gpu &g, ValueRange tuple, Value lanes,
+                           gpu::ShuffleMode mode) {
+  Values words = g.toWords(tuple);
+  Value width = g.i32(kWarpSize);
+  for (Value &word : words)
+    word = gpu::ShuffleOp::create(g, word, lanes, width, mode).getShuffleResult();
+  return g.fromWords(words, tuple.getTypes());
+}
+
+Values Gpu::shuffle(ValueRange tuple, Value source) {
+  return shuffleWords(*this, tuple, Int(*this, source) & (kWarpSize - 1),
+                      gpu::ShuffleMode::IDX);
+}
+
+Values Gpu::shuffleUp(ValueRange tuple, Value distance) {
+  return shuffleWords(*this, tuple, distance, gpu::ShuffleMode::UP);
+}
+
+Values Gpu::shuffleDown(ValueRange tuple, Value distance) {
+  return shuffleWords(*this, tuple, distance, gpu::ShuffleMode::DOWN);
+}
+
+Int Gpu::ballot(Value condition) {
+  return {*this, NVVM::VoteSyncOp::create(*this, getI32Type(), i32(kAllLanes),
+                                          condition, NVVM::VoteSyncKind::ballot)};
+}
+
+Int Gpu::match(Value key) {
+  Value bits = toBits(key);
+  return {*this, NVVM::MatchSyncOp::create(*this, getI32Type(), i32(kAllLanes),
+                                           bits, NVVM::MatchSyncKind::any)};
+}
+
+void Gpu::pause(Value nanoseconds) {
+  NVVM::NanosleepOp::create(*this, nanoseconds);
+}
+
+//===----------------------------------------------------------------------===//
+// Tuples
+//===----------------------------------------------------------------------===//
+
+int64_t Gpu::countWords(TypeRange fields) {
+  int64_t count = 0;
+  for (Type field : fields)
+    count += llvm::divideCeil(getBitWidth(field), 32);
+  return count;
+}
+
+Values Gpu::toWords(ValueRange tuple) {
+  Values words;
+  for (Value field : tuple) {
+    Int bits = toBits(field);
+    words.push_back(bits.toI32());
+    if (getBitWidth(field.getType()) > 32)
+      words.push_back((bits >> 32).toI32());
+  }
+  return words;
+}
+
+Values Gpu::fromWords(ValueRange words, TypeRange fields) {
+  auto next = words.begin();
+  return llvm::map_to_vector(fields, [&](Type field) {
+    Int bits(*this, *next++);
+    if (getBitWidth(field) > 32) {
+      Int high = Int(*this, *next++).toI64() << 32;
+      bits = bits.toI64() | high;
+    }
+    return fromBits(bits, field);
+  });
+}
+
+Value Gpu::allocateShared(TypeRange fields, int count) {
+  Value base = LLVM::AddressOfOp::create(
+      *this, getType<LLVM::LLVMPointerType>(kSharedSpace), kSharedMemory);
+  Value start = advanceBytes(
+      LLVM::AddrSpaceCastOp::create(*this, getPointerType(), base), sharedBytes);
+  sharedBytes += static_cast<int32_t>(4 * countWords(fields) * count);
+  return start;
+}
+
+Values Gpu::loadTuple(Value array, Int position, TypeRange fields,
+                      bool isCoherent) {
+  int64_t count = countWords(fields);
+  Value first = advance(array, getI32Type(), position * count);
+  Values words;
+  for (int64_t word : llvm::seq(count)) {
+    Value place = advance(first, getI32Type(), word);
+    words.push_back(isCoherent ? loadAtomic(getI32Type(), place)
+                               : load(getI32Type(), place));
+  }
+  return fromWords(words, fields);
+}
+
+void Gpu::storeTuple(ValueRange tuple, Value array, Int position) {
+  Values words = toWords(tuple);
+  Value first = advance(array, getI32Type(), position * words.size());
+  for (auto [number, word] : llvm::enumerate(words))
+    store(word, advance(first, getI32Type(), number));
+}
+
+Values Gpu::broadcast(TypeRange fields, function_ref<Values()> compute) {
+  Value place = allocateShared(fields, 1);
+  Int first = i32(0);
+  when(getThread().eq(0), [&] { storeTuple(compute(), place, first); });
+  barrier();
+  return loadTuple(place, first, fields);
+}

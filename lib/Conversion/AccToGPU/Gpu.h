@@ -1,0 +1,64 @@
+//===- Gpu.h - What a GPU thread can do -------------------------*- C++ -*-===//
+
+#ifndef ACC_LIB_CONVERSION_ACCTOGPU_GPU_H
+#define ACC_LIB_CONVERSION_ACCTOGPU_GPU_H
+
+#include "../Common/Stages.h"
+
+namespace mlir::accel {
+
+/// Emits in one variant of a kernel. Thread and lane numbers are `i32`, and all
+/// 32 lanes of a warp must reach a collective together.
+class Gpu : public MemoryEmitter {
+public:
+  Gpu(Host &host, const Variant &variant)
+      : MemoryEmitter(host.getLoc(), host.getContext()), variant(variant),
+        tuning(host.program.tuning) {}
+
+  /// Emits a device function, and on the host its launch.
+  void launch(Host &host, const KernelInterface &interface, Value blocks,
+              ValueRange extras, function_ref<void(Frame &)> skeleton);
+
+  Int getThread();
+  Int getLane() { return getThread() % kWarpSize; }
+  Int getWarp() { return getThread() / kWarpSize; }
+  int getWarpCount() const { return variant.threads / kWarpSize; }
+  Int getBlockNumber();
+
+  void barrier();
+  /// The tuple of another lane, or the caller's own if there is no such lane.
+  Values shuffle(ValueRange tuple, Value source);
+  Values shuffleUp(ValueRange tuple, Value distance);
+  Values shuffleDown(ValueRange tuple, Value distance);
+  /// The mask of the lanes for which the condition holds.
+  Int ballot(Value condition);
+  /// The mask of the lanes with the same index as the caller.
+  Int match(Value key);
+  void pause(Value nanoseconds) override;
+
+  /// A tuple as 32-bit words, which is how it travels between threads.
+  Values toWords(ValueRange tuple);
+  Values fromWords(ValueRange words, TypeRange fields);
+  static int64_t countWords(TypeRange fields);
+
+  /// Reserves shared memory for `count` tuples.
+  Value allocateShared(TypeRange fields, int count);
+  /// Access an array of tuples. A load is coherent if it sees other blocks.
+  Values loadTuple(Value array, Int position, TypeRange fields,
+                   bool isCoherent = false);
+  void storeTuple(ValueRange tuple, Value array, Int position);
+  /// What thread 0 computes, in all threads of the block.
+  Values broadcast(TypeRange fields, function_ref<Values()> compute);
+
+  const Variant &variant;
+  const Tuning &tuning;
+
+private:
+  StringRef getDeviceScope() const override { return "device"; }
+
+  int32_t sharedBytes = 0;
+};
+
+} // namespace mlir::accel
+
+#endif // ACC_LIB_CONVERSION_ACCTOGPU_GPU_H

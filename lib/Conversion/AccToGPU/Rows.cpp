@@ -1,0 +1,78 @@
+//===- Rows.cpp - Kernels whose rows need no other block ------------------===//
+//
+// With a thread for each row, the kernel's body is one function of the row
+// number, and a block takes one tile of rows. This is the map skeleton.
+//
+// With a team for each row, all of its threads run the scalar code between the
+// stages, so that each has every value, and share the stages themselves.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Skeletons.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+void accel::launchThreadPerRow(Host &h, Gpu &g,
+                               const KernelInterface &interface) {
+  const Variant &variant = g.variant;
+  Int blocks = h(interface.getRows()).ceilDiv(variant.getTileSize());
+  g.launch(h, interface, blocks, {}, [&](Frame &frame) {
+    Lanes block{g.getThread(), g.i32(variant.threads), variant.runs,
+                variant.width};
+    Batch batch(g, block, g.getBlockNumber() * variant.getTileSize(), frame.rows);
+    batch.apply(frame.kernel.getBody(), frame.scope, g.boolean(true));
+  });
+}
+
+Values accel::runStage(const Team &team, const Row &row, MapStageOp stage) {
+  Gpu &g = team.g;
+  Int length = row.getLength(stage);
+  Int begin = team.warp.toIndex() * team.getStretchSize();
+  g.loop(begin, length, team.getTileSize(), [&](Int position) {
+    Batch(g, team.lanes, position, length)
+        .apply(stage.getBody(), row.scope, team.hasOwnRow);
+  });
+  return {};
+}
+
+static void runRow(const Team &team, const Frame &frame, Int number) {
+  Row row(team.g, frame, number);
+  while (Operation *stage = row.advance(team.isLeader()))
+    llvm::TypeSwitch<Operation *>(stage)
+        .Case<MapStageOp, FoldStageOp, ScanStageOp>([&](auto each) {
+          row.setResults(each, runStage(team, row, each));
+        });
+}
+
+void accel::launchLanesPerRow(Host &h, Gpu &g, const KernelInterface &interface,
+                              Int longestStage) {
+  // A row gets the fewest lanes, 2^shift, that take it in one stretch.
+  Int needed = longestStage.ceilDiv(g.variant.getItems()).clamp(1, kWarpSize);
+  Value zeros = h.createOrFold<math::CountLeadingZerosOp>((needed - 1).toI32());
+  Int shift = h.i32(32) - zeros;
+  Int threads = h(interface.getRows()) << shift.toIndex();
+
+  std::optional<int64_t> known = getConstantIntValue(Value(shift));
+  g.launch(h, interface, threads.ceilDiv(g.variant.threads), shift,
+           [&](Frame &frame) {
+             Int shift = known ? g.i32(*known) : g(frame.extras[0]);
+             Int first = g.getBlockNumber() * g.variant.threads;
+             Int thread = first + g.getThread().toIndex();
+             Int row = thread >> shift.toIndex();
+             Int lanes = g.i32(1) << shift;
+             Team team = Team::ofLanes(g, lanes, row < frame.rows);
+             runRow(team, frame, row.min(frame.rows - 1));
+           });
+}
+
+void accel::launchBlockPerRow(Host &h, Gpu &g,
+                              const KernelInterface &interface) {
+  g.launch(h, interface, interface.getRows(), {}, [&](Frame &frame) {
+    Team team = Team::ofBlock(g);
+    runRow(team, frame, g.getBlockNumber());
+  });
+}

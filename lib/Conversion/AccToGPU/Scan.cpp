@@ -1,0 +1,202 @@
+//===- Scan.cpp - The scan skeleton ---------------------------------------===//
+//
+// A tile stays in registers while its prefix is found, so each element is read
+// once and written once. Each warp scans its own contiguous stretch, run by
+// run, and needs no transpose through shared memory:
+//
+//   thread:  scans the items of each run;
+//   warp:    scans the runs' totals across its lanes, with a carry;
+//   block:   scans the warps' totals;
+//   row:     a team with a row to itself carries a total from tile to tile.
+//            Otherwise each block takes one tile, and asks the tile tree.
+//
+// Blocks may start in any order, so they draw their tiles from a counter. A
+// tile then waits only for tiles that are already running.
+//
+//   scratch:  | the counter | a tile tree for each row |   all zeroed
+//
+//===----------------------------------------------------------------------===//
+
+#include "Skeletons.h"
+#include "TileTree.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+constexpr int64_t kCounterBytes = 8;
+
+namespace {
+/// One warp's stretch of a tile, read and scanned but not yet written.
+class Stretch {
+public:
+  Stretch(const Team &team, const Row &row, ScanStageOp stage, Int tileBegin);
+
+  /// Runs the writer, given the total of all that comes before the stretch.
+  void write(const Partial &prefix);
+
+  Combiner combiner;
+  Partial total;
+
+private:
+  void read();
+  void scanThread();
+  void scanWarp();
+  Values &getLast(int run) { return items[run * width + width - 1]; }
+
+  Gpu &g;
+  const Team &team;
+  const Row &row;
+  ScanStageOp stage;
+  Batch batch;
+  int runs, width;
+  /// Once scanned, the last item of a run holds the total from the start of the
+  /// stretch, and the others the total from the start of their run.
+  SmallVector<Values> items;
+  SmallVector<Values> passed;
+};
+} // namespace
+
+static Batch getBatch(const Team &team, Int tileBegin, Int end) {
+  Int begin = tileBegin + team.warp.toIndex() * team.getStretchSize();
+  return {team.g, team.lanes, begin, end};
+}
+
+Stretch::Stretch(const Team &team, const Row &row, ScanStageOp stage,
+                 Int tileBegin)
+    : combiner(team.g, stage.getCombiner(), row.scope), g(team.g), team(team),
+      row(row), stage(stage),
+      batch(getBatch(team, tileBegin, row.getLength(stage))),
+      runs(team.lanes.runs), width(team.lanes.width) {
+  read();
+  scanThread();
+  scanWarp();
+}
+
+void Stretch::read() {
+  for (ArrayRef<Value> yielded :
+       batch.apply(stage.getReader(), row.scope, team.hasOwnRow)) {
+    items.emplace_back(yielded.take_front(stage.getNumFields()));
+    passed.emplace_back(yielded.drop_front(stage.getNumFields()));
+  }
+}
+
+void Stretch::scanThread() {
+  for (int item : llvm::seq(batch.size()))
+    if (item % width != 0)
+      items[item] = combiner.applyIf(batch.exists(item), items[item - 1],
+                                     items[item], items[item - 1]);
+}
+
+void Stretch::scanWarp() {
+  total.exists = batch.length > 0;
+  for (int run : llvm::seq(runs)) {
+    Int count = batch.countLanes(run);
+    Values &last = getLast(run);
+    last = team.scanLanes(combiner, last, count);
+    if (run > 0)
+      last = combiner.applyIf(team.lanes.number < count, total.fields, last,
+                              total.fields);
+    total.fields = team.readLane(last, (count - 1).max(0));
+  }
+}
+
+void Stretch::write(const Partial &prefix) {
+  Int lane = team.lanes.number;
+  Int lastLane = team.lanes.count - 1;
+  Int isLastLane = lane.eq(lastLane);
+  Int previousLane = (lane - 1) & lastLane;
+
+  SmallVector<Values> arguments;
+  Values previousRun = prefix.fields;
+  for (int run : llvm::seq(runs)) {
+    int first = run * width;
+    Values end = combiner.applyIf(batch.exists(first) & prefix.exists,
+                                  prefix.fields, getLast(run), getLast(run));
+    // Lane 0 continues from where the last lane ended the run before.
+    Values start =
+        team.readLane(g.select(isLastLane, previousRun, end), previousLane);
+    Value hasStart = run > 0 ? g.boolean(true) : lane.ne(0) | prefix.exists;
+    previousRun = end;
+
+    Values before = start;
+    for (int item : llvm::seq(first, first + width)) {
+      Values after = item == first + width - 1
+                         ? end
+                         : combiner.applyIf(batch.exists(item) & hasStart, start,
+                                            items[item], items[item]);
+      arguments.push_back(join(before, after, passed[item]));
+      before = after;
+    }
+  }
+  batch.apply(stage.getWriter(), row.scope, team.hasOwnRow, arguments);
+}
+
+Values accel::runStage(const Team &team, const Row &row, ScanStageOp stage) {
+  Gpu &g = team.g;
+  Combiner combiner(g, stage.getCombiner(), row.scope);
+  Value first = g.index(0);
+  Int step = team.getTileSize();
+  Values total = g.loop(
+      first, row.getLength(stage), step, combiner.getInit(stage).pack(),
+      [&](Int begin, ValueRange state) {
+        Partial carry = Partial::unpack(state);
+        Stretch stretch(team, row, stage, begin);
+        Team::WarpTotals warps = team.scanWarps(combiner, stretch.total);
+        stretch.write(combiner.merge(carry, warps.before));
+        if (team.warps > 1)
+          g.barrier();
+        return combiner.merge(carry, warps.all).pack();
+      });
+  return Partial::unpack(total).fields;
+}
+
+static void scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) {
+  Int tiles = g(frame.extras[0]);
+  Value counter = frame.extras[1];
+  auto draw = [&] {
+    return g.broadcast(g.getI32Type(), [&]() -> Values {
+      return {g.modifyAtomic(LLVM::AtomicBinOp::add, counter, g.i32(1))};
+    });
+  };
+  Value blockNumber = g.getBlockNumber().toI32();
+  Int ticket = g(g.choose(tiles > 1, draw, blockNumber)[0]);
+  Int number = matchPattern(frame.rows, m_One())
+                   ? g.index(0)
+                   : (ticket / tiles.toI32()).toIndex();
+  Int tile = ticket.toIndex() - number * tiles;
+
+  Team team = Team::ofBlock(g);
+  Int isLeader = team.isLeader();
+  Row row(g, frame, number);
+  row.advance(isLeader & tile.eq(0));
+
+  Stretch stretch(team, row, stage, tile * g.variant.getTileSize());
+  const Combiner &combiner = stretch.combiner;
+  Team::WarpTotals warps = team.scanWarps(combiner, stretch.total);
+
+  Int offset = TileTree::getBytes(tiles, combiner.getFields()) * number;
+  TileTree tree(team, combiner, g.advanceBytes(counter, offset + kCounterBytes),
+                tiles);
+  Partial earlier = tree.exchange(tile.toI32(), warps.all.fields);
+  Partial prefix = combiner.merge(combiner.getInit(stage), earlier);
+  stretch.write(combiner.merge(prefix, warps.before));
+
+  g.when(isLeader & tile.eq(tiles - 1), [&] {
+    row.setResults(stage, combiner.merge(prefix, warps.all).fields);
+    row.advance(g.boolean(true));
+  });
+}
+
+void accel::launchBlocksPerRow(Host &h, Gpu &g, const KernelInterface &interface,
+                               ScanStageOp stage) {
+  Int rows = h(interface.getRows());
+  Int tiles = h(stage.getLength()).ceilDiv(g.variant.getTileSize()).max(1);
+  Int trees =
+      TileTree::getBytes(tiles, getYielded(stage.getCombiner()).getTypes()) * rows;
+  Int isShared = tiles > 1;
+  Int bytes = isShared.select(trees + kCounterBytes, 0);
+  h.withScratch(bytes, bytes, [&](Value scratch) {
+    g.launch(h, interface, rows * tiles, {tiles, scratch},
+             [&](Frame &frame) { scanTile(g, frame, stage); });
+  });
+}

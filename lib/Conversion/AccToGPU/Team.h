@@ -1,0 +1,48 @@
+//===- Team.h - The threads that share a row --------------------*- C++ -*-===//
+
+#ifndef ACC_LIB_CONVERSION_ACCTOGPU_TEAM_H
+#define ACC_LIB_CONVERSION_ACCTOGPU_TEAM_H
+
+#include "Batch.h"
+
+namespace mlir::accel {
+
+/// Some lanes of one warp, or all the warps of a block. It takes a tile at a
+/// time, which is a stretch for each of its warps.
+///
+/// A collective takes the tuples of the first `count` lanes or warps, keeps
+/// their order, and never runs the combiner on the others.
+struct Team {
+  /// `count` lanes, a power of two. Those of a team that has no row of its own
+  /// repeat another's, and must not update.
+  static Team ofLanes(Gpu &g, Int count, Value hasOwnRow);
+  static Team ofBlock(Gpu &g);
+
+  Int getStretchSize() const { return lanes.getStretchSize().toIndex(); }
+  Int getTileSize() const { return getStretchSize() * warps; }
+  Int isLeader() const;
+
+  /// The tuple of the team's lane `source`.
+  Values readLane(ValueRange tuple, Int source) const;
+  /// Gives each of the first `count` lanes the total of those up to it.
+  Values scanLanes(const Combiner &combiner, ValueRange tuple, Int count) const;
+  /// The total of the first `count` lanes, in all lanes.
+  Partial foldLanes(const Combiner &combiner, ValueRange tuple, Int count) const;
+
+  struct WarpTotals {
+    Partial before, all;
+  };
+  /// Given each warp's total, of which those that exist come first: the totals
+  /// of the earlier warps and of all. In a loop, a barrier must follow.
+  WarpTotals scanWarps(const Combiner &combiner, const Partial &own) const;
+
+  Gpu &g;
+  Lanes lanes;
+  int warps;
+  Int warp;
+  Value hasOwnRow;
+};
+
+} // namespace mlir::accel
+
+#endif // ACC_LIB_CONVERSION_ACCTOGPU_TEAM_H

@@ -1,0 +1,115 @@
+//===- TileTree.cpp - How the tiles of a scan find their prefix -----------===//
+//
+// Tile totals are the leaves of a tree of radix 32. Each digit of a tile's
+// number says how many earlier siblings it has on that level, and together they
+// cover all earlier tiles. A warp takes each level, with a lane for each
+// sibling. The last tile under a node publishes that node.
+//
+// Unlike decoupled look-back, which stops at whichever prefix is ready, this
+// groups operands by tile number alone, so floats repeat bit for bit. A node
+// waits only for its own children, so there is no chain from tile to tile.
+//
+// Level l has room for tiles / 2^l nodes. Each 32-bit word of a node shares a
+// 64-bit word with its ready flag, so relaxed accesses suffice for any tuple.
+//
+//===----------------------------------------------------------------------===//
+
+#include "TileTree.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+constexpr int64_t kReady = int64_t{1} << 32;
+
+Int TileTree::getBytes(Int tiles, TypeRange fields) {
+  return tiles * (Gpu::countWords(fields) * 2 * 8);
+}
+
+Value TileTree::locate(Int level, Int node) {
+  Int all = tiles * 2;
+  Int position = all - (all >> level.toIndex()) + node.toIndex();
+  return g.advance(memory, g.getI64Type(),
+                   position * Gpu::countWords(combiner.getFields()));
+}
+
+void TileTree::publish(Int level, Int node, ValueRange total) {
+  Value place = locate(level, node);
+  for (auto [number, word] : llvm::enumerate(g.toWords(total))) {
+    Value flagged = g(word).toI64() | kReady;
+    g.storeAtomic(flagged, g.advance(place, g.getI64Type(), number));
+  }
+}
+
+Values TileTree::await(Int level, Int node, Value isWanted) {
+  TypeRange fields = combiner.getFields();
+  Values blank(Gpu::countWords(fields), g.i32(0));
+  auto poll = [&] {
+    Value place = locate(level, node);
+    return g.repeat(blank, [&](ValueRange) {
+      Values words;
+      Int flags = g.i64(kReady);
+      for (size_t number : llvm::seq(blank.size())) {
+        Int word = g(g.loadAtomic(g.getI64Type(),
+                                  g.advance(place, g.getI64Type(), number)));
+        flags = flags & word;
+        words.push_back(word.toI32());
+      }
+      Int isPending = flags.eq(0);
+      g.when(isPending, [&] { g.pause(g.i32(g.tuning.scanSleep)); });
+      return join(isPending, words);
+    });
+  };
+  return g.fromWords(g.choose(isWanted, poll, blank), fields);
+}
+
+/// The total of the earlier siblings on one level, if there are any.
+Values TileTree::foldSiblings(Int level, Int tile, ValueRange total) {
+  int bits = g.tuning.scanRadixBits;
+  int radix = 1 << bits;
+  Int lane = block.lanes.number;
+  Int node = tile >> level * bits;
+  Int digit = node % radix;
+  Int covered = (g.i64(radix) << (level * bits).toI64());
+  Int closesGroup = ((tile.toI64() + 1) % covered).eq(0);
+  Int count = digit + closesGroup.toI32();
+
+  // A tile that closes a group needs its own node too, from the level below.
+  Int isOwnLeaf = level.eq(0);
+  isOwnLeaf = isOwnLeaf & lane.eq(digit);
+  Int isWanted = ~isOwnLeaf;
+  isWanted = isWanted & (lane < count);
+  Values sibling = await(level, node - digit + lane, isWanted);
+  Values scanned =
+      block.scanLanes(combiner, g.select(isOwnLeaf, total, sibling), count);
+  g.when(closesGroup & lane.eq(digit),
+         [&] { publish(level + 1, node / radix, scanned); });
+  return g.shuffle(scanned, digit - 1);
+}
+
+Partial TileTree::exchange(Int tile, ValueRange total) {
+  int bits = g.tuning.scanRadixBits;
+  TypeRange fields = combiner.getFields();
+  Int zeros = g(math::CountLeadingZerosOp::create(g, tile));
+  Int levels = (g.i32(32) - zeros).ceilDiv(bits);
+  Value groups = g.allocateShared(fields, llvm::divideCeil(32, bits));
+
+  Int hasReaders = tiles > 1;
+  g.when(block.isLeader() & hasReaders,
+         [&] { publish(g.i32(0), tile, total); });
+  g.loop(block.warp, levels, block.warps, [&](Int level) {
+    Values group = foldSiblings(level, tile, total);
+    g.when(block.lanes.number.eq(0), [&] { g.storeTuple(group, groups, level); });
+  });
+  g.barrier();
+
+  Value first = g.i32(0);
+  return Partial::unpack(g.loop(
+      first, levels, 1, combiner.getNothing().pack(),
+      [&](Int level, ValueRange later) {
+        Int digit = (tile >> level * bits) % (1 << bits);
+        Partial group{digit.ne(0), g.loadTuple(groups, level, fields)};
+        return combiner.merge(group, Partial::unpack(later)).pack();
+      }));
+}

@@ -1,0 +1,24 @@
+acc_add_mlir_library(AccConversion
+  AccToCPU/AccToCPU.cpp
+  AccToGPU/AccToGPU.cpp
+  AccToGPU/Batch.cpp
+  AccToGPU/Fold.cpp
+  AccToGPU/Gpu.cpp
+  AccToGPU/Plan.cpp
+  AccToGPU/Rows.cpp
+  AccToGPU/Scan.cpp
+  AccToGPU/Scatter.cpp
+  AccToGPU/SimulateGPU.cpp
+  AccToGPU/Team.cpp
+  AccToGPU/TileTree.cpp
+  Common/Failures.cpp
+  Common/Frame.cpp
+  Common/Host.cpp
+  Common/LowerHostToLLVM.cpp
+  Common/LowerProgram.cpp
+  Common/Memory.cpp
+  Common/Stages.cpp
+  Common/Tables.cpp
+  Common/Tuning.cpp
+  Common/Updates.cpp
+  LINK AccAnalysis)

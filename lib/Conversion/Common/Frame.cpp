@@ -1,0 +1,229 @@
+//===- Frame.cpp - A kernel's values, on the host and the device ----------===//
+
+#include "Frame.h"
+
+#include "Failures.h"
+#include "Stages.h"
+#include "Updates.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+//===----------------------------------------------------------------------===//
+// On the host
+//===----------------------------------------------------------------------===//
+
+KernelInterface::KernelInterface(Host &h, KernelOp kernel,
+                                 ValueRange destinations)
+    : kernel(kernel), program(h.program), sources(kernel.getOuts()) {
+  for (Value destination : destinations)
+    slots.push_back(h.getData(destination));
+
+  SetVector<Value> used;
+  used.insert(kernel.getExtents()[0]);
+  getUsedValuesDefinedAbove(kernel.getBody(), used);
+  for (Value value : used) {
+    bool isArray = isArrayType(value.getType());
+    if (!isArray && matchPattern(value, m_Constant())) {
+      constants.push_back(value.getDefiningOp());
+      continue;
+    }
+    sources.push_back(value);
+    slots.push_back(isArray ? h.getData(value) : value);
+  }
+
+  if (program.hasDeviceChecks && prepareForFailures(kernel)) {
+    recordSlot = slots.size();
+    slots.push_back(h.callOrReturn("failure_record", h.getPointerType()));
+  }
+}
+
+void KernelInterface::open(Host &h, KernelOp kernel, ValueRange destinations,
+                           function_ref<void(const KernelInterface &)> body) {
+  KernelInterface interface(h, kernel, destinations);
+  if (!needsLocks(kernel))
+    return body(interface);
+  Value bytes = h.index(kLockCount * sizeof(int32_t));
+  h.withScratch(bytes, bytes, [&](Value locks) {
+    interface.locksSlot = interface.slots.size();
+    interface.slots.push_back(locks);
+    body(interface);
+  });
+}
+
+std::string KernelInterface::getName() const {
+  constexpr size_t kMaxParts = 4;
+  SetVector<StringRef> parts;
+  for (NameLoc origin : getOrigins(kernel))
+    if (parts.size() < kMaxParts)
+      parts.insert(origin.getName());
+  std::string name = "acc_" + llvm::join(parts, "_");
+  // Locations are the user's text, and this goes into PTX.
+  std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
+  return name;
+}
+
+//===----------------------------------------------------------------------===//
+// On the device
+//===----------------------------------------------------------------------===//
+
+SmallVector<Type> KernelInterface::getParameters(ValueRange extras,
+                                                 size_t limit) const {
+  Builder b(kernel->getContext());
+  Type pointer = b.getType<LLVM::LLVMPointerType>();
+  SmallVector<Type> types;
+  for (Value slot : getSlots(extras))
+    types.push_back(slot.getType() == pointer ? pointer : b.getI64Type());
+  if (types.size() > limit) {
+    types.resize(limit);
+    types.back() = pointer;
+  }
+  return types;
+}
+
+/// Inputs are only read, and each destination is a buffer of its own, unless it
+/// may have taken an input's.
+void KernelInterface::declareAliasing(FunctionOpInterface function) const {
+  KernelOp op = kernel;
+  DenseSet<Value> shared;
+  for (auto [destination, out] : llvm::zip(op.getDestinations(), op.getOuts()))
+    if (auto alloc = destination.getDefiningOp<AllocOp>())
+      if (alloc.getDonor())
+        shared.insert_range(Values{out, alloc.getDonor()});
+
+  auto unit = UnitAttr::get(op.getContext());
+  for (auto [position, source] : llvm::enumerate(
+           ArrayRef(sources).take_front(function.getNumArguments() - 1))) {
+    if (isElementType(source.getType()) || shared.contains(source))
+      continue;
+    function.setArgAttr(position, LLVM::LLVMDialect::getNoAliasAttrName(), unit);
+    if (isArrayType(source.getType()))
+      function.setArgAttr(position, LLVM::LLVMDialect::getReadonlyAttrName(),
+                          unit);
+  }
+}
+
+static Values receive(MemoryEmitter &e, ValueRange parameters,
+                      TypeRange types) {
+  size_t direct =
+      parameters.size() - (parameters.size() < types.size() ? 1 : 0);
+  Values values;
+  for (auto [position, type] : llvm::enumerate(types)) {
+    if (position >= direct)
+      values.push_back(e.load(type, e.advance(parameters.back(), e.getI64Type(),
+                                              position - direct)));
+    else if (isElementType(type))
+      values.push_back(e.fromBits(parameters[position], type));
+    else
+      values.push_back(parameters[position]);
+  }
+  return values;
+}
+
+static Values lowerDelinearize(Emitter &e, DelinearizeOp op) {
+  Values indices(op.getNumResults());
+  Int rest = e(op.getOffset());
+  for (size_t axis = indices.size(); axis-- > 1;) {
+    Value extent = op.getExtents()[axis];
+    Int quotient = rest / extent;
+    indices[axis] = rest - quotient * extent;
+    rest = quotient;
+  }
+  if (!indices.empty())
+    indices[0] = rest;
+  return indices;
+}
+
+static void lowerAccess(MemoryEmitter &e, Operation *op, Value locks) {
+  e.setInsertionPoint(op);
+  e.setLoc(op->getLoc());
+  std::optional<Values> results =
+      llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
+          .Case([&](ReadOp read) {
+            Value array = e.getPointer(read.getArray());
+            return Values{e.load(read.getType(), e.advance(array, read.getType(),
+                                                           read.getOffset()))};
+          })
+          .Case([&](WriteOp write) {
+            Value value = write.getValue();
+            Value array = e.getPointer(write.getOut());
+            e.store(value, e.advance(array, value.getType(), write.getOffset()));
+            return Values();
+          })
+          .Case([&](UpdateOp update) {
+            lowerUpdate(e, update, locks);
+            return Values();
+          })
+          .Case([&](LinearizeOp linearize) {
+            Int offset = e.index(0);
+            for (auto [index, extent] :
+                 llvm::zip(linearize.getIndices(), linearize.getExtents()))
+              offset = offset * extent + index;
+            return Values{offset};
+          })
+          .Case([&](DelinearizeOp split) { return lowerDelinearize(e, split); })
+          .Default([&](Operation *) -> std::optional<Values> {
+            if (!isStage(op))
+              return std::nullopt;
+            return runSequentially(e, op, IRMapping());
+          });
+  if (results) {
+    op->replaceAllUsesWith(*results);
+    op->erase();
+  }
+}
+
+void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
+                             ValueRange extras,
+                             function_ref<void(Frame &)> skeleton) const {
+  declareAliasing(function);
+  Block &body = function.front();
+  e.setInsertionPointToStart(&body);
+  Values values = receive(e, body.getArguments(),
+                          ValueRange(getSlots(extras)).getTypes());
+
+  Frame frame{.kernel = kernel,
+              .extras = Values(ArrayRef(values).take_back(extras.size()))};
+  for (auto [source, value] : llvm::zip(sources, values))
+    frame.scope.map(source, e.view(value, source.getType()));
+  for (Operation *constant : constants)
+    e.clone(*constant, frame.scope);
+  frame.rows = e(frame.lookup(frame.kernel.getExtents()[0]));
+
+  std::optional<FailureState> failures;
+  if (recordSlot)
+    failures.emplace(e, kernel, values[*recordSlot]);
+  skeleton(frame);
+
+  // Inner ops come first, so what an op copies from its regions is lowered.
+  Value locks = locksSlot ? values[*locksSlot] : Value();
+  body.walk([&](Operation *op) { lowerAccess(e, op, locks); });
+  e.setInsertionPointToEnd(&body);
+  if (failures)
+    failures->lowerAndReport(body, program.tables);
+  for (auto view : llvm::make_early_inc_range(
+           body.getOps<UnrealizedConversionCastOp>()))
+    view.erase();
+}
+
+void accel::defineSlotWrapper(MemoryEmitter &e, StringRef name,
+                              FunctionOpInterface callee, TypeRange extra) {
+  SmallVector<Type> types{e.getPointerType()};
+  llvm::append_range(types, extra);
+  e.setInsertionPointAfter(callee);
+  auto wrapper = func::FuncOp::create(e, name, e.getFunctionType(types, {}));
+  e.setInsertionPointToStart(wrapper.addEntryBlock());
+
+  Values arguments;
+  for (Type type : callee.getArgumentTypes().drop_back(extra.size()))
+    arguments.push_back(e.load(type, e.advance(wrapper.getArgument(0),
+                                               e.getI64Type(), arguments.size())));
+  llvm::append_range(arguments, wrapper.getArguments().drop_front());
+  func::CallOp::create(e, callee.getName(), TypeRange(), arguments);
+  func::ReturnOp::create(e);
+}

@@ -1,0 +1,199 @@
+//===- LowerProgram.cpp - Ops on buffers to calls of the runtime ----------===//
+//
+// An array stays a tensor here, viewed as a pointer to its header where the
+// runtime needs it. The lowering to LLVM makes it one.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Frame.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+template <typename Op>
+static void lowerCheck(Host &h, Op op) {
+  h.when(~h(op.getCondition()), [&] {
+    Values values = op.getValues();
+    values.resize(2, h.index(0));
+    h.call("fail", {},
+           join(h.getSite(op.getFault(), op.getMessage()), values));
+  });
+  h.returnUnless(op.getCondition());
+}
+
+static Values lowerGuard(Host &h, GuardOp op) {
+  lowerCheck(h, op);
+  Block &body = op.getBody().front();
+  op->getBlock()->getOperations().splice(op->getIterator(), body.getOperations(),
+                                         body.begin(), std::prev(body.end()));
+  return getYielded(op.getBody());
+}
+
+static Value lowerRead(Host &h, ReadOp op) {
+  Value slot = h.allocateOnStack(h.getI64Type());
+  h.callOrReturn("read", h.getI32Type(), {op.getArray(), op.getOffset(), slot});
+  return h.load(op.getType(), slot);
+}
+
+static Values lowerRoutine(Host &h, CallRoutineOp op) {
+  Value slots = h.allocateOnStack(h.getI64Type(), op.getNumResults());
+  h.callOrReturn("call_routine", h.getI32Type(),
+                 {h.i32(h.program.tables.addRoutine(op)),
+                  h.storeSlots(op.getInputs()), slots});
+  return llvm::map_to_vector(op.getResults(), [&](OpResult result) {
+    return h.loadSlot(slots, result.getResultNumber(), result.getType());
+  });
+}
+
+static Values lowerKernel(Host &h, KernelOp op, BackEnd backEnd) {
+  Values destinations = op.getDestinations();
+  for (Value &array : destinations)
+    if (!array.getDefiningOp<AllocOp>())
+      array = h.callOrReturn("own", h.getPointerType(), {h.getSite(), array});
+  KernelInterface::open(h, op, destinations, [&](const KernelInterface &each) {
+    backEnd(h, each);
+  });
+  return destinations;
+}
+
+namespace {
+class FunctionLowering {
+public:
+  FunctionLowering(Program &program, func::FuncOp function, BackEnd backEnd)
+      : program(program), function(function), backEnd(backEnd) {}
+
+  void run() {
+    lowerSignature();
+    SmallVector<Operation *> kernels, others;
+    function.walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (auto call = dyn_cast<CallRoutineOp>(op))
+        routines[call.getRoutineAttr()] = program.tables.addRoutine(call);
+      if (!isa<YieldOp>(op))
+        (isa<KernelOp>(op) ? kernels : others).push_back(op);
+      return isa<KernelOp>(op) ? WalkResult::skip() : WalkResult::advance();
+    });
+    // Kernels go first, while they can still see what made their operands.
+    for (Operation *op : llvm::concat<Operation *>(kernels, others)) {
+      Host h(program, function.getArgument(0), op);
+      std::optional<Values> results = lower(h, op);
+      if (!results)
+        continue;
+      for (auto [old, value] : llvm::zip_equal(op->getResults(), *results))
+        old.replaceAllUsesWith(h.view(value, old.getType()));
+      op->erase();
+    }
+  }
+
+private:
+  void lowerSignature();
+  /// What replaces the op's results, or nothing if the op stays.
+  std::optional<Values> lower(Host &h, Operation *op);
+
+  Program &program;
+  func::FuncOp function;
+  BackEnd backEnd;
+  DenseMap<StringAttr, int32_t> routines;
+};
+} // namespace
+
+/// Gives the function the type of `rt::Executable::entry`.
+void FunctionLowering::lowerSignature() {
+  Block &body = function.front();
+  unsigned count = body.getNumArguments();
+  Host h(program, {}, &body.front());
+  SmallVector<Type> types(3, h.getPointerType());
+  body.addArguments(types, SmallVector<Location>(3, function.getLoc()));
+
+  for (BlockArgument argument : body.getArguments().take_front(count))
+    argument.replaceAllUsesWith(h.loadSlot(body.getArgument(count + 1),
+                                           argument.getArgNumber(),
+                                           argument.getType()));
+  body.eraseArguments(0, count);
+
+  Operation *exit = body.getTerminator();
+  h.setInsertionPoint(exit);
+  for (auto [position, result] : llvm::enumerate(exit->getOperands())) {
+    Value bits = h.toSlot(result);
+    h.store(bits, h.advance(body.getArgument(2), h.getI64Type(), position));
+  }
+  exit->setOperands({});
+  function.removeArgAttrsAttr();
+  function.removeResAttrsAttr();
+  function.setType(h.getFunctionType(types, {}));
+}
+
+std::optional<Values> FunctionLowering::lower(Host &h, Operation *op) {
+  Type pointer = h.getPointerType();
+  return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
+      .Case([&](KernelOp kernel) { return lowerKernel(h, kernel, backEnd); })
+      .Case([&](GuardOp guard) { return lowerGuard(h, guard); })
+      .Case([&](ReadOp read) { return Values{lowerRead(h, read)}; })
+      .Case([&](CallRoutineOp call) { return lowerRoutine(h, call); })
+      .Case([&](tensor::CastOp cast) {
+        return Values{h.getPointer(cast.getSource())};
+      })
+      .Case([&](AssertOp assertion) {
+        lowerCheck(h, assertion);
+        return Values();
+      })
+      .Case([&](tensor::DimOp dim) {
+        int64_t axis = dim.getConstantIndex().value_or(0);
+        return Values{h.getExtent(dim.getSource(), axis)};
+      })
+      .Case([&](AllocOp alloc) {
+        return Values{h.allocate(
+            alloc.getType().getElementType(), alloc.getExtents(),
+            static_cast<int32_t>(alloc.getReturned().value_or(-1)),
+            alloc.getDonor())};
+      })
+      .Case([&](TruncateOp) {
+        return Values{h.callOrReturn("truncate", pointer,
+                                     join(h.getSite(), op->getOperands()))};
+      })
+      .Case<RetainOp, ReleaseOp>([&](auto counted) {
+        h.call(op->getName().stripDialect(), {}, counted.getArray());
+        return Values();
+      })
+      .Case([&](TraceOp trace) {
+        for (Value array : trace.getArrays())
+          h.callOrReturn("trace", h.getI32Type(),
+                         {h.getSite(Fault::Size, trace.getLabel()), array});
+        return Values();
+      })
+      .Case([&](HasRoutineOp test) {
+        Value routine = h.i32(routines.lookup(test.getRoutineAttr()));
+        return Values{h(h.call("has_routine", h.getI32Type(), routine)).ne(0)};
+      })
+      .Case([&](arith::ConstantOp constant) -> std::optional<Values> {
+        auto value = dyn_cast<DenseElementsAttr>(constant.getValue());
+        if (!value)
+          return std::nullopt;
+        return Values{h.callOrReturn("constant", pointer,
+                                     h.i32(program.tables.addConstant(value)))};
+      })
+      .Default(std::nullopt);
+}
+
+LogicalResult accel::lowerProgram(ModuleOp module, StringRef overrides,
+                                  BackEnd backEnd) {
+  llvm::Expected<Tuning> tuning = Tuning::parse(overrides);
+  if (!tuning)
+    return emitError(UnknownLoc::get(module.getContext()),
+                     llvm::toString(tuning.takeError()));
+  Program program{.symbols = SymbolTable(module), .tuning = *tuning};
+  module.walk([&](GuardOp guard) {
+    program.hasDeviceChecks |= getEnclosingArrayOp(guard) != nullptr;
+  });
+
+  for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>()))
+    if (!function.isExternal())
+      FunctionLowering(program, function, backEnd).run();
+  program.tables.attachTo(module);
+  return success();
+}

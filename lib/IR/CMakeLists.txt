@@ -1,0 +1,12 @@
+acc_add_mlir_library(AccIR
+  ArrayEmitter.cpp
+  ConsumerOps.cpp
+  Dialect.cpp
+  Emitter.cpp
+  Folding.cpp
+  KernelOps.cpp
+  ProducerOps.cpp
+  ScalarOps.cpp
+  StencilOp.cpp
+  Syntax.cpp
+  Verification.cpp)

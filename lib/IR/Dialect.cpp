@@ -1,0 +1,83 @@
+//===- Dialect.cpp - Registration, and the generated definitions ----------===//
+
+#include "Syntax.h"
+
+#include "AccDialect/IR/Ops.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+#include "AccDialect/IR/Dialect.cpp.inc"
+#include "AccDialect/IR/Enums.cpp.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "AccDialect/IR/Types.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "AccDialect/IR/Ops.cpp.inc"
+
+void AccDialect::initialize() {
+  addTypes<WindowType, OutType>();
+  addOperations<
+#define GET_OP_LIST
+#include "AccDialect/IR/Ops.cpp.inc"
+      >();
+}
+
+Operation *AccDialect::materializeConstant(OpBuilder &builder, Attribute value,
+                                           Type type, Location loc) {
+  return arith::ConstantOp::materialize(builder, value, type, loc);
+}
+
+static LogicalResult verifySignatureAttribute(Operation *op,
+                                              NamedAttribute attribute) {
+  std::string expected = AccDialect::getUnsignedAttrName();
+  if (attribute.getName() == expected && isa<UnitAttr>(attribute.getValue()))
+    return success();
+  return op->emitError() << "unknown attribute " << attribute.getName()
+                         << "; only the bare '" << expected << "' is defined";
+}
+
+LogicalResult AccDialect::verifyRegionArgAttribute(Operation *op, unsigned,
+                                                   unsigned,
+                                                   NamedAttribute attribute) {
+  return verifySignatureAttribute(op, attribute);
+}
+
+LogicalResult AccDialect::verifyRegionResultAttribute(
+    Operation *op, unsigned, unsigned, NamedAttribute attribute) {
+  return verifySignatureAttribute(op, attribute);
+}
+
+bool accel::isElementType(Type type) {
+  if (type.isSignlessInteger())
+    return llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                              type.getIntOrFloatBitWidth());
+  return isa<IndexType, Float16Type, BFloat16Type, Float32Type, Float64Type>(
+      type);
+}
+
+bool accel::isArrayType(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && tensor.getRank() <= kMaxRank && !tensor.getEncoding() &&
+         isElementType(tensor.getElementType());
+}
+
+SmallVector<Type> accel::getElementTypes(TypeRange arrays) {
+  return llvm::map_to_vector(
+      arrays, [](Type type) { return getElementTypeOrSelf(type); });
+}
+
+Operation *accel::getEnclosingArrayOp(Operation *op) {
+  do
+    op = op->getParentOp();
+  while (op && !op->hasTrait<Collective>() && !isa<DelayOp, KernelOp>(op));
+  return op;
+}

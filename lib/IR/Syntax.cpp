@@ -1,0 +1,91 @@
+//===- Syntax.cpp - Custom directives of the assembly formats -------------===//
+
+#include "Syntax.h"
+
+#include "AccDialect/IR/Ops.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+ParseResult accel::parseFunction(OpAsmParser &parser, Region &body) {
+  SmallVector<OpAsmParser::Argument> arguments;
+  return failure(parser.parseArgumentList(arguments,
+                                          AsmParser::Delimiter::Paren,
+                                          /*allowType=*/true) ||
+                 parser.parseRegion(body, arguments));
+}
+
+void accel::printFunction(OpAsmPrinter &printer, Operation *, Region &body) {
+  printer << " (";
+  llvm::interleaveComma(body.getArguments(), printer, [&](BlockArgument each) {
+    printer.printRegionArgument(each);
+  });
+  printer << ") ";
+  printer.printRegion(body, /*printEntryBlockArgs=*/false);
+}
+
+static ParseResult parseEntry(OpAsmParser &parser,
+                              SmallVectorImpl<UnresolvedOperand> &values,
+                              int64_t &entry) {
+  if (succeeded(parser.parseOptionalKeyword("all"))) {
+    entry = kAll;
+    return success();
+  }
+  SMLoc loc = parser.getCurrentLocation();
+  if (OptionalParseResult literal = parser.parseOptionalInteger(entry);
+      literal.has_value()) {
+    if (succeeded(*literal) && entry < 0)
+      return parser.emitError(loc, "an extent or index cannot be negative, but "
+                                   "this is ")
+             << entry;
+    return *literal;
+  }
+  entry = ShapedType::kDynamic;
+  return parser.parseOperand(values.emplace_back());
+}
+
+ParseResult accel::parseList(OpAsmParser &parser,
+                             SmallVectorImpl<UnresolvedOperand> &values,
+                             DenseI64ArrayAttr &list) {
+  SmallVector<int64_t> entries;
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+        return parseEntry(parser, values, entries.emplace_back());
+      }))
+    return failure();
+  list = parser.getBuilder().getDenseI64ArrayAttr(entries);
+  return success();
+}
+
+void accel::printList(OpAsmPrinter &printer, Operation *, OperandRange values,
+                      DenseI64ArrayAttr list) {
+  auto value = values.begin();
+  printer << '[';
+  llvm::interleaveComma(list.asArrayRef(), printer, [&](int64_t entry) {
+    if (entry == kAll)
+      printer << "all";
+    else if (ShapedType::isDynamic(entry))
+      printer << *value++;
+    else
+      printer << entry;
+  });
+  printer << ']';
+}
+
+ParseResult accel::parseInitTypes(OpAsmParser &parser, ArrayRef<Type> arrays,
+                                  ArrayRef<UnresolvedOperand> init,
+                                  SmallVectorImpl<Type> &types) {
+  if (init.empty())
+    return success();
+  if (init.size() != arrays.size())
+    return parser.emitError(init.front().location)
+           << "expects an init for each of the " << arrays.size()
+           << " arrays, but has " << init.size();
+  types = getElementTypes(arrays);
+  return success();
+}
+
+ParseResult accel::parseSameTypes(OpAsmParser &, ArrayRef<Type> source,
+                                  SmallVectorImpl<Type> &types) {
+  types.assign(source.begin(), source.end());
+  return success();
+}

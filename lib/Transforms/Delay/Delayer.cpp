@@ -1,0 +1,106 @@
+//===- Delayer.cpp - Size and bounds checks -------------------------------===//
+
+#include "Delayer.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+Delayer::Delayer(Operation *op) : ArrayEmitter(op), op(op) {
+  setLoc(NameLoc::get(getStringAttr(op->getName().stripDialect()), getLoc()));
+}
+
+Values Delayer::getTupleExtents(ValueRange arrays) {
+  Values extents = getExtents(arrays[0]);
+  for (Value array : arrays.drop_front()) {
+    Values others = getExtents(array);
+    for (auto [axis, first, other] : llvm::enumerate(extents, others))
+      require(Int(*this, first).eq(other),
+              {Fault::Size,
+               "arrays must have equal extents, but on axis " +
+                   std::to_string(axis) + " they have {0} and {1}",
+               {first, other}});
+  }
+  return extents;
+}
+
+Values Delayer::getCommonExtents(ValueRange arrays) {
+  Values extents = getExtents(arrays[0]);
+  for (Value array : arrays.drop_front())
+    for (auto [least, other] : llvm::zip(extents, getExtents(array)))
+      least = Int(*this, least).min(other);
+  return extents;
+}
+
+Values Delayer::getEntries(ArrayRef<int64_t> list, ValueRange values) {
+  auto next = values.begin();
+  return llvm::map_to_vector(list, [&](int64_t entry) -> Value {
+    if (entry == kAll)
+      return {};
+    return ShapedType::isDynamic(entry) ? *next++ : index(entry);
+  });
+}
+
+void Delayer::requireValid(ValueRange extents) {
+  Int count;
+  for (Value value : extents) {
+    Int extent(*this, value);
+    if (!value.getDefiningOp<tensor::DimOp>()) {
+      require(extent >= 0,
+              {Fault::Size, "an extent is negative: {0}", {extent}});
+      require(extent <= kMaxElements,
+              {Fault::Size, "the extent {0} is past the limit of 2^48", {extent}});
+    }
+    if (extents.size() == 1)
+      return;
+    Int factor = extent.max(1);
+    if (count)
+      require(count <= index(kMaxElements) / factor,
+              {Fault::Size,
+               "a size of {0} times {1} is past the limit of 2^48",
+               {count, extent}});
+    count = count ? count * factor : factor;
+  }
+}
+
+void Delayer::requireTyped(TypeRange types, ValueRange extents) {
+  for (Type type : types)
+    for (auto [axis, stated, extent] :
+         llvm::enumerate(cast<ShapedType>(type).getShape(), extents))
+      if (ShapedType::isStatic(stated))
+        require(Int(*this, extent).eq(stated),
+                {Fault::Size,
+                 "axis " + std::to_string(axis) +
+                     " has extent {0}, but its type says " +
+                     std::to_string(stated),
+                 {extent}});
+}
+
+Complaint Delayer::describeIndex(Value index, Value extent, size_t axis) {
+  return {Fault::Index,
+          "index {0} is out of bounds for axis " + std::to_string(axis) +
+              " of extent {1}",
+          {index, extent}};
+}
+
+Values Delayer::guardIndex(ValueRange indices, ValueRange extents,
+                           function_ref<Values()> body, unsigned axis) {
+  if (axis == indices.size())
+    return body();
+  return guard(Int(*this, indices[axis]).below(extents[axis]),
+               describeIndex(indices[axis], extents[axis], axis),
+               [&] { return guardIndex(indices, extents, body, axis + 1); });
+}
+
+Values Delayer::produce(ValueRange extents,
+                        function_ref<Values(ValueRange)> body) {
+  requireTyped(op->getResultTypes(), extents);
+  return ArrayEmitter::delay(op->getResultTypes(), extents, body);
+}
+
+Values Delayer::allocateResults(TypeRange types, ValueRange extents) {
+  requireTyped(types, extents);
+  return allocate(types, extents,
+                  ("a " + op->getName().stripDialect() + " writes it").str());
+}

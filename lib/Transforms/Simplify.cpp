@@ -1,0 +1,135 @@
+//===- Simplify.cpp - Fold, merge, and drop proven checks -----------------===//
+//
+// Of upstream's canonical forms this takes only the folders and those of
+// `scf.if`. Those of loops assume that an array keeps its extents from one
+// iteration to the next, and LLVM will see to the arithmetic.
+//
+//===----------------------------------------------------------------------===//
+
+#include "AccDialect/Analysis/Bounds.h"
+#include "AccDialect/IR/ArrayEmitter.h"
+#include "AccDialect/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace mlir::accel {
+#define GEN_PASS_DEF_SIMPLIFY
+#include "AccDialect/Transforms/Passes.h.inc"
+} // namespace mlir::accel
+
+using namespace mlir;
+using namespace mlir::accel;
+
+static LogicalResult forwardExtent(tensor::DimOp op, PatternRewriter &rewriter) {
+  std::optional<ValueRange> extents = findExtents(op.getSource());
+  std::optional<int64_t> axis = op.getConstantIndex();
+  if (!extents || !axis)
+    return failure();
+  rewriter.replaceOp(op, (*extents)[*axis]);
+  return success();
+}
+
+static void assume(GuardOp op, RewriterBase &rewriter) {
+  Value holds = Emitter(op).boolean(true);
+  rewriter.modifyOpInPlace(op, [&] { op.getConditionMutable().assign(holds); });
+}
+
+static LogicalResult proveBounds(GuardOp op, PatternRewriter &rewriter) {
+  auto test = op.getCondition().getDefiningOp<arith::CmpIOp>();
+  if (op.getFault() != Fault::Index || !test ||
+      test.getPredicate() != arith::CmpIPredicate::ult ||
+      !isProvenInBounds(test.getLhs(), test.getRhs()))
+    return failure();
+  assume(op, rewriter);
+  return success();
+}
+
+/// Once two extents are required to be equal, one can stand for both. Then
+/// offsets cancel, and checks can be proven. The requirement moves up to where
+/// the later extent is defined, so that arrays made since then gain too.
+static void unifyExtents(AssertOp op, DominanceInfo &dominance) {
+  auto test = op.getCondition().getDefiningOp<arith::CmpIOp>();
+  if (!test || test.getPredicate() != arith::CmpIPredicate::eq ||
+      test->getBlock() != op->getBlock() || test.getLhs() == test.getRhs() ||
+      !llvm::all_of(op.getValues(), [&](Value value) {
+        return llvm::is_contained(test->getOperands(), value);
+      }))
+    return;
+
+  Value kept = test.getLhs();
+  Value dropped = test.getRhs();
+  auto precedes = [&](Value first, Value second) {
+    if (Operation *definition = second.getDefiningOp())
+      return dominance.properlyDominates(first, definition);
+    return dominance.dominates(first, &second.getParentBlock()->front());
+  };
+  if (!precedes(kept, dropped))
+    std::swap(kept, dropped);
+
+  Block *block = op->getBlock();
+  Operation *latest = dropped.getDefiningOp();
+  if (latest && latest->getBlock() == block)
+    test->moveAfter(latest);
+  else
+    test->moveBefore(&block->front());
+  op->moveAfter(test);
+
+  if (getConstantIntValue(dropped))
+    std::swap(kept, dropped);
+  dropped.replaceUsesWithIf(kept, [&](OpOperand &use) {
+    Operation *user = block->findAncestorOpInBlock(*use.getOwner());
+    return user && op->isBeforeInBlock(user);
+  });
+}
+
+namespace {
+struct Simplify : accel::impl::SimplifyBase<Simplify> {
+  using Base::Base;
+
+  LogicalResult initialize(MLIRContext *context) override {
+    RewritePatternSet set(context);
+    for (RegisteredOperationName name : context->getRegisteredOperationsByDialect(
+             AccDialect::getDialectNamespace()))
+      name.getCanonicalizationPatterns(set, context);
+    scf::IfOp::getCanonicalizationPatterns(set, context);
+    set.add(forwardExtent);
+    set.add(proveBounds);
+    patterns = std::move(set);
+    return success();
+  }
+
+  void foldAndMerge() {
+    GreedyRewriteConfig config;
+    config.setUseTopDownTraversal().setRegionSimplificationLevel(
+        GreedySimplifyRegionLevel::Disabled);
+    (void)applyPatternsGreedily(getOperation(), patterns, config);
+    IRRewriter rewriter(&getContext());
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, getOperation());
+  }
+
+  void runOnOperation() override {
+    if (!checked) {
+      IRRewriter rewriter(&getContext());
+      getOperation().walk([&](GuardOp op) {
+        if (getEnclosingArrayOp(op))
+          assume(op, rewriter);
+      });
+    }
+    foldAndMerge();
+
+    SmallVector<AssertOp> assertions;
+    getOperation().walk([&](AssertOp op) { assertions.push_back(op); });
+    DominanceInfo dominance;
+    for (AssertOp op : assertions)
+      unifyExtents(op, dominance);
+    foldAndMerge();
+  }
+
+  FrozenRewritePatternSet patterns;
+};
+} // namespace
