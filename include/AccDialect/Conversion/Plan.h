@@ -29,6 +29,8 @@ struct Tuning {
 
   int scanThreads = 128;
   int scanItems = 64;
+  /// Blocks on a multiprocessor at once, which bounds a thread's registers.
+  int scanBlocks = 5;
   /// The tile tree has 2^n children to a node.
   int scanRadixBits = 5;
   /// Nanoseconds between two looks at a total that is not there yet.
@@ -73,6 +75,8 @@ struct Variant {
   /// A thread takes `runs` runs of `width` adjacent elements at a time.
   int runs = 1;
   int width = 1;
+  /// How many blocks must fit on a multiprocessor, if that is worth spills.
+  std::optional<int> residentBlocks;
   /// The variant is taken if no stage is longer than `maxLength`, or if there
   /// are `minRows` rows. The last variant is taken regardless.
   int64_t maxLength = 0;

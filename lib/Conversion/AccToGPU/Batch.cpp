@@ -32,6 +32,16 @@ Batch::Batch(Gpu &g, const Lanes &lanes, Int begin, Int end)
   remaining = length - skipped;
 }
 
+Batch Batch::asWhole() const {
+  Batch whole = *this;
+  whole.isTakenWhole = true;
+  return whole;
+}
+
+Int Batch::exists(int item) const {
+  return isTakenWhole ? g.boolean(true) : getDistance(item) < remaining;
+}
+
 Int Batch::getDistance(int item) const {
   return lanes.getTurnSize() * (item / lanes.width) + item % lanes.width;
 }
@@ -44,6 +54,8 @@ Int Batch::getPosition(int item) const {
 }
 
 Int Batch::countLanes(int run) const {
+  if (isTakenWhole)
+    return lanes.count;
   Int left = length - lanes.getTurnSize() * run;
   return left.max(0).ceilDiv(lanes.width).min(lanes.count);
 }
@@ -146,7 +158,7 @@ Value Application::locateRun(const Stream &stream, Int distance) {
 Int Application::canUseVectors(ArrayRef<Stream> streams) {
   int width = batch.lanes.width;
   if (width == 1)
-    return g.boolean(false);
+    return g.boolean(true);
   Int misfit = batch.length % width;
   for (const Stream &stream : streams) {
     Int address = g.getAddress(locateRun(stream, g.i32(0))).toI32();
@@ -159,31 +171,43 @@ void Application::load(MutableArrayRef<Stream> streams) {
   if (streams.empty())
     return;
   findStarts(streams);
-  auto loadBy = [&](int width) {
+  int width = batch.lanes.width;
+  auto loadRuns = [&] {
     Values elements;
-    for (const Stream &stream : streams) {
-      Type type = stream.element.getType();
-      for (int item = 0; item < batch.size(); item += width) {
-        Int distance = batch.getDistance(item);
-        distance = (distance < batch.remaining).select(distance, 0);
-        if (width == 1) {
-          elements.push_back(g.load(type, locate(stream, distance)));
-          continue;
-        }
-        Values run = g.loadVector(type, width, locateRun(stream, distance));
-        llvm::append_range(elements,
-                           llvm::reverse_conditionally(run, stream.isReversed));
-      }
+    for (int item = 0; item < batch.size(); item += width) {
+      Int distance = batch.getDistance(item);
+      distance = (distance < batch.remaining).select(distance, 0);
+      SmallVector<Values> runs;
+      for (const Stream &stream : streams)
+        runs.push_back(g.loadVector(stream.element.getType(), width,
+                                    locateRun(stream, distance)));
+      for (int place : llvm::seq(width))
+        for (auto [stream, run] : llvm::zip(streams, runs))
+          elements.push_back(run[stream.isReversed ? width - 1 - place : place]);
     }
     return elements;
   };
-  Values elements = g.choose(
-      canUseVectors(streams), [&] { return loadBy(batch.lanes.width); },
-      [&] { return loadBy(1); });
+  // An address for each item would take more registers than the items do.
+  auto loadEach = [&] {
+    Values zeros = g.zeros(llvm::map_to_vector(
+        streams, [](const Stream &stream) { return stream.element.getType(); }));
+    Values elements;
+    for (int item : llvm::seq(batch.size())) {
+      Int distance = batch.getDistance(item);
+      auto loadItem = [&]() -> Values {
+        return llvm::map_to_vector(streams, [&](const Stream &stream) {
+          return g.load(stream.element.getType(), locate(stream, distance));
+        });
+      };
+      elements.append(g.choose(distance < batch.remaining, loadItem, zeros));
+    }
+    return elements;
+  };
+  Values elements = g.choose(canUseVectors(streams), loadRuns, loadEach);
 
   const Value *next = elements.begin();
-  for (const Stream &stream : streams)
-    for (IRMapping &item : items)
+  for (IRMapping &item : items)
+    for (const Stream &stream : streams)
       item.map(stream.element, *next++);
 }
 
@@ -200,10 +224,8 @@ void Application::store(MutableArrayRef<Stream> streams) {
           for (const IRMapping &each : llvm::reverse_conditionally(
                    ArrayRef(items).slice(item, width), stream.isReversed))
             run.push_back(each.lookupOrDefault(stream.element));
-          if (width == 1)
-            g.store(run[0], locate(stream, distance));
-          else
-            g.storeVector(run, locateRun(stream, distance));
+          g.storeVector(run, width == 1 ? locate(stream, distance)
+                                        : locateRun(stream, distance));
         }
       });
     }

@@ -26,7 +26,10 @@ public:
   Batch(Gpu &g, const Lanes &lanes, Int begin, Int end);
 
   int size() const { return lanes.runs * lanes.width; }
-  Int exists(int item) const { return getDistance(item) < remaining; }
+  Int exists(int item) const;
+  Int isWhole() const { return length.eq(lanes.getStretchSize()); }
+  /// The same batch, taking it that all its items exist.
+  Batch asWhole() const;
   /// An item's position, or the first item's if it does not exist.
   Int getPosition(int item) const;
   /// How many of the lanes have an item in a run.
@@ -49,6 +52,7 @@ public:
 
 private:
   Gpu &g;
+  bool isTakenWhole = false;
 };
 
 /// Emits an update that all lanes of a warp reach. If it is costly, lanes with

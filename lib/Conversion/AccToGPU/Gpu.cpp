@@ -44,6 +44,9 @@ void Gpu::launch(Host &host, const KernelInterface &interface, Value blocks,
       gpu::GPUFuncOp::create(*this, name, getFunctionType(parameters, {}));
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), getUnitAttr());
   function.setKnownBlockSize(ArrayRef{variant.threads, 1, 1});
+  if (variant.residentBlocks)
+    function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                      getI32IntegerAttr(*variant.residentBlocks));
   interface.define(*this, function, extras, skeleton);
   gpu::ReturnOp::create(*this);
 

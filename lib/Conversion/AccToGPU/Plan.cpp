@@ -180,6 +180,9 @@ SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
   else
     variants.push_back(profile.fit(Strategy::BlocksPerRow, tuning.foldThreads,
                                    tuning.foldItems, tuning));
+  Variant &last = variants.back();
+  if (profile.hasScan && last.strategy == Strategy::BlocksPerRow && last.runs > 1)
+    last.residentBlocks = tuning.scanBlocks;
   prune(variants, kernel);
   return variants;
 }

@@ -39,9 +39,8 @@ public:
 
 private:
   void read();
-  void scanThread();
-  void scanWarp();
-  Values &getLast(int run) { return items[run * width + width - 1]; }
+  /// Returns the total's fields, and then those of each item.
+  Values scan(const Batch &shape) const;
 
   Gpu &g;
   const Team &team;
@@ -68,8 +67,22 @@ Stretch::Stretch(const Team &team, const Row &row, ScanStageOp stage,
       batch(getBatch(team, tileBegin, row.getLength(stage))),
       runs(team.lanes.runs), width(team.lanes.width) {
   read();
-  scanThread();
-  scanWarp();
+
+  // Garbage past the end flows only into more garbage, and into the total. So
+  // an operator that is harmless on it needs no tests, unless that total counts.
+  auto scanWhole = [&] { return scan(batch.asWhole()); };
+  auto scanExactly = [&] { return scan(batch); };
+  Int isWhole = g.boolean(combiner.isHarmless());
+  if (!stage->use_empty())
+    isWhole = isWhole & batch.isWhole();
+  Values scanned = g.choose(isWhole, scanWhole, scanExactly);
+
+  ArrayRef<Value> rest = scanned;
+  total = {batch.length > 0, Values(rest.take_front(stage.getNumFields()))};
+  for (Values &item : items) {
+    rest = rest.drop_front(item.size());
+    item.assign(rest.take_front(item.size()));
+  }
 }
 
 void Stretch::read() {
@@ -80,27 +93,27 @@ void Stretch::read() {
   }
 }
 
-void Stretch::scanThread() {
-  for (int item : llvm::seq(batch.size()))
-    if (item % width != 0)
-      items[item] = combiner.applyIf(batch.exists(item), items[item - 1],
-                                     items[item], items[item - 1]);
-}
-
-void Stretch::scanWarp() {
-  total.exists = batch.length > 0;
+Values Stretch::scan(const Batch &shape) const {
+  Values carry, scanned;
   for (int run : llvm::seq(runs)) {
-    Int count = batch.countLanes(run);
-    Values &last = getLast(run);
-    last = team.scanLanes(combiner, last, count);
+    int first = run * width;
+    Values own = items[first];
+    for (int item : llvm::seq(first + 1, first + width)) {
+      scanned.append(own);
+      own = combiner.applyIf(shape.exists(item), own, items[item], own);
+    }
+    Int count = shape.countLanes(run);
+    own = team.scanLanes(combiner, own, count);
     if (run > 0)
-      last = combiner.applyIf(team.lanes.number < count, total.fields, last,
-                              total.fields);
-    total.fields = team.readLane(last, (count - 1).max(0));
+      own = combiner.applyIf(shape.exists(first), carry, own, carry);
+    scanned.append(own);
+    carry = team.readLane(own, (count - 1).max(0));
   }
+  return join(carry, scanned);
 }
 
 void Stretch::write(const Partial &prefix) {
+  Batch shape = combiner.isHarmless() ? batch.asWhole() : batch;
   Int lane = team.lanes.number;
   Int lastLane = team.lanes.count - 1;
   Int isLastLane = lane.eq(lastLane);
@@ -110,8 +123,9 @@ void Stretch::write(const Partial &prefix) {
   Values previousRun = prefix.fields;
   for (int run : llvm::seq(runs)) {
     int first = run * width;
-    Values end = combiner.applyIf(batch.exists(first) & prefix.exists,
-                                  prefix.fields, getLast(run), getLast(run));
+    int last = first + width - 1;
+    Values end = combiner.applyIf(shape.exists(first) & prefix.exists,
+                                  prefix.fields, items[last], items[last]);
     // Lane 0 continues from where the last lane ended the run before.
     Values start =
         team.readLane(g.select(isLastLane, previousRun, end), previousLane);
@@ -120,9 +134,9 @@ void Stretch::write(const Partial &prefix) {
 
     Values before = start;
     for (int item : llvm::seq(first, first + width)) {
-      Values after = item == first + width - 1
+      Values after = item == last
                          ? end
-                         : combiner.applyIf(batch.exists(item) & hasStart, start,
+                         : combiner.applyIf(shape.exists(item) & hasStart, start,
                                             items[item], items[item]);
       arguments.push_back(join(before, after, passed[item]));
       before = after;

@@ -125,6 +125,13 @@ static Values receive(MemoryEmitter &e, ValueRange parameters,
   return values;
 }
 
+Value accel::lowerLinearize(Emitter &e, LinearizeOp op) {
+  Int offset = e.index(0);
+  for (auto [index, extent] : llvm::zip(op.getIndices(), op.getExtents()))
+    offset = offset * extent + index;
+  return offset;
+}
+
 static Values lowerDelinearize(Emitter &e, DelinearizeOp op) {
   Values indices(op.getNumResults());
   Int rest = e(op.getOffset());
@@ -160,11 +167,7 @@ static void lowerAccess(MemoryEmitter &e, Operation *op, Value locks) {
             return Values();
           })
           .Case([&](LinearizeOp linearize) {
-            Int offset = e.index(0);
-            for (auto [index, extent] :
-                 llvm::zip(linearize.getIndices(), linearize.getExtents()))
-              offset = offset * extent + index;
-            return Values{offset};
+            return Values{lowerLinearize(e, linearize)};
           })
           .Case([&](DelinearizeOp split) { return lowerDelinearize(e, split); })
           .Default([&](Operation *) -> std::optional<Values> {

@@ -59,6 +59,8 @@ private:
   std::optional<size_t> recordSlot, locksSlot;
 };
 
+Value lowerLinearize(Emitter &e, LinearizeOp op);
+
 /// Defines `void name(const Slot *slots, extra…)`, which calls `callee` with
 /// its leading arguments taken from the slots.
 void defineSlotWrapper(MemoryEmitter &e, StringRef name,

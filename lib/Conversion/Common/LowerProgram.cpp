@@ -134,6 +134,7 @@ std::optional<Values> FunctionLowering::lower(Host &h, Operation *op) {
       .Case([&](KernelOp kernel) { return lowerKernel(h, kernel, backEnd); })
       .Case([&](GuardOp guard) { return lowerGuard(h, guard); })
       .Case([&](ReadOp read) { return Values{lowerRead(h, read)}; })
+      .Case([&](LinearizeOp each) { return Values{lowerLinearize(h, each)}; })
       .Case([&](CallRoutineOp call) { return lowerRoutine(h, call); })
       .Case([&](tensor::CastOp cast) {
         return Values{h.getPointer(cast.getSource())};

@@ -64,6 +64,8 @@ int64_t MemoryEmitter::getAlignment(Type element, int count) {
 }
 
 Values MemoryEmitter::loadVector(Type element, int count, Value pointer) {
+  if (count == 1)
+    return {load(element, pointer)};
   Value vector = LLVM::LoadOp::create(
       *this, VectorType::get(count, getStorageType(element)), pointer,
       getAlignment(element, count));
@@ -75,6 +77,8 @@ Values MemoryEmitter::loadVector(Type element, int count, Value pointer) {
 }
 
 void MemoryEmitter::storeVector(ValueRange elements, Value pointer) {
+  if (elements.size() == 1)
+    return store(elements[0], pointer);
   Type element = elements[0].getType();
   int count = static_cast<int>(elements.size());
   Value vector = LLVM::PoisonOp::create(

@@ -27,6 +27,8 @@ public:
   Combiner(Emitter &e, Region &region, const IRMapping &scope);
 
   TypeRange getFields() const { return getYielded(*region).getTypes(); }
+  /// Whether running it on garbage does nothing but give garbage.
+  bool isHarmless() const { return isSpeculated; }
   Partial getNothing() const;
   /// The `init` of a stage, which is nothing if it has none.
   Partial getInit(Operation *stage) const;

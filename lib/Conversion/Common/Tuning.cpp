@@ -19,7 +19,7 @@ struct Knob {
 } // namespace
 
 constexpr int kAny = 1 << 30;
-constexpr std::array<Knob, 17> kKnobs{{
+constexpr std::array<Knob, 18> kKnobs{{
     {"map-threads", &Tuning::mapThreads, 32, 1024, true, 64},
     {"map-items", &Tuning::mapItems, 1, 128, true, 4},
     {"fold-threads", &Tuning::foldThreads, 32, 1024, true, 64},
@@ -27,6 +27,7 @@ constexpr std::array<Knob, 17> kKnobs{{
     {"fold-blocks", &Tuning::foldBlocks, 1, 4096, false, 4},
     {"scan-threads", &Tuning::scanThreads, 32, 1024, true, 64},
     {"scan-items", &Tuning::scanItems, 1, 128, true, 4},
+    {"scan-blocks", &Tuning::scanBlocks, 1, 16, false, 1},
     {"scan-radix-bits", &Tuning::scanRadixBits, 1, 5, false, 2},
     {"scan-sleep", &Tuning::scanSleep, 0, 100000, false, 100},
     {"row-threads", &Tuning::rowThreads, 32, 1024, true, 64},
