@@ -138,8 +138,9 @@ bool accel::readsEachElementOnce(ReadOp read, Block *block) {
   SmallPtrSet<Value, 8> known = getDeterminedBy(read.getOffset());
   for (;; block = block->getParentOp()->getBlock()) {
     Operation *owner = block->getParentOp();
-    bool isCombiner = isa<UpdateOp>(owner) ||
-                      (isStage(owner) && block->getParent()->getRegionNumber() == 1);
+    bool isCombiner =
+        isa<UpdateOp>(owner) ||
+        (isStage(owner) && block->getParent()->getRegionNumber() == 1);
     if (isCombiner || isa<scf::WhileOp>(owner))
       return false;
     for (BlockArgument argument : block->getArguments())

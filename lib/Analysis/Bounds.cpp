@@ -65,7 +65,8 @@ static std::optional<Interval> getInterval(Value value) {
   if (Value extent = getAxisExtent(value))
     return Interval{{}, extent};
   if (auto op = value.getDefiningOp<DelinearizeOp>())
-    return Interval{{}, op.getExtents()[cast<OpResult>(value).getResultNumber()]};
+    return Interval{{},
+                    op.getExtents()[cast<OpResult>(value).getResultNumber()]};
   scf::ForOp loop = scf::getForInductionVarOwner(value);
   if (loop && !loop.getUnsignedCmp() && isSmall(loop.getLowerBound()) &&
       isSmall(loop.getUpperBound()))

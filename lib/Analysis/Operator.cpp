@@ -14,7 +14,8 @@ using namespace mlir;
 using namespace mlir::accel;
 
 static bool isDivision(Operation *op) {
-  return isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op);
+  return isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(
+      op);
 }
 
 bool accel::isSafeToSpeculate(Operation *op) {

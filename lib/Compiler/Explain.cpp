@@ -15,7 +15,8 @@ static bool isReturned(Value array) {
     Operation *user = use.getOwner();
     unsigned position = use.getOperandNumber();
     if (auto kernel = dyn_cast<KernelOp>(user))
-      return isReturned(kernel.getResult(position - kernel.getExtents().size()));
+      return isReturned(
+          kernel.getResult(position - kernel.getExtents().size()));
     if (isa<scf::YieldOp>(user) && isa<scf::IfOp>(user->getParentOp()))
       return isReturned(user->getParentOp()->getResult(position));
     if (isa<TruncateOp, tensor::CastOp>(user))

@@ -45,7 +45,8 @@ class RuntimeSymbols : public orc::DefinitionGenerator {
 
 static llvm::Expected<orc::JITTargetMachineBuilder> describeHost() {
   [[maybe_unused]] static const bool initialized =
-      llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
+      llvm::InitializeNativeTarget() ||
+      llvm::InitializeNativeTargetAsmPrinter();
   auto host = orc::JITTargetMachineBuilder::detectHost();
   if (host) {
     host->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;

@@ -71,8 +71,8 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
                         llvm::cl::desc("Also allow approximate functions")};
   Option<bool> fuse{*this, "fuse", llvm::cl::init(true),
                     llvm::cl::desc("If false, store every array")};
-  Option<std::string> tuning{*this, "tuning",
-                             llvm::cl::desc("Overrides of the planner's table")};
+  Option<std::string> tuning{
+      *this, "tuning", llvm::cl::desc("Overrides of the planner's table")};
 };
 } // namespace
 

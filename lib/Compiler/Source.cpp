@@ -43,12 +43,14 @@ OwningOpRef<ModuleOp> accel::parseSource(StringRef source, StringRef name,
     return nullptr;
   }
   source.consume_front("\xEF\xBB\xBF");
-  const llvm::MemoryBuffer *file = files.getMemoryBuffer(files.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(source, name), SMLoc()));
+  const llvm::MemoryBuffer *file =
+      files.getMemoryBuffer(files.AddNewSourceBuffer(
+          llvm::MemoryBuffer::getMemBufferCopy(source, name), SMLoc()));
 
   if (const char *bracket =
           isBytecode(*file) ? nullptr : findDeepBracket(file->getBuffer())) {
-    auto [line, column] = files.getLineAndColumn(SMLoc::getFromPointer(bracket));
+    auto [line, column] =
+        files.getLineAndColumn(SMLoc::getFromPointer(bracket));
     emitError(FileLineColLoc::get(&context, name, line, column),
               "brackets nest deeper than the limit of ")
         << kMaxBrackets;

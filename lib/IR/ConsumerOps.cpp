@@ -136,8 +136,8 @@ LogicalResult FilterOp::verify() {
   if (shape->size() != 1)
     return emitOpError("expects vectors, but has rank ") << shape->size();
   SmallVector<Type> fields = getFields(*this);
-  if (failed(verifyResults(*this, getResultTypes(), ShapedType::kDynamic,
-                           fields)))
+  if (failed(
+          verifyResults(*this, getResultTypes(), ShapedType::kDynamic, fields)))
     return failure();
   return verifyFunction(*this, getBody(), "body", fields,
                         IntegerType::get(getContext(), 1));

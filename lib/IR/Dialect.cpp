@@ -51,8 +51,9 @@ LogicalResult AccDialect::verifyRegionArgAttribute(Operation *op, unsigned,
   return verifySignatureAttribute(op, attribute);
 }
 
-LogicalResult AccDialect::verifyRegionResultAttribute(
-    Operation *op, unsigned, unsigned, NamedAttribute attribute) {
+LogicalResult
+AccDialect::verifyRegionResultAttribute(Operation *op, unsigned, unsigned,
+                                        NamedAttribute attribute) {
   return verifySignatureAttribute(op, attribute);
 }
 

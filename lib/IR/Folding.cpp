@@ -17,10 +17,9 @@ using namespace mlir::accel;
 /// no part in that.
 static bool haveSameStrides(ValueRange lhs, ValueRange rhs) {
   return lhs.size() == rhs.size() &&
-         llvm::all_of_zip(lhs.drop_front(), rhs.drop_front(),
-                          [](Value a, Value b) {
-                            return isEqualConstantIntOrValue(a, b);
-                          });
+         llvm::all_of_zip(
+             lhs.drop_front(), rhs.drop_front(),
+             [](Value a, Value b) { return isEqualConstantIntOrValue(a, b); });
 }
 
 OpFoldResult LinearizeOp::fold(FoldAdaptor) {

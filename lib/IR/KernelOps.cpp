@@ -74,10 +74,10 @@ LogicalResult ScanStageOp::verify() {
   SmallVector<Type> read(fields);
   SmallVector<Type> written{getLength().getType()};
   llvm::append_range(written, getCombiner().getArgumentTypes());
-  for (Value passed : getWriter().getArguments().drop_while(
-           [&](BlockArgument each) {
-             return each.getArgNumber() <= 2 * fields.size();
-           })) {
+  for (Value passed :
+       getWriter().getArguments().drop_while([&](BlockArgument each) {
+         return each.getArgNumber() <= 2 * fields.size();
+       })) {
     read.push_back(passed.getType());
     written.push_back(passed.getType());
   }

@@ -260,8 +260,8 @@ LogicalResult StencilOp::verifySymbolUses(SymbolTableCollection &symbols) {
 }
 
 LogicalResult TapOp::verify() {
-  auto stencil =
-      dyn_cast_if_present<StencilOp>(getWindow().getParentBlock()->getParentOp());
+  auto stencil = dyn_cast_if_present<StencilOp>(
+      getWindow().getParentBlock()->getParentOp());
   if (!stencil || !isa<BlockArgument>(getWindow()))
     return emitOpError("expects a window of the enclosing stencil");
   int64_t rank = getArrayType(stencil.getArrays()[0]).getRank();

@@ -70,7 +70,8 @@ static Value findDonor(KernelOp kernel, Value out, DenseSet<Value> &taken) {
     if (!isInput && array.getParentBlock() == kernel->getBlock() &&
         getStorageSize(read.getType()) == size &&
         findLastUser(array, kernel->getBlock()) == kernel &&
-        llvm::all_of(array.getUsers(), isHarmless) && taken.insert(array).second)
+        llvm::all_of(array.getUsers(), isHarmless) &&
+        taken.insert(array).second)
       return array;
   }
   return {};
@@ -100,7 +101,8 @@ static void addHints(KernelOp kernel) {
 
 static bool consumes(Operation *op) {
   return op->hasTrait<OpTrait::IsTerminator>() ||
-         isa<KernelOp, TruncateOp, tensor::CastOp, scf::ForOp, scf::WhileOp>(op);
+         isa<KernelOp, TruncateOp, tensor::CastOp, scf::ForOp, scf::WhileOp>(
+             op);
 }
 
 namespace {

@@ -71,8 +71,8 @@ static Values guardDivision(ArrayEmitter &e, Operation *op) {
         // An i1 cannot tell 1 from -1.
         Type wide = a.getType().isInteger(1) ? e.getI8Type() : a.getType();
         Int dividend = a.toSigned(wide);
-        return {e(divideSigned(e, op, dividend, b.toSigned(wide)))
-                    .to(a.getType())};
+        return {
+            e(divideSigned(e, op, dividend, b.toSigned(wide))).to(a.getType())};
       });
 }
 
@@ -115,10 +115,9 @@ static Values expandPower(ArrayEmitter &e, math::IPowIOp op) {
       });
   Int isUnit = (base + 1).below(3);
   Int isNonZero = base.ne(0);
-  return e.guard(~isNegative | isNonZero,
-                 {Fault::Division, "integer division by zero"}, [&]() -> Values {
-                   return {(~isNegative | isUnit).select(state[0], 0)};
-                 });
+  return e.guard(
+      ~isNegative | isNonZero, {Fault::Division, "integer division by zero"},
+      [&]() -> Values { return {(~isNegative | isUnit).select(state[0], 0)}; });
 }
 
 //===----------------------------------------------------------------------===//
@@ -139,14 +138,15 @@ static Value saturate(Emitter &e, Operation *op) {
   Value x = widen(e, op->getOperand(0), e.getF32Type());
   double limit = std::ldexp(1.0, isSigned ? width - 1 : width);
   auto compare = [&](FloatPredicate predicate, double bound) {
-    return e(arith::CmpFOp::create(e, predicate, x, e.real(x.getType(), bound)));
+    return e(
+        arith::CmpFOp::create(e, predicate, x, e.real(x.getType(), bound)));
   };
 
   int64_t least = isSigned ? llvm::minIntN(width) : 0;
   Int result = isSigned ? e(arith::FPToSIOp::create(e, type, x))
                         : e(arith::FPToUIOp::create(e, type, x));
-  result = compare(FloatPredicate::OGT, isSigned ? -limit : 0)
-               .select(result, least);
+  result =
+      compare(FloatPredicate::OGT, isSigned ? -limit : 0).select(result, least);
   result = compare(FloatPredicate::OLT, limit).select(result, ~least);
   return compare(FloatPredicate::ORD, 0).select(result, 0);
 }
@@ -204,15 +204,16 @@ static Values expandDelinearize(ArrayEmitter &e,
   Int rest = e(op.getLinearIndex());
   for (size_t axis = basis.size(); axis-- > 1;) {
     Int extent = getValue(e, basis[axis]);
-    Values parts = e.guard(
-        extent > 0,
-        {Fault::Division, "division by zero or by a negative extent, {0}", {extent}},
-        [&]() -> Values {
-          // Rounds down, as ~x is -x - 1.
-          Int sign = (rest < 0).toSigned(e.getIndexType());
-          Int quotient = ((rest ^ sign) / extent) ^ sign;
-          return {quotient, rest - quotient * extent};
-        });
+    Values parts = e.guard(extent > 0,
+                           {Fault::Division,
+                            "division by zero or by a negative extent, {0}",
+                            {extent}},
+                           [&]() -> Values {
+                             // Rounds down, as ~x is -x - 1.
+                             Int sign = (rest < 0).toSigned(e.getIndexType());
+                             Int quotient = ((rest ^ sign) / extent) ^ sign;
+                             return {quotient, rest - quotient * extent};
+                           });
     rest = e(parts[0]);
     indices[axis] = parts[1];
   }
@@ -232,14 +233,15 @@ static void guardLoop(scf::ForOp loop) {
   Int step = e(loop.getStep());
   bool isUnsigned = loop.getUnsignedCmp();
   Int isPositive = isUnsigned ? step.ne(0) : step > 0;
-  Values count = e.guard(
-      isPositive,
-      {Fault::Size, "the step of a loop must be positive, but is {0}",
-       {step.toSigned(e.getIndexType())}},
-      [&]() -> Values {
-        Int runs = isUnsigned ? begin.below(end) : begin < end;
-        return {runs.select((end - begin - 1) / step + 1, 0)};
-      });
+  Values count =
+      e.guard(isPositive,
+              {Fault::Size,
+               "the step of a loop must be positive, but is {0}",
+               {step.toSigned(e.getIndexType())}},
+              [&]() -> Values {
+                Int runs = isUnsigned ? begin.below(end) : begin < end;
+                return {runs.select((end - begin - 1) / step + 1, 0)};
+              });
   loop.setLowerBound(e.zero(step.getType()));
   loop.setUpperBound(count[0]);
   loop.setStep(e.constant(step.getType(), 1));

@@ -24,7 +24,8 @@ namespace mlir::accel {
 using namespace mlir;
 using namespace mlir::accel;
 
-static LogicalResult forwardExtent(tensor::DimOp op, PatternRewriter &rewriter) {
+static LogicalResult forwardExtent(tensor::DimOp op,
+                                   PatternRewriter &rewriter) {
   std::optional<ValueRange> extents = findExtents(op.getSource());
   std::optional<int64_t> axis = op.getConstantIndex();
   if (!extents || !axis)
@@ -92,9 +93,9 @@ struct Simplify : accel::impl::SimplifyBase<Simplify> {
 
   LogicalResult initialize(MLIRContext *context) override {
     RewritePatternSet set(context);
-    for (RegisteredOperationName name : context->getRegisteredOperationsByDialect(
-             AccDialect::getDialectNamespace()))
-      name.getCanonicalizationPatterns(set, context);
+    for (RegisteredOperationName name : context->getRegisteredOperations())
+      if (isa<AccDialect>(name.getDialect()))
+        name.getCanonicalizationPatterns(set, context);
     scf::IfOp::getCanonicalizationPatterns(set, context);
     set.add(forwardExtent);
     set.add(proveBounds);

@@ -1,4 +1,3 @@
-# ruff: noqa: N999
 """Random well-typed programs, checked against a NumPy model of the dialect.
 
     python test/Fuzz --target sim --seeds 0:2000 --jobs 8

@@ -1,4 +1,3 @@
-# ruff: noqa: N999
 """Lets `python test/Fuzz` find this package and the harness beside it."""
 
 import sys

@@ -32,8 +32,9 @@ constexpr int64_t kManyRows = 64;
 using TaskBody = function_ref<void(MemoryEmitter &, Frame &, Int item)>;
 
 /// Runs `body` for `count` items, each of which takes about `work`.
-static void runInParallel(Host &h, const KernelInterface &interface, Value count,
-                          Int work, ValueRange extras, TaskBody body) {
+static void runInParallel(Host &h, const KernelInterface &interface,
+                          Value count, Int work, ValueRange extras,
+                          TaskBody body) {
   MemoryEmitter e(interface.kernel->getLoc(), h.getContext());
   Values bounds(2, count);
   Values parameters = join(extras, bounds);
@@ -110,14 +111,13 @@ public:
     Combiner combiner = getCombiner(row);
     Int first = number * perRow;
     Int end = first + perRow;
-    Values total = e.loop(
-        first, end, 1, combiner.getInit(stage).pack(),
-        [&](Int chunk, ValueRange state) {
-          Partial before = Partial::unpack(state);
-          Partial own{e.boolean(true), load(chunk)};
-          store(chunk, before.fields);
-          return combiner.merge(before, own).pack();
-        });
+    Values total = e.loop(first, end, 1, combiner.getInit(stage).pack(),
+                          [&](Int chunk, ValueRange state) {
+                            Partial before = Partial::unpack(state);
+                            Partial own{e.boolean(true), load(chunk)};
+                            store(chunk, before.fields);
+                            return combiner.merge(before, own).pack();
+                          });
     row.setResults(stage, Partial::unpack(total).fields);
     row.advance(e.boolean(true));
   }

@@ -38,16 +38,19 @@ static void lowerKernel(Host &h, const KernelInterface &interface) {
   for (Operation *stage : getSharedStages(interface.kernel))
     longestStage = longestStage.max(getStageLength(stage));
 
-  SmallVector<Variant> variants = planForGpu(interface.kernel, h.program.tuning);
+  SmallVector<Variant> variants =
+      planForGpu(interface.kernel, h.program.tuning);
   Int isPending = h.boolean(true);
   for (const Variant &variant : ArrayRef(variants).drop_back()) {
     Int fits = longestStage <= variant.maxLength;
     if (variant.minRows)
       fits = fits | (h(interface.getRows()) >= *variant.minRows);
-    h.when(isPending & fits, [&] { launch(h, interface, variant, longestStage); });
+    h.when(isPending & fits,
+           [&] { launch(h, interface, variant, longestStage); });
     isPending = isPending & ~fits;
   }
-  h.when(isPending, [&] { launch(h, interface, variants.back(), longestStage); });
+  h.when(isPending,
+         [&] { launch(h, interface, variants.back(), longestStage); });
 }
 
 namespace {

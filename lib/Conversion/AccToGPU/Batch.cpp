@@ -115,7 +115,8 @@ std::optional<Stream> Application::asStream(Operation *op) const {
     element = read;
   else if (auto write = dyn_cast<WriteOp>(op))
     element = write.getValue();
-  int64_t stride = element ? strides.get(op->getOperands().back()).value_or(0) : 0;
+  int64_t stride =
+      element ? strides.get(op->getOperands().back()).value_or(0) : 0;
   if (std::abs(stride) != 1)
     return std::nullopt;
   return Stream{op, element, stride < 0, {}};
@@ -162,7 +163,8 @@ Int Application::canUseVectors(ArrayRef<Stream> streams) {
   Int misfit = batch.length % width;
   for (const Stream &stream : streams) {
     Int address = g.getAddress(locateRun(stream, g.i32(0))).toI32();
-    misfit = misfit | address % Gpu::getAlignment(stream.element.getType(), width);
+    misfit =
+        misfit | address % Gpu::getAlignment(stream.element.getType(), width);
   }
   return misfit.eq(0);
 }
@@ -183,14 +185,17 @@ void Application::load(MutableArrayRef<Stream> streams) {
                                     locateRun(stream, distance)));
       for (int place : llvm::seq(width))
         for (auto [stream, run] : llvm::zip(streams, runs))
-          elements.push_back(run[stream.isReversed ? width - 1 - place : place]);
+          elements.push_back(
+              run[stream.isReversed ? width - 1 - place : place]);
     }
     return elements;
   };
   // An address for each item would take more registers than the items do.
   auto loadEach = [&] {
-    Values zeros = g.zeros(llvm::map_to_vector(
-        streams, [](const Stream &stream) { return stream.element.getType(); }));
+    Values zeros =
+        g.zeros(llvm::map_to_vector(streams, [](const Stream &stream) {
+          return stream.element.getType();
+        }));
     Values elements;
     for (int item : llvm::seq(batch.size())) {
       Int distance = batch.getDistance(item);
@@ -321,7 +326,8 @@ SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
 
   SmallVector<Values> results;
   for (int item : llvm::seq(size())) {
-    ArrayRef<Value> own = ArrayRef(all).slice(item * wanted.size(), wanted.size());
+    ArrayRef<Value> own =
+        ArrayRef(all).slice(item * wanted.size(), wanted.size());
     results.emplace_back(own.take_front(yielded));
     for (auto update : function.getOps<UpdateOp>()) {
       IRMapping known = scope;

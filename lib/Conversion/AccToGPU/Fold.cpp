@@ -30,7 +30,8 @@ public:
   Fold(const Team &team, const Row &row, FoldStageOp stage)
       : g(team.g), team(team), row(row), stage(stage),
         combiner(g, stage.getCombiner(), row.scope),
-        commutes(stage.getCommutative() || isCommutative(stage.getCombiner())) {}
+        commutes(stage.getCommutative() || isCommutative(stage.getCombiner())) {
+  }
 
   /// The total of positions [begin, end), in every thread of the team.
   Partial foldRange(Int begin, Int end, Reader read) const {
@@ -63,26 +64,26 @@ private:
 } // namespace
 
 /// Folds some of a thread's items as a tree, whose chains are short.
-Partial Fold::foldItems(const Batch &batch, ArrayRef<Values> elements, int first,
-                        int count) const {
+Partial Fold::foldItems(const Batch &batch, ArrayRef<Values> elements,
+                        int first, int count) const {
   if (count == 1)
     return {batch.exists(first), elements[first]};
   Partial left = foldItems(batch, elements, first, count / 2);
   Partial right = foldItems(batch, elements, first + count / 2, count / 2);
-  return {left.exists,
-          combiner.applyIf(right.exists, left.fields, right.fields, left.fields)};
+  return {left.exists, combiner.applyIf(right.exists, left.fields, right.fields,
+                                        left.fields)};
 }
 
 Partial Fold::foldInAnyOrder(Int begin, Int end, Reader read) const {
   Int start = begin + team.warp.toIndex() * team.getStretchSize();
   Int step = team.getTileSize();
-  Values own = g.loop(
-      start, end, step, combiner.getNothing().pack(),
-      [&](Int position, ValueRange total) {
-        Batch batch(g, team.lanes, position, end);
-        Partial next = foldItems(batch, read(batch), 0, batch.size());
-        return combiner.merge(Partial::unpack(total), next).pack();
-      });
+  Values own =
+      g.loop(start, end, step, combiner.getNothing().pack(),
+             [&](Int position, ValueRange total) {
+               Batch batch(g, team.lanes, position, end);
+               Partial next = foldItems(batch, read(batch), 0, batch.size());
+               return combiner.merge(Partial::unpack(total), next).pack();
+             });
   return team.foldLanes(combiner, Partial::unpack(own).fields,
                         Batch(g, team.lanes, start, end).countLanes(0));
 }
@@ -103,8 +104,8 @@ Partial Fold::foldInOrder(Int begin, Int end, Reader read) const {
         int width = team.lanes.width;
         for (int run : llvm::seq(team.lanes.runs)) {
           Partial own = foldItems(batch, elements, run * width, width);
-          total = combiner.merge(
-              total, team.foldLanes(combiner, own.fields, batch.countLanes(run)));
+          total = combiner.merge(total, team.foldLanes(combiner, own.fields,
+                                                       batch.countLanes(run)));
         }
         return total.pack();
       }));
@@ -132,7 +133,8 @@ static void foldSpan(Gpu &g, const Frame &frame, FoldStageOp stage) {
 
   Fold fold(team, row, stage);
   Int begin = span * spanSize;
-  Partial own = fold.foldElements(begin, row.getLength(stage).min(begin + spanSize));
+  Partial own =
+      fold.foldElements(begin, row.getLength(stage).min(begin + spanSize));
 
   auto arrive = [&]() -> Values {
     g.storeTuple(own.fields, totals, block);
@@ -172,7 +174,8 @@ static void foldSpan(Gpu &g, const Frame &frame, FoldStageOp stage) {
   });
 }
 
-void accel::launchBlocksPerRow(Host &h, Gpu &g, const KernelInterface &interface,
+void accel::launchBlocksPerRow(Host &h, Gpu &g,
+                               const KernelInterface &interface,
                                FoldStageOp stage) {
   Int rows = h(interface.getRows());
   Int processors = h(h.call("processors", h.getI64Type())).toIndex();
@@ -184,7 +187,8 @@ void accel::launchBlocksPerRow(Host &h, Gpu &g, const KernelInterface &interface
   Int spanSize = tilesPerSpan * tileSize;
 
   Int counterBytes = (spans > 1).select(rows * 4, 0);
-  Int bytes = counterBytes * (spans * Gpu::countWords(stage.getResultTypes()) + 1);
+  Int bytes =
+      counterBytes * (spans * Gpu::countWords(stage.getResultTypes()) + 1);
   h.withScratch(bytes, counterBytes, [&](Value scratch) {
     g.launch(h, interface, rows * spans, {spans, spanSize, scratch},
              [&](Frame &frame) { foldSpan(g, frame, stage); });

@@ -86,7 +86,8 @@ static Values shuffleWords(Gpu &g, ValueRange tuple, Value lanes,
   Values words = g.toWords(tuple);
   Value width = g.i32(kWarpSize);
   for (Value &word : words)
-    word = gpu::ShuffleOp::create(g, word, lanes, width, mode).getShuffleResult();
+    word =
+        gpu::ShuffleOp::create(g, word, lanes, width, mode).getShuffleResult();
   return g.fromWords(words, tuple.getTypes());
 }
 
@@ -104,8 +105,9 @@ Values Gpu::shuffleDown(ValueRange tuple, Value distance) {
 }
 
 Int Gpu::ballot(Value condition) {
-  return {*this, NVVM::VoteSyncOp::create(*this, getI32Type(), i32(kAllLanes),
-                                          condition, NVVM::VoteSyncKind::ballot)};
+  return {*this,
+          NVVM::VoteSyncOp::create(*this, getI32Type(), i32(kAllLanes),
+                                   condition, NVVM::VoteSyncKind::ballot)};
 }
 
 Int Gpu::match(Value key) {
@@ -155,8 +157,9 @@ Values Gpu::fromWords(ValueRange words, TypeRange fields) {
 Value Gpu::allocateShared(TypeRange fields, int count) {
   Value base = LLVM::AddressOfOp::create(
       *this, getType<LLVM::LLVMPointerType>(kSharedSpace), kSharedMemory);
-  Value start = advanceBytes(
-      LLVM::AddrSpaceCastOp::create(*this, getPointerType(), base), sharedBytes);
+  Value start =
+      advanceBytes(LLVM::AddrSpaceCastOp::create(*this, getPointerType(), base),
+                   sharedBytes);
   sharedBytes += static_cast<int32_t>(4 * countWords(fields) * count);
   return start;
 }

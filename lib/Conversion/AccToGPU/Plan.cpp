@@ -27,7 +27,8 @@ SmallVector<Operation *> accel::getSharedStages(KernelOp kernel) {
 
 Operation *accel::getSplittableStage(KernelOp kernel) {
   SmallVector<Operation *> stages = getSharedStages(kernel);
-  return stages.size() == 1 && !isa<MapStageOp>(stages[0]) ? stages[0] : nullptr;
+  return stages.size() == 1 && !isa<MapStageOp>(stages[0]) ? stages[0]
+                                                           : nullptr;
 }
 
 namespace {
@@ -181,7 +182,8 @@ SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
     variants.push_back(profile.fit(Strategy::BlocksPerRow, tuning.foldThreads,
                                    tuning.foldItems, tuning));
   Variant &last = variants.back();
-  if (profile.hasScan && last.strategy == Strategy::BlocksPerRow && last.runs > 1)
+  if (profile.hasScan && last.strategy == Strategy::BlocksPerRow &&
+      last.runs > 1)
     last.residentBlocks = tuning.scanBlocks;
   prune(variants, kernel);
   return variants;

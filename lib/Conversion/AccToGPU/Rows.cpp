@@ -23,7 +23,8 @@ void accel::launchThreadPerRow(Host &h, Gpu &g,
   g.launch(h, interface, blocks, {}, [&](Frame &frame) {
     Lanes block{g.getThread(), g.i32(variant.threads), variant.runs,
                 variant.width};
-    Batch batch(g, block, g.getBlockNumber() * variant.getTileSize(), frame.rows);
+    Batch batch(g, block, g.getBlockNumber() * variant.getTileSize(),
+                frame.rows);
     batch.apply(frame.kernel.getBody(), frame.scope, g.boolean(true));
   });
 }

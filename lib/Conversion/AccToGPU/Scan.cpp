@@ -69,7 +69,8 @@ Stretch::Stretch(const Team &team, const Row &row, ScanStageOp stage,
   read();
 
   // Garbage past the end flows only into more garbage, and into the total. So
-  // an operator that is harmless on it needs no tests, unless that total counts.
+  // an operator that is harmless on it needs no tests, unless that total
+  // counts.
   auto scanWhole = [&] { return scan(batch.asWhole()); };
   auto scanExactly = [&] { return scan(batch); };
   Int isWhole = g.boolean(combiner.isHarmless());
@@ -136,8 +137,8 @@ void Stretch::write(const Partial &prefix) {
     for (int item : llvm::seq(first, first + width)) {
       Values after = item == last
                          ? end
-                         : combiner.applyIf(shape.exists(item) & hasStart, start,
-                                            items[item], items[item]);
+                         : combiner.applyIf(shape.exists(item) & hasStart,
+                                            start, items[item], items[item]);
       arguments.push_back(join(before, after, passed[item]));
       before = after;
     }
@@ -150,17 +151,17 @@ Values accel::runStage(const Team &team, const Row &row, ScanStageOp stage) {
   Combiner combiner(g, stage.getCombiner(), row.scope);
   Value first = g.index(0);
   Int step = team.getTileSize();
-  Values total = g.loop(
-      first, row.getLength(stage), step, combiner.getInit(stage).pack(),
-      [&](Int begin, ValueRange state) {
-        Partial carry = Partial::unpack(state);
-        Stretch stretch(team, row, stage, begin);
-        Team::WarpTotals warps = team.scanWarps(combiner, stretch.total);
-        stretch.write(combiner.merge(carry, warps.before));
-        if (team.warps > 1)
-          g.barrier();
-        return combiner.merge(carry, warps.all).pack();
-      });
+  Values total =
+      g.loop(first, row.getLength(stage), step, combiner.getInit(stage).pack(),
+             [&](Int begin, ValueRange state) {
+               Partial carry = Partial::unpack(state);
+               Stretch stretch(team, row, stage, begin);
+               Team::WarpTotals warps = team.scanWarps(combiner, stretch.total);
+               stretch.write(combiner.merge(carry, warps.before));
+               if (team.warps > 1)
+                 g.barrier();
+               return combiner.merge(carry, warps.all).pack();
+             });
   return Partial::unpack(total).fields;
 }
 
@@ -201,12 +202,14 @@ static void scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) {
   });
 }
 
-void accel::launchBlocksPerRow(Host &h, Gpu &g, const KernelInterface &interface,
+void accel::launchBlocksPerRow(Host &h, Gpu &g,
+                               const KernelInterface &interface,
                                ScanStageOp stage) {
   Int rows = h(interface.getRows());
   Int tiles = h(stage.getLength()).ceilDiv(g.variant.getTileSize()).max(1);
   Int trees =
-      TileTree::getBytes(tiles, getYielded(stage.getCombiner()).getTypes()) * rows;
+      TileTree::getBytes(tiles, getYielded(stage.getCombiner()).getTypes()) *
+      rows;
   Int isShared = tiles > 1;
   Int bytes = isShared.select(trees + kCounterBytes, 0);
   h.withScratch(bytes, bytes, [&](Value scratch) {

@@ -27,9 +27,9 @@ static Values foldPeers(Gpu &g, const Combiner &combiner, ValueRange tuple,
       [&](ValueRange own) {
         Int hasNext = g(own[0]) < kWarpSize;
         Values other = g.shuffle(own, own[0]);
-        Values total = combiner.applyIf(hasNext, own.drop_front(),
-                                        ArrayRef(other).drop_front(),
-                                        own.drop_front());
+        Values total =
+            combiner.applyIf(hasNext, own.drop_front(),
+                             ArrayRef(other).drop_front(), own.drop_front());
         return join(hasNext.select(other[0], own[0]), total);
       });
   return Values(ArrayRef(last).drop_front());

@@ -43,7 +43,8 @@ private:
         *this, op->getParentOfType<ModuleOp>(), ("acc_sim_" + name).str(),
         llvm::to_vector(arguments.getTypes()),
         result ? result : getType<LLVM::LLVMVoidType>());
-    auto call = LLVM::CallOp::create(*this, callee.value_or(nullptr), arguments);
+    auto call =
+        LLVM::CallOp::create(*this, callee.value_or(nullptr), arguments);
     return {*this, result ? call.getResult() : Value()};
   }
 

@@ -69,7 +69,8 @@ Partial Team::foldLanes(const Combiner &combiner, ValueRange tuple,
   Values total =
       forEachDoubling(g, lanes.count, tuple, [&](Int distance, ValueRange own) {
         Values later = g.shuffleDown(own, distance);
-        return combiner.applyIf(lanes.number + distance < count, own, later, own);
+        return combiner.applyIf(lanes.number + distance < count, own, later,
+                                own);
       });
   return {count > 0, readLane(total, g.i32(0))};
 }
@@ -85,7 +86,8 @@ Team::WarpTotals Team::scanWarps(const Combiner &combiner,
   Value totals = g.allocateShared(types, warps);
   g.when(lanes.number.eq(0), [&] { g.storeTuple(packed, totals, warp); });
   g.barrier();
-  Partial each = Partial::unpack(g.loadTuple(totals, lanes.number % warps, types));
+  Partial each =
+      Partial::unpack(g.loadTuple(totals, lanes.number % warps, types));
 
   Int present = g.ballot((lanes.number < warps) & each.exists);
   Int count = g(math::CtPopOp::create(g, present));

@@ -27,7 +27,8 @@ struct Team {
   /// Gives each of the first `count` lanes the total of those up to it.
   Values scanLanes(const Combiner &combiner, ValueRange tuple, Int count) const;
   /// The total of the first `count` lanes, in all lanes.
-  Partial foldLanes(const Combiner &combiner, ValueRange tuple, Int count) const;
+  Partial foldLanes(const Combiner &combiner, ValueRange tuple,
+                    Int count) const;
 
   struct WarpTotals {
     Partial before, all;

@@ -100,16 +100,17 @@ Partial TileTree::exchange(Int tile, ValueRange total) {
          [&] { publish(g.i32(0), tile, total); });
   g.loop(block.warp, levels, block.warps, [&](Int level) {
     Values group = foldSiblings(level, tile, total);
-    g.when(block.lanes.number.eq(0), [&] { g.storeTuple(group, groups, level); });
+    g.when(block.lanes.number.eq(0),
+           [&] { g.storeTuple(group, groups, level); });
   });
   g.barrier();
 
   Value first = g.i32(0);
-  return Partial::unpack(g.loop(
-      first, levels, 1, combiner.getNothing().pack(),
-      [&](Int level, ValueRange later) {
-        Int digit = (tile >> level * bits) % (1 << bits);
-        Partial group{digit.ne(0), g.loadTuple(groups, level, fields)};
-        return combiner.merge(group, Partial::unpack(later)).pack();
-      }));
+  return Partial::unpack(
+      g.loop(first, levels, 1, combiner.getNothing().pack(),
+             [&](Int level, ValueRange later) {
+               Int digit = (tile >> level * bits) % (1 << bits);
+               Partial group{digit.ne(0), g.loadTuple(groups, level, fields)};
+               return combiner.merge(group, Partial::unpack(later)).pack();
+             }));
 }

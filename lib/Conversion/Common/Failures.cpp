@@ -76,7 +76,8 @@ void FailureState::makeInterruptible(Operation *loop) {
       [&](ValueRange state) {
         Int counter = e(state[0]);
         Value end = counted.getUpperBound();
-        Int goesOn = counted.getUnsignedCmp() ? counter.below(end) : counter < end;
+        Int goesOn =
+            counted.getUnsignedCmp() ? counter.below(end) : counter < end;
         return isClean() & goesOn;
       },
       [&](ValueRange state) {

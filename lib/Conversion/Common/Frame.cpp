@@ -101,7 +101,8 @@ void KernelInterface::declareAliasing(FunctionOpInterface function) const {
            ArrayRef(sources).take_front(function.getNumArguments() - 1))) {
     if (isElementType(source.getType()) || shared.contains(source))
       continue;
-    function.setArgAttr(position, LLVM::LLVMDialect::getNoAliasAttrName(), unit);
+    function.setArgAttr(position, LLVM::LLVMDialect::getNoAliasAttrName(),
+                        unit);
     if (isArrayType(source.getType()))
       function.setArgAttr(position, LLVM::LLVMDialect::getReadonlyAttrName(),
                           unit);
@@ -153,13 +154,15 @@ static void lowerAccess(MemoryEmitter &e, Operation *op, Value locks) {
       llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
           .Case([&](ReadOp read) {
             Value array = e.getPointer(read.getArray());
-            return Values{e.load(read.getType(), e.advance(array, read.getType(),
-                                                           read.getOffset()))};
+            return Values{
+                e.load(read.getType(),
+                       e.advance(array, read.getType(), read.getOffset()))};
           })
           .Case([&](WriteOp write) {
             Value value = write.getValue();
             Value array = e.getPointer(write.getOut());
-            e.store(value, e.advance(array, value.getType(), write.getOffset()));
+            e.store(value,
+                    e.advance(array, value.getType(), write.getOffset()));
             return Values();
           })
           .Case([&](UpdateOp update) {
@@ -187,8 +190,8 @@ void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
   declareAliasing(function);
   Block &body = function.front();
   e.setInsertionPointToStart(&body);
-  Values values = receive(e, body.getArguments(),
-                          ValueRange(getSlots(extras)).getTypes());
+  Values values =
+      receive(e, body.getArguments(), ValueRange(getSlots(extras)).getTypes());
 
   Frame frame{.kernel = kernel,
               .extras = Values(ArrayRef(values).take_back(extras.size()))};
@@ -209,8 +212,8 @@ void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
   e.setInsertionPointToEnd(&body);
   if (failures)
     failures->lowerAndReport(body, program.tables);
-  for (auto view : llvm::make_early_inc_range(
-           body.getOps<UnrealizedConversionCastOp>()))
+  for (auto view :
+       llvm::make_early_inc_range(body.getOps<UnrealizedConversionCastOp>()))
     view.erase();
 }
 
@@ -224,8 +227,9 @@ void accel::defineSlotWrapper(MemoryEmitter &e, StringRef name,
 
   Values arguments;
   for (Type type : callee.getArgumentTypes().drop_back(extra.size()))
-    arguments.push_back(e.load(type, e.advance(wrapper.getArgument(0),
-                                               e.getI64Type(), arguments.size())));
+    arguments.push_back(
+        e.load(type, e.advance(wrapper.getArgument(0), e.getI64Type(),
+                               arguments.size())));
   llvm::append_range(arguments, wrapper.getArguments().drop_front());
   func::CallOp::create(e, callee.getName(), TypeRange(), arguments);
   func::ReturnOp::create(e);

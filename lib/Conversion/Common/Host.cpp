@@ -34,7 +34,8 @@ Value Host::call(StringRef name, Type result, ValueRange arguments) {
 
 Value Host::callOrReturn(StringRef name, Type result, ValueRange arguments) {
   Value value = call(name, result, arguments);
-  returnUnless((result.isInteger() ? Int(*this, value) : getAddress(value)).ne(0));
+  returnUnless(
+      (result.isInteger() ? Int(*this, value) : getAddress(value)).ne(0));
   return value;
 }
 

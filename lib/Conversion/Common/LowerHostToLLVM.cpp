@@ -46,8 +46,9 @@ static LogicalResult callLibm(ArrayRef<Operation *> functions,
                               MLIRContext *context) {
   ConversionTarget target(*context);
   target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
-  target.addIllegalOp<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
-                      math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>();
+  target
+      .addIllegalOp<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
+                    math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>();
   RewritePatternSet patterns(context);
   populateMathToLibmConversionPatterns(patterns);
   return applyPartialConversion(functions, target, std::move(patterns));
@@ -60,7 +61,8 @@ struct LowerHostToLLVM : accel::impl::LowerHostToLLVMBase<LowerHostToLLVM> {
   }
 
   SmallVector<Operation *> getFunctions() {
-    return llvm::to_vector_of<Operation *>(getOperation().getOps<func::FuncOp>());
+    return llvm::to_vector_of<Operation *>(
+        getOperation().getOps<func::FuncOp>());
   }
 
   void runOnOperation() override {
@@ -79,7 +81,8 @@ struct LowerHostToLLVM : accel::impl::LowerHostToLLVMBase<LowerHostToLLVM> {
     populateMathToLLVMConversionPatterns(converter, patterns);
     ConversionConfig config;
     config.allowPatternRollback = false;
-    if (failed(applyFullConversion(getFunctions(), LLVMConversionTarget(*context),
+    if (failed(applyFullConversion(getFunctions(),
+                                   LLVMConversionTarget(*context),
                                    std::move(patterns), config)))
       signalPassFailure();
   }

@@ -21,8 +21,7 @@ static void lowerCheck(Host &h, Op op) {
   h.when(~h(op.getCondition()), [&] {
     Values values = op.getValues();
     values.resize(2, h.index(0));
-    h.call("fail", {},
-           join(h.getSite(op.getFault(), op.getMessage()), values));
+    h.call("fail", {}, join(h.getSite(op.getFault(), op.getMessage()), values));
   });
   h.returnUnless(op.getCondition());
 }
@@ -30,8 +29,9 @@ static void lowerCheck(Host &h, Op op) {
 static Values lowerGuard(Host &h, GuardOp op) {
   lowerCheck(h, op);
   Block &body = op.getBody().front();
-  op->getBlock()->getOperations().splice(op->getIterator(), body.getOperations(),
-                                         body.begin(), std::prev(body.end()));
+  op->getBlock()->getOperations().splice(op->getIterator(),
+                                         body.getOperations(), body.begin(),
+                                         std::prev(body.end()));
   return getYielded(op.getBody());
 }
 
@@ -56,9 +56,12 @@ static Values lowerKernel(Host &h, KernelOp op, BackEnd backEnd) {
   for (Value &array : destinations)
     if (!array.getDefiningOp<AllocOp>())
       array = h.callOrReturn("own", h.getPointerType(), {h.getSite(), array});
-  KernelInterface::open(h, op, destinations, [&](const KernelInterface &each) {
-    backEnd(h, each);
-  });
+  KernelInterface::open(h, op, destinations,
+                        [&](const KernelInterface &each) { backEnd(h, each); });
+  // Unfolded, so that a later kernel does not take it for its own allocation.
+  for (auto [array, type] : llvm::zip(destinations, op.getResultTypes()))
+    array = UnrealizedConversionCastOp::create(h, type, h.getPointer(array))
+                .getResult(0);
   return destinations;
 }
 
@@ -148,10 +151,10 @@ std::optional<Values> FunctionLowering::lower(Host &h, Operation *op) {
         return Values{h.getExtent(dim.getSource(), axis)};
       })
       .Case([&](AllocOp alloc) {
-        return Values{h.allocate(
-            alloc.getType().getElementType(), alloc.getExtents(),
-            static_cast<int32_t>(alloc.getReturned().value_or(-1)),
-            alloc.getDonor())};
+        return Values{
+            h.allocate(alloc.getType().getElementType(), alloc.getExtents(),
+                       static_cast<int32_t>(alloc.getReturned().value_or(-1)),
+                       alloc.getDonor())};
       })
       .Case([&](TruncateOp) {
         return Values{h.callOrReturn("truncate", pointer,

@@ -85,7 +85,8 @@ void MemoryEmitter::storeVector(ValueRange elements, Value pointer) {
       *this, VectorType::get(count, getStorageType(element)));
   for (int position : llvm::seq(count)) {
     Value stored = toStorage(elements[position]);
-    vector = LLVM::InsertElementOp::create(*this, vector, stored, i32(position));
+    vector =
+        LLVM::InsertElementOp::create(*this, vector, stored, i32(position));
   }
   LLVM::StoreOp::create(*this, vector, pointer, getAlignment(element, count));
 }
@@ -118,8 +119,8 @@ void MemoryEmitter::storeAtomic(Value element, Value pointer) {
 
 Value MemoryEmitter::modifyAtomic(LLVM::AtomicBinOp kind, Value pointer,
                                   Value operand) {
-  Value old = LLVM::AtomicRMWOp::create(*this, kind, pointer, toStorage(operand),
-                                        kRelaxed, getDeviceScope());
+  Value old = LLVM::AtomicRMWOp::create(
+      *this, kind, pointer, toStorage(operand), kRelaxed, getDeviceScope());
   return fromStorage(old, operand.getType());
 }
 

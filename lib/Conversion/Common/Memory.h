@@ -41,7 +41,8 @@ public:
   Value loadAtomic(Type element, Value pointer);
   void storeAtomic(Value element, Value pointer);
   Value modifyAtomic(LLVM::AtomicBinOp kind, Value pointer, Value operand);
-  /// Returns whether it swapped, then the element that was there. Compares bits.
+  /// Returns whether it swapped, then the element that was there. Compares
+  /// bits.
   Values compareAndSwap(Value pointer, Value expected, Value desired);
   /// Orders this thread's accesses, for the device or for the host too.
   void fence(bool forHost = false);

@@ -86,16 +86,17 @@ Partial accel::runRange(Emitter &e, Operation *stage, const IRMapping &scope,
                         bool writes) {
   Combiner combiner(e, stage->getRegion(1), scope);
   size_t count = carry.fields.size();
-  Values total = e.loop(
-      begin, end, 1, carry.fields, [&](Int position, ValueRange before) {
+  Values total =
+      e.loop(begin, end, 1, carry.fields, [&](Int position, ValueRange before) {
         Values read = e.apply(stage->getRegion(0), position, scope);
         ArrayRef<Value> element = ArrayRef(read).take_front(count);
         Values after = combiner.applyIf(position.ne(begin) | carry.exists,
                                         before, element, element);
         if (auto scan = dyn_cast<ScanStageOp>(stage); scan && writes)
-          e.apply(scan.getWriter(),
-                  join(position, before, after, ArrayRef(read).drop_front(count)),
-                  scope);
+          e.apply(
+              scan.getWriter(),
+              join(position, before, after, ArrayRef(read).drop_front(count)),
+              scope);
         return after;
       });
   return {(e(begin) < end) | carry.exists, total};

@@ -57,8 +57,9 @@ UpdateMethod accel::chooseUpdateMethod(UpdateOp op) {
 
 bool accel::needsLocks(KernelOp kernel) {
   WalkResult result = kernel.walk([](UpdateOp op) {
-    return chooseUpdateMethod(op) == UpdateMethod::Lock ? WalkResult::interrupt()
-                                                        : WalkResult::advance();
+    return chooseUpdateMethod(op) == UpdateMethod::Lock
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
   });
   return result.wasInterrupted();
 }

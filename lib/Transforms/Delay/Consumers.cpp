@@ -104,8 +104,8 @@ Values accel::delay(Delayer &e, PermuteOp op) {
                               [&] { return Values{e.boolean(true)}; });
         },
         e.boolean(false));
-    auto update = UpdateOp::create(e, values, outs, e.linearize(target, extents),
-                                   keep[0], op.getUnique());
+    auto update = UpdateOp::create(
+        e, values, outs, e.linearize(target, extents), keep[0], op.getUnique());
     update.getCombiner().takeBody(op.getCombiner());
   };
 
@@ -119,8 +119,8 @@ Values accel::delay(Delayer &e, PermuteOp op) {
 /// Scans the count of kept elements, which is where each one goes.
 Values accel::delay(Delayer &e, FilterOp op) {
   Values extents = e.getTupleExtents(op.getArrays());
-  Values arrays = e.allocate(op.getArrays().getTypes(), extents,
-                             "a filter writes it");
+  Values arrays =
+      e.allocate(op.getArrays().getTypes(), extents, "a filter writes it");
   arrays.append(e.allocate(RankedTensorType::get({}, e.getIndexType()), {},
                            "the host needs a filter's count"));
 

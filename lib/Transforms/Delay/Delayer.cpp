@@ -49,8 +49,9 @@ void Delayer::requireValid(ValueRange extents) {
     if (!value.getDefiningOp<tensor::DimOp>()) {
       require(extent >= 0,
               {Fault::Size, "an extent is negative: {0}", {extent}});
-      require(extent <= kMaxElements,
-              {Fault::Size, "the extent {0} is past the limit of 2^48", {extent}});
+      require(
+          extent <= kMaxElements,
+          {Fault::Size, "the extent {0} is past the limit of 2^48", {extent}});
     }
     if (extents.size() == 1)
       return;

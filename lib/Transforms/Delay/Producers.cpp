@@ -89,8 +89,9 @@ Values accel::delay(Delayer &e, ReshapeOp op) {
   Values extents = getEntries(e, op);
   e.requireValid(extents);
   Int after = e.product(extents);
-  e.require(before.eq(after),
-            {Fault::Size, "cannot reshape {0} elements to {1}", {before, after}});
+  e.require(
+      before.eq(after),
+      {Fault::Size, "cannot reshape {0} elements to {1}", {before, after}});
   return e.produce(extents, [&](ValueRange index) {
     return e.read(op.getArrays(), e.linearize(index, extents));
   });

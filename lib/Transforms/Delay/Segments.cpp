@@ -76,9 +76,10 @@ public:
 
   /// Emits the scan over chunks. The reader returns whether a segment ended,
   /// the partial total, and values to pass on.
-  void scan(ArrayEmitter::Reader reader,
-            function_ref<void(Int chunk, ValueRange entering, ValueRange passed)>
-                writer);
+  void
+  scan(ArrayEmitter::Reader reader,
+       function_ref<void(Int chunk, ValueRange entering, ValueRange passed)>
+           writer);
 
   /// The segment that a chunk starts in.
   Int search(Int chunk);
@@ -230,7 +231,8 @@ Values MergePath::walk(ValueRange row, Int chunk, Int segment,
       return join(current, position + 1, end, next, rest);
     };
     auto endSegment = [&] {
-      Values next = visitor.end ? visitor.end(current, partial, rest) : Values(rest);
+      Values next =
+          visitor.end ? visitor.end(current, partial, rest) : Values(rest);
       Int following = current + 1;
       Int followingEnd = getEnd(following);
       return join(following, position, followingEnd, getNothing(), next);

@@ -14,7 +14,11 @@ using namespace mlir;
 using namespace mlir::accel;
 
 static bool hasStage(Operation *op) {
-  return op->walk([](Operation *each) { return isStage(each) ? WalkResult::interrupt() : WalkResult::advance(); }).wasInterrupted();
+  return op
+      ->walk([](Operation *each) {
+        return isStage(each) ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
 }
 
 namespace {
@@ -24,22 +28,33 @@ struct FuseArrays : accel::impl::FuseArraysBase<FuseArrays> {
     SmallVector<DelayOp> delays;
     getOperation().walk([&](DelayOp op) { delays.push_back(op); });
     for (DelayOp op : llvm::reverse(delays)) {
-      auto read = op->hasOneUse() ? dyn_cast<ReadOp>(*op->user_begin()) : nullptr;
-      if (fuse && read && getEnclosingArrayOp(read) && !hasStage(op) && readsEachElementOnce(read, read->getBlock())) {
+      auto read =
+          op->hasOneUse() ? dyn_cast<ReadOp>(*op->user_begin()) : nullptr;
+      if (fuse && read && getEnclosingArrayOp(read) && !hasStage(op) &&
+          readsEachElementOnce(read, read->getBlock())) {
         ArrayEmitter e(read);
-        Values v = e.apply(op.getBody(), e.delinearize(read.getOffset(), op.getExtents()));
-        read.replaceAllUsesWith(v[cast<OpResult>(read.getArray()).getResultNumber()]);
+        Values v = e.apply(op.getBody(),
+                           e.delinearize(read.getOffset(), op.getExtents()));
+        read.replaceAllUsesWith(
+            v[cast<OpResult>(read.getArray()).getResultNumber()]);
         read.erase();
       } else {
         ArrayEmitter e(op);
-        op->replaceAllUsesWith(e.kernel(op.getExtents(), e.allocate(op.getResultTypes(), op.getExtents(), "x"), [&](ValueRange index, ValueRange outs) {
-          Values v = e.apply(op.getBody(), index);
-          e.write(v, outs, e.linearize(index, op.getExtents()));
-        }).getResults());
+        op->replaceAllUsesWith(
+            e.kernel(op.getExtents(),
+                     e.allocate(op.getResultTypes(), op.getExtents(), "x"),
+                     [&](ValueRange index, ValueRange outs) {
+                       Values v = e.apply(op.getBody(), index);
+                       e.write(v, outs, e.linearize(index, op.getExtents()));
+                     })
+                .getResults());
       }
       op.erase();
     }
-    getOperation().walk([&](ComputeOp op) { op->replaceAllUsesWith(op.getArrays()); op.erase(); });
+    getOperation().walk([&](ComputeOp op) {
+      op->replaceAllUsesWith(op.getArrays());
+      op.erase();
+    });
   }
 };
 } // namespace
