@@ -171,6 +171,11 @@ typedef struct acc_buffer acc_buffer;
 ACC_API acc_status acc_buffer_create(acc_context *context, acc_stream stream,
                                      const acc_array *like,
                                      acc_buffer **buffer);
+/** The same, but on the host, in page-locked memory that a GPU copies at full
+ * speed and that its kernels and streams can address. `like` is on the host. */
+ACC_API acc_status acc_buffer_create_pinned(acc_context *context,
+                                            const acc_array *like,
+                                            acc_buffer **buffer);
 /** The view stays valid until the buffer is freed, and may be an input. */
 ACC_API const acc_array *acc_buffer_array(const acc_buffer *buffer);
 /** Copies the elements to `host`, which has room for `capacity` bytes, and
@@ -252,6 +257,52 @@ ACC_API acc_status acc_run(acc_context *context, const acc_program *program,
                            acc_stream stream, const acc_array *inputs,
                            size_t input_count, const acc_array *outputs,
                            acc_buffer **results, size_t result_count);
+
+/*===-- Pipelines: a sequence of inputs through one program ---------------===*/
+
+/** A queue of calls, called items. While one runs, the next is uploaded and the
+ * one before is downloaded. It works on streams and a thread of its own, on
+ * which native routines are called too. One thread may push while another pops.
+ *
+ *     while (there are inputs, or acc_pipeline_pending(pipeline) > 0)
+ *       if (there are inputs, and !acc_pipeline_is_full(pipeline))
+ *         acc_pipeline_push(pipeline, inputs, input_count);
+ *       else
+ *         acc_pipeline_pop(pipeline, results, result_count);
+ */
+typedef struct acc_pipeline acc_pipeline;
+
+typedef struct acc_pipeline_options {
+  size_t size;
+  /** The most items pushed and not yet popped, which bounds the memory in use.
+   * By default 3, and at most 64. */
+  int32_t depth;
+} acc_pipeline_options;
+
+/** The program must outlive the pipeline. */
+ACC_API acc_status acc_pipeline_create(acc_context *context,
+                                       const acc_program *program,
+                                       const acc_pipeline_options *options,
+                                       acc_pipeline **pipeline);
+/** Drops the items that have not started, and waits for the others. */
+ACC_API void acc_pipeline_free(acc_pipeline *pipeline);
+/** The items pushed and not yet popped. */
+ACC_API size_t acc_pipeline_pending(const acc_pipeline *pipeline);
+ACC_API int32_t acc_pipeline_is_full(const acc_pipeline *pipeline);
+
+/** Adds an item, unless it fails, as it does if the pipeline is full. Extents
+ * may differ between items. Host inputs are copied, and may be reused as soon
+ * as this returns. Device inputs are read in place: they must be complete now,
+ * and stay unchanged until the item is popped. */
+ACC_API acc_status acc_pipeline_push(acc_pipeline *pipeline,
+                                     const acc_array *inputs,
+                                     size_t input_count);
+/** Waits for the oldest item and removes it. Sets each of `results` to a new
+ * buffer on the host, which may outlive the pipeline, and whose memory a later
+ * item reuses once it is freed. If the item's call failed, returns that failure
+ * and sets them to null; the other items are unaffected. */
+ACC_API acc_status acc_pipeline_pop(acc_pipeline *pipeline,
+                                    acc_buffer **results, size_t result_count);
 
 /*===-- Native routines, for `acc.foreign` --------------------------------===*/
 

@@ -60,6 +60,9 @@ struct KernelImage {
   std::string ptx;
   /// What each thread runs in the simulator, given the launch's parameters.
   void (*simulated)(const Slot *parameters) = nullptr;
+  /// All blocks run at once, so they may meet in a grid barrier. There are then
+  /// no more of them than fit on the GPU, however many a launch asks for.
+  bool cooperative = false;
 };
 
 struct Constant {
