@@ -3,7 +3,9 @@
 #include "Foreign.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Transforms/IPO/Internalize.h"
 
@@ -135,6 +137,23 @@ static std::unique_ptr<llvm::Module> loadLibdevice(llvm::Module &user) {
       llvm::getLazyBitcodeModule(getLibdevice(), user.getContext()));
 }
 
+/// libdevice asks the compiler whether square roots must be rounded correctly,
+/// and LLVM would answer no.
+static void askForExactRoots(llvm::Module &module) {
+  llvm::Function *question = module.getFunction("__nvvm_reflect");
+  if (!question)
+    return;
+  for (llvm::User *user : llvm::make_early_inc_range(question->users())) {
+    auto *call = cast<llvm::CallInst>(user);
+    StringRef topic;
+    if (llvm::getConstantStringInfo(call->getArgOperand(0), topic) &&
+        topic == "__CUDA_PREC_SQRT") {
+      call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), 1));
+      call->eraseFromParent();
+    }
+  }
+}
+
 LogicalResult ForeignFunctions::linkForGpu(llvm::Module &module) const {
   if (failed(linkFiles(module)))
     return failure();
@@ -153,7 +172,10 @@ LogicalResult ForeignFunctions::linkForGpu(llvm::Module &module) const {
       return failure();
     redirect(function, name);
   }
-  return link(module, getLibdevice());
+  if (failed(link(module, getLibdevice())))
+    return failure();
+  askForExactRoots(module);
+  return success();
 }
 
 void *ForeignFunctions::findInSystem(StringRef name) {

@@ -4,8 +4,6 @@
 
 #include "AccDialect/Conversion/Passes.h"
 #include "AccDialect/Transforms/Passes.h"
-#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
-#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Pass/PassManager.h"
@@ -51,13 +49,7 @@ void accel::addLLVMPasses(OpPassManager &pm, const CompileOptions &options) {
   if (options.target == Target::Simulator)
     pm.addPass(createSimulateGPU());
   pm.addPass(createSCFToControlFlowPass({.allowPatternRollback = false}));
-  if (options.target == Target::Cuda) {
-    OpPassManager &kernels = pm.nest("gpu.module");
-    kernels.addPass(createConvertGpuOpsToNVVMOps());
-    // For the ops that libdevice has no function for.
-    kernels.addPass(createConvertMathToLLVMPass());
-  }
-  pm.addPass(createLowerHostToLLVM());
+  pm.addPass(createLowerToLLVM());
   pm.addPass(createReconcileUnrealizedCastsPass());
 }
 

@@ -14,7 +14,7 @@ acc_add_mlir_library(AccConversion
   Common/Failures.cpp
   Common/Frame.cpp
   Common/Host.cpp
-  Common/LowerHostToLLVM.cpp
+  Common/LowerToLLVM.cpp
   Common/LowerProgram.cpp
   Common/Memory.cpp
   Common/Stages.cpp

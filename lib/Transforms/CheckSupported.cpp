@@ -41,7 +41,19 @@ static LogicalResult checkKind(Operation *op) {
   return refuse(op) << "is not supported";
 }
 
+static bool isTooLarge(Type type) {
+  uint64_t count = 1;
+  if (auto array = dyn_cast<RankedTensorType>(type))
+    for (int64_t extent : array.getShape())
+      count = llvm::SaturatingMultiply<uint64_t>(count,
+                                                 std::max<int64_t>(extent, 1));
+  return count > kMaxElements;
+}
+
 static LogicalResult checkTypes(Operation *op, TypeRange types) {
+  if (auto large = llvm::find_if(types, isTooLarge); large != types.end())
+    return refuse(op) << "has the type " << *large
+                      << ", past the limit of 2^48 elements";
   for (Type type : types)
     if (!isElementType(type) && !isArrayType(type))
       return refuse(op) << "has the unsupported type " << type

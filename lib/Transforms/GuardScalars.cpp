@@ -81,11 +81,16 @@ static Value guardShift(Emitter &e, Operation *op) {
   Int count = e(op->getOperand(1));
   unsigned width = getBitWidth(bits.getType());
   Int isWithin = count.below(width);
+  auto shift = [&](Int value, Int by) {
+    return isa<arith::ShLIOp>(op) ? value << by : value >> by;
+  };
   Int bounded = isWithin.select(count, width - 1);
   if (isa<arith::ShRSIOp>(op))
     return e.createOrFold<arith::ShRSIOp>(bits, bounded);
-  return isWithin.select(
-      isa<arith::ShLIOp>(op) ? bits << bounded : bits >> bounded, 0);
+  if (width < 64)
+    return isWithin.select(shift(bits, bounded), 0);
+  // NVPTX would match that select, and then look at only 32 bits of the count.
+  return shift(shift(bits, bounded), (~isWithin).to(bits.getType()));
 }
 
 static Value expandRotation(Emitter &e, Operation *op) {
@@ -172,6 +177,46 @@ static Value expandLogBase(Emitter &e, LogBaseOp op) {
   Value base = math::LogOp::create(e, widen(e, op.getLhs(), e.getF32Type()));
   Value x = math::LogOp::create(e, widen(e, op.getRhs(), e.getF32Type()));
   return narrow(e, arith::DivFOp::create(e, x, base), op.getType());
+}
+
+static Value expandIsInf(Emitter &e, math::IsInfOp op) {
+  Value magnitude = math::AbsFOp::create(e, op.getOperand());
+  return arith::CmpFOp::create(e, FloatPredicate::OEQ, magnitude,
+                               e.real(magnitude.getType(), INFINITY));
+}
+
+/// Upstream folds the angle of two zeros to NaN.
+static Value guardAngle(Emitter &e, math::Atan2Op op) {
+  Type type = op.getType();
+  auto isZero = [&](Value x) {
+    return e(arith::CmpFOp::create(e, FloatPredicate::OEQ, x, e.zero(type)));
+  };
+  Int isFlat = isZero(op.getLhs());
+  isFlat = isFlat & isZero(op.getRhs());
+  Value unit = math::CopySignOp::create(e, e.real(type, 1), op.getRhs());
+  return math::Atan2Op::create(e, op.getLhs(), isFlat.select(unit, op.getRhs()),
+                               op.getFastmath());
+}
+
+/// LLVM reaches bf16 through f32, and would round twice. Folding the bits that
+/// f32 cannot hold into its last one makes the first step exact.
+static Values guardToBFloat(Emitter &e, Operation *op) {
+  Type type = op->getResult(0).getType();
+  if (!type.isBF16())
+    return {};
+  Int x = e(op->getOperand(0));
+  bool isSigned = isa<arith::SIToFPOp>(op);
+  x = isSigned ? x.toSigned(e.getI64Type()) : x.toI64();
+  Int isNegative = isSigned ? x < 0 : e.boolean(false);
+  Int magnitude = isNegative.select(x * -1, x);
+  Int zeros = e(math::CountLeadingZerosOp::create(e, magnitude));
+  Int excess = (e.i64(64 - 24) - zeros).max(0);
+  Int lost = (e.i64(1) << excess) - 1;
+  Int sticky = (magnitude & lost) + lost;
+  Value exact =
+      arith::UIToFPOp::create(e, e.getF32Type(), (magnitude | sticky) & ~lost);
+  return {narrow(e, isNegative.select(arith::NegFOp::create(e, exact), exact),
+                 type)};
 }
 
 /// Through f64, whose exponent keeps the parity of any likely integer.
@@ -270,6 +315,10 @@ static Values expand(ArrayEmitter &e, Operation *op) {
       .Case<arith::ShLIOp, arith::ShRUIOp, arith::ShRSIOp>(one(guardShift))
       .Case<RotlOp, RotrOp>(one(expandRotation))
       .Case<arith::FPToSIOp, arith::FPToUIOp>(one(saturate))
+      .Case<arith::SIToFPOp, arith::UIToFPOp>(
+          [&](auto) { return guardToBFloat(e, op); })
+      .Case<math::IsInfOp>(one(expandIsInf))
+      .Case<math::Atan2Op>(one(guardAngle))
       .Case<SignumOp>(one(expandSignum))
       .Case<LogBaseOp>(one(expandLogBase))
       .Case<math::FPowIOp>(one(expandIntegerExponent))

@@ -154,7 +154,8 @@ def float_primitives(element):
 
     # libm and libdevice are each within a few units in the last place.
     ulps = 5 if element in ("f32", "f64") else 2
-    yield binary("math.powf", np.power, ulps=ulps)
+    # NumPy takes a square root for an exponent of one half, which keeps the sign of -0.
+    yield binary("math.powf", lambda a, b: np.power(np.where(b == 0.5, a + 0, a), b), ulps=ulps)
     yield binary("math.atan2", np.arctan2, ulps=ulps)
     yield binary("acc.log_base", lambda base, x: np.log(x) / np.log(base), ulps=ulps)
     yield unary("math.rsqrt", lambda a: 1 / np.sqrt(a), ulps=ulps)

@@ -29,8 +29,8 @@ def SimulateGPU : Pass<"acc-simulate-gpu", "::mlir::ModuleOp"> {
   let summary = "Turn GPU kernels into host functions that call the simulator";
 }
 
-def LowerHostToLLVM : Pass<"acc-lower-host-to-llvm", "::mlir::ModuleOp"> {
-  let summary = "Lower all but the GPU modules to the LLVM dialect";
+def LowerToLLVM : Pass<"acc-lower-to-llvm", "::mlir::ModuleOp"> {
+  let summary = "Lower unstructured code to the LLVM and NVVM dialects";
 }
 
 #endif // ACC_CONVERSION_PASSES_TD

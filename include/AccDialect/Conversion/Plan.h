@@ -20,17 +20,17 @@ inline constexpr int kWarpSize = 32;
 struct Tuning {
   int mapThreads = 256;
   /// Elements in flight for each thread, of 4 bytes.
-  int mapItems = 8;
+  int mapItems = 4;
 
-  int foldThreads = 256;
+  int foldThreads = 512;
   int foldItems = 16;
   /// Blocks for each multiprocessor, over all rows.
-  int foldBlocks = 32;
+  int foldBlocks = 64;
 
   int scanThreads = 128;
-  int scanItems = 64;
+  int scanItems = 128;
   /// Blocks on a multiprocessor at once, which bounds a thread's registers.
-  int scanBlocks = 5;
+  int scanBlocks = 3;
   /// The tile tree has 2^n children to a node.
   int scanRadixBits = 5;
   /// Nanoseconds between two looks at a total that is not there yet.
@@ -39,6 +39,8 @@ struct Tuning {
   /// For rows that share a warp, or have one each.
   int rowThreads = 128;
   int rowItems = 16;
+  /// For rows that have a block each.
+  int blockThreads = 256;
   /// The longest row that always gets no more than a warp.
   int warpRow = 1024;
   /// With this many rows, a warp each fills the device.
@@ -47,7 +49,7 @@ struct Tuning {
   int manyColumns = 512;
 
   /// The most instructions that unrolling may give a thread.
-  int unrollBudget = 1024;
+  int unrollBudget = 2048;
 
   /// The elements of a long row that one CPU task takes.
   int cpuChunk = 16384;

@@ -87,6 +87,7 @@ private:
   Value locate(const Stream &stream, Int distance);
   Value locateRun(const Stream &stream, Int distance);
   void load(MutableArrayRef<Stream> streams);
+  void repeatFirstItem(ArrayRef<Stream> streams);
   void store(MutableArrayRef<Stream> streams);
   void compute(Operation &op);
   void findStarts(MutableArrayRef<Stream> streams);
@@ -216,6 +217,16 @@ void Application::load(MutableArrayRef<Stream> streams) {
       item.map(stream.element, *next++);
 }
 
+/// Gives the items that do not exist the elements of the first.
+void Application::repeatFirstItem(ArrayRef<Stream> streams) {
+  for (int number : llvm::seq(1, batch.size()))
+    for (const Stream &stream : streams)
+      items[number].map(
+          stream.element,
+          batch.exists(number).select(items[number].lookup(stream.element),
+                                      items[0].lookup(stream.element)));
+}
+
 void Application::store(MutableArrayRef<Stream> streams) {
   if (streams.empty())
     return;
@@ -285,6 +296,9 @@ Values Application::run(ValueRange wanted) {
       item.map(body.getArguments().drop_front(), arguments[number]);
   }
   load(reads);
+  if (arguments.empty() &&
+      !llvm::all_of(rest, [](Operation *op) { return isSafeToSpeculate(op); }))
+    repeatFirstItem(reads);
   for (Operation *op : rest)
     compute(*op);
   store(writes);

@@ -173,7 +173,7 @@ SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
   lanes.minRows = tuning.manyRows;
 
   if (!getSplittableStage(kernel))
-    variants.push_back(profile.fit(Strategy::BlockPerRow, tuning.foldThreads,
+    variants.push_back(profile.fit(Strategy::BlockPerRow, tuning.blockThreads,
                                    tuning.rowItems, tuning));
   else if (profile.hasScan)
     variants.push_back(profile.fit(Strategy::BlocksPerRow, tuning.scanThreads,

@@ -19,7 +19,7 @@ struct Knob {
 } // namespace
 
 constexpr int kAny = 1 << 30;
-constexpr std::array<Knob, 18> kKnobs{{
+constexpr std::array<Knob, 19> kKnobs{{
     {"map-threads", &Tuning::mapThreads, 32, 1024, true, 64},
     {"map-items", &Tuning::mapItems, 1, 128, true, 4},
     {"fold-threads", &Tuning::foldThreads, 32, 1024, true, 64},
@@ -32,6 +32,7 @@ constexpr std::array<Knob, 18> kKnobs{{
     {"scan-sleep", &Tuning::scanSleep, 0, 100000, false, 100},
     {"row-threads", &Tuning::rowThreads, 32, 1024, true, 64},
     {"row-items", &Tuning::rowItems, 1, 128, true, 4},
+    {"block-threads", &Tuning::blockThreads, 32, 1024, true, 64},
     {"warp-row", &Tuning::warpRow, 0, kAny, false, 160},
     {"many-rows", &Tuning::manyRows, 1, kAny, false, 64},
     {"many-columns", &Tuning::manyColumns, 1, kAny, false, 16},

@@ -1,20 +1,22 @@
-//===- LowerHostToLLVM.cpp - Host code to the LLVM dialect ----------------===//
+//===- LowerToLLVM.cpp - Host and device code to the LLVM dialect ---------===//
 
 #include "AccDialect/Conversion/Passes.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
 namespace mlir::accel {
-#define GEN_PASS_DEF_LOWERHOSTTOLLVM
+#define GEN_PASS_DEF_LOWERTOLLVM
 #include "AccDialect/Conversion/Passes.h.inc"
 } // namespace mlir::accel
 
@@ -29,7 +31,6 @@ static void lowerEarlyReturns(func::FuncOp function) {
   OpBuilder b(function.getContext());
   Block *exit = b.createBlock(&function.getBody());
   func::ReturnOp::create(b, function.getLoc());
-  exit->moveBefore(&function.getBody(), function.getBody().end());
   // From the end, so that each op moves to a new block once.
   for (cf::AssertOp assertion : llvm::reverse(assertions)) {
     Block *head = assertion->getBlock();
@@ -54,36 +55,61 @@ static LogicalResult callLibm(ArrayRef<Operation *> functions,
   return applyPartialConversion(functions, target, std::move(patterns));
 }
 
+/// Converts scalar code, and whatever else the patterns take.
+static LogicalResult convert(ArrayRef<Operation *> roots,
+                             LLVMTypeConverter &converter,
+                             const ConversionTarget &target,
+                             RewritePatternSet patterns) {
+  arith::populateArithToLLVMConversionPatterns(converter, patterns);
+  cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+  populateFuncToLLVMConversionPatterns(converter, patterns);
+  populateMathToLLVMConversionPatterns(converter, patterns);
+  ConversionConfig config;
+  config.allowPatternRollback = false;
+  return applyFullConversion(roots, target, std::move(patterns), config);
+}
+
+static LogicalResult lowerHostCode(ModuleOp module) {
+  MLIRContext *context = module.getContext();
+  auto getFunctions = [&] {
+    return llvm::to_vector_of<Operation *>(module.getOps<func::FuncOp>());
+  };
+  llvm::for_each(module.getOps<func::FuncOp>(), lowerEarlyReturns);
+  if (failed(callLibm(getFunctions(), context)))
+    return failure();
+
+  LLVMTypeConverter converter(context);
+  converter.addConversion(
+      [&](RankedTensorType) { return LLVM::LLVMPointerType::get(context); });
+  return convert(getFunctions(), converter, LLVMConversionTarget(*context),
+                 RewritePatternSet(context));
+}
+
+static LogicalResult lowerDeviceCode(ModuleOp module) {
+  auto kernels =
+      llvm::to_vector_of<Operation *>(module.getOps<gpu::GPUModuleOp>());
+  if (kernels.empty())
+    return success();
+  MLIRContext *context = module.getContext();
+  LLVMTypeConverter converter(context);
+  configureGpuToNVVMTypeConverter(converter);
+  LLVMConversionTarget target(*context);
+  configureGpuToNVVMConversionLegality(target);
+  RewritePatternSet patterns(context);
+  // These include the calls of libdevice, which are to beat LLVM's intrinsics.
+  populateGpuToNVVMConversionPatterns(converter, patterns, /*benefit=*/10);
+  return convert(kernels, converter, target, std::move(patterns));
+}
+
 namespace {
-struct LowerHostToLLVM : accel::impl::LowerHostToLLVMBase<LowerHostToLLVM> {
+struct LowerToLLVM : accel::impl::LowerToLLVMBase<LowerToLLVM> {
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<cf::ControlFlowDialect, LLVM::LLVMDialect>();
   }
 
-  SmallVector<Operation *> getFunctions() {
-    return llvm::to_vector_of<Operation *>(
-        getOperation().getOps<func::FuncOp>());
-  }
-
   void runOnOperation() override {
-    MLIRContext *context = &getContext();
-    llvm::for_each(getOperation().getOps<func::FuncOp>(), lowerEarlyReturns);
-    if (failed(callLibm(getFunctions(), context)))
-      return signalPassFailure();
-
-    LLVMTypeConverter converter(context);
-    converter.addConversion(
-        [&](RankedTensorType) { return LLVM::LLVMPointerType::get(context); });
-    RewritePatternSet patterns(context);
-    arith::populateArithToLLVMConversionPatterns(converter, patterns);
-    cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
-    populateFuncToLLVMConversionPatterns(converter, patterns);
-    populateMathToLLVMConversionPatterns(converter, patterns);
-    ConversionConfig config;
-    config.allowPatternRollback = false;
-    if (failed(applyFullConversion(getFunctions(),
-                                   LLVMConversionTarget(*context),
-                                   std::move(patterns), config)))
+    if (failed(lowerDeviceCode(getOperation())) ||
+        failed(lowerHostCode(getOperation())))
       signalPassFailure();
   }
 };
