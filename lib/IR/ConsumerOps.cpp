@@ -37,6 +37,10 @@ static FailureOr<Shape> verifyAlongAxis(Op op) {
 
 template <typename Op>
 static FailureOr<Shape> verifySegmented(Op op) {
+  // The generated verifier trusts the generic form to give this group one.
+  if (op.getOperandTypes().size() !=
+      op.getArrays().size() + op.getInit().size() + 1)
+    return op.emitOpError("expects one operand for its segments");
   RankedTensorType segments = getArrayType(op.getSegments());
   if (segments.getRank() != 1 || !segments.getElementType().isIntOrIndex())
     return op.emitOpError("expects segments as a vector of integers, but has ")

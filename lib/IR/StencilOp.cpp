@@ -195,6 +195,15 @@ void StencilOp::print(OpAsmPrinter &printer) {
 // Verifiers
 //===----------------------------------------------------------------------===//
 
+/// Only the generic form can spell a boundary that fails this.
+static bool isWellFormed(Attribute boundary, ValueRange operands) {
+  if (isConstantMode(boundary) || isa<FlatSymbolRefAttr>(boundary))
+    return true;
+  auto axes = dyn_cast<ArrayAttr>(boundary);
+  ArrayRef<Attribute> names = axes ? axes.getValue() : ArrayRef(boundary);
+  return operands.empty() && !names.empty() && llvm::all_of(names, getAxisMode);
+}
+
 static LogicalResult verifyBoundary(StencilOp op, const Boundary &boundary,
                                     RankedTensorType array) {
   int64_t modes = std::ssize(boundary.modes);
@@ -218,6 +227,9 @@ LogicalResult StencilOp::verify() {
       count != getBoundarySizes().size())
     return emitOpError("expects one boundary, or one for each of the ")
            << arrays.size() << " arrays, but has " << count;
+  for (auto [position, boundary] : llvm::enumerate(getBoundaries()))
+    if (!isWellFormed(boundary, getBoundaryOperands()[position]))
+      return emitOpError("has the malformed boundary ") << boundary;
 
   SmallVector<Type> windows;
   for (auto [position, array] : llvm::enumerate(getArrays())) {
@@ -262,7 +274,8 @@ LogicalResult StencilOp::verifySymbolUses(SymbolTableCollection &symbols) {
 LogicalResult TapOp::verify() {
   auto stencil = dyn_cast_if_present<StencilOp>(
       getWindow().getParentBlock()->getParentOp());
-  if (!stencil || !isa<BlockArgument>(getWindow()))
+  if (!stencil || !stencil->isAncestor(*this) ||
+      !isa<BlockArgument>(getWindow()))
     return emitOpError("expects a window of the enclosing stencil");
   int64_t rank = getArrayType(stencil.getArrays()[0]).getRank();
   if (std::ssize(getOffsets()) != rank)
