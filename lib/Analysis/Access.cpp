@@ -22,7 +22,7 @@ Value accel::getAxisExtent(Value value) {
     axes = delay.getExtents().size();
   else if (auto kernel = dyn_cast<KernelOp>(owner))
     axes = kernel.getExtents().size();
-  else if (isStage(owner) && argument.getParentRegion()->getRegionNumber() != 1)
+  else if (isStage(owner) && !isCombiner(argument.getParentRegion()))
     axes = 1;
   unsigned position = argument.getArgNumber();
   return position < axes ? owner->getOperand(position) : Value();
@@ -105,30 +105,34 @@ static bool isUniform(Value value, int depth = kMaxDepth) {
          });
 }
 
-static void determine(Value value, SmallPtrSetImpl<Value> &known, int depth) {
+static void determine(Value value, SmallPtrSetImpl<Value> &known, bool isExact,
+                      int depth) {
   Operation *op = value.getDefiningOp();
   if (!known.insert(value).second || !op || depth == 0)
     return;
   if (auto linearize = dyn_cast<LinearizeOp>(op)) {
     for (Value index : linearize.getIndices())
-      determine(index, known, depth - 1);
+      determine(index, known, isExact, depth - 1);
   } else if (auto delinearize = dyn_cast<DelinearizeOp>(op)) {
     if (llvm::all_of(op->getResults(),
                      [&](Value index) { return known.contains(index); }))
-      determine(delinearize.getOffset(), known, depth - 1);
+      determine(delinearize.getOffset(), known, isExact, depth - 1);
   } else if (isa<arith::AddIOp, arith::SubIOp>(op)) {
     for (unsigned side : {0, 1})
       if (isUniform(op->getOperand(side)))
-        determine(op->getOperand(1 - side), known, depth - 1);
+        determine(op->getOperand(1 - side), known, isExact, depth - 1);
+  } else if (auto neighbour = dyn_cast<NeighbourOp>(op);
+             neighbour && !isExact) {
+    determine(neighbour.getIndex(), known, isExact, depth - 1);
   } else if (isa<arith::MulIOp>(op)) {
     if (getConstantIntValue(op->getOperand(1)).value_or(0) != 0)
-      determine(op->getOperand(0), known, depth - 1);
+      determine(op->getOperand(0), known, isExact, depth - 1);
   }
 }
 
-SmallPtrSet<Value, 8> accel::getDeterminedBy(Value offset) {
+SmallPtrSet<Value, 8> accel::getDeterminedBy(Value offset, bool isExact) {
   SmallPtrSet<Value, 8> known;
-  determine(offset, known, 4 * kMaxDepth);
+  determine(offset, known, isExact, 4 * kMaxDepth);
   return known;
 }
 
@@ -138,10 +142,8 @@ bool accel::readsEachElementOnce(ReadOp read, Block *block) {
   SmallPtrSet<Value, 8> known = getDeterminedBy(read.getOffset());
   for (;; block = block->getParentOp()->getBlock()) {
     Operation *owner = block->getParentOp();
-    bool isCombiner =
-        isa<UpdateOp>(owner) ||
-        (isStage(owner) && block->getParent()->getRegionNumber() == 1);
-    if (isCombiner || isa<scf::WhileOp>(owner))
+    if (isa<UpdateOp, scf::WhileOp>(owner) ||
+        (isStage(owner) && isCombiner(block->getParent())))
       return false;
     for (BlockArgument argument : block->getArguments())
       if ((getAxisExtent(argument) || scf::getForInductionVarOwner(argument)) &&
@@ -149,6 +151,53 @@ bool accel::readsEachElementOnce(ReadOp read, Block *block) {
         return false;
     if (isa<DelayOp, KernelOp>(owner))
       return true;
+  }
+}
+
+namespace {
+/// A product of extents, with the products among them taken apart.
+struct Product {
+  APInt constant{64, 1};
+  SmallVector<Value> factors;
+
+  void multiply(Value value, int depth = kMaxDepth) {
+    auto product = value.getDefiningOp<arith::MulIOp>();
+    if (std::optional<int64_t> known = getConstantIntValue(value))
+      constant *= *known;
+    else if (!product || depth == 0)
+      factors.push_back(value);
+    else
+      for (Value factor : product->getOperands())
+        multiply(factor, depth - 1);
+  }
+  bool operator==(const Product &other) const {
+    return constant == other.constant &&
+           std::ranges::is_permutation(factors, other.factors);
+  }
+};
+} // namespace
+
+bool accel::enumerates(Value offset, Block *block, ValueRange extents) {
+  // Offsets that all differ and are in bounds cover the array if they are as
+  // many as its elements.
+  SmallPtrSet<Value, 8> known = getDeterminedBy(offset, /*isExact=*/true);
+  Product runs, elements;
+  for (Value extent : extents)
+    elements.multiply(extent);
+  for (;; block = block->getParentOp()->getBlock()) {
+    Operation *owner = block->getParentOp();
+    if (!isa<KernelOp>(owner) &&
+        (!isStage(owner) || isCombiner(block->getParent())))
+      return false;
+    for (BlockArgument argument : block->getArguments()) {
+      Value extent = getAxisExtent(argument);
+      if (extent && !known.contains(argument))
+        return false;
+      if (extent)
+        runs.multiply(extent);
+    }
+    if (isa<KernelOp>(owner))
+      return runs == elements;
   }
 }
 

@@ -67,6 +67,8 @@ static std::optional<Interval> getInterval(Value value) {
   if (auto op = value.getDefiningOp<DelinearizeOp>())
     return Interval{{},
                     op.getExtents()[cast<OpResult>(value).getResultNumber()]};
+  if (auto op = value.getDefiningOp<NeighbourOp>())
+    return Interval{{}, op.getExtent()};
   scf::ForOp loop = scf::getForInductionVarOwner(value);
   if (loop && !loop.getUnsignedCmp() && isSmall(loop.getLowerBound()) &&
       isSmall(loop.getUpperBound()))
@@ -139,4 +141,13 @@ bool accel::isProvenInBounds(Value index, Value extent) {
   belowExtent.add(extent, 1);
   belowExtent.add(index, -1);
   return aboveZero.isNonNegative() && belowExtent.isNonNegative();
+}
+
+Value accel::cancelIndexTerms(Value index) {
+  LinearForm form;
+  form.add(index, 1);
+  if (form.constant != 0 || form.terms.size() != 1)
+    return {};
+  auto [term, scale] = form.terms.front();
+  return scale == 1 && term != index ? term : Value();
 }

@@ -103,6 +103,7 @@ Operation *accel::getFieldOperator(Region &combiner, unsigned field) {
 // Costs
 //===----------------------------------------------------------------------===//
 
+constexpr int64_t kAccessWork = 2;
 constexpr int64_t kDivisionWork = 12;
 constexpr int64_t kFunctionWork = 20;
 constexpr int64_t kAssumedTripCount = 32;
@@ -113,6 +114,8 @@ int64_t accel::estimateWork(Operation *op) {
       op->hasTrait<OpTrait::IsTerminator>() ||
       isa<LinearizeOp, DelinearizeOp>(op))
     return 0;
+  if (isa<ReadOp, NeighbourOp>(op))
+    return kAccessWork;
   if (isDivision(op) || isa<arith::DivFOp, math::SqrtOp, math::RsqrtOp>(op))
     return kDivisionWork;
   if (isa<math::AbsFOp, math::AbsIOp, math::FmaOp, math::FloorOp, math::CeilOp,

@@ -25,8 +25,12 @@ void accel::addDelayPasses(OpPassManager &pm, const CompileOptions &options) {
 
 void accel::addFusionPasses(OpPassManager &pm, const CompileOptions &options) {
   OpPassManager &functions = pm.nest<func::FuncOp>();
+  functions.addPass(createHoistInvariants());
+  functions.addPass(createSimplify());
   functions.addPass(createSinkScalars());
   functions.addPass(createFuseArrays({.fuse = options.fuse}));
+  functions.addPass(createSimplify());
+  functions.addPass(createFuseByShape({.fuse = options.fuse}));
   // Guards stay until now, so that fusion moves no read past one.
   functions.addPass(createSimplify({.checked = options.checked}));
 }

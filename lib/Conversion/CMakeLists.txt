@@ -5,6 +5,7 @@ acc_add_mlir_library(AccConversion
   AccToGPU/Fold.cpp
   AccToGPU/Gpu.cpp
   AccToGPU/Plan.cpp
+  AccToGPU/Reduction.cpp
   AccToGPU/Rows.cpp
   AccToGPU/Scan.cpp
   AccToGPU/Scatter.cpp

@@ -136,6 +136,23 @@ KernelOp ArrayEmitter::kernel(ValueRange extents, ValueRange destinations,
 // Stages
 //===----------------------------------------------------------------------===//
 
+template <typename Op>
+static void createLoop(Emitter &e, Value length, function_ref<void(Int)> body) {
+  e.define(Op::create(e, length).getBody(), e.getIndexType(),
+           [&](ValueRange given) {
+             body(e(given[0]));
+             return Values();
+           });
+}
+
+void ArrayEmitter::mapStage(Value length, function_ref<void(Int)> body) {
+  createLoop<MapStageOp>(*this, length, body);
+}
+
+void ArrayEmitter::loopStage(Value length, function_ref<void(Int)> body) {
+  createLoop<LoopStageOp>(*this, length, body);
+}
+
 void ArrayEmitter::defineStage(Operation *stage, TypeRange fields,
                                Reader reader, Combiner combiner) {
   define(stage->getRegion(0), getIndexType(),

@@ -107,9 +107,16 @@ LogicalResult DelayOp::canonicalize(DelayOp op, PatternRewriter &rewriter) {
 
 LogicalResult KernelOp::canonicalize(KernelOp op, PatternRewriter &rewriter) {
   for (auto [result, out] : llvm::zip(op.getResults(), op.getOuts())) {
-    if (!result.use_empty() || op.getNumResults() == 1 ||
-        !llvm::all_of(out.getUsers(), llvm::IsaPred<WriteOp>))
+    bool isDead = result.use_empty() &&
+                  llvm::all_of(out.getUsers(), llvm::IsaPred<WriteOp>);
+    if (!isDead && !out.use_empty())
       continue;
+    rewriter.replaceAllUsesWith(result,
+                                op.getDestinations()[result.getResultNumber()]);
+    if (op.getNumResults() == 1) {
+      rewriter.eraseOp(op);
+      return success();
+    }
     for (Operation *write : llvm::make_early_inc_range(out.getUsers()))
       rewriter.eraseOp(write);
     BitVector erased(op.getNumResults());
@@ -158,9 +165,8 @@ LogicalResult FoldStageOp::canonicalize(FoldStageOp op,
 
   eraseYielded(rewriter, op.getReader(), dead);
   eraseYielded(rewriter, op.getCombiner(), dead);
-  for (Operation &each :
-       llvm::make_early_inc_range(llvm::reverse(combiner.without_terminator())))
-    if (each.use_empty())
+  for (Operation &each : llvm::make_early_inc_range(llvm::reverse(combiner)))
+    if (each.use_empty() && !isa<YieldOp>(each))
       rewriter.eraseOp(&each);
   combiner.eraseArguments([&](BlockArgument argument) {
     return dead[argument.getArgNumber() % fields];

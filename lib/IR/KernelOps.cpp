@@ -49,6 +49,12 @@ LogicalResult MapStageOp::verify() {
   return verifyFunction(*this, getBody(), "body", getLength().getType(), {});
 }
 
+LogicalResult LoopStageOp::verify() {
+  if (failed(verifyInKernel(*this)))
+    return failure();
+  return verifyFunction(*this, getBody(), "body", getLength().getType(), {});
+}
+
 LogicalResult FoldStageOp::verify() {
   TypeRange fields = getResultTypes();
   if (!getInit().empty() && !llvm::equal(getInit().getTypes(), fields))
@@ -63,10 +69,13 @@ LogicalResult FoldStageOp::verify() {
 LogicalResult ScanStageOp::verify() {
   TypeRange fields =
       ValueRange(getCombiner().getArguments()).take_front(getNumFields());
-  if (!llvm::equal(getInit().getTypes(), getResultTypes()) ||
-      (!getInit().empty() && !llvm::equal(getInit().getTypes(), fields)))
-    return emitOpError("expects an init and results of type (")
-           << fields << "), or neither";
+  if (!getInit().empty() && !llvm::equal(getInit().getTypes(), fields))
+    return emitOpError("expects an init of type (") << fields << ")";
+  TypeRange reduced = isReducing() ? TypeRange(getResultTypes()) : TypeRange();
+  if (!isReducing() && !llvm::equal(getInit().getTypes(), getResultTypes()))
+    return emitOpError("expects a result for each init");
+  if (isReducing() && failed(verifyCombiner(*this, getReducer(), reduced)))
+    return failure();
   if (failed(verifyInKernel(*this)) ||
       failed(verifyCombiner(*this, getCombiner(), fields)))
     return failure();
@@ -84,7 +93,7 @@ LogicalResult ScanStageOp::verify() {
   if (failed(verifyFunction(*this, getReader(), "reader", getLength().getType(),
                             read)))
     return failure();
-  return verifyFunction(*this, getWriter(), "writer", written, {});
+  return verifyFunction(*this, getWriter(), "writer", written, reduced);
 }
 
 LogicalResult DelinearizeOp::verify() {

@@ -77,6 +77,20 @@ static Value findDonor(KernelOp kernel, Value out, DenseSet<Value> &taken) {
   return {};
 }
 
+/// Where the function returns an array, if it does.
+static std::optional<uint32_t> findReturnPosition(Value array) {
+  for (OpOperand &use : array.getUses()) {
+    Operation *user = use.getOwner();
+    if (isa<func::ReturnOp>(user))
+      return use.getOperandNumber();
+    if (isa<scf::YieldOp>(user) && isa<scf::IfOp>(user->getParentOp()))
+      if (auto position = findReturnPosition(
+              user->getParentOp()->getResult(use.getOperandNumber())))
+        return position;
+  }
+  return std::nullopt;
+}
+
 static void addHints(KernelOp kernel) {
   // Several threads run the body of a kernel with stages.
   bool hasStages = llvm::any_of(kernel.getBody().getOps(),
@@ -87,9 +101,7 @@ static void addHints(KernelOp kernel) {
     auto alloc = destination.getDefiningOp<AllocOp>();
     if (!alloc)
       continue;
-    for (OpOperand &use : result.getUses())
-      if (isa<func::ReturnOp>(use.getOwner()))
-        alloc.setReturned(use.getOperandNumber());
+    alloc.setReturned(findReturnPosition(result));
     if (Value donor = hasStages ? Value() : findDonor(kernel, out, donors))
       alloc.getDonorMutable().assign(donor);
   }

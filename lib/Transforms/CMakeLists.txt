@@ -8,8 +8,18 @@ acc_add_mlir_library(AccTransforms
   Delay/Segments.cpp
   Delay/Stencil.cpp
   FlattenKernels.cpp
+  Fusion/Cost.cpp
+  Fusion/Fallbacks.cpp
   Fusion/FuseArrays.cpp
+  Fusion/FuseByShape.cpp
+  Fusion/Inlining.cpp
+  Fusion/Kernels.cpp
+  Fusion/ScanConsumers.cpp
+  Fusion/Siblings.cpp
+  Fusion/StencilChains.cpp
+  Fusion/Tiles.cpp
   GuardScalars.cpp
+  HoistInvariants.cpp
   InlineCalls.cpp
   Simplify.cpp
   SinkScalars.cpp

@@ -34,6 +34,15 @@ static LogicalResult forwardExtent(tensor::DimOp op,
   return success();
 }
 
+template <typename Op>
+static LogicalResult cancelTerms(Op op, PatternRewriter &rewriter) {
+  Value simpler = op.getType().isIndex() ? cancelIndexTerms(op) : Value();
+  if (!simpler)
+    return failure();
+  rewriter.replaceOp(op, simpler);
+  return success();
+}
+
 static void assume(GuardOp op, RewriterBase &rewriter) {
   Value holds = Emitter(op).boolean(true);
   rewriter.modifyOpInPlace(op, [&] { op.getConditionMutable().assign(holds); });
@@ -99,6 +108,8 @@ struct Simplify : accel::impl::SimplifyBase<Simplify> {
     scf::IfOp::getCanonicalizationPatterns(set, context);
     set.add(forwardExtent);
     set.add(proveBounds);
+    set.add(cancelTerms<arith::AddIOp>);
+    set.add(cancelTerms<arith::SubIOp>);
     patterns = std::move(set);
     return success();
   }

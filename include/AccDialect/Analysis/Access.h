@@ -32,12 +32,17 @@ private:
 };
 
 /// The values that can be told from an offset: no two of their combinations
-/// give the same one.
-SmallPtrSet<Value, 8> getDeterminedBy(Value offset);
+/// give the same one. Unless `isExact`, the edges of a stencil are ignored.
+SmallPtrSet<Value, 8> getDeterminedBy(Value offset, bool isExact = false);
 
 /// Whether one run of the enclosing kernel or delayed array would ask for no
 /// element twice, if `read` stood in `block`.
 bool readsEachElementOnce(ReadOp read, Block *block);
+
+/// Whether one run of the enclosing kernel runs `block` unconditionally for
+/// each element of an array of these extents, with an offset that is in bounds
+/// of it.
+bool enumerates(Value offset, Block *block, ValueRange extents);
 
 /// Whether two values are the same, or are computed alike from the same values.
 bool areEquivalent(Value lhs, Value rhs);

@@ -11,6 +11,10 @@ namespace mlir::accel {
 /// `extent` is one of an array.
 bool isProvenInBounds(Value index, Value extent);
 
+/// A value that sums and differences of indices come to, as `n - (n - i)` does
+/// to `i`; or null.
+Value cancelIndexTerms(Value index);
+
 } // namespace mlir::accel
 
 #endif // ACCDIALECT_ANALYSIS_BOUNDS_H

@@ -19,8 +19,8 @@ bool isCommutative(Region &combiner);
 /// two tuples: that op.
 Operation *getFieldOperator(Region &combiner, unsigned field);
 
-/// Roughly how many instructions `op` takes, with what is nested in it. A read
-/// counts as one, and a loop as many runs of its body.
+/// Roughly how many instructions `op` takes, with what is nested in it. A loop
+/// counts as many runs of its body.
 int64_t estimateWork(Operation *op);
 int64_t estimateWork(Region &function);
 

@@ -41,6 +41,8 @@ struct Tuning {
   int rowItems = 16;
   /// For rows that have a block each.
   int blockThreads = 256;
+  /// For the cells of a tile in local arrays.
+  int tileItems = 4;
   /// The longest row that always gets no more than a warp.
   int warpRow = 1024;
   /// With this many rows, a warp each fills the device.
@@ -89,9 +91,10 @@ struct Variant {
   std::string describe() const;
 };
 
-/// Whether threads can share a stage: it stands directly in a kernel, and its
-/// length is known on the host.
+/// Whether threads can share a stage: it stands directly in a kernel or in a
+/// shared loop stage, and its length is known on the host.
 bool isSharedStage(Operation *op);
+/// Those that run over elements, which leaves out the loop stages.
 SmallVector<Operation *> getSharedStages(KernelOp kernel);
 /// The only shared stage, if there is just one and it is a fold or a scan.
 Operation *getSplittableStage(KernelOp kernel);

@@ -47,6 +47,8 @@ public:
     ValueRange before, after, passed;
   };
 
+  void mapStage(Value length, function_ref<void(Int position)> body);
+  void loopStage(Value length, function_ref<void(Int turn)> body);
   FoldStageOp foldStage(Value length, TypeRange fields, ValueRange init,
                         Reader reader, Combiner combiner);
   Values scanStage(Value length, TypeRange fields, ValueRange init,

@@ -76,6 +76,14 @@ def Acc_Direction : I32EnumAttr<"Direction", "the end that a scan starts from", 
   let cppNamespace = "::mlir::accel";
 }
 
+def Acc_Edge : I32EnumAttr<"Edge", "what lies past the end of an axis", [
+  I32EnumAttrCase<"Clamp", 0, "clamp">,
+  I32EnumAttrCase<"Mirror", 1, "mirror">,
+  I32EnumAttrCase<"Wrap", 2, "wrap">
+]> {
+  let cppNamespace = "::mlir::accel";
+}
+
 def Acc_Fault : I32EnumAttr<"Fault", "the kind of error that a check reports", [
   I32EnumAttrCase<"Index", 0, "bounds">,
   I32EnumAttrCase<"Size", 1, "size">,

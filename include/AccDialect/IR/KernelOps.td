@@ -36,8 +36,8 @@ def Acc_KernelOp : Acc_Op<"kernel", [AttrSizedOperandSegments, NoMemoryEffect]> 
 
     The body is scalar code and stages: `acc.kernel.map`, `acc.kernel.fold` and
     `acc.kernel.scan`, each a loop over an inner axis. Threads share the stages
-    that stand directly in the body and whose lengths come from outside the
-    kernel. Any other stage runs in one thread.
+    that stand directly in the body, or in an `acc.kernel.loop` there, and whose
+    lengths come from outside the kernel. Any other stage runs in one thread.
   }];
   let arguments = (ins Variadic<Index>:$extents,
                        Variadic<Acc_Array>:$destinations);
@@ -82,6 +82,14 @@ def Acc_MapStageOp : Acc_StageOp<"map"> {
     "` ` `[` $length `]` attr-dict `` custom<Function>($body)";
 }
 
+def Acc_LoopStageOp : Acc_StageOp<"loop"> {
+  let summary = "Runs a body of stages several times, in order";
+  let arguments = (ins Index:$length);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat =
+    "` ` `[` $length `]` attr-dict `` custom<Function>($body)";
+}
+
 def Acc_FoldStageOp : Acc_StageOp<"fold"> {
   let summary = "Combines what a reader yields along an inner axis";
   let description = [{
@@ -108,20 +116,26 @@ def Acc_ScanStageOp : Acc_StageOp<"scan"> {
     totals before and after the element, and the values passed on. Without
     `init`, the total before position 0 is unspecified. With it, the results are
     the total of the whole axis.
+
+    With a `reduce` region, the writer yields a tuple, and the results are
+    instead the fold of those; they are unspecified if the length is zero.
   }];
   let arguments = (ins Index:$length, Variadic<Acc_Element>:$init);
   let results = (outs Variadic<Acc_Element>:$results);
   let regions = (region SizedRegion<1>:$reader, SizedRegion<1>:$combiner,
-                        SizedRegion<1>:$writer);
+                        SizedRegion<1>:$writer, MaxSizedRegion<1>:$reducer);
   let assemblyFormat = [{
     ` ` `[` $length `]` (`init` `(` $init^ `:` type($init) `)`)? attr-dict
-    `` custom<SameTypes>(ref(type($init)), type($results))
-    `read` `` custom<Function>($reader)
+    (`->` type($results)^)? `read` `` custom<Function>($reader)
     `combine` `` custom<Function>($combiner)
     `write` `` custom<Function>($writer)
+    (`reduce` `` custom<Function>($reducer)^)?
   }];
   let extraClassDeclaration = [{
     unsigned getNumFields() { return getCombiner().getNumArguments() / 2; }
+    bool isReducing() { return !getReducer().empty(); }
+    /// Whether anything uses the total of the whole axis.
+    bool needsTotal() { return !isReducing() && !(*this)->use_empty(); }
   }];
 }
 
@@ -148,6 +162,17 @@ def Acc_DelinearizeOp : Acc_Op<"delinearize", [NoMemoryEffect]> {
   let hasVerifier = 1;
 }
 
+def Acc_NeighbourOp : Acc_Op<"neighbour", [NoMemoryEffect]> {
+  let summary = "The index that stands for `index + distance` on an axis";
+  let description = [{
+    The index is within the extent, and so is the result.
+  }];
+  let arguments = (ins Index:$index, SI64Attr:$distance, Index:$extent,
+                       Acc_Edge:$edge);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$edge $index `by` $distance `in` $extent attr-dict";
+}
+
 def Acc_ReadOp
     : Acc_Op<"read", [NoMemoryEffect, Acc_ElementOf<"array", "result">]> {
   let summary = "Reads an array at an offset that is in bounds";
@@ -161,10 +186,34 @@ def Acc_ReadOp
   let hasFolder = 1;
 }
 
-def Acc_WriteOp : Acc_Op<"write", [TypesMatchWith<
+def Acc_LocalOp : Acc_Op<"local"> {
+  let summary = "An array that lasts for one row of a kernel";
+  let description = [{
+    Stands directly in the kernel's body. A stage sees what earlier stages have
+    written to it.
+  }];
+  let arguments = (ins ConfinedAttr<I32Attr, [IntPositive]>:$size);
+  let results = (outs Res<Acc_Out, "", [MemAlloc]>:$result);
+  let assemblyFormat = "` ` `[` $size `]` attr-dict `:` qualified(type($result))";
+}
+
+def Acc_OutHoldsValue : TypesMatchWith<
     "destination holds the value's type", "value", "out",
-    "::mlir::accel::OutType::get($_ctxt, $_self)">]> {
-  let summary = "Writes an element that nothing else in the kernel writes";
+    "::mlir::accel::OutType::get($_ctxt, $_self)">;
+
+def Acc_ReloadOp : Acc_Op<"reload", [Acc_OutHoldsValue]> {
+  let summary = "Reads what the row has written";
+  let description = [{
+    An element of a destination must have been written at this very position of
+    this stage, in an earlier turn of an `acc.kernel.loop`.
+  }];
+  let arguments = (ins Arg<Acc_Out, "", [MemRead]>:$out, Index:$offset);
+  let results = (outs Acc_Element:$value);
+  let assemblyFormat = "$out `[` $offset `]` attr-dict `:` type($value)";
+}
+
+def Acc_WriteOp : Acc_Op<"write", [Acc_OutHoldsValue]> {
+  let summary = "Writes an element that no other row writes";
   let arguments = (ins Acc_Element:$value, Arg<Acc_Out, "", [MemWrite]>:$out,
                        Index:$offset);
   let assemblyFormat = "$value `,` $out `[` $offset `]` attr-dict `:` type($value)";

@@ -69,6 +69,11 @@ template <typename Op>
 struct Stage : OpTrait::TraitBase<Op, Stage> {};
 
 inline bool isStage(Operation *op) { return op->hasTrait<Stage>(); }
+/// Whether a region of a stage is a function of two tuples, rather than of a
+/// position.
+inline bool isCombiner(Region *region) {
+  return region->getRegionNumber() % 2 == 1;
+}
 inline Value getStageLength(Operation *stage) { return stage->getOperand(0); }
 
 } // namespace mlir::accel

@@ -54,6 +54,10 @@ def Simplify : Acc_FunctionPass<"acc-simplify"> {
   ];
 }
 
+def HoistInvariants : Acc_FunctionPass<"acc-hoist-invariants"> {
+  let summary = "Move extents and arrays that do not change out of loops";
+}
+
 def SinkScalars : Acc_FunctionPass<"acc-sink-scalars"> {
   let summary = "Keep elements that only kernels use off the host";
 }
@@ -65,8 +69,19 @@ def FuseArrays : Acc_FunctionPass<"acc-fuse-arrays"> {
   ];
 }
 
+def FuseByShape : Acc_FunctionPass<"acc-fuse-by-shape"> {
+  let summary = "Fuse what pays only for some extents, and keep a way back";
+  let description = [{
+    Each such kernel stands in the first branch of an `scf.if` on the extents,
+    and the second does the same in several passes.
+  }];
+  let options = [
+    Option<"fuse", "fuse", "bool", "true", "If false, only drop the barriers">
+  ];
+}
+
 def FlattenKernels : Acc_FunctionPass<"acc-flatten-kernels"> {
-  let summary = "Give each kernel one outer axis";
+  let summary = "Give each kernel one outer axis, and plain index arithmetic";
 }
 
 def AssignBuffers : Acc_FunctionPass<"acc-assign-buffers"> {

@@ -5,7 +5,8 @@
 //
 //   1. each chunk is reduced to its total;
 //   2. each row turns its chunks' totals into running totals;
-//   3. for a scan, each chunk runs again from the total before it.
+//   3. for a scan, each chunk runs again from the total before it;
+//   4. if the scan reduces what it writes, each row folds its chunks' results.
 //
 // How operands are grouped thus depends on the extents, never on the threads.
 //
@@ -82,74 +83,96 @@ static void runRows(Host &h, const KernelInterface &interface) {
   }
   runInParallel(h, interface, kernel.getExtents()[0], work, {},
                 [](MemoryEmitter &e, Frame &frame, Int number) {
-                  Row row(e, frame, number);
-                  while (Operation *stage = row.advance(e.boolean(true)))
-                    row.setResults(stage, runSequentially(e, stage, row.scope));
+                  Row(e, frame, number).finishAlone();
                 });
 }
 
 namespace {
-/// The chunks of all rows in order, and a total for each, a slot to a field.
+/// The chunks of all rows in order. Each has room for a tuple, a slot to a
+/// field.
 class Chunks {
 public:
   Chunks(MemoryEmitter &e, const Frame &frame, Operation *stage, int64_t size)
       : e(e), frame(frame), stage(stage), size(size),
-        perRow(e, frame.extras[0]), totals(frame.extras[1]),
-        fields(getYielded(stage->getRegion(1)).getTypes()) {}
+        perRow(e, frame.extras[0]), tuples(frame.extras[1]) {}
 
-  void reduce(Int chunk) {
-    Row row(e, frame, chunk / perRow);
-    row.advance(e.boolean(false));
-    Partial nothing = getCombiner(row).getNothing();
-    store(chunk, run(row, chunk, nothing, /*writes=*/false).fields);
+  static size_t countSlots(Operation *stage) {
+    return std::max<size_t>(getYielded(stage->getRegion(1)).size(),
+                            stage->getNumResults());
   }
 
-  /// Replaces each total by that of all before it, and finishes the row.
+  void reduce(Int chunk) {
+    Row row = enter(chunk / perRow, /*writes=*/false);
+    Partial nothing = getCombiner(row).getNothing();
+    store(chunk, run(row, chunk, nothing, /*writes=*/false).total.fields);
+  }
+
+  /// Replaces each total by that of all before it.
   void accumulate(Int number) {
-    Row row(e, frame, number);
-    row.advance(e.boolean(true));
+    Row row = enter(number, /*writes=*/true);
     Combiner combiner = getCombiner(row);
-    Int first = number * perRow;
-    Int end = first + perRow;
-    Values total = e.loop(first, end, 1, combiner.getInit(stage).pack(),
-                          [&](Int chunk, ValueRange state) {
-                            Partial before = Partial::unpack(state);
-                            Partial own{e.boolean(true), load(chunk)};
-                            store(chunk, before.fields);
-                            return combiner.merge(before, own).pack();
-                          });
-    row.setResults(stage, Partial::unpack(total).fields);
-    row.advance(e.boolean(true));
+    Values total = foldChunks(number, combiner, combiner.getInit(stage));
+    if (!getReducer(stage))
+      leave(row, total);
   }
 
   void scan(Int chunk) {
-    Row row(e, frame, chunk / perRow);
-    row.advance(e.boolean(false));
-    Value hasInit = getCombiner(row).getInit(stage).exists;
-    Partial before{(chunk % perRow).ne(0) | hasInit, load(chunk)};
-    run(row, chunk, before, /*writes=*/true);
+    Row row = enter(chunk / perRow, /*writes=*/false);
+    Combiner combiner = getCombiner(row);
+    Value hasInit = combiner.getInit(stage).exists;
+    Partial before{(chunk % perRow).ne(0) | hasInit, load(chunk, combiner)};
+    store(chunk, run(row, chunk, before, /*writes=*/true).reduced);
+  }
+
+  void gather(Int number) {
+    Row row = enter(number, /*writes=*/false);
+    Combiner reducer(e, *getReducer(stage), row.scope);
+    leave(row, foldChunks(number, reducer, reducer.getNothing()));
   }
 
 private:
+  Row enter(Int number, bool writes) {
+    Row row(e, frame, number);
+    row.advance(e.boolean(writes));
+    return row;
+  }
+  void leave(Row &row, ValueRange results) {
+    row.setResults(stage, results);
+    row.finishAlone();
+  }
   Combiner getCombiner(const Row &row) {
     return {e, stage->getRegion(1), row.scope};
   }
-  Partial run(const Row &row, Int chunk, const Partial &carry, bool writes) {
+  RangeTotals run(const Row &row, Int chunk, const Partial &carry,
+                  bool writes) {
     Int begin = chunk % perRow * size;
     Int end = (begin + size).min(row.getLength(stage));
     return runRange(e, stage, row.scope, begin, end, carry, writes);
   }
+  Values foldChunks(Int number, const Combiner &combiner, const Partial &init) {
+    Int first = number * perRow;
+    Int end = first + perRow;
+    Values total =
+        e.loop(first, end, 1, init.pack(), [&](Int chunk, ValueRange state) {
+          Partial before = Partial::unpack(state);
+          Partial own{e.boolean(true), load(chunk, combiner)};
+          store(chunk, before.fields);
+          return combiner.merge(before, own).pack();
+        });
+    return Partial::unpack(total).fields;
+  }
+
   Value locate(Int chunk, size_t field) {
-    return e.advance(totals, e.getI64Type(), chunk * fields.size() + field);
+    return e.advance(tuples, e.getI64Type(), chunk * countSlots(stage) + field);
   }
-  Values load(Int chunk) {
-    Values total;
-    for (auto [field, type] : llvm::enumerate(fields))
-      total.push_back(e.load(type, locate(chunk, field)));
-    return total;
+  Values load(Int chunk, const Combiner &combiner) {
+    Values tuple;
+    for (auto [field, type] : llvm::enumerate(combiner.getFields()))
+      tuple.push_back(e.load(type, locate(chunk, field)));
+    return tuple;
   }
-  void store(Int chunk, ValueRange total) {
-    for (auto [field, value] : llvm::enumerate(total))
+  void store(Int chunk, ValueRange tuple) {
+    for (auto [field, value] : llvm::enumerate(tuple))
       e.store(value, locate(chunk, field));
   }
 
@@ -158,8 +181,7 @@ private:
   Operation *stage;
   int64_t size;
   Int perRow;
-  Value totals;
-  TypeRange fields;
+  Value tuples;
 };
 } // namespace
 
@@ -168,10 +190,10 @@ static void runChunks(Host &h, const KernelInterface &interface,
   int64_t size = h.program.tuning.cpuChunk;
   Int perRow = h(getStageLength(stage)).ceilDiv(size);
   Int count = rows * perRow;
-  Int bytes = count * (8 * getYielded(stage->getRegion(1)).size());
-  h.withScratch(bytes, h.index(0), [&](Value totals) {
+  Int bytes = count * (sizeof(rt::Slot) * Chunks::countSlots(stage));
+  h.withScratch(bytes, h.index(0), [&](Value tuples) {
     auto run = [&](Value items, Int work, void (Chunks::*phase)(Int)) {
-      runInParallel(h, interface, items, work, {perRow, totals},
+      runInParallel(h, interface, items, work, {perRow, tuples},
                     [&](MemoryEmitter &e, Frame &frame, Int item) {
                       std::invoke(phase, Chunks(e, frame, stage, size), item);
                     });
@@ -181,6 +203,8 @@ static void runChunks(Host &h, const KernelInterface &interface,
     run(rows, perRow, &Chunks::accumulate);
     if (isa<ScanStageOp>(stage))
       run(count, work, &Chunks::scan);
+    if (getReducer(stage))
+      run(rows, perRow, &Chunks::gather);
   });
 }
 

@@ -74,7 +74,7 @@ struct Stream {
 class Application {
 public:
   Application(Gpu &g, const Batch &batch, Block &body, const IRMapping &scope,
-              Value mayUpdate, ArrayRef<Values> arguments);
+              Value mayWrite, ArrayRef<Values> arguments);
 
   /// Emits groups 1 to 4, for a thread that has an item. Returns the values of
   /// `wanted` for each item in turn.
@@ -96,7 +96,7 @@ private:
   const Batch &batch;
   Block &body;
   Strides strides;
-  Value mayUpdate;
+  Value mayWrite;
   ArrayRef<Values> arguments;
   IRMapping shared;
   SmallVector<IRMapping, 0> items;
@@ -105,15 +105,15 @@ private:
 } // namespace
 
 Application::Application(Gpu &g, const Batch &batch, Block &body,
-                         const IRMapping &scope, Value mayUpdate,
+                         const IRMapping &scope, Value mayWrite,
                          ArrayRef<Values> arguments)
-    : g(g), batch(batch), body(body), strides(body), mayUpdate(mayUpdate),
+    : g(g), batch(batch), body(body), strides(body), mayWrite(mayWrite),
       arguments(arguments), shared(scope) {}
 
 std::optional<Stream> Application::asStream(Operation *op) const {
   Value element;
-  if (auto read = dyn_cast<ReadOp>(op))
-    element = read;
+  if (isa<ReadOp, ReloadOp>(op))
+    element = op->getResult(0);
   else if (auto write = dyn_cast<WriteOp>(op))
     element = write.getValue();
   int64_t stride =
@@ -234,7 +234,7 @@ void Application::store(MutableArrayRef<Stream> streams) {
   auto storeBy = [&](int width) {
     for (int item = 0; item < batch.size(); item += width) {
       Int distance = batch.getDistance(item);
-      g.when(distance < batch.remaining, [&] {
+      g.when((distance < batch.remaining) & mayWrite, [&] {
         for (const Stream &stream : streams) {
           Values run;
           for (const IRMapping &each : llvm::reverse_conditionally(
@@ -263,15 +263,7 @@ void Application::compute(Operation &op) {
     }
     Values results = g.choose(
         batch.exists(static_cast<int>(number)),
-        [&]() -> Values {
-          Operation *copy = g.clone(op, item);
-          copy->walk([&](UpdateOp update) {
-            Emitter e(update);
-            update.getConditionMutable().assign(e(update.getCondition()) &
-                                                mayUpdate);
-          });
-          return copy->getResults();
-        },
+        [&]() -> Values { return cloneWritingIf(g, op, item, mayWrite); },
         [&] { return g.zeros(op.getResultTypes()); });
     item.map(op.getResults(), results);
   }
@@ -282,7 +274,7 @@ Values Application::run(ValueRange wanted) {
   SmallVector<Operation *> rest;
   for (Operation &op : body.without_terminator()) {
     if (std::optional<Stream> stream = asStream(&op))
-      (isa<ReadOp>(op) ? reads : writes).push_back(*stream);
+      (isa<WriteOp>(op) ? writes : reads).push_back(*stream);
     else if (strides.isInvariant(&op) && !writesArrays(&op))
       g.clone(op, shared);
     else if (!isa<UpdateOp>(op))
@@ -311,7 +303,7 @@ Values Application::run(ValueRange wanted) {
 }
 
 SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
-                                 Value mayUpdate,
+                                 Value mayWrite,
                                  ArrayRef<Values> arguments) const {
   Values wanted = getYielded(function);
   size_t yielded = wanted.size();
@@ -326,7 +318,7 @@ SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
   Values all = g.choose(
       remaining > 0,
       [&] {
-        return Application(g, *this, function.front(), scope, mayUpdate,
+        return Application(g, *this, function.front(), scope, mayWrite,
                            arguments)
             .run(wanted);
       },
@@ -346,7 +338,7 @@ SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
     for (auto update : function.getOps<UpdateOp>()) {
       IRMapping known = scope;
       known.map(wanted, own);
-      emitConvergedUpdate(g, update, known, exists(item) & mayUpdate);
+      emitConvergedUpdate(g, update, known, exists(item) & mayWrite);
     }
   }
   return results;

@@ -37,9 +37,9 @@ public:
 
   /// Runs a function of the position for each item, and returns what it yields;
   /// for an item that does not exist, that is garbage. `arguments` holds any
-  /// further arguments of each item. Updates happen only if `mayUpdate` holds.
+  /// further arguments of each item. Arrays change only if `mayWrite` holds.
   SmallVector<Values> apply(Region &function, const IRMapping &scope,
-                            Value mayUpdate,
+                            Value mayWrite,
                             ArrayRef<Values> arguments = {}) const;
 
   /// How far an item is from the thread's first, as an `i32`.

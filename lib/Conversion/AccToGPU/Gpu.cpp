@@ -7,6 +7,7 @@
 
 #include "Gpu.h"
 
+#include "AccDialect/Analysis/Operator.h"
 #include "AccDialect/Runtime/Abi.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -154,13 +155,14 @@ Values Gpu::fromWords(ValueRange words, TypeRange fields) {
   });
 }
 
-Value Gpu::allocateShared(TypeRange fields, int count) {
+Value Gpu::allocateLocal(Type element, int64_t count) {
   Value base = LLVM::AddressOfOp::create(
       *this, getType<LLVM::LLVMPointerType>(kSharedSpace), kSharedMemory);
   Value start =
       advanceBytes(LLVM::AddrSpaceCastOp::create(*this, getPointerType(), base),
                    sharedBytes);
-  sharedBytes += static_cast<int32_t>(4 * countWords(fields) * count);
+  sharedBytes +=
+      static_cast<int32_t>(llvm::alignTo(getStorageSize(element) * count, 16));
   return start;
 }
 

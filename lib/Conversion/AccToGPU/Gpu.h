@@ -41,8 +41,11 @@ public:
   Values fromWords(ValueRange words, TypeRange fields);
   static int64_t countWords(TypeRange fields);
 
+  Value allocateLocal(Type element, int64_t count) override;
   /// Reserves shared memory for `count` tuples.
-  Value allocateShared(TypeRange fields, int count);
+  Value allocateShared(TypeRange fields, int64_t count) {
+    return allocateLocal(getI32Type(), countWords(fields) * count);
+  }
   /// Access an array of tuples. A load is coherent if it sees other blocks.
   Values loadTuple(Value array, Int position, TypeRange fields,
                    bool isCoherent = false);

@@ -15,20 +15,27 @@ constexpr int64_t kWordBytes = 4;
 constexpr int64_t kVectorBytes = 16;
 
 bool accel::isSharedStage(Operation *op) {
-  if (!isStage(op) || !isa<KernelOp>(op->getParentOp()))
+  Operation *parent = op->getParentOp();
+  if (!isStage(op) || !(isa<KernelOp>(parent) ||
+                        (isa<LoopStageOp>(parent) && isSharedStage(parent))))
     return false;
-  return getStageLength(op).getParentBlock() != op->getBlock();
+  return !op->getParentOfType<KernelOp>().getBody().isAncestor(
+      getStageLength(op).getParentRegion());
 }
 
 SmallVector<Operation *> accel::getSharedStages(KernelOp kernel) {
-  return llvm::filter_to_vector(
-      llvm::make_pointer_range(kernel.getBody().front()), isSharedStage);
+  SmallVector<Operation *> stages;
+  kernel.walk([&](Operation *op) {
+    if (!isa<LoopStageOp>(op) && isSharedStage(op))
+      stages.push_back(op);
+  });
+  return stages;
 }
 
 Operation *accel::getSplittableStage(KernelOp kernel) {
   SmallVector<Operation *> stages = getSharedStages(kernel);
-  return stages.size() == 1 && !isa<MapStageOp>(stages[0]) ? stages[0]
-                                                           : nullptr;
+  bool isAlone = stages.size() == 1 && stages[0]->getParentOp() == kernel;
+  return isAlone && !isa<MapStageOp>(stages[0]) ? stages[0] : nullptr;
 }
 
 namespace {
@@ -86,6 +93,7 @@ void Profile::addStage(Operation *stage) {
   if (auto scan = dyn_cast<ScanStageOp>(stage)) {
     hasScan = true;
     addAccesses(scan.getWriter().front());
+    work += estimateWork(scan.getReducer());
   }
 }
 
@@ -157,6 +165,11 @@ SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
     return {profile.fit(Strategy::ThreadPerRow, tuning.mapThreads,
                         tuning.mapItems, tuning)};
   }
+  // Local arrays lie in shared memory, which belongs to a block.
+  if (!kernel.getOps<LocalOp>().empty())
+    return {{.strategy = Strategy::BlockPerRow,
+             .threads = tuning.blockThreads,
+             .runs = tuning.tileItems}};
   for (Operation *stage : stages)
     profile.addStage(stage);
 

@@ -40,13 +40,21 @@ Values accel::runStage(const Team &team, const Row &row, MapStageOp stage) {
   return {};
 }
 
-static void runRow(const Team &team, const Frame &frame, Int number) {
-  Row row(team.g, frame, number);
-  while (Operation *stage = row.advance(team.isLeader()))
+static void runRow(const Team &team, Row row) {
+  Gpu &g = team.g;
+  while (Operation *stage = row.advance(team.isLeader())) {
     llvm::TypeSwitch<Operation *>(stage)
-        .Case<MapStageOp, FoldStageOp, ScanStageOp>([&](auto each) {
-          row.setResults(each, runStage(team, row, each));
+        .Case<MapStageOp, FoldStageOp, ScanStageOp>(
+            [&](auto each) { row.setResults(each, runStage(team, row, each)); })
+        .Case([&](LoopStageOp loop) {
+          g.loop(g.index(0), row.getLength(loop), 1, [&](Int turn) {
+            runRow(team, Row(g, loop.getBody(), row.scope, turn));
+          });
         });
+    // The next stage may read local arrays, or use shared memory again.
+    if (g.variant.strategy == Strategy::BlockPerRow)
+      g.barrier();
+  }
 }
 
 void accel::launchLanesPerRow(Host &h, Gpu &g, const KernelInterface &interface,
@@ -66,7 +74,7 @@ void accel::launchLanesPerRow(Host &h, Gpu &g, const KernelInterface &interface,
              Int row = thread >> shift.toIndex();
              Int lanes = g.i32(1) << shift;
              Team team = Team::ofLanes(g, lanes, row < frame.rows);
-             runRow(team, frame, row.min(frame.rows - 1));
+             runRow(team, Row(g, frame, row.min(frame.rows - 1)));
            });
 }
 
@@ -74,6 +82,6 @@ void accel::launchBlockPerRow(Host &h, Gpu &g,
                               const KernelInterface &interface) {
   g.launch(h, interface, interface.getRows(), {}, [&](Frame &frame) {
     Team team = Team::ofBlock(g);
-    runRow(team, frame, g.getBlockNumber());
+    runRow(team, Row(g, frame, g.getBlockNumber()));
   });
 }

@@ -13,10 +13,11 @@
 // Blocks may start in any order, so they draw their tiles from a counter. A
 // tile then waits only for tiles that are already running.
 //
-//   scratch:  | the counter | a tile tree for each row |   all zeroed
+//   scratch:  | the counter | a tile tree for each row | a reduction's |
 //
 //===----------------------------------------------------------------------===//
 
+#include "Reduction.h"
 #include "Skeletons.h"
 #include "TileTree.h"
 
@@ -32,10 +33,12 @@ public:
   Stretch(const Team &team, const Row &row, ScanStageOp stage, Int tileBegin);
 
   /// Runs the writer, given the total of all that comes before the stretch.
-  void write(const Partial &prefix);
+  /// Returns what it yields for each item.
+  SmallVector<Values> write(const Partial &prefix);
 
   Combiner combiner;
   Partial total;
+  Batch batch;
 
 private:
   void read();
@@ -46,7 +49,6 @@ private:
   const Team &team;
   const Row &row;
   ScanStageOp stage;
-  Batch batch;
   int runs, width;
   /// Once scanned, the last item of a run holds the total from the start of the
   /// stretch, and the others the total from the start of their run.
@@ -62,10 +64,10 @@ static Batch getBatch(const Team &team, Int tileBegin, Int end) {
 
 Stretch::Stretch(const Team &team, const Row &row, ScanStageOp stage,
                  Int tileBegin)
-    : combiner(team.g, stage.getCombiner(), row.scope), g(team.g), team(team),
-      row(row), stage(stage),
-      batch(getBatch(team, tileBegin, row.getLength(stage))),
-      runs(team.lanes.runs), width(team.lanes.width) {
+    : combiner(team.g, stage.getCombiner(), row.scope),
+      batch(getBatch(team, tileBegin, row.getLength(stage))), g(team.g),
+      team(team), row(row), stage(stage), runs(team.lanes.runs),
+      width(team.lanes.width) {
   read();
 
   // Garbage past the end flows only into more garbage, and into the total. So
@@ -74,7 +76,7 @@ Stretch::Stretch(const Team &team, const Row &row, ScanStageOp stage,
   auto scanWhole = [&] { return scan(batch.asWhole()); };
   auto scanExactly = [&] { return scan(batch); };
   Int isWhole = g.boolean(combiner.isHarmless());
-  if (!stage->use_empty())
+  if (stage.needsTotal())
     isWhole = isWhole & batch.isWhole();
   Values scanned = g.choose(isWhole, scanWhole, scanExactly);
 
@@ -113,7 +115,7 @@ Values Stretch::scan(const Batch &shape) const {
   return join(carry, scanned);
 }
 
-void Stretch::write(const Partial &prefix) {
+SmallVector<Values> Stretch::write(const Partial &prefix) {
   Batch shape = combiner.isHarmless() ? batch.asWhole() : batch;
   Int lane = team.lanes.number;
   Int lastLane = team.lanes.count - 1;
@@ -143,26 +145,47 @@ void Stretch::write(const Partial &prefix) {
       before = after;
     }
   }
-  batch.apply(stage.getWriter(), row.scope, team.hasOwnRow, arguments);
+  return batch.apply(stage.getWriter(), row.scope, team.hasOwnRow, arguments);
 }
 
 Values accel::runStage(const Team &team, const Row &row, ScanStageOp stage) {
   Gpu &g = team.g;
   Combiner combiner(g, stage.getCombiner(), row.scope);
+  std::optional<Reduction> reduction;
+  if (stage.isReducing())
+    reduction.emplace(team, stage.getReducer(), row.scope);
+  size_t carried = 1 + stage.getNumFields();
+
+  auto scanTile = [&](Int begin, ValueRange state) {
+    Partial carry = Partial::unpack(state.take_front(carried));
+    Stretch stretch(team, row, stage, begin);
+    Team::WarpTotals warps = team.scanWarps(combiner, stretch.total);
+    SmallVector<Values> written =
+        stretch.write(combiner.merge(carry, warps.before));
+    Values next = combiner.merge(carry, warps.all).pack();
+    if (reduction)
+      next.append(reduction->combiner
+                      .merge(Partial::unpack(state.drop_front(carried)),
+                             reduction->foldTile(stretch.batch, written))
+                      .pack());
+    if (team.warps > 1)
+      g.barrier();
+    return next;
+  };
+
+  Values state = combiner.getInit(stage).pack();
+  if (reduction)
+    state.append(reduction->combiner.getNothing().pack());
   Value first = g.index(0);
-  Int step = team.getTileSize();
-  Values total =
-      g.loop(first, row.getLength(stage), step, combiner.getInit(stage).pack(),
-             [&](Int begin, ValueRange state) {
-               Partial carry = Partial::unpack(state);
-               Stretch stretch(team, row, stage, begin);
-               Team::WarpTotals warps = team.scanWarps(combiner, stretch.total);
-               stretch.write(combiner.merge(carry, warps.before));
-               if (team.warps > 1)
-                 g.barrier();
-               return combiner.merge(carry, warps.all).pack();
-             });
-  return Partial::unpack(total).fields;
+  state =
+      g.loop(first, row.getLength(stage), team.getTileSize(), state, scanTile);
+  return Values(ArrayRef(state).take_back(stage.getNumResults()));
+}
+
+/// The bytes of scratch memory that the scan itself takes.
+static Int getScanBytes(ScanStageOp stage, Int rows, Int tiles) {
+  TypeRange fields = getYielded(stage.getCombiner()).getTypes();
+  return TileTree::getBytes(tiles, fields) * rows + kCounterBytes;
 }
 
 static void scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) {
@@ -189,17 +212,26 @@ static void scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) {
   const Combiner &combiner = stretch.combiner;
   Team::WarpTotals warps = team.scanWarps(combiner, stretch.total);
 
-  Int offset = TileTree::getBytes(tiles, combiner.getFields()) * number;
-  TileTree tree(team, combiner, g.advanceBytes(counter, offset + kCounterBytes),
+  TileTree tree(team, combiner,
+                g.advanceBytes(counter, getScanBytes(stage, number, tiles)),
                 tiles);
   Partial earlier = tree.exchange(tile.toI32(), warps.all.fields);
   Partial prefix = combiner.merge(combiner.getInit(stage), earlier);
-  stretch.write(combiner.merge(prefix, warps.before));
+  SmallVector<Values> written =
+      stretch.write(combiner.merge(prefix, warps.before));
 
-  g.when(isLeader & tile.eq(tiles - 1), [&] {
-    row.setResults(stage, combiner.merge(prefix, warps.all).fields);
-    row.advance(g.boolean(true));
-  });
+  auto finish = [&](const Partial &results) {
+    row.setResults(stage, results.fields);
+    row.finishAlone();
+  };
+  if (!stage.isReducing())
+    return g.when(isLeader & tile.eq(tiles - 1),
+                  [&] { finish(combiner.merge(prefix, warps.all)); });
+  Reduction reduction(team, stage.getReducer(), row.scope);
+  Value scratch =
+      g.advanceBytes(counter, getScanBytes(stage, frame.rows, tiles));
+  reduction.foldSpans({frame.rows, number, tiles, tile, scratch},
+                      reduction.foldTile(stretch.batch, written), finish);
 }
 
 void accel::launchBlocksPerRow(Host &h, Gpu &g,
@@ -207,11 +239,10 @@ void accel::launchBlocksPerRow(Host &h, Gpu &g,
                                ScanStageOp stage) {
   Int rows = h(interface.getRows());
   Int tiles = h(stage.getLength()).ceilDiv(g.variant.getTileSize()).max(1);
-  Int trees =
-      TileTree::getBytes(tiles, getYielded(stage.getCombiner()).getTypes()) *
-      rows;
-  Int isShared = tiles > 1;
-  Int bytes = isShared.select(trees + kCounterBytes, 0);
+  Int bytes = getScanBytes(stage, rows, tiles);
+  if (stage.isReducing())
+    bytes = bytes + Reduction::getBytes(rows, tiles, stage.getResultTypes());
+  bytes = (tiles > 1).select(bytes, 0);
   h.withScratch(bytes, bytes, [&](Value scratch) {
     g.launch(h, interface, rows * tiles, {tiles, scratch},
              [&](Frame &frame) { scanTile(g, frame, stage); });

@@ -14,7 +14,7 @@ namespace mlir::accel {
 /// their order, and never runs the combiner on the others.
 struct Team {
   /// `count` lanes, a power of two. Those of a team that has no row of its own
-  /// repeat another's, and must not update.
+  /// repeat another's, and must not write.
   static Team ofLanes(Gpu &g, Int count, Value hasOwnRow);
   static Team ofBlock(Gpu &g);
 

@@ -152,8 +152,8 @@ static void lowerAccess(MemoryEmitter &e, Operation *op, Value locks) {
   e.setLoc(op->getLoc());
   std::optional<Values> results =
       llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
-          .Case([&](ReadOp read) {
-            Value array = e.getPointer(read.getArray());
+          .Case<ReadOp, ReloadOp>([&](auto read) {
+            Value array = e.getPointer(op->getOperand(0));
             return Values{
                 e.load(read.getType(),
                        e.advance(array, read.getType(), read.getOffset()))};
@@ -199,6 +199,11 @@ void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
     frame.scope.map(source, e.view(value, source.getType()));
   for (Operation *constant : constants)
     e.clone(*constant, frame.scope);
+  for (auto local : frame.kernel.getOps<LocalOp>()) {
+    Value memory =
+        e.allocateLocal(local.getType().getElementType(), local.getSize());
+    frame.scope.map(local.getResult(), e.view(memory, local.getType()));
+  }
   frame.rows = e(frame.lookup(frame.kernel.getExtents()[0]));
 
   std::optional<FailureState> failures;

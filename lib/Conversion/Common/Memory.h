@@ -37,6 +37,11 @@ public:
   /// Memory for `count` elements in the frame of the function being emitted.
   Value allocateOnStack(Type element, int64_t count = 1);
 
+  /// Memory that the threads of one row share.
+  virtual Value allocateLocal(Type element, int64_t count) {
+    return allocateOnStack(element, count);
+  }
+
   // Atomics are relaxed, and seen by all threads of the device.
   Value loadAtomic(Type element, Value pointer);
   void storeAtomic(Value element, Value pointer);

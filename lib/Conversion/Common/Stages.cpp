@@ -58,10 +58,24 @@ bool accel::writesArrays(Operation *op) {
   return result.wasInterrupted();
 }
 
-Row::Row(Emitter &e, const Frame &frame, Value row) : scope(frame.scope), e(e) {
-  Block &body = frame.kernel->getRegion(0).front();
-  scope.map(body.getArgument(0), row);
-  next = &body.front();
+Values accel::cloneWritingIf(Emitter &e, Operation &op, IRMapping &scope,
+                             Value condition) {
+  Operation *copy = e.clone(op, scope);
+  Values results = copy->getResults();
+  if (!matchPattern(condition, m_One()))
+    copy->walk([&](Operation *each) {
+      if (!isa<WriteOp, UpdateOp>(each))
+        return;
+      Emitter guarded(each);
+      guarded.when(condition, [&] { guarded.clone(*each); });
+      each->erase();
+    });
+  return results;
+}
+
+Row::Row(Emitter &e, Region &body, IRMapping scope, Value number)
+    : scope(std::move(scope)), e(e), next(&body.front().front()) {
+  this->scope.map(body.getArgument(0), number);
 }
 
 Operation *Row::advance(Value isLeader) {
@@ -71,48 +85,73 @@ Operation *Row::advance(Value isLeader) {
       return op;
     if (op->getNumResults() == 0)
       e.when(isLeader, [&] { e.clone(*op, scope); });
-    else
-      e.clone(*op, scope);
+    else if (!isa<LocalOp>(op))
+      cloneWritingIf(e, *op, scope, isLeader);
   }
   return nullptr;
+}
+
+void Row::finishAlone() {
+  while (Operation *stage = advance(e.boolean(true)))
+    setResults(stage, runSequentially(e, stage, scope));
 }
 
 //===----------------------------------------------------------------------===//
 // One thread
 //===----------------------------------------------------------------------===//
 
-Partial accel::runRange(Emitter &e, Operation *stage, const IRMapping &scope,
-                        Value begin, Value end, const Partial &carry,
-                        bool writes) {
+Region *accel::getReducer(Operation *stage) {
+  auto scan = dyn_cast<ScanStageOp>(stage);
+  return scan && scan.isReducing() ? &scan.getReducer() : nullptr;
+}
+
+RangeTotals accel::runRange(Emitter &e, Operation *stage,
+                            const IRMapping &scope, Value begin, Value end,
+                            const Partial &carry, bool writes) {
   Combiner combiner(e, stage->getRegion(1), scope);
+  Region *reducer = writes ? getReducer(stage) : nullptr;
   size_t count = carry.fields.size();
-  Values total =
-      e.loop(begin, end, 1, carry.fields, [&](Int position, ValueRange before) {
-        Values read = e.apply(stage->getRegion(0), position, scope);
-        ArrayRef<Value> element = ArrayRef(read).take_front(count);
-        Values after = combiner.applyIf(position.ne(begin) | carry.exists,
-                                        before, element, element);
-        if (auto scan = dyn_cast<ScanStageOp>(stage); scan && writes)
-          e.apply(
-              scan.getWriter(),
-              join(position, before, after, ArrayRef(read).drop_front(count)),
-              scope);
-        return after;
-      });
-  return {(e(begin) < end) | carry.exists, total};
+
+  auto step = [&](Int position, ValueRange state) {
+    ValueRange before = state.take_front(count);
+    Int isLater = position.ne(begin);
+    Values read = e.apply(stage->getRegion(0), position, scope);
+    ArrayRef<Value> element = ArrayRef(read).take_front(count);
+    Values after =
+        combiner.applyIf(isLater | carry.exists, before, element, element);
+    Values written;
+    if (auto scan = dyn_cast<ScanStageOp>(stage); scan && writes)
+      written = e.apply(
+          scan.getWriter(),
+          join(position, before, after, ArrayRef(read).drop_front(count)),
+          scope);
+    if (reducer)
+      written =
+          Combiner(e, *reducer, scope)
+              .applyIf(isLater, state.drop_front(count), written, written);
+    return join(after, written);
+  };
+  Values blank = reducer ? e.zeros(stage->getResultTypes()) : Values();
+  Values last = e.loop(begin, end, 1, join(carry.fields, blank), step);
+  return {{(e(begin) < end) | carry.exists,
+           Values(ArrayRef(last).take_front(count))},
+          Values(ArrayRef(last).drop_front(count))};
 }
 
 Values accel::runSequentially(Emitter &e, Operation *stage,
                               const IRMapping &scope) {
   Value begin = e.index(0);
   Value end = scope.lookupOrDefault(getStageLength(stage));
-  if (auto map = dyn_cast<MapStageOp>(stage)) {
-    e.loop(begin, end, 1,
-           [&](Int position) { e.apply(map.getBody(), position, scope); });
+  if (isa<MapStageOp, LoopStageOp>(stage)) {
+    e.loop(begin, end, 1, [&](Int position) {
+      Row(e, stage->getRegion(0), scope, position).finishAlone();
+    });
     return {};
   }
   Partial init = Combiner(e, stage->getRegion(1), scope).getInit(stage);
-  Partial total = runRange(e, stage, scope, begin, end, init, /*writes=*/true);
-  total.fields.resize(stage->getNumResults());
-  return total.fields;
+  RangeTotals totals =
+      runRange(e, stage, scope, begin, end, init, /*writes=*/true);
+  Values results = getReducer(stage) ? totals.reduced : totals.total.fields;
+  results.resize(stage->getNumResults());
+  return results;
 }

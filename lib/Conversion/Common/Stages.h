@@ -49,15 +49,24 @@ private:
 
 /// Whether `op` is or holds a write or an update.
 bool writesArrays(Operation *op);
+/// Copies an op such that it does those only if the condition holds. Returns
+/// its results.
+Values cloneWritingIf(Emitter &e, Operation &op, IRMapping &scope,
+                      Value condition);
 
 /// Emits a kernel's body for one row, in pieces between its shared stages.
 class Row {
 public:
-  Row(Emitter &e, const Frame &frame, Value row);
+  Row(Emitter &e, const Frame &frame, Value row)
+      : Row(e, frame.kernel->getRegion(0), frame.scope, row) {}
+  /// Or the body of a loop stage, for one turn.
+  Row(Emitter &e, Region &body, IRMapping scope, Value number);
 
   /// Emits ops up to the next shared stage and returns it, or null at the end.
   /// Several threads may run them, so they write only where `isLeader` holds.
   Operation *advance(Value isLeader);
+  /// Emits all that is left for a single thread.
+  void finishAlone();
   void setResults(Operation *stage, ValueRange results) {
     scope.map(stage->getResults(), results);
   }
@@ -72,10 +81,19 @@ private:
   Operation *next;
 };
 
-/// Runs a stage over [begin, end) in one thread, and returns `carry` combined
-/// with those elements. A scan's writer runs only if `writes` is set.
-Partial runRange(Emitter &e, Operation *stage, const IRMapping &scope,
-                 Value begin, Value end, const Partial &carry, bool writes);
+/// The region that a scan reduces its writer's values with, if it has one.
+Region *getReducer(Operation *stage);
+
+struct RangeTotals {
+  /// The carry combined with the elements, and what the scan reduced.
+  Partial total;
+  Values reduced;
+};
+
+/// Runs a stage over [begin, end) in one thread. A scan's writer runs only if
+/// `writes` is set.
+RangeTotals runRange(Emitter &e, Operation *stage, const IRMapping &scope,
+                     Value begin, Value end, const Partial &carry, bool writes);
 
 /// Runs a whole stage in one thread, and returns its results.
 Values runSequentially(Emitter &e, Operation *stage, const IRMapping &scope);

@@ -8,31 +8,11 @@ using namespace mlir;
 using namespace mlir::accel;
 using Mode = Boundary::Mode;
 
-/// `(index + offset) mod period`, for an index within the period. The division
-/// does not depend on the index, so it leaves the loops.
-static Int rotate(Emitter &e, Int index, int64_t offset, Int period) {
-  Int distance = e.index(std::abs(offset)) % period;
-  if (offset < 0) {
-    Int moved = index - distance;
-    return moved + (moved < 0).select(period, 0);
-  }
-  Int moved = index + distance;
-  return moved - (moved >= period).select(period, 0);
-}
-
-/// The index that stands for `index + offset` on one axis.
-static Int resolve(Emitter &e, Mode mode, Int index, int64_t offset,
-                   Int extent) {
-  if (offset == 0)
-    return index;
+/// Where a constant or a function takes over, any element can be read.
+static Edge getEdge(Mode mode) {
   if (mode == Mode::Wrap)
-    return rotate(e, index, offset, extent);
-  Int last = extent - 1;
-  if (mode == Mode::Clamp)
-    return offset < 0 ? (index + offset).max(0) : (index + offset).min(last);
-  Int period = (last * 2).max(1);
-  Int phase = rotate(e, index, offset, period);
-  return phase.min(period - phase);
+    return Edge::Wrap;
+  return mode == Mode::Mirror ? Edge::Mirror : Edge::Clamp;
 }
 
 static Values readOutside(Emitter &e, StencilOp op, const Boundary &boundary,
@@ -53,23 +33,23 @@ static Values readTap(Delayer &e, StencilOp op, unsigned input,
   Values extents = e.getExtents(array);
   Boundary boundary = op.getBoundary(input);
 
-  Values index;
-  auto read = [&] { return e.read(array, e.linearize(index, extents)); };
-  if (boundary.operands.empty() && !boundary.function) {
-    for (auto [axis, offset] : llvm::enumerate(offsets))
-      index.push_back(resolve(e, boundary.getMode(axis), e(centre[axis]),
-                              offset, e(extents[axis])));
-    return read();
-  }
-
-  Int isInside = e.boolean(true);
-  for (auto [axis, offset] : llvm::enumerate(offsets)) {
-    index.push_back(e(centre[axis]) + offset);
+  Values index = centre;
+  for (auto [axis, offset] : llvm::enumerate(offsets))
     if (offset != 0)
-      isInside = isInside & e(index.back()).below(extents[axis]);
+      index[axis] = NeighbourOp::create(e, centre[axis], offset, extents[axis],
+                                        getEdge(boundary.getMode(axis)));
+  Values element = e.read(array, e.linearize(index, extents));
+  if (boundary.operands.empty() && !boundary.function)
+    return element;
+
+  Values raw;
+  Int isOutside = e.boolean(false);
+  for (auto [axis, offset] : llvm::enumerate(offsets)) {
+    raw.push_back(e(centre[axis]) + offset);
+    isOutside = isOutside | e(index[axis]).ne(raw.back());
   }
-  return e.choose(isInside, read,
-                  [&] { return readOutside(e, op, boundary, index); });
+  return e.choose(
+      isOutside, [&] { return readOutside(e, op, boundary, raw); }, element);
 }
 
 Values accel::delay(Delayer &e, StencilOp op) {

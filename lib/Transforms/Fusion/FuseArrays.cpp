@@ -1,8 +1,14 @@
 //===- FuseArrays.cpp - Decide which arrays are stored --------------------===//
+//
+// Arrays are visited from last to first. By the time an array is visited, all
+// its readers have found their final kernels, so it is known just how often
+// each element would be computed. And as no body has yet grown, each op is
+// copied once for each place that it ends up in, which keeps the time linear.
+//
+//===----------------------------------------------------------------------===//
 
-#include "AccDialect/Analysis/Access.h"
-#include "AccDialect/Analysis/Operator.h"
-#include "AccDialect/IR/ArrayEmitter.h"
+#include "Fuser.h"
+
 #include "AccDialect/Transforms/Passes.h"
 
 namespace mlir::accel {
@@ -13,48 +19,65 @@ namespace mlir::accel {
 using namespace mlir;
 using namespace mlir::accel;
 
-static bool hasStage(Operation *op) {
-  return op
-      ->walk([](Operation *each) {
-        return isStage(each) ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
+SmallVector<Location, 1> &Origins::get(KernelOp kernel) {
+  return lists.try_emplace(&kernel.getBody().front(), 1, kernel.getLoc())
+      .first->second;
+}
+
+void Origins::merge(KernelOp host, KernelOp guest) {
+  SmallVector<Location, 1> moved = std::move(get(guest));
+  lists.erase(&guest.getBody().front());
+  get(host).append(moved);
+}
+
+void Origins::finish(KernelOp kernel) {
+  auto getPlace = [](Location loc) {
+    auto file = loc->findInstanceOf<FileLineColLoc>();
+    return file ? std::pair(file.getLine(), file.getColumn())
+                : std::pair(0U, 0U);
+  };
+  SmallVector<Location, 1> &list = get(kernel);
+  llvm::sort(list,
+             [&](Location a, Location b) { return getPlace(a) < getPlace(b); });
+  kernel->setLoc(fuseOrigins(list));
 }
 
 namespace {
 struct FuseArrays : accel::impl::FuseArraysBase<FuseArrays> {
   using Base::Base;
+
   void runOnOperation() override {
-    SmallVector<DelayOp> delays;
-    getOperation().walk([&](DelayOp op) { delays.push_back(op); });
-    for (DelayOp op : llvm::reverse(delays)) {
-      auto read =
-          op->hasOneUse() ? dyn_cast<ReadOp>(*op->user_begin()) : nullptr;
-      if (fuse && read && getEnclosingArrayOp(read) && !hasStage(op) &&
-          readsEachElementOnce(read, read->getBlock())) {
-        ArrayEmitter e(read);
-        Values v = e.apply(op.getBody(),
-                           e.delinearize(read.getOffset(), op.getExtents()));
-        read.replaceAllUsesWith(
-            v[cast<OpResult>(read.getArray()).getResultNumber()]);
-        read.erase();
-      } else {
-        ArrayEmitter e(op);
-        op->replaceAllUsesWith(
-            e.kernel(op.getExtents(),
-                     e.allocate(op.getResultTypes(), op.getExtents(), "x"),
-                     [&](ValueRange index, ValueRange outs) {
-                       Values v = e.apply(op.getBody(), index);
-                       e.write(v, outs, e.linearize(index, op.getExtents()));
-                     })
-                .getResults());
-      }
-      op.erase();
-    }
-    getOperation().walk([&](ComputeOp op) {
-      op->replaceAllUsesWith(op.getArrays());
-      op.erase();
+    // Merging replaces kernels, but only those that have been visited.
+    SmallVector<Operation *> ops;
+    CostModel costs;
+    getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
+      ops.push_back(op);
+      if (auto delay = dyn_cast<DelayOp>(op))
+        costs.add(delay);
+      return isa<DelayOp, KernelOp>(op) ? WalkResult::skip()
+                                        : WalkResult::advance();
     });
+
+    Origins origins;
+    for (Operation *op : llvm::reverse(ops)) {
+      auto delay = dyn_cast<DelayOp>(op);
+      if (!fuse) {
+        if (delay)
+          store(delay, "fusion is off");
+        continue;
+      }
+      if (!isa<DelayOp, KernelOp>(op))
+        for (Region &region : op->getRegions())
+          for (Value argument : region.getArguments())
+            mergeSiblings(argument, origins);
+      mergeSiblings(op->getResults(), origins);
+      if (delay)
+        inlineOrStore(delay, costs, origins);
+      else if (auto kernel = dyn_cast<KernelOp>(op))
+        absorbConsumers(kernel, origins);
+    }
+
+    getOperation().walk([&](KernelOp kernel) { origins.finish(kernel); });
   }
 };
 } // namespace

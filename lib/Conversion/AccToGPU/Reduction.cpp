@@ -1,0 +1,133 @@
+//===- Reduction.cpp - Folds by a team, and by several blocks -------------===//
+//
+// With a commutative operator, a team's warps take stretches in turn, each
+// thread keeps its own total, and the lanes meet once at the end. Otherwise
+// each warp takes a contiguous share, and its lanes meet after every run.
+//
+// Several blocks fold one row in one kernel. Each stores the total of its span
+// and counts itself; the last to arrive folds those totals in span order, so
+// the grouping does not depend on which block that is.
+//
+//   scratch:  | a counter for each row, zeroed | a total for each block |
+//
+// A block's thread 0 stores, fences, counts and fences again. The last block's
+// other threads follow it through a barrier, and load past their L1 cache.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Reduction.h"
+
+#include "AccDialect/Analysis/Operator.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+/// The spans' totals that a thread of the last block has in flight.
+constexpr int kTotalsInFlight = 8;
+
+Reduction::Reduction(const Team &team, Region &region, const IRMapping &scope,
+                     bool isPromisedCommutative)
+    : combiner(team.g, region, scope), g(team.g), team(team),
+      commutes(isPromisedCommutative || isCommutative(region)) {}
+
+/// Folds some of a thread's items as a tree, whose chains are short.
+Partial Reduction::foldItems(const Batch &batch, ArrayRef<Values> elements,
+                             int first, int count) const {
+  if (count == 1)
+    return {batch.exists(first), elements[first]};
+  Partial left = foldItems(batch, elements, first, count / 2);
+  Partial right = foldItems(batch, elements, first + count / 2, count / 2);
+  return {left.exists, combiner.applyIf(right.exists, left.fields, right.fields,
+                                        left.fields)};
+}
+
+Partial Reduction::foldInAnyOrder(Int begin, Int end, Reader read) const {
+  Int start = begin + team.warp.toIndex() * team.getStretchSize();
+  Int step = team.getTileSize();
+  Values own =
+      g.loop(start, end, step, combiner.getNothing().pack(),
+             [&](Int position, ValueRange total) {
+               Batch batch(g, team.lanes, position, end);
+               Partial next = foldItems(batch, read(batch), 0, batch.size());
+               return combiner.merge(Partial::unpack(total), next).pack();
+             });
+  return team.foldLanes(combiner, Partial::unpack(own).fields,
+                        Batch(g, team.lanes, start, end).countLanes(0));
+}
+
+Partial Reduction::foldStretch(const Batch &batch,
+                               ArrayRef<Values> elements) const {
+  int turn = commutes ? batch.size() : batch.lanes.width;
+  Partial total = combiner.getNothing();
+  for (int first = 0; first < batch.size(); first += turn) {
+    Partial own = foldItems(batch, elements, first, turn);
+    Int lanes = batch.countLanes(first / batch.lanes.width);
+    Partial next = team.foldLanes(combiner, own.fields, lanes);
+    total = first == 0 ? next : combiner.merge(total, next);
+  }
+  return total;
+}
+
+Partial Reduction::foldInOrder(Int begin, Int end, Reader read) const {
+  Int step = team.getStretchSize();
+  if (team.warps > 1) {
+    Int share = (end - begin).ceilDiv(step * team.warps) * step;
+    begin = begin + team.warp.toIndex() * share;
+    end = end.min(begin + share);
+  }
+  return Partial::unpack(
+      g.loop(begin, end, step, combiner.getNothing().pack(),
+             [&](Int position, ValueRange total) {
+               Batch batch(g, team.lanes, position, end);
+               Partial next = foldStretch(batch, read(batch));
+               return combiner.merge(Partial::unpack(total), next).pack();
+             }));
+}
+
+Partial Reduction::foldRange(Int begin, Int end, Reader read) const {
+  Partial own = commutes ? foldInAnyOrder(begin, end, read)
+                         : foldInOrder(begin, end, read);
+  return team.scanWarps(combiner, own).all;
+}
+
+Partial Reduction::foldTile(const Batch &batch,
+                            ArrayRef<Values> elements) const {
+  return team.scanWarps(combiner, foldStretch(batch, elements)).all;
+}
+
+void Reduction::foldSpans(const Spans &spans, const Partial &own,
+                          function_ref<void(const Partial &)> finish) const {
+  Value totals = g.advanceBytes(spans.scratch, getCounterBytes(spans.rows));
+  Int first = spans.row * spans.count;
+  auto arrive = [&]() -> Values {
+    g.storeTuple(own.fields, totals, first + spans.own);
+    g.fence();
+    Value counter = g.advance(spans.scratch, g.getI32Type(), spans.row);
+    Int earlier = g(g.modifyAtomic(LLVM::AtomicBinOp::add, counter, g.i32(1)));
+    g.fence();
+    return {(earlier.toIndex() + 1).eq(spans.count)};
+  };
+  auto readTotals = [&](const Batch &batch) {
+    return llvm::map_to_vector(llvm::seq(batch.size()), [&](int item) {
+      Int span = batch.getPosition(item).min(spans.count - 1);
+      return g.loadTuple(totals, first + span, combiner.getFields(),
+                         /*isCoherent=*/true);
+    });
+  };
+  auto foldTotals = [&] {
+    Reduction last = *this;
+    last.team.lanes.runs =
+        std::min(commutes ? kTotalsInFlight : 2, g.variant.getItems());
+    last.team.lanes.width = 1;
+    return last.foldRange(g.index(0), spans.count, readTotals).pack();
+  };
+
+  Int isShared = spans.count > 1;
+  Value isLast = g.choose(
+      isShared, [&] { return g.broadcast(g.getI1Type(), arrive); },
+      g.boolean(true))[0];
+  g.when(isLast, [&] {
+    Values total = g.choose(isShared, foldTotals, own.pack());
+    g.when(team.isLeader(), [&] { finish(Partial::unpack(total)); });
+  });
+}

@@ -1,0 +1,65 @@
+//===- Cost.cpp - The cost model of fusion --------------------------------===//
+//
+// An array's cost includes the delayed arrays behind it, as if they were all
+// recomputed too. So a long chain of cheap steps is not cheap, and code that is
+// copied to several places is bounded by a constant.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Cost.h"
+
+#include "Kernels.h"
+
+#include "AccDialect/Analysis/Access.h"
+#include "AccDialect/Analysis/Operator.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+constexpr int64_t kMaxCost = int64_t{1} << 30;
+
+bool accel::isGather(ReadOp read) {
+  auto guard = dyn_cast<GuardOp>(read->getParentOp());
+  return guard && guard.getFault() == Fault::Index &&
+         !readsEachElementOnce(read, read->getBlock());
+}
+
+void CostModel::add(DelayOp op) {
+  Cost cost{.work = estimateWork(op.getBody()), .carriesFold = holdsStage(op)};
+  DenseSet<std::pair<Operation *, Value>> evaluated;
+  DenseSet<Value> streamed;
+  op.walk([&](ReadOp read) {
+    bool isOnce = readsEachElementOnce(read, read->getBlock());
+    // What is read again and again, or next to what was just read, is cached.
+    bool movesBytes =
+        isGather(read) || (isOnce && streamed.insert(read.getArray()).second);
+
+    auto source = read.getArray().getDefiningOp<DelayOp>();
+    Cost behind = source ? get(source) : Cost();
+    cost.carriesFold |= behind.carriesFold && isOnce;
+    if (!source || behind.carriesFold ||
+        !llvm::all_of(source->getUsers(), llvm::IsaPred<ReadOp>)) {
+      cost.bytes += movesBytes ? getStorageSize(read.getType()) : 0;
+    } else if (evaluated.insert({source, read.getOffset()}).second) {
+      cost.bytes += movesBytes ? behind.bytes : 0;
+      cost.work += behind.work - estimateWork(read);
+    }
+  });
+  cost.bytes = std::min(cost.bytes, kMaxCost);
+  cost.work = std::clamp<int64_t>(cost.work, 0, kMaxCost);
+  costs[op] = cost;
+}
+
+bool CostModel::favoursRecomputing(DelayOp op, const Demand &demand) const {
+  Cost cost = get(op);
+  if (demand.evaluations <= 1)
+    return true;
+  if (cost.carriesFold)
+    return false;
+  int64_t size = getStorageSize(getElementTypes(op.getResultTypes()));
+  int64_t recomputing = demand.passes * cost.bytes * kWorkPerByte +
+                        demand.evaluations * cost.work;
+  int64_t storing = (cost.bytes + (1 + demand.passes) * size) * kWorkPerByte +
+                    cost.work + demand.evaluations * op.getNumResults();
+  return recomputing <= storing;
+}

@@ -1,0 +1,54 @@
+//===- Cost.h - The cost model of fusion ------------------------*- C++ -*-===//
+
+#ifndef ACC_LIB_TRANSFORMS_FUSION_COST_H
+#define ACC_LIB_TRANSFORMS_FUSION_COST_H
+
+#include "AccDialect/IR/Ops.h"
+
+namespace mlir::accel {
+
+/// Time is counted in instructions: a thread runs about this many while one
+/// byte moves to or from memory. An H100 runs 8, a CPU fewer.
+inline constexpr int64_t kWorkPerByte = 6;
+/// How often an element is taken to be read, if that is not known.
+inline constexpr int64_t kAssumedReuse = 8;
+/// The most arrays that merging may make a kernel write, and the most bytes of
+/// a merged fold's tuple. Beyond them, registers would spill.
+inline constexpr size_t kMaxMergedResults = 16;
+inline constexpr int64_t kMaxMergedTuple = 96;
+
+/// What one element of a delayed array takes, with all that is delayed behind
+/// it.
+struct Cost {
+  int64_t bytes = 0;
+  int64_t work = 0;
+  /// Whether it is a fold, or a function of one fold's element.
+  bool carriesFold = false;
+};
+
+/// How a delayed array is read, for each of its elements.
+struct Demand {
+  int64_t evaluations = 0;
+  /// How many of those would miss the cache.
+  int64_t passes = 0;
+};
+
+class CostModel {
+public:
+  /// Takes each delayed array after those that it reads.
+  void add(DelayOp op);
+  Cost get(DelayOp op) const { return costs.lookup(op); }
+
+  /// Whether computing an array wherever it is read beats storing it.
+  bool favoursRecomputing(DelayOp op, const Demand &demand) const;
+
+private:
+  DenseMap<Operation *, Cost> costs;
+};
+
+/// Whether the place that a read is made at may depend on data.
+bool isGather(ReadOp read);
+
+} // namespace mlir::accel
+
+#endif // ACC_LIB_TRANSFORMS_FUSION_COST_H

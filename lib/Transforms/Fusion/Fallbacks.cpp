@@ -1,0 +1,140 @@
+//===- Fallbacks.cpp - Several passes, where one would be slower ----------===//
+//
+// Fusing stages costs parallelism. Only one block can share a row that has
+// several stages, and only one thread runs a stage inside a stage. Whether that
+// matters depends on extents that are known only at run time.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Fallbacks.h"
+
+#include "AccDialect/Analysis/Access.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+/// Rows that fill a device with a block each, and a row that a block gets
+/// through in the time of a few launches.
+constexpr int64_t kManyBlocks = 256;
+constexpr int64_t kShortRow = 1 << 14;
+/// Threads that fill a device, and a row so short that one thread reads it with
+/// little waste.
+constexpr int64_t kManyThreads = 1 << 16;
+constexpr int64_t kTinyRow = 16;
+
+Int accel::suitsOneBlockPerRow(Int rows, Int length) {
+  Int isMany = rows >= kManyBlocks;
+  return isMany | (length <= kShortRow);
+}
+
+/// The indices of the kernel and the positions of the stages around `op`.
+static Values getEnclosingAxes(Operation *op) {
+  Operation *parent = op->getParentOp();
+  if (auto kernel = dyn_cast<KernelOp>(parent))
+    return Values(kernel.getIndices());
+  return join(getEnclosingAxes(parent), op->getBlock()->getArgument(0));
+}
+
+static Values getExtents(ValueRange axes) {
+  return llvm::map_to_vector(axes, getAxisExtent);
+}
+
+void accel::extractStage(Operation *stage) {
+  KernelOp kernel = getKernel(stage);
+  auto map = dyn_cast<MapStageOp>(stage);
+  Values axes =
+      getEnclosingAxes(map ? map.getBody().front().getTerminator() : stage);
+  Values extents = getExtents(axes);
+
+  ArrayEmitter e(kernel);
+  SmallVector<Type> types;
+  for (Type field : stage->getResultTypes())
+    types.push_back(RankedTensorType::get(
+        SmallVector<int64_t>(axes.size(), ShapedType::kDynamic), field));
+  e.setLoc(stage->getLoc());
+  Values temporaries =
+      e.allocate(types, extents, "one kernel would be slower at these extents");
+  e.setLoc(kernel.getLoc());
+
+  // The stage takes along the destinations that it writes.
+  Values taken, destinations;
+  for (auto [out, destination] :
+       llvm::zip(kernel.getOuts(), kernel.getDestinations()))
+    if (llvm::any_of(out.getUsers(), [&](Operation *user) {
+          return stage->isAncestor(user);
+        })) {
+      taken.push_back(out);
+      destinations.push_back(destination);
+    }
+  size_t count = taken.size();
+  KernelOp extracted = e.kernel(
+      extents, join(destinations, temporaries),
+      [&](ValueRange index, ValueRange outs) {
+        IRMapping scope;
+        scope.map(axes, index);
+        scope.map(taken, outs);
+        if (!map) {
+          Operation *copy = copyWithOperands(e, stage, kernel, scope);
+          return e.write(copy->getResults(), outs.drop_front(count),
+                         e.linearize(index, extents));
+        }
+        for (Operation &op : map.getBody().front().without_terminator())
+          copyWithOperands(e, &op, kernel, scope);
+      });
+  // A kernel's handles stand where its destinations do among its operands.
+  for (auto [out, result] : llvm::zip(taken, extracted.getResults()))
+    kernel->setOperand(cast<BlockArgument>(out).getArgNumber(), result);
+
+  e.setInsertionPoint(stage);
+  stage->replaceAllUsesWith(e.read(extracted.getResults().drop_front(count),
+                                   e.linearize(axes, extents)));
+  stage->erase();
+}
+
+/// Whether a stage reads elements that nothing else in the kernel reads. One
+/// thread reads those from memory far more slowly than a warp does.
+static bool readsFreshData(Operation *stage) {
+  WalkResult result = stage->walk([](ReadOp read) {
+    return readsEachElementOnce(read, read->getBlock())
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  });
+  return result.wasInterrupted();
+}
+
+static Int suitsOneThread(Emitter &e, Operation *stage) {
+  Int isTiny = e(getStageLength(stage)) <= kTinyRow;
+  if (readsFreshData(stage))
+    return isTiny;
+  return isTiny |
+         (e.product(getExtents(getEnclosingAxes(stage))) >= kManyThreads);
+}
+
+void accel::addFallback(KernelOp kernel) {
+  // Inner stages come first, and so does what a stage depends on.
+  SmallVector<Operation *> stages;
+  kernel.walk([&](Operation *op) {
+    if (isStage(op))
+      stages.push_back(op);
+  });
+  if (stages.empty() || (stages.size() == 1 && !isa<MapStageOp>(stages[0])))
+    return;
+
+  Emitter e(kernel);
+  SmallVector<Operation *> shared = getStages(kernel);
+  bool needsOneBlock = shared.size() > 1 || isa<MapStageOp>(shared[0]);
+  Int suits = e.boolean(true);
+  for (Operation *stage : stages) {
+    if (stage->getParentOp() != kernel)
+      suits = suits & suitsOneThread(e, stage);
+    else if (needsOneBlock)
+      suits = suits & suitsOneBlockPerRow(e.product(kernel.getExtents()),
+                                          e(getStageLength(stage)));
+  }
+
+  addFastPath(e, suits, kernel.getOperation(), kernel.getResults(),
+              [&]() -> Values { return e.clone(*kernel)->getResults(); });
+  if (!isa<MapStageOp>(stages.back()))
+    stages.pop_back();
+  llvm::for_each(stages, extractStage);
+}

@@ -1,0 +1,24 @@
+//===- Fallbacks.h - Several passes, where one would be slower --*- C++ -*-===//
+
+#ifndef ACC_LIB_TRANSFORMS_FUSION_FALLBACKS_H
+#define ACC_LIB_TRANSFORMS_FUSION_FALLBACKS_H
+
+#include "Kernels.h"
+
+namespace mlir::accel {
+
+/// Whether a kernel that can give a row no more than one block keeps the device
+/// busy, or is too small for that to matter.
+Int suitsOneBlockPerRow(Int rows, Int length);
+
+/// Moves a stage to a kernel of its own, ahead of the one it was in, which then
+/// reads its results from memory.
+void extractStage(Operation *stage);
+
+/// If only some extents suit a kernel, makes it the first branch of an `scf.if`
+/// whose second runs its stages one by one.
+void addFallback(KernelOp kernel);
+
+} // namespace mlir::accel
+
+#endif // ACC_LIB_TRANSFORMS_FUSION_FALLBACKS_H

@@ -1,0 +1,39 @@
+//===- Fuser.h - The rules that always pay ----------------------*- C++ -*-===//
+
+#ifndef ACC_LIB_TRANSFORMS_FUSION_FUSER_H
+#define ACC_LIB_TRANSFORMS_FUSION_FUSER_H
+
+#include "Cost.h"
+#include "Kernels.h"
+
+namespace mlir::accel {
+
+/// The source ops behind each kernel. A kernel is known by its body, which
+/// outlasts changes to its results.
+class Origins {
+public:
+  void add(KernelOp kernel, Location origin) { get(kernel).push_back(origin); }
+  void merge(KernelOp host, KernelOp guest);
+  /// Gives a kernel a location that lists them.
+  void finish(KernelOp kernel);
+
+private:
+  SmallVector<Location, 1> &get(KernelOp kernel);
+
+  DenseMap<Block *, SmallVector<Location, 1>> lists;
+};
+
+/// Computes a delayed array where it is read, or else stores it. All its
+/// readers must be kernels by now, or be on the host.
+void inlineOrStore(DelayOp op, const CostModel &costs, Origins &origins);
+void store(DelayOp op, StringRef reason);
+
+/// Merges the kernels that each make a pass over one of these arrays.
+void mergeSiblings(ValueRange arrays, Origins &origins);
+
+/// If a kernel is a scan, moves its consumers into its writer.
+void absorbConsumers(KernelOp kernel, Origins &origins);
+
+} // namespace mlir::accel
+
+#endif // ACC_LIB_TRANSFORMS_FUSION_FUSER_H

@@ -1,0 +1,273 @@
+//===- Inlining.cpp - Compute a delayed array where it is read ------------===//
+//
+// One rule serves producers and folds alike, as a fold is a delayed array whose
+// function holds a stage. The function is copied to the outermost place where
+// the index is known. So a fold read by a map becomes the start of that map's
+// kernel; read by another fold it nests; and read along whole rows, as in a
+// softmax, it runs once for each row, ahead of a map stage over that row.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Fuser.h"
+
+#include "AccDialect/Analysis/Access.h"
+#include "AccDialect/Analysis/Operator.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+namespace {
+/// One evaluation of a delayed array, which serves reads at equal offsets.
+struct Site {
+  /// The op that it goes before: the first read, or a stage around it.
+  Operation *anchor;
+  SmallVector<ReadOp> reads;
+
+  Value getOffset() { return reads[0].getOffset(); }
+  bool isOnce() { return readsEachElementOnce(reads[0], anchor->getBlock()); }
+};
+using Sites = SmallVector<Site, 1>;
+} // namespace
+
+//===----------------------------------------------------------------------===//
+// Sites
+//===----------------------------------------------------------------------===//
+
+static bool canHoist(Value value, Operation *stage, int depth = 6) {
+  if (!stage->isAncestor(value.getParentBlock()->getParentOp()))
+    return true;
+  Operation *op = value.getDefiningOp();
+  return op && depth > 0 && op->getNumRegions() == 0 && isSafeToSpeculate(op) &&
+         llvm::all_of(op->getOperands(), [&](Value operand) {
+           return canHoist(operand, stage, depth - 1);
+         });
+}
+
+/// A read never leaves a conditional, which may be what keeps it in bounds.
+static Operation *findAnchor(ReadOp read) {
+  Operation *anchor = read;
+  while (isStage(anchor->getParentOp()) &&
+         canHoist(read.getOffset(), anchor->getParentOp()))
+    anchor = anchor->getParentOp();
+  return anchor;
+}
+
+static bool precedes(Operation *first, Operation *second) {
+  Operation *peer = first->getBlock()->findAncestorOpInBlock(*second);
+  return peer && (peer == first || first->isBeforeInBlock(peer));
+}
+
+static void addRead(Sites &sites, ReadOp read) {
+  Site added{findAnchor(read), {read}};
+  llvm::erase_if(sites, [&](Site &site) {
+    if (!areEquivalent(site.getOffset(), added.getOffset()))
+      return false;
+    if (precedes(site.anchor, added.anchor))
+      std::swap(site, added);
+    else if (!precedes(added.anchor, site.anchor))
+      return false;
+    added.reads.append(site.reads);
+    return true;
+  });
+  sites.push_back(added);
+}
+
+static llvm::MapVector<Operation *, Sites> findSites(DelayOp op) {
+  llvm::MapVector<Operation *, Sites> sites;
+  for (Operation *user : op->getUsers())
+    if (auto read = dyn_cast<ReadOp>(user); read && getKernel(read))
+      addRead(sites[getKernel(read)], read);
+  return sites;
+}
+
+//===----------------------------------------------------------------------===//
+// Folds
+//===----------------------------------------------------------------------===//
+
+/// Leaves a kernel its first `kept` axes, and makes a stage of the others.
+static void splitAxes(KernelOp kernel, size_t kept) {
+  ArrayEmitter e(kernel);
+  Values inner = kernel.getExtents().drop_front(kept);
+  Value length = e.product(inner);
+  Block &body = kernel.getBody().front();
+  e.setInsertionPoint(body.getTerminator());
+  e.mapStage(length, [&](Int position) {
+    Values indices = e.delinearize(position, inner);
+    for (auto [old, index] :
+         llvm::zip(body.getArguments().drop_front(kept), indices))
+      old.replaceAllUsesWith(index);
+    Block *stage = e.getBlock();
+    stage->getOperations().splice(stage->end(), body.getOperations(),
+                                  body.begin(),
+                                  stage->getParentOp()->getIterator());
+  });
+  body.eraseArguments(kept, inner.size());
+  kernel.getExtentsMutable().erase(kept, inner.size());
+}
+
+/// If one elementwise kernel reads a fold's result once for each of its rows,
+/// gives that kernel a place for what is computed once for each row.
+static void exposeRows(KernelOp kernel, Site &site) {
+  if (site.anchor->getParentOp() != kernel || !getStages(kernel).empty())
+    return;
+  SmallPtrSet<Value, 8> known =
+      getDeterminedBy(site.getOffset(), /*isExact=*/true);
+  auto isKnown = [&](Value index) { return known.contains(index); };
+  size_t kept = kernel.getIndices().take_while(isKnown).size();
+  if (kept > 0 && kept < kernel.getExtents().size() &&
+      llvm::none_of(kernel.getIndices().drop_front(kept), isKnown))
+    splitAxes(kernel, kept);
+}
+
+/// Whether a fold here could be taken out again, should the extents turn out
+/// not to suit the kernel: only the first regions of stages may enclose it.
+static bool canHoldFold(Operation *anchor) {
+  for (; !isa<KernelOp>(anchor->getParentOp()); anchor = anchor->getParentOp())
+    if (!isStage(anchor->getParentOp()) ||
+        anchor->getParentRegion()->getRegionNumber() != 0)
+      return false;
+  return true;
+}
+
+//===----------------------------------------------------------------------===//
+// Rewriting
+//===----------------------------------------------------------------------===//
+
+/// Computes the array at a site, and writes it to `outs` if there are any.
+static void evaluate(DelayOp op, Site &site, ValueRange outs = {}) {
+  ArrayEmitter e(site.anchor);
+  e.setLoc(op.getLoc());
+  Operation *previous = site.anchor->getPrevNode();
+
+  Value offset = site.getOffset();
+  if (Operation *source = offset.getDefiningOp();
+      source && site.anchor->isAncestor(source)) {
+    IRMapping scope;
+    copyWithOperands(e, source, site.anchor, scope);
+    offset = scope.lookup(offset);
+  }
+  Values element =
+      inlineFunction(e, op.getBody(), e.delinearize(offset, op.getExtents()));
+  if (!outs.empty())
+    e.write(element, outs, offset);
+
+  for (ReadOp read : site.reads)
+    read.replaceAllUsesWith(
+        element[cast<OpResult>(read.getArray()).getResultNumber()]);
+  // The reads of unused fields must not count against the arrays behind them.
+  eraseDeadOps(previous ? std::next(previous->getIterator())
+                        : e.getBlock()->begin(),
+               site.anchor->getIterator());
+  for (ReadOp read : site.reads)
+    read.erase();
+}
+
+void accel::store(DelayOp op, StringRef reason) {
+  ArrayEmitter e(op);
+  Values arrays = e.allocate(op.getResultTypes(), op.getExtents(), reason);
+  op->replaceAllUsesWith(
+      e.kernel(op.getExtents(), arrays, [&](ValueRange index, ValueRange outs) {
+        Values element = inlineFunction(e, op.getBody(), index);
+        e.write(element, outs, e.linearize(index, op.getExtents()));
+      }));
+  op.erase();
+}
+
+/// Stores an array from the first kernel that uses it, if that kernel computes
+/// each element once anyway.
+static bool storeWhileConsuming(DelayOp op, StringRef reason,
+                                Origins &origins) {
+  auto kernel = dyn_cast<KernelOp>(findFirstUser(op));
+  if (!kernel || llvm::is_contained(op->getUsers(), kernel))
+    return false;
+  Sites sites = findSites(op).lookup(kernel);
+  if (sites.size() != 1 ||
+      !enumerates(sites[0].getOffset(), sites[0].anchor->getBlock(),
+                  op.getExtents()) ||
+      (holdsStage(op) && !canHoldFold(sites[0].anchor)))
+    return false;
+
+  Values arrays =
+      ArrayEmitter(op).allocate(op.getResultTypes(), op.getExtents(), reason);
+  evaluate(op, sites[0], appendDestinations(kernel, arrays));
+  origins.add(kernel, op.getLoc());
+  op->replaceAllUsesWith(kernel.getResults().take_back(arrays.size()));
+  op.erase();
+  return true;
+}
+
+//===----------------------------------------------------------------------===//
+// Deciding
+//===----------------------------------------------------------------------===//
+
+/// Why an op other than a kernel's read needs its operand in memory.
+static StringRef describeNeed(Operation *user) {
+  if (isa<func::ReturnOp>(user))
+    return "it is returned";
+  if (isa<ComputeOp>(user))
+    return "the program asks for that";
+  if (isa<KernelOp>(user))
+    return "a permute starts from it";
+  if (isa<ReadOp, TraceOp, CallRoutineOp>(user))
+    return "the host reads it";
+  return "it passes through control flow or a cast";
+}
+
+static bool isInInnerLoop(Operation *kernel, DelayOp op) {
+  auto loop = kernel->getParentOfType<LoopLikeOpInterface>();
+  return loop && !loop->isAncestor(op);
+}
+
+/// Why the array must be stored, or nothing if it need not be.
+static std::optional<std::string> findReasonToStore(DelayOp op,
+                                                    const CostModel &costs) {
+  for (Operation *user : op->getUsers())
+    if (!isa<ReadOp>(user) || !getKernel(user))
+      return describeNeed(user).str();
+
+  Demand demand;
+  for (auto &[kernel, sites] : findSites(op)) {
+    int64_t runs = isInInnerLoop(kernel, op) ? kAssumedReuse : 1;
+    bool gathers = false;
+    for (Site &site : sites) {
+      if (holdsStage(op) && !canHoldFold(site.anchor))
+        return "a fold cannot run where its result is read";
+      demand.evaluations += runs * (site.isOnce() ? 1 : kAssumedReuse);
+      gathers |= isGather(site.reads[0]);
+    }
+    demand.passes += runs * (gathers ? kAssumedReuse : 1);
+  }
+  if (costs.favoursRecomputing(op, demand))
+    return std::nullopt;
+  Cost cost = costs.get(op);
+  if (cost.carriesFold)
+    return "its readers would repeat a fold";
+  return llvm::formatv("an element costs {0} bytes and {1} instructions, and "
+                       "would be computed about {2} times",
+                       cost.bytes, cost.work, demand.evaluations);
+}
+
+void accel::inlineOrStore(DelayOp op, const CostModel &costs,
+                          Origins &origins) {
+  if (costs.get(op).carriesFold) {
+    llvm::MapVector<Operation *, Sites> sites = findSites(op);
+    if (sites.size() == 1 && sites.front().second.size() == 1)
+      exposeRows(cast<KernelOp>(sites.front().first), sites.front().second[0]);
+  }
+
+  if (std::optional<std::string> reason = findReasonToStore(op, costs)) {
+    if (!storeWhileConsuming(op, *reason, origins))
+      store(op, *reason);
+    return;
+  }
+  for (auto &[kernel, sites] : findSites(op)) {
+    origins.add(cast<KernelOp>(kernel), op.getLoc());
+    for (Site &site : sites)
+      evaluate(op, site);
+  }
+  op.erase();
+}

@@ -1,0 +1,83 @@
+//===- Kernels.h - Surgery on kernels ---------------------------*- C++ -*-===//
+
+#ifndef ACC_LIB_TRANSFORMS_FUSION_KERNELS_H
+#define ACC_LIB_TRANSFORMS_FUSION_KERNELS_H
+
+#include "AccDialect/IR/ArrayEmitter.h"
+
+namespace mlir::accel {
+
+/// Whether `op` is or holds an op of one of these kinds.
+template <typename... Ops>
+bool holds(Operation *op) {
+  WalkResult result = op->walk([](Operation *each) {
+    return isa<Ops...>(each) ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return result.wasInterrupted();
+}
+
+inline bool holdsStage(Operation *op) {
+  return holds<MapStageOp, LoopStageOp, FoldStageOp, ScanStageOp>(op);
+}
+
+/// The stages that stand directly in a kernel.
+SmallVector<Operation *> getStages(KernelOp kernel);
+
+/// A kernel's stage, if it is an `Op` and there is no other at any depth.
+template <typename Op>
+Op getOnlyStage(KernelOp kernel) {
+  SmallVector<Operation *> stages;
+  kernel.walk([&](Operation *op) {
+    if (isStage(op))
+      stages.push_back(op);
+  });
+  bool isOnly = stages.size() == 1 && stages[0]->getParentOp() == kernel;
+  return isOnly ? dyn_cast<Op>(stages[0]) : nullptr;
+}
+
+/// The kernel that `op` is in, if any.
+inline KernelOp getKernel(Operation *op) {
+  return op->getParentOfType<KernelOp>();
+}
+
+bool haveSameExtents(ValueRange lhs, ValueRange rhs);
+/// Whether `offset` is that of the kernel's own index, in its own extents.
+bool isOwnOffset(Value offset, KernelOp kernel);
+/// The indices that an offset was made of; itself, if it was not.
+Values getIndices(Value offset);
+
+/// The first op in the block of `op` that uses one of its results, or holds an
+/// op that does.
+Operation *findFirstUser(Operation *op);
+
+/// Replaces a kernel by one with more destinations. Returns the new handles.
+Values appendDestinations(KernelOp &kernel, ValueRange destinations);
+
+/// Moves `guest` into `host`, of the same block, as `place` sees fit. It gets a
+/// scope in which the guest's handles are the host's. The merged kernel stands
+/// where the later one did.
+void mergeKernels(KernelOp &host, KernelOp guest,
+                  function_ref<void(IRMapping &)> place);
+
+/// Like `Emitter::apply`, but offsets cancel as they are copied.
+Values inlineFunction(Emitter &e, Region &function, ValueRange arguments,
+                      IRMapping scope = {});
+/// Erases the unused ops of [begin, end).
+void eraseDeadOps(Block::iterator begin, Block::iterator end);
+
+/// Copies the ops within `outer` that `op` depends on and that `scope` does not
+/// map yet, and then `op`.
+Operation *copyWithOperands(Emitter &e, Operation *op, Operation *outer,
+                            IRMapping &scope);
+
+/// Replaces `results` by those of an `scf.if` at the emitter. Its second branch
+/// takes `slowOps`, which define them.
+void addFastPath(Emitter &e, Value condition, ArrayRef<Operation *> slowOps,
+                 ValueRange results, function_ref<Values()> fast);
+
+/// One location for all the source ops behind these.
+Location fuseOrigins(ArrayRef<Location> origins);
+
+} // namespace mlir::accel
+
+#endif // ACC_LIB_TRANSFORMS_FUSION_KERNELS_H
