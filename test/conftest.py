@@ -1,8 +1,13 @@
 """The options and fixtures that choose where tests run. See docs/testing.md."""
 
+import os
+
 import pytest
 
 from harness import Target, has_gpu
+
+# Tests, and the processes that they start, leave the user's disk cache alone.
+os.environ["ACC_CACHE_DIR"] = ""
 
 TARGET_NAMES = ("cpu", "sim", "cuda")
 

@@ -229,6 +229,8 @@ ACC_API const acc_type *acc_program_result(const acc_program *program,
 ACC_API const char *acc_program_warnings(const acc_program *program);
 /** The kernels, what fused into each, their strategies and the temporaries. */
 ACC_API const char *acc_program_explanation(const acc_program *program);
+/** Whether `acc_compile` found the program in the disk cache. */
+ACC_API int32_t acc_program_is_cached(const acc_program *program);
 /** Each variant of each GPU kernel is a PTX module of its own. */
 ACC_API size_t acc_program_kernel_count(const acc_program *program);
 ACC_API const char *acc_program_kernel_name(const acc_program *program,

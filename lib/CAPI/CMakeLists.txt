@@ -7,6 +7,7 @@ target_link_libraries(acc PRIVATE
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
 target_link_options(acc PRIVATE
+  LINKER:--build-id=sha1 # The disk cache's name for this compiler.
   LINKER:--gc-sections
   LINKER:--exclude-libs,ALL
   LINKER:--no-undefined

@@ -99,7 +99,8 @@ acc_status acc_compile(const acc_context *context, const char *source,
     *program = new acc_program{
         .program = rt::Program(std::move(*compilation.executable)),
         .warnings = std::move(diagnostics),
-        .explanation = std::move(compilation.explanation)};
+        .explanation = std::move(compilation.explanation),
+        .isCached = compilation.isCached};
   });
 }
 
@@ -127,6 +128,10 @@ const char *acc_program_warnings(const acc_program *program) {
 
 const char *acc_program_explanation(const acc_program *program) {
   return program ? program->explanation.c_str() : nullptr;
+}
+
+int32_t acc_program_is_cached(const acc_program *program) {
+  return program && program->isCached;
 }
 
 size_t acc_program_kernel_count(const acc_program *program) {

@@ -20,6 +20,7 @@ struct acc_context {
 struct acc_program {
   acc::rt::Program program;
   std::string warnings, explanation;
+  bool isCached = false;
 };
 
 struct acc_event {

@@ -1,9 +1,12 @@
 acc_add_mlir_library(AccCompiler
+  Build.cpp
+  Cache.cpp
   CodeGen.cpp
   Compiler.cpp
   Dialects.cpp
   Explain.cpp
   Foreign.cpp
+  HostCode.cpp
   Jit.cpp
   OptMain.cpp
   Pipelines.cpp

@@ -6,8 +6,11 @@
 #include "Foreign.h"
 
 #include "AccDialect/Runtime/Executable.h"
+#include "llvm/Support/CodeGen.h"
+#include "llvm/Support/Error.h"
 
 namespace llvm {
+class Target;
 class TargetMachine;
 } // namespace llvm
 
@@ -22,9 +25,31 @@ LogicalResult generatePtx(ModuleOp module, StringRef chip,
                           const ForeignFunctions &foreign,
                           ::acc::rt::Executable &executable);
 
-/// Compiles the module into this process, and points the executable to it.
-LogicalResult generateHostCode(ModuleOp module, const ForeignFunctions &foreign,
-                               ::acc::rt::Executable &executable);
+/// Initialises LLVM's back end for this machine's architecture.
+const llvm::Target &getHostTarget();
+
+/// A processor that host code is compiled for, in LLVM's words.
+struct Cpu {
+  std::string name, features;
+
+  static const Cpu &getNative();
+  /// Null if LLVM knows no such processor.
+  std::unique_ptr<llvm::TargetMachine> createMachine() const;
+};
+
+/// Optimised LLVM IR for what is left of the module without its GPU modules.
+std::unique_ptr<llvm::Module> generateHostCode(ModuleOp module,
+                                               const ForeignFunctions &foreign,
+                                               ::acc::rt::Target target,
+                                               llvm::LLVMContext &context,
+                                               llvm::TargetMachine &machine);
+
+/// Assembly or an object file. Fails if LLVM has reported an error.
+FailureOr<std::string> emit(llvm::Module &module, llvm::TargetMachine &machine,
+                            llvm::CodeGenFileType type);
+
+/// Links an object file into this process, and points the executable to it.
+llvm::Error load(StringRef object, ::acc::rt::Executable &executable);
 
 /// Translates a module for a machine. LLVM's own errors become diagnostics.
 std::unique_ptr<llvm::Module> translate(Operation *module,

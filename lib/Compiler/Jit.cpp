@@ -1,14 +1,11 @@
-//===- Jit.cpp - Host code, compiled into this process --------------------===//
+//===- Jit.cpp - Host code, linked into this process ----------------------===//
 
 #include "CodeGen.h"
 
 #include "AccDialect/Runtime/Abi.h"
 #include "AccDialect/Simulator/Intrinsics.h"
-#include "mlir/IR/Diagnostics.h"
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
-#include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
-#include "llvm/Support/TargetSelect.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -43,24 +40,8 @@ class RuntimeSymbols : public orc::DefinitionGenerator {
 };
 } // namespace
 
-static llvm::Expected<orc::JITTargetMachineBuilder> describeHost() {
-  [[maybe_unused]] static const bool initialized =
-      llvm::InitializeNativeTarget() ||
-      llvm::InitializeNativeTargetAsmPrinter();
-  auto host = orc::JITTargetMachineBuilder::detectHost();
-  if (host) {
-    host->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
-    host->setRelocationModel(llvm::Reloc::PIC_);
-    host->setCodeModel(llvm::CodeModel::Small);
-  }
-  return host;
-}
-
-static llvm::Error load(llvm::Module &module, llvm::TargetMachine &machine,
-                        rt::Executable &executable) {
-  auto object = orc::SimpleCompiler(machine)(module);
-  if (!object)
-    return object.takeError();
+llvm::Error accel::load(StringRef object, rt::Executable &executable) {
+  getHostTarget();
   auto created = orc::LLJITBuilder()
                      .setLinkProcessSymbolsByDefault(false)
                      .setPlatformSetUp(orc::setUpInactivePlatform)
@@ -69,7 +50,8 @@ static llvm::Error load(llvm::Module &module, llvm::TargetMachine &machine,
     return created.takeError();
   std::shared_ptr<orc::LLJIT> jit = std::move(*created);
   jit->getMainJITDylib().addGenerator(std::make_unique<RuntimeSymbols>());
-  if (llvm::Error error = jit->addObjectFile(std::move(*object)))
+  if (llvm::Error error =
+          jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)))
     return error;
 
   auto resolve = [&]<typename F>(StringRef name, F *&function) -> llvm::Error {
@@ -84,28 +66,4 @@ static llvm::Error load(llvm::Module &module, llvm::TargetMachine &machine,
         return error;
   executable.code = jit;
   return resolve(kEntryName, executable.entry);
-}
-
-LogicalResult accel::generateHostCode(ModuleOp module,
-                                      const ForeignFunctions &foreign,
-                                      rt::Executable &executable) {
-  auto report = [&](llvm::Error error) -> LogicalResult {
-    return emitError(UnknownLoc::get(module.getContext()),
-                     llvm::toString(std::move(error)));
-  };
-  auto host = describeHost();
-  if (!host)
-    return report(host.takeError());
-  auto machine = host->createTargetMachine();
-  if (!machine)
-    return report(machine.takeError());
-
-  llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> code = translate(module, context, **machine);
-  if (!code || failed(foreign.linkForHost(*code)))
-    return failure();
-  optimize(*code, **machine, executable.target == rt::Target::Cpu);
-  if (llvm::Error error = load(*code, **machine, executable))
-    return report(std::move(error));
-  return failure(context.getDiagHandlerPtr()->HasErrors);
 }

@@ -4,7 +4,6 @@
 
 #include "mlir/IR/SymbolTable.h"
 #include "llvm-c/Target.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Target/TargetMachine.h"
@@ -52,16 +51,7 @@ static FailureOr<std::string> compileKernel(Operation *gpuModule,
   if (!module || failed(foreign.linkForGpu(*module)))
     return failure();
   optimize(*module, machine, /*vectorize=*/false);
-
-  SmallString<0> ptx;
-  llvm::raw_svector_ostream stream(ptx);
-  llvm::legacy::PassManager passes;
-  machine.addPassesToEmitFile(passes, stream, nullptr,
-                              llvm::CodeGenFileType::AssemblyFile);
-  passes.run(*module);
-  if (context.getDiagHandlerPtr()->HasErrors)
-    return failure();
-  return std::string(ptx);
+  return emit(*module, machine, llvm::CodeGenFileType::AssemblyFile);
 }
 
 LogicalResult accel::generatePtx(ModuleOp module, StringRef chip,

@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import os
-from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -95,6 +95,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "acc_program_result_count": (c_size_t, _Handle),
     "acc_program_result": (POINTER(Type), _Handle, c_size_t),
     "acc_program_explanation": (c_char_p, _Handle),
+    "acc_program_is_cached": (c_uint32, _Handle),
     "acc_program_kernel_count": (c_size_t, _Handle),
     "acc_program_kernel_ptx": (c_char_p, _Handle, c_size_t),
     "acc_run": (_Status, _Handle, _Handle, _Handle, _Arrays, c_size_t, _Arrays, _Out, c_size_t),

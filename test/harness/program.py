@@ -73,6 +73,10 @@ class Program:
         return str(capi.library().acc_program_explanation(self._handle), "utf-8")
 
     @property
+    def is_cached(self) -> bool:
+        return bool(capi.library().acc_program_is_cached(self._handle))
+
+    @property
     def ptx(self) -> list[str]:
         """A module for each variant of each GPU kernel."""
         library = capi.library()

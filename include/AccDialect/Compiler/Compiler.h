@@ -32,10 +32,12 @@ struct Compilation {
   std::string diagnostics;
   /// The kernels, what fused into each, their strategies and the temporaries.
   std::string explanation;
+  /// Whether the code came from the disk cache.
+  bool isCached = false;
 };
 
 /// Compiles MLIR text or bytecode; `name` is what locations call it. Needs no
-/// GPU, and may run on several threads at once.
+/// GPU, and may run on several threads at once. Uses the disk cache.
 Compilation compile(std::string_view source, std::string_view name,
                     const CompileOptions &options);
 

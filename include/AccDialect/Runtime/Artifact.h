@@ -1,0 +1,34 @@
+//===- Artifact.h - A compiled program, as bytes ----------------*- C++ -*-===//
+//
+// What the disk cache stores, and what an exported object embeds.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef ACCDIALECT_RUNTIME_ARTIFACT_H
+#define ACCDIALECT_RUNTIME_ARTIFACT_H
+
+#include "AccDialect/Runtime/Executable.h"
+
+#include <optional>
+#include <string_view>
+
+namespace acc::rt {
+
+/// Changes with the serial form, and with the meaning of anything in Abi.h.
+inline constexpr uint32_t kArtifactVersion = 1;
+
+struct Artifact {
+  /// The tables and the PTX. It points to no code yet.
+  Executable executable;
+  /// The host code. Empty in an exported object, where a linker has placed it.
+  std::string hostCode;
+  std::string warnings, explanation;
+};
+
+std::string serialize(const Artifact &artifact);
+/// Nothing, if the bytes are of another version, or too few or too many.
+std::optional<Artifact> deserialize(std::string_view bytes);
+
+} // namespace acc::rt
+
+#endif // ACCDIALECT_RUNTIME_ARTIFACT_H

@@ -1,0 +1,143 @@
+//===- Build.cpp - From source text to an artifact ------------------------===//
+
+#include "Build.h"
+
+#include "Explain.h"
+#include "Source.h"
+
+#include "AccDialect/Compiler/Pipelines.h"
+#include "AccDialect/Conversion/Tables.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+using acc::CompileOptions;
+
+/// Leaves the entry as the only public function.
+static FailureOr<func::FuncOp> selectEntry(ModuleOp module, StringRef name) {
+  func::FuncOp entry;
+  SmallVector<StringRef> others;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    if (function.isExternal())
+      continue;
+    bool isEntry = function.getName() == name;
+    isEntry ? function.setPublic() : function.setPrivate();
+    if (isEntry)
+      entry = function;
+    else
+      others.push_back(function.getName());
+  }
+  if (!entry) {
+    InFlightDiagnostic error = emitError(module.getLoc())
+                               << "there is no function '" << name << "'";
+    if (!others.empty())
+      error << "; the entry can be one of: " << others;
+    return error;
+  }
+  for (Operation &op : module)
+    if (!isa<func::FuncOp>(op))
+      return emitError(op.getLoc(), "only functions can stand in a program");
+  return entry;
+}
+
+static rt::Signature getSignature(func::FuncOp entry) {
+  rt::Signature signature = getRuntimeSignature(entry.getFunctionType());
+  std::string name = AccDialect::getUnsignedAttrName();
+  for (auto [position, type] : llvm::enumerate(signature.arguments))
+    type.isUnsigned = entry.getArgAttr(position, name) != nullptr;
+  for (auto [position, type] : llvm::enumerate(signature.results))
+    type.isUnsigned = entry.getResultAttr(position, name) != nullptr;
+  return signature;
+}
+
+using Phase = void(OpPassManager &, const CompileOptions &);
+
+static LogicalResult run(ModuleOp module, const CompileOptions &options,
+                         ArrayRef<Phase *> phases) {
+  PassManager pm(module.getContext());
+#ifdef NDEBUG
+  pm.enableVerifier(false);
+#endif
+  for (Phase *addPhase : phases)
+    addPhase(pm, options);
+  return pm.run(module);
+}
+
+static FailureOr<std::string> compileHost(ModuleOp module,
+                                          const ForeignFunctions &foreign,
+                                          rt::Target target, const Cpu &cpu,
+                                          HostCode form) {
+  std::unique_ptr<llvm::TargetMachine> machine = cpu.createMachine();
+  if (!machine)
+    return emitError(UnknownLoc::get(module.getContext()), "unsupported CPU '")
+           << cpu.name << "'";
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> code =
+      generateHostCode(module, foreign, target, context, *machine);
+  if (!code)
+    return failure();
+  if (form == HostCode::Object)
+    return emit(*code, *machine, llvm::CodeGenFileType::ObjectFile);
+  std::string bitcode;
+  llvm::raw_string_ostream stream(bitcode);
+  llvm::WriteBitcodeToFile(*code, stream);
+  return bitcode;
+}
+
+static FailureOr<rt::Artifact> lower(ModuleOp module,
+                                     const CompileOptions &options,
+                                     const Cpu &cpu, HostCode form) {
+  llvm::Expected<Tuning> tuning = Tuning::parse(options.tuning);
+  if (!tuning)
+    return emitError(UnknownLoc::get(module.getContext()),
+                     llvm::toString(tuning.takeError()));
+  FailureOr<func::FuncOp> entry = selectEntry(module, options.entry);
+  FailureOr<ForeignFunctions> foreign =
+      ForeignFunctions::load(module, options.bitcodeFiles);
+  if (failed(entry) || failed(foreign) ||
+      failed(run(module, options,
+                 {addDelayPasses, addFusionPasses, addBufferPasses})))
+    return failure();
+
+  rt::Executable executable{.target = options.target,
+                            .signature = getSignature(*entry)};
+  std::string explanation = explain(*entry, options.target, *tuning);
+  entry->setName(kEntryName);
+  if (failed(run(module, options, {addBackEndPasses, addLLVMPasses})))
+    return failure();
+
+  Tables::read(module, executable);
+  if (options.target == rt::Target::Cuda &&
+      failed(generatePtx(module, options.chip, *foreign, executable)))
+    return failure();
+  FailureOr<std::string> code =
+      compileHost(module, *foreign, options.target, cpu, form);
+  if (failed(code))
+    return failure();
+  return rt::Artifact{.executable = std::move(executable),
+                      .hostCode = std::move(*code),
+                      .explanation = std::move(explanation)};
+}
+
+std::optional<rt::Artifact> accel::build(StringRef source, StringRef name,
+                                         const CompileOptions &options,
+                                         const Cpu &cpu, HostCode form,
+                                         std::string &diagnostics) {
+  DialectRegistry registry;
+  registerDialects(registry);
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+
+  llvm::SourceMgr files;
+  llvm::raw_string_ostream stream(diagnostics);
+  SourceMgrDiagnosticHandler handler(files, &context, stream);
+  OwningOpRef<ModuleOp> module = parseSource(source, name, files, context);
+  if (!module)
+    return std::nullopt;
+  std::optional<rt::Artifact> artifact = lower(*module, options, cpu, form);
+  if (artifact)
+    artifact->warnings = diagnostics;
+  return artifact;
+}

@@ -1,0 +1,23 @@
+//===- Build.h - From source text to an artifact ----------------*- C++ -*-===//
+
+#ifndef ACC_LIB_COMPILER_BUILD_H
+#define ACC_LIB_COMPILER_BUILD_H
+
+#include "CodeGen.h"
+
+#include "AccDialect/Compiler/Compiler.h"
+#include "AccDialect/Runtime/Artifact.h"
+
+namespace mlir::accel {
+
+enum class HostCode : uint8_t { Object, Bitcode };
+
+/// Runs the whole compiler. Errors and warnings go to `diagnostics`.
+std::optional<::acc::rt::Artifact> build(StringRef source, StringRef name,
+                                         const ::acc::CompileOptions &options,
+                                         const Cpu &cpu, HostCode form,
+                                         std::string &diagnostics);
+
+} // namespace mlir::accel
+
+#endif // ACC_LIB_COMPILER_BUILD_H

@@ -1,0 +1,64 @@
+//===- HostCode.cpp - From the LLVM dialect to code for the host ----------===//
+
+#include "CodeGen.h"
+
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/SubtargetFeature.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+const Cpu &Cpu::getNative() {
+  static const Cpu native = [] {
+    llvm::SubtargetFeatures features;
+    for (const auto &feature : llvm::sys::getHostCPUFeatures())
+      features.AddFeature(feature.getKey(), feature.getValue());
+    return Cpu{llvm::sys::getHostCPUName().str(), features.getString()};
+  }();
+  return native;
+}
+
+const llvm::Target &accel::getHostTarget() {
+  static const llvm::Target *target = [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    std::string unused;
+    return llvm::TargetRegistry::lookupTarget(
+        llvm::Triple(llvm::sys::getProcessTriple()), unused);
+  }();
+  return *target;
+}
+
+std::unique_ptr<llvm::TargetMachine> Cpu::createMachine() const {
+  llvm::Triple triple(llvm::sys::getProcessTriple());
+  const llvm::Target &target = getHostTarget();
+  // LLVM aborts on a 32-bit processor.
+  auto describe = [&](StringRef cpu) {
+    return std::unique_ptr<llvm::MCSubtargetInfo>(
+        target.createMCSubtargetInfo(triple, cpu, features));
+  };
+  if (!describe("")->isCPUStringValid(name) ||
+      (triple.isX86() && !describe(name)->checkFeatures("+64bit")))
+    return nullptr;
+
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(
+      target.createTargetMachine(triple, name, features, options,
+                                 llvm::Reloc::PIC_, llvm::CodeModel::Small));
+}
+
+std::unique_ptr<llvm::Module>
+accel::generateHostCode(ModuleOp module, const ForeignFunctions &foreign,
+                        ::acc::rt::Target target, llvm::LLVMContext &context,
+                        llvm::TargetMachine &machine) {
+  std::unique_ptr<llvm::Module> code = translate(module, context, machine);
+  if (!code || failed(foreign.linkForHost(*code)))
+    return nullptr;
+  optimize(*code, machine, /*vectorize=*/target == ::acc::rt::Target::Cpu);
+  return code;
+}

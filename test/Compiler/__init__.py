@@ -1,0 +1,1 @@
+"""Tests of the disk cache and of exported programs."""
