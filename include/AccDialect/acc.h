@@ -76,7 +76,8 @@ ACC_API const char *acc_dtype_name(acc_dtype dtype);
 
 typedef enum acc_memory {
   ACC_MEMORY_HOST = 0,
-  /** The context's device. On the CPU target the two are the same. */
+  /** The context's GPU, or another, which is read through peer access if there
+   * is any, and else copied from. On the CPU target the two are the same. */
   ACC_MEMORY_DEVICE = 1
 } acc_memory;
 
@@ -114,11 +115,37 @@ typedef struct acc_device_info {
   int64_t memory_bytes;
   char name[256];
   char chip[16]; /**< Such as "sm_90". Empty for the CPU. */
+  /* The rest is zero unless the target is CUDA. */
+  char pci_bus_id[16];
+  int64_t l2_cache_bytes;
+  int32_t shared_memory_bytes; /**< The most that a block can have. */
+  int32_t threads_per_processor;
+  int32_t clock_khz;
+  int32_t memory_clock_khz;
+  int32_t memory_bus_bits;
+  int32_t copy_engines; /**< With two, uploads overlap downloads. */
+  int32_t cooperative_launch;
 } acc_device_info;
+
+/** How one CUDA device reaches the memory of another. */
+typedef struct acc_peer_info {
+  size_t size;
+  int32_t access;
+  int32_t native_atomics;
+  int32_t performance_rank; /**< Of the link; lower is faster. */
+} acc_peer_info;
+
+/** Versions are 1000 * major + 10 * minor. This is that of the `cuda.h` that
+ * the library was built with. */
+ACC_API int32_t acc_cuda_api_version(void);
+/** The newest version of CUDA that the installed driver supports. */
+ACC_API acc_status acc_cuda_driver_version(int32_t *version);
 
 /** Counts the CUDA devices. With no usable driver, sets 0 and fails. */
 ACC_API acc_status acc_device_count(int32_t *count);
 ACC_API acc_status acc_device_get_info(int32_t ordinal, acc_device_info *info);
+ACC_API acc_status acc_device_get_peer_info(int32_t ordinal, int32_t peer,
+                                            acc_peer_info *info);
 
 /** A device, its memory pool, and the routines registered for it. Buffers and
  * events keep their context alive, so handles may be freed in any order. */
@@ -127,6 +154,20 @@ typedef struct acc_context acc_context;
  * than CUDA ignore it, and finish their work before they return. */
 typedef void *acc_stream;
 
+/** Replaces the context's pool as the source of results, temporaries and
+ * buffers. It is called from any thread that uses the context, with the CUDA
+ * context current, until the context and its last buffer have been freed. */
+typedef struct acc_allocator {
+  void *user_data;
+  /** Returns memory of the device that is aligned to 64 bytes and that work on
+   * `stream` may use, or null if there is none. `bytes` is not zero. */
+  void *(*allocate)(void *user_data, size_t bytes, acc_stream stream);
+  /** Gets the `bytes` and `stream` of the allocation. Work that is already on
+   * the stream may still be using the memory. */
+  void (*deallocate)(void *user_data, void *data, size_t bytes,
+                     acc_stream stream);
+} acc_allocator;
+
 typedef struct acc_context_options {
   size_t size;
   acc_target target;
@@ -134,6 +175,7 @@ typedef struct acc_context_options {
   /** A `CUcontext` that outlives this context and replaces `device`, or null
    * for the device's primary context. */
   void *cuda_context;
+  acc_allocator allocator; /**< Has both functions, or neither. */
 } acc_context_options;
 
 ACC_API acc_status acc_context_create(const acc_context_options *options,
@@ -254,7 +296,9 @@ ACC_API const char *acc_program_kernel_ptx(const acc_program *program,
  * on the host. `results` may be null if every result has an output.
  *
  * The call waits for the stream only if it has checks left in its kernels,
- * needs a value on the host, or copies an array from or to the host. */
+ * needs a value on the host, or copies an array from or to the host. On a
+ * stream that is being captured into a CUDA graph, such a call fails and the
+ * capture goes on. The program and the context must outlive the graph. */
 ACC_API acc_status acc_run(acc_context *context, const acc_program *program,
                            acc_stream stream, const acc_array *inputs,
                            size_t input_count, const acc_array *outputs,
@@ -332,13 +376,56 @@ typedef const char *(*acc_routine)(const acc_routine_call *call);
 ACC_API acc_status acc_register_routine(acc_context *context, const char *name,
                                         acc_routine routine, void *user_data);
 
-/*===-- Timing ------------------------------------------------------------===*/
+/*===-- Streams and events ------------------------------------------------===*/
+
+typedef struct acc_stream_options {
+  size_t size;
+  int32_t non_blocking; /**< Is not ordered with the default stream. */
+  /** Lower is more urgent. It is clamped to the device's range. */
+  int32_t priority;
+} acc_stream_options;
+
+/** Gives null on targets other than CUDA. */
+ACC_API acc_status acc_stream_create(acc_context *context,
+                                     const acc_stream_options *options,
+                                     acc_stream *stream);
+/** Work that is already on the stream still runs. */
+ACC_API void acc_stream_free(acc_context *context, acc_stream stream);
+
+typedef enum acc_comparison {
+  /** The word minus the value is not negative, as a signed word. */
+  ACC_WAIT_AT_LEAST = 0,
+  ACC_WAIT_EQUAL = 1,
+  ACC_WAIT_ANY_BIT = 2 /**< The word and the value have a set bit in common. */
+} acc_comparison;
+
+/** Stores to a word of 32 or 64 `bits`, in device or pinned memory, after the
+ * work that is already on the stream. */
+ACC_API acc_status acc_stream_write_value(acc_context *context,
+                                          acc_stream stream, void *word,
+                                          int32_t bits, uint64_t value);
+/** Holds back later work on the stream until such a word passes a comparison.
+ * On targets other than CUDA, the calling thread waits. */
+ACC_API acc_status acc_stream_wait_value(acc_context *context,
+                                         acc_stream stream, const void *word,
+                                         int32_t bits, uint64_t value,
+                                         acc_comparison comparison);
 
 /** A point in a stream, stamped with the time when the device reaches it. */
 typedef struct acc_event acc_event;
 
 ACC_API acc_status acc_event_record(acc_context *context, acc_stream stream,
                                     acc_event **event);
+/** Stands for the caller's `CUevent`, which must outlive it. */
+ACC_API acc_status acc_event_import(acc_context *context, void *cuda_event,
+                                    acc_event **event);
+/** The event's `CUevent`, or null on targets other than CUDA. */
+ACC_API void *acc_event_cuda_handle(const acc_event *event);
+ACC_API acc_status acc_event_synchronize(const acc_event *event);
+/** Holds back later work on the stream until an event of any context. */
+ACC_API acc_status acc_stream_wait_event(acc_context *context,
+                                         acc_stream stream,
+                                         const acc_event *event);
 /** Waits for two events of one context, and gives the time between them. */
 ACC_API acc_status acc_event_elapsed(const acc_event *start,
                                      const acc_event *end, double *seconds);

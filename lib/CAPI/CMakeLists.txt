@@ -1,6 +1,6 @@
 # One library holds the compiler, LLVM and the runtime. It exports only the C
 # API, since a process may have loaded another LLVM.
-add_library(acc SHARED Compile.cpp Context.cpp Run.cpp)
+add_library(acc SHARED Compile.cpp Context.cpp Run.cpp Streams.cpp)
 target_compile_definitions(acc PRIVATE ACC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(acc PRIVATE
   AccCompiler AccStaticMlir AccRuntime $<TARGET_NAME_IF_EXISTS:AccSimulator>)

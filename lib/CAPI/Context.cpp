@@ -58,6 +58,15 @@ const char *acc_version() { return ACC_VERSION; }
 size_t acc_dtype_size(acc_dtype dtype) { return rt::getElementSize(dtype); }
 const char *acc_dtype_name(acc_dtype dtype) { return rt::getName(dtype); }
 
+int32_t acc_cuda_api_version() { return rt::getCudaApiVersion(); }
+
+acc_status acc_cuda_driver_version(int32_t *version) {
+  return guard([&] {
+    require(version, "version") = 0;
+    *version = rt::getCudaDriverVersion();
+  });
+}
+
 acc_status acc_device_count(int32_t *count) {
   return guard([&] {
     require(count, "count") = 0;
@@ -70,12 +79,20 @@ acc_status acc_device_get_info(int32_t ordinal, acc_device_info *info) {
       [&] { writeVersioned(rt::getCudaDeviceInfo(ordinal), info, "info"); });
 }
 
+acc_status acc_device_get_peer_info(int32_t ordinal, int32_t peer,
+                                    acc_peer_info *info) {
+  return guard([&] {
+    writeVersioned(rt::getCudaPeerInfo(ordinal, peer), info, "info");
+  });
+}
+
 acc_status acc_context_create(const acc_context_options *options,
                               acc_context **context) {
   return guard([&] {
     require(context, "context") = nullptr;
-    *context = new acc_context{std::make_shared<rt::Context>(
-        createDevice(readVersioned(options, "options")))};
+    acc_context_options given = readVersioned(options, "options");
+    *context = new acc_context{
+        std::make_shared<rt::Context>(createDevice(given), given.allocator)};
   });
 }
 
@@ -86,14 +103,6 @@ acc_status acc_context_get_info(const acc_context *context,
   return guard([&] {
     rt::Device &device = require(context, "context").context->getDevice();
     writeVersioned(device.getInfo(), info, "info");
-  });
-}
-
-acc_status acc_synchronize(acc_context *context, acc_stream stream) {
-  return guard([&] {
-    rt::Device &device = require(context, "context").context->getDevice();
-    rt::DeviceScope scope(device);
-    device.synchronize(stream);
   });
 }
 

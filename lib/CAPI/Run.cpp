@@ -1,14 +1,28 @@
-//===- Run.cpp - The C API: buffers, running and timing -------------------===//
+//===- Run.cpp - The C API: buffers, calls and pipelines ------------------===//
 //
 // These check only pointers and counts. The runtime checks what they point to.
 //
 //===----------------------------------------------------------------------===//
 
 #include "AccDialect/Runtime/Run.h"
+#include "AccDialect/Runtime/Pipeline.h"
 #include "Support.h"
 
 using namespace acc;
 using namespace acc::capi;
+
+struct acc_pipeline {
+  const rt::Program &program;
+  std::unique_ptr<rt::Pipeline> pipeline;
+};
+
+static void checkResultCount(const rt::Program &program, size_t count) {
+  size_t expected = program.getTypes().results.size();
+  if (count != expected)
+    throw rt::invalidArgument("expected room for ",
+                              rt::pluralize(expected, "result"), ", found ",
+                              count);
+}
 
 // NOLINTBEGIN(readability-identifier-naming)
 
@@ -18,6 +32,15 @@ acc_status acc_buffer_create(acc_context *context, acc_stream stream,
     require(buffer, "buffer") = nullptr;
     *buffer = wrap(rt::Buffer::create(*require(context, "context").context,
                                       stream, require(like, "like")));
+  });
+}
+
+acc_status acc_buffer_create_pinned(acc_context *context, const acc_array *like,
+                                    acc_buffer **buffer) {
+  return guard([&] {
+    require(buffer, "buffer") = nullptr;
+    *buffer = wrap(rt::Buffer::createPinned(
+        *require(context, "context").context, require(like, "like")));
   });
 }
 
@@ -40,11 +63,7 @@ acc_status acc_run(acc_context *context, const acc_program *program,
     if (results)
       std::fill_n(results, result_count, nullptr);
     const rt::Program &code = require(program, "program").program;
-    size_t expected = code.getTypes().results.size();
-    if (result_count != expected)
-      throw rt::invalidArgument("expected room for ",
-                                rt::pluralize(expected, "result"), ", found ",
-                                result_count);
+    checkResultCount(code, result_count);
     if (input_count > 0)
       require(inputs, "inputs");
     if (result_count > 0 && !outputs)
@@ -65,27 +84,49 @@ acc_status acc_run(acc_context *context, const acc_program *program,
   });
 }
 
-acc_status acc_event_record(acc_context *context, acc_stream stream,
-                            acc_event **event) {
+acc_status acc_pipeline_create(acc_context *context, const acc_program *program,
+                               const acc_pipeline_options *options,
+                               acc_pipeline **pipeline) {
   return guard([&] {
-    require(event, "event") = nullptr;
-    rt::Device &device = require(context, "context").context->getDevice();
-    rt::DeviceScope scope(device);
-    *event = new acc_event{.context = context->context,
-                           .event = device.recordEvent(stream)};
+    require(pipeline, "pipeline") = nullptr;
+    const rt::Program &code = require(program, "program").program;
+    *pipeline = new acc_pipeline{.program = code,
+                                 .pipeline = rt::Pipeline::create(
+                                     *require(context, "context").context, code,
+                                     readVersioned(options, "options"))};
   });
 }
 
-acc_status acc_event_elapsed(const acc_event *start, const acc_event *end,
-                             double *seconds) {
+void acc_pipeline_free(acc_pipeline *pipeline) { delete pipeline; }
+
+size_t acc_pipeline_pending(const acc_pipeline *pipeline) {
+  return pipeline ? pipeline->pipeline->countPending() : 0;
+}
+
+int32_t acc_pipeline_is_full(const acc_pipeline *pipeline) {
+  return pipeline && pipeline->pipeline->isFull();
+}
+
+acc_status acc_pipeline_push(acc_pipeline *pipeline, const acc_array *inputs,
+                             size_t input_count) {
   return guard([&] {
-    if (require(start, "start").context != require(end, "end").context)
-      throw rt::invalidArgument("the events belong to different contexts");
-    rt::DeviceScope scope(end->context->getDevice());
-    require(seconds, "seconds") = end->event->getSecondsSince(*start->event);
+    if (input_count > 0)
+      require(inputs, "inputs");
+    require(pipeline, "pipeline").pipeline->push({inputs, input_count});
   });
 }
 
-void acc_event_free(acc_event *event) { delete event; }
+acc_status acc_pipeline_pop(acc_pipeline *pipeline, acc_buffer **results,
+                            size_t result_count) {
+  return guard([&] {
+    if (result_count > 0)
+      std::fill_n(&require(results, "results"), result_count, nullptr);
+    checkResultCount(require(pipeline, "pipeline").program, result_count);
+    std::vector<std::unique_ptr<rt::Buffer>> buffers =
+        pipeline->pipeline->pop();
+    for (size_t i = 0; i < result_count; ++i)
+      results[i] = wrap(std::move(buffers[i]));
+  });
+}
 
 // NOLINTEND(readability-identifier-naming)

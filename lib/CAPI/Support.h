@@ -23,11 +23,6 @@ struct acc_program {
   bool isCached = false;
 };
 
-struct acc_event {
-  std::shared_ptr<acc::rt::Context> context;
-  std::unique_ptr<acc::rt::Event> event;
-};
-
 namespace acc::capi {
 
 /// An `acc_buffer` is never defined: it is a runtime buffer under a C name.

@@ -13,11 +13,17 @@ add_library(AccRuntime STATIC
   CpuDevice.cpp
   CudaDevice.cpp
   CudaDriver.cpp
+  CudaInfo.cpp
+  CudaKernel.cpp
+  CudaMemory.cpp
   Device.cpp
   FailureChannel.cpp
   Heap.cpp
   HostAllocator.cpp
   HostDevice.cpp
+  PinnedMemory.cpp
+  Pipeline.cpp
+  Profiling.cpp
   Program.cpp
   Routine.cpp
   Run.cpp

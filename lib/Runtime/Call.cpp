@@ -45,7 +45,7 @@ Call::Call(Context &context, const Program &program, Stream stream)
 
 Call::~Call() {
   cleanUp([&] {
-    if (!isFinished)
+    if (!isFinished && !device.isCapturing(stream))
       device.synchronize(stream);
     if (!channel)
       return;
@@ -129,11 +129,13 @@ Array &Call::truncate(Array &array, int64_t length) {
 Array &Call::getConstant(int32_t index) {
   acc_type type = toType(executable.constants.at(index).type);
   acc_array view = makeArray(type.dtype, getExtents(type));
-  view.data = loaded.getConstant(index, stream);
+  view.data = loaded.getConstant(index);
   return heap.borrow(view, Ownership::ReadOnly);
 }
 
 void Call::download(void *host, const void *data, int64_t bytes) {
+  device.checkCanWait(stream,
+                      "read a value that the program needs on the host");
   if (bytes > 0)
     device.copy(host, data, bytes, Direction::DeviceToHost, stream);
   device.synchronize(stream);
@@ -180,8 +182,11 @@ Error Call::describeFailure(int32_t site, int64_t first, int64_t second) const {
 }
 
 FailureRecord *Call::getFailureRecord() {
-  if (!channel)
-    channel = context.takeChannel(stream);
+  if (!channel) {
+    device.checkCanWait(stream, "report the checks in the program's kernels; "
+                                "compile it unchecked to drop them");
+    channel = context.takeChannel();
+  }
   return channel->getRecord();
 }
 
@@ -222,9 +227,7 @@ void Call::launchSpilling(Kernel &kernel, int64_t blocks,
   std::span<const Slot> rest = slots.subspan(kMaxKernelParameters - 1);
   std::array extents{std::ssize(rest)};
   Array &spill = heap.allocate(makeArray(ACC_I64, extents));
-  device.copy(spill.data, rest.data(), spill.storage->bytes,
-              Direction::HostToDevice, stream);
-  device.synchronize(stream); // The host function reuses `slots`.
+  device.write(spill.data, rest.data(), spill.storage->bytes, stream);
 
   std::array<Slot, kMaxKernelParameters> parameters;
   std::copy_n(slots.begin(), kMaxKernelParameters - 1, parameters.begin());

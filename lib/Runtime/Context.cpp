@@ -7,17 +7,44 @@
 
 #include "AccDialect/Runtime/Context.h"
 
+#include "AccDialect/Runtime/Error.h"
 #include "FailureChannel.h"
 
 namespace acc::rt {
+namespace {
 
-Context::Context(std::unique_ptr<Device> device) : device(std::move(device)) {}
+/// What `Device::allocate` promises, and so what a hook is held to.
+constexpr uintptr_t kHookAlignment = 64;
+size_t padForHook(int64_t bytes) { return (bytes + 3) / 4 * 4; }
+
+} // namespace
+
+Context::Context(std::unique_ptr<Device> device, acc_allocator hook)
+    : device(std::move(device)), hook(hook) {
+  if (!hook.allocate != !hook.deallocate)
+    throw invalidArgument(
+        "an allocator needs both `allocate` and `deallocate`");
+}
+
 Context::~Context() = default;
+
+void *Context::allocateFromHook(int64_t bytes, Stream stream) const {
+  void *data = hook.allocate(hook.user_data, padForHook(bytes), stream);
+  if (!data)
+    throw Error(ACC_ERROR_OUT_OF_MEMORY,
+                "out of memory: the allocator refused ", bytes, " bytes");
+  if (reinterpret_cast<uintptr_t>(data) % kHookAlignment == 0)
+    return data;
+  hook.deallocate(hook.user_data, data, padForHook(bytes), stream);
+  throw invalidArgument("the allocator gave memory that is not aligned to ",
+                        kHookAlignment, " bytes");
+}
 
 void *Context::allocate(int64_t bytes, Stream stream) {
   if (bytes == 0)
     return nullptr;
-  void *data = device->allocate(bytes, stream);
+  void *data = hook.allocate ? allocateFromHook(bytes, stream)
+                             : device->allocate(bytes, stream);
   ++allocations;
   int64_t live = liveBytes += bytes;
   int64_t peak = peakBytes;
@@ -30,7 +57,10 @@ void Context::deallocate(void *data, int64_t bytes, Stream stream) {
   if (bytes == 0)
     return;
   liveBytes -= bytes;
-  device->deallocate(data, bytes, stream);
+  if (hook.deallocate)
+    hook.deallocate(hook.user_data, data, padForHook(bytes), stream);
+  else
+    device->deallocate(data, bytes, stream);
 }
 
 void Context::copy(void *to, const void *from, int64_t bytes,
@@ -77,7 +107,7 @@ void Context::unload(const Program &program) {
   lock.unlock();
 }
 
-std::unique_ptr<FailureChannel> Context::takeChannel(Stream stream) {
+std::unique_ptr<FailureChannel> Context::takeChannel() {
   std::unique_ptr<FailureChannel> channel;
   if (std::scoped_lock lock(mutex); !channels.empty()) {
     channel = std::move(channels.back());
@@ -85,7 +115,7 @@ std::unique_ptr<FailureChannel> Context::takeChannel(Stream stream) {
   }
   if (!channel)
     channel = std::make_unique<FailureChannel>(*device);
-  channel->prepare(stream);
+  channel->prepare();
   return channel;
 }
 

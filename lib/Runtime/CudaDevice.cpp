@@ -1,153 +1,70 @@
 //===- CudaDevice.cpp - The CUDA target -----------------------------------===//
 //
-// Everything is enqueued on the caller's stream. Arrays come from one
-// stream-ordered pool that keeps what is freed, so a warm call reaches neither
-// the operating system nor a synchronisation to get its memory.
+// Everything is enqueued on the caller's stream.
+//
+// While a graph is being captured anywhere in the process, the driver by
+// default refuses calls that a replay would miss, such as allocating beside the
+// capture or waiting for another stream. We make those on purpose, so a thread
+// is in the relaxed capture mode for as long as the device is current on it.
 //
 //===----------------------------------------------------------------------===//
 
-#include "AccDialect/Runtime/Device.h"
-#include "AccDialect/Runtime/Error.h"
-#include "CudaDriver.h"
-
-#include <bit>
-#include <limits>
+#include "CudaMemory.h"
 
 namespace acc::rt {
 namespace {
 
-const CudaDriver &cuda() { return CudaDriver::get(); }
-
-void check(CUresult result, std::string_view action) {
-  cuda().check(result, action);
-}
-
-CUstream toCuda(Stream stream) { return static_cast<CUstream>(stream); }
-CUdeviceptr toAddress(const void *data) {
-  return std::bit_cast<CUdeviceptr>(data);
-}
-
-void pushContext(CUcontext context) {
-  check(cuda().ctxPushCurrent(context), "make the CUDA context current");
-}
-
-void popContext() {
-  CUcontext popped = nullptr;
-  check(cuda().ctxPopCurrent(&popped), "restore the CUDA context");
-}
-
-/// Owns a handle of the driver, which is destroyed with its context current.
-template <typename Handle, auto Destroy>
-class Owned {
-public:
-  explicit Owned(CUcontext context) : context(context) {}
-  Owned(const Owned &) = delete;
-  Owned &operator=(const Owned &) = delete;
-  ~Owned() {
-    if (handle)
-      cleanUp([&] {
-        pushContext(context);
-        CUresult result = (cuda().*Destroy)(handle);
-        popContext();
-        check(result, "destroy a CUDA object");
-      });
-  }
-
-  Handle get() const { return handle; }
-
-  /// Takes the handle that `create` writes, only if it succeeds.
-  CUresult initialize(const auto &create) {
-    Handle created = nullptr;
-    CUresult result = create(&created);
-    if (result == CUDA_SUCCESS)
-      handle = created;
-    return result;
-  }
-
-private:
-  CUcontext context;
-  Handle handle = nullptr;
-};
-
-class CudaKernel final : public Kernel {
-public:
-  CudaKernel(CUcontext context, const KernelImage &image)
-      : image(image), module(context), launching("launch " + image.name) {
-    loadModule();
-    check(cuda().moduleGetFunction(&function, module.get(), image.name.c_str()),
-          "find the kernel " + image.name);
-    // Past 48 KiB, static shared memory included, a kernel has to opt in.
-    if (image.sharedBytes > 0)
-      check(cuda().funcSetAttribute(
-                function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                image.sharedBytes),
-            concat("give ", image.name, " ", image.sharedBytes,
-                   " bytes of shared memory"));
-  }
-
-  void launch(int64_t blocks, std::span<const Slot> parameters,
-              Stream stream) override {
-    // The driver copies the values before it returns.
-    std::array<void *, kMaxKernelParameters> pointers;
-    for (size_t i = 0; i < parameters.size(); ++i)
-      pointers[i] = const_cast<Slot *>(&parameters[i]);
-    check(cuda().launchKernel(function, static_cast<unsigned>(blocks), 1, 1,
-                              image.threads, 1, 1, image.sharedBytes,
-                              toCuda(stream), pointers.data(), nullptr),
-          launching);
-  }
-
-private:
-  void loadModule() {
-    std::array<char, 8192> log{};
-    std::array options{CU_JIT_ERROR_LOG_BUFFER,
-                       CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    // An option that is a number takes the place of its pointer.
-    std::array<void *, 2> values{log.data(),
-                                 std::bit_cast<void *>(log.size() - 1)};
-    CUresult result = module.initialize([&](CUmodule *created) {
-      return cuda().moduleLoadDataEx(created, image.ptx.c_str(), options.size(),
-                                     options.data(), values.data());
-    });
-    cuda().check(result, "load the kernel " + image.name, log.data());
-  }
-
-  const KernelImage &image;
-  Owned<CUmodule, &CudaDriver::moduleUnload> module;
-  CUfunction function = nullptr;
-  std::string launching;
-};
+static_assert(int{ACC_WAIT_AT_LEAST} == CU_STREAM_WAIT_VALUE_GEQ &&
+              int{ACC_WAIT_EQUAL} == CU_STREAM_WAIT_VALUE_EQ &&
+              int{ACC_WAIT_ANY_BIT} == CU_STREAM_WAIT_VALUE_AND);
 
 class CudaEvent final : public Event {
 public:
-  CudaEvent(CUcontext context, Stream stream) : event(context) {
-    CUresult result = event.initialize([](CUevent *created) {
+  /// Records a new event.
+  CudaEvent(CUcontext context, CUstream stream)
+      : context(context), owned(context) {
+    CUresult result = owned.initialize([](CUevent *created) {
       return cuda().eventCreate(created, CU_EVENT_DEFAULT);
     });
     check(result, "create an event");
-    check(cuda().eventRecord(event.get(), toCuda(stream)), "record an event");
+    event = owned.get();
+    check(cuda().eventRecord(event, stream), "record an event");
+  }
+  /// Borrows the caller's.
+  CudaEvent(CUcontext context, CUevent event)
+      : context(context), owned(context), event(event) {}
+
+  void *getHandle() const override { return event; }
+
+  void wait() const override {
+    pushContext(context);
+    CUresult result = cuda().eventSynchronize(event);
+    popContext();
+    check(result, "wait for an event");
   }
 
   double getSecondsSince(const Event &start) const override {
-    CUevent earlier = static_cast<const CudaEvent &>(start).event.get();
-    check(cuda().eventSynchronize(earlier), "wait for an event");
-    check(cuda().eventSynchronize(event.get()), "wait for an event");
+    start.wait();
+    wait();
     float milliseconds = 0;
-    check(cuda().eventElapsedTime(&milliseconds, earlier, event.get()),
+    check(cuda().eventElapsedTime(
+              &milliseconds, static_cast<CUevent>(start.getHandle()), event),
           "time two events");
     return milliseconds / 1e3;
   }
 
 private:
-  Owned<CUevent, &CudaDriver::eventDestroy> event;
+  CUcontext context;
+  Owned<CUevent, &CudaDriver::eventDestroy> owned;
+  CUevent event = nullptr;
 };
 
 /// The caller's context, or a reference to a device's primary one.
 class CudaContext {
 public:
   CudaContext(int32_t ordinal, CUcontext borrowed)
-      : context(borrowed), isPrimary(!borrowed) {
-    check(cuda().deviceGet(&device, ordinal), "find the CUDA device");
+      : device(getCudaDevice(ordinal)), context(borrowed),
+        isPrimary(!borrowed) {
     if (isPrimary)
       check(cuda().primaryCtxRetain(&context, device), "start the GPU");
   }
@@ -159,9 +76,10 @@ public:
   }
 
   CUcontext get() const { return context; }
+  CUdevice getDevice() const { return device; }
 
 private:
-  CUdevice device = 0;
+  CUdevice device;
   CUcontext context;
   bool isPrimary;
 };
@@ -172,59 +90,35 @@ int32_t findOrdinal(CUcontext context) {
   CUresult result = cuda().ctxGetDevice(&device);
   popContext();
   check(result, "find the device of the CUDA context");
-  for (int32_t ordinal = countCudaDevices(); ordinal-- > 0;) {
-    CUdevice candidate = 0;
-    check(cuda().deviceGet(&candidate, ordinal), "find the CUDA device");
-    if (candidate == device)
+  for (int32_t ordinal = countCudaDevices(); ordinal-- > 0;)
+    if (getCudaDevice(ordinal) == device)
       return ordinal;
-  }
   throw invalidArgument("the CUDA context is on no visible device");
+}
+
+/// Memory that the driver does not know has zero for every attribute.
+template <size_t Count>
+void lookUp(const void *data, std::array<CUpointer_attribute, Count> attributes,
+            std::array<void *, Count> values) {
+  check(cuda().pointerGetAttributes(Count, attributes.data(), values.data(),
+                                    toAddress(data)),
+        "look up a pointer");
 }
 
 class CudaDevice final : public Device {
 public:
   CudaDevice(int32_t ordinal, CUcontext borrowed)
-      : Device(getCudaDeviceInfo(ordinal)), context(ordinal, borrowed),
-        pool(context.get()) {
+      : Device(getCudaDeviceInfo(ordinal)), context(ordinal, borrowed) {
     DeviceScope scope(*this);
-    CUmemPoolProps properties{};
-    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-    properties.handleTypes = CU_MEM_HANDLE_TYPE_NONE;
-    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-    properties.location.id = getInfo().ordinal;
-    CUresult result = pool.initialize([&](CUmemoryPool *created) {
-      return cuda().memPoolCreate(created, &properties);
-    });
-    check(result, "create a stream-ordered memory pool");
-    // By default a pool gives its free memory back at each synchronisation.
-    auto threshold = std::numeric_limits<cuuint64_t>::max();
-    check(cuda().memPoolSetAttribute(
-              pool.get(), CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold),
-          "configure the memory pool");
+    memory.emplace(context.get(), getInfo());
   }
 
   void *allocate(int64_t bytes, Stream stream) override {
-    // Asked for more than there is, a pool grows as far as it can first.
-    if (bytes > getInfo().memory_bytes)
-      throw outOfMemory(bytes);
-    // Frees on other streams may be pending, or the pool may be fragmented.
-    for (int attempt = 0; attempt < 2; ++attempt) {
-      CUdeviceptr address = 0;
-      CUresult result = cuda().memAllocFromPoolAsync(
-          &address, (bytes + 3) / 4 * 4, pool.get(), toCuda(stream));
-      if (result != CUDA_ERROR_OUT_OF_MEMORY) {
-        check(result, "allocate GPU memory");
-        return std::bit_cast<void *>(address);
-      }
-      synchronizeAllStreams();
-      check(cuda().memPoolTrimTo(pool.get(), 0), "trim the memory pool");
-    }
-    throw outOfMemory(bytes);
+    return memory->allocate(bytes, toCuda(stream));
   }
 
-  void deallocate(void *data, int64_t, Stream stream) override {
-    check(cuda().memFreeAsync(toAddress(data), toCuda(stream)),
-          "free GPU memory");
+  void deallocate(void *data, int64_t bytes, Stream stream) override {
+    memory->deallocate(data, bytes, toCuda(stream));
   }
 
   MappedMemory allocateMapped(int64_t bytes) override {
@@ -239,18 +133,28 @@ public:
     return {.host = host, .device = std::bit_cast<void *>(address)};
   }
 
-  void deallocateMapped(MappedMemory memory, int64_t) override {
-    check(cuda().memFreeHost(memory.host), "free page-locked memory");
+  void deallocateMapped(MappedMemory mapped, int64_t) override {
+    check(cuda().memFreeHost(mapped.host), "free page-locked memory");
   }
 
-  bool canAccess(const void *data) override {
-    // Memory that the driver does not know has the type zero.
-    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  std::optional<Place> locate(const void *data) override {
     unsigned type = 0;
-    void *value = &type;
-    check(cuda().pointerGetAttributes(1, &attribute, &value, toAddress(data)),
-          "look up a pointer");
-    return type != 0;
+    int ordinal = 0;
+    lookUp<2>(
+        data,
+        {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL},
+        {&type, &ordinal});
+    if (type == 0)
+      return std::nullopt;
+    if (type != CU_MEMORYTYPE_DEVICE || ordinal == getInfo().ordinal)
+      return Place::Local;
+    return gainAccess(data, ordinal) ? Place::Peer : Place::Remote;
+  }
+
+  bool isPinned(const void *host) override {
+    unsigned type = 0;
+    lookUp<1>(host, {CU_POINTER_ATTRIBUTE_MEMORY_TYPE}, {&type});
+    return type == CU_MEMORYTYPE_HOST;
   }
 
   void clear(void *data, int64_t bytes, Stream stream) override {
@@ -270,12 +174,37 @@ public:
             "copy from the GPU");
       break;
     case Direction::WithinDevice:
-      check(cuda().memcpyDtoDAsync(toAddress(to), toAddress(from), bytes,
-                                   toCuda(stream)),
+      check(cuda().memcpyAsync(toAddress(to), toAddress(from), bytes,
+                               toCuda(stream)),
             "copy within the GPU");
       break;
     }
   }
+
+  void write(void *to, const void *host, int64_t bytes,
+             Stream stream) override {
+    if (isCapturing(stream))
+      copy(to, memory->snapshot(host, bytes, toCuda(stream)), bytes,
+           Direction::WithinDevice, stream);
+    else
+      Device::write(to, host, bytes, stream);
+  }
+
+  Stream createStream(const acc_stream_options &options) override {
+    CUstream stream = nullptr;
+    unsigned flags =
+        options.non_blocking ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT;
+    check(cuda().streamCreate(&stream, flags, options.priority),
+          "create a stream");
+    return stream;
+  }
+
+  void destroyStream(Stream stream) override {
+    memory->forget(toCuda(stream));
+    check(cuda().streamDestroy(toCuda(stream)), "destroy a stream");
+  }
+
+  Stream getSetupStream() const override { return memory->getSetupStream(); }
 
   void synchronize(Stream stream) override {
     check(cuda().streamSynchronize(toCuda(stream)), "finish the GPU's work");
@@ -285,25 +214,99 @@ public:
     check(cuda().ctxSynchronize(), "finish the GPU's work");
   }
 
+  bool isCapturing(Stream stream) override {
+    return rt::isCapturing(toCuda(stream));
+  }
+
   std::unique_ptr<Event> recordEvent(Stream stream) override {
-    return std::make_unique<CudaEvent>(context.get(), stream);
+    return std::make_unique<CudaEvent>(context.get(), toCuda(stream));
+  }
+
+  std::unique_ptr<Event> importEvent(void *handle) override {
+    return std::make_unique<CudaEvent>(context.get(),
+                                       static_cast<CUevent>(handle));
+  }
+
+  void awaitEvent(const Event &event, Stream stream) override {
+    // Any other kind of event has happened by the time that it exists.
+    if (auto *handle = static_cast<CUevent>(event.getHandle()))
+      check(cuda().streamWaitEvent(toCuda(stream), handle, 0),
+            "make a stream wait for an event");
+  }
+
+  void signal(Signal signal, Stream stream) override {
+    auto write = [&](const auto &function) {
+      return function(toCuda(stream), toAddress(signal.word), signal.value,
+                      CU_STREAM_WRITE_VALUE_DEFAULT);
+    };
+    check(signal.bits == 32 ? write(cuda().streamWriteValue32)
+                            : write(cuda().streamWriteValue64),
+          "make a stream write a value");
+  }
+
+  void awaitSignal(Signal signal, acc_comparison comparison,
+                   Stream stream) override {
+    auto wait = [&](const auto &function) {
+      return function(toCuda(stream), toAddress(signal.word), signal.value,
+                      comparison);
+    };
+    check(signal.bits == 32 ? wait(cuda().streamWaitValue32)
+                            : wait(cuda().streamWaitValue64),
+          "make a stream wait for a value");
   }
 
   std::unique_ptr<Kernel> load(const KernelImage &image) override {
-    return std::make_unique<CudaKernel>(context.get(), image);
+    return loadCudaKernel(context.get(), getInfo(), image);
   }
 
 private:
-  void enter() override { pushContext(context.get()); }
-  void leave() noexcept override { cleanUp(popContext); }
+  int enter() override {
+    pushContext(context.get());
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    cuda().exchangeCaptureMode(&mode); // Fails only for an unknown mode.
+    return mode;
+  }
 
-  Error outOfMemory(int64_t bytes) const {
-    return {ACC_ERROR_OUT_OF_MEMORY, "out of memory: cannot allocate ", bytes,
-            " bytes on ", getInfo().name};
+  void leave(int saved) noexcept override {
+    auto mode = static_cast<CUstreamCaptureMode>(saved);
+    cuda().exchangeCaptureMode(&mode);
+    popContext();
+  }
+
+  /// Tries to let kernels read memory of another device. Access to a pool is
+  /// granted by that pool, and to other memory by its context.
+  bool gainAccess(const void *data, int32_t ordinal) {
+    unsigned isManaged = 0;
+    CUcontext owner = nullptr;
+    CUmemoryPool pool = nullptr;
+    lookUp<3>(
+        data,
+        {CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_CONTEXT,
+         CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE},
+        {&isManaged, static_cast<void *>(&owner), static_cast<void *>(&pool)});
+    if (isManaged)
+      return true;
+    int isPeer = 0;
+    check(cuda().deviceCanAccessPeer(&isPeer, context.getDevice(),
+                                     getCudaDevice(ordinal)),
+          "query the link between two CUDA devices");
+    if (!isPeer || (!pool && !owner))
+      return false;
+    if (pool) {
+      CUmemAccessDesc access{};
+      access.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+      access.location.id = getInfo().ordinal;
+      access.flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+      return cuda().memPoolSetAccess(pool, &access, 1) == CUDA_SUCCESS;
+    }
+    CUresult result = cuda().ctxEnablePeerAccess(owner, 0);
+    return result == CUDA_SUCCESS ||
+           result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
   }
 
   CudaContext context;
-  Owned<CUmemoryPool, &CudaDriver::memPoolDestroy> pool;
+  /// Never empty, but made with the context current.
+  std::optional<CudaMemory> memory;
 };
 
 } // namespace

@@ -17,15 +17,16 @@ FailureChannel::~FailureChannel() {
   cleanUp([&] {
     DeviceScope scope(device);
     if (report.host)
-      device.deallocateMapped(report, sizeof(FailureReport));
+      cleanUp([&] { device.deallocateMapped(report, sizeof(FailureReport)); });
     if (record)
-      device.deallocate(record, sizeof(FailureRecord), nullptr);
+      device.deallocate(record, sizeof(FailureRecord), device.getSetupStream());
   });
 }
 
-void FailureChannel::prepare(Stream stream) {
+void FailureChannel::prepare() {
   if (isClean)
     return;
+  Stream stream = device.getSetupStream();
   if (!report.host)
     report = device.allocateMapped(sizeof(FailureReport));
   if (!record)
@@ -35,9 +36,7 @@ void FailureChannel::prepare(Stream stream) {
   *static_cast<FailureReport *>(report.host) = {};
   FailureRecord unclaimed{
       .claimed = 0, .report = static_cast<FailureReport *>(report.device)};
-  device.copy(record, &unclaimed, sizeof(unclaimed), Direction::HostToDevice,
-              stream);
-  device.synchronize(stream);
+  device.write(record, &unclaimed, sizeof(unclaimed), stream);
   isClean = true;
 }
 

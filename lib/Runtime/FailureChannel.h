@@ -23,7 +23,7 @@ public:
   ~FailureChannel();
 
   /// Makes the channel report no failure, to kernels on any stream.
-  void prepare(Stream stream);
+  void prepare();
   /// Says that a kernel may have written to it.
   void markDirty() { isClean = false; }
 

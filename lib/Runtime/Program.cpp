@@ -66,10 +66,13 @@ LoadedProgram::LoadedProgram(Device &device, const Executable &executable)
 LoadedProgram::~LoadedProgram() {
   cleanUp([&] {
     DeviceScope scope(device);
-    device.synchronizeAllStreams();
+    cleanUp([&] { device.synchronizeAllStreams(); });
     for (const Upload &constant : constants)
       if (constant.data)
-        device.deallocate(constant.data, constant.bytes, nullptr);
+        cleanUp([&] {
+          device.deallocate(constant.data, constant.bytes,
+                            device.getSetupStream());
+        });
   });
 }
 
@@ -81,19 +84,18 @@ Kernel &LoadedProgram::getKernel(int32_t index) {
   return *kernel;
 }
 
-void *LoadedProgram::getConstant(int32_t index, Stream stream) {
+void *LoadedProgram::getConstant(int32_t index) {
   std::scoped_lock lock(mutex);
   Upload &constant = constants.at(index);
   const std::vector<char> &contents = executable.constants[index].bytes;
   if (constant.isComplete || contents.empty())
     return constant.data;
 
+  Stream stream = device.getSetupStream();
   constant.bytes = std::ssize(contents);
   if (!constant.data)
     constant.data = device.allocate(constant.bytes, stream);
-  device.copy(constant.data, contents.data(), constant.bytes,
-              Direction::HostToDevice, stream);
-  device.synchronize(stream);
+  device.write(constant.data, contents.data(), constant.bytes, stream);
   constant.isComplete = true;
   return constant.data;
 }

@@ -8,6 +8,7 @@
 
 #include "AccDialect/Runtime/Values.h"
 #include "Call.h"
+#include "Profiling.h"
 #include "Validation.h"
 
 namespace acc::rt {
@@ -116,6 +117,7 @@ void callRoutine(Call &call, int32_t index, const Slot *arguments,
   // a kernel, would go on working.
   call.awaitChecks();
   const Routine &routine = call.getExecutable().routines.at(index);
+  ProfiledRange range(routine.name.c_str());
   try {
     RoutineCall(call, routine, arguments, results).run(call.getRoutine(index));
   } catch (const Error &error) {

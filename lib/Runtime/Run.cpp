@@ -14,6 +14,7 @@
 
 #include "AccDialect/Runtime/Values.h"
 #include "Call.h"
+#include "Profiling.h"
 #include "Validation.h"
 
 #include <algorithm>
@@ -25,12 +26,6 @@ namespace {
 /// Compiled code may assume this of any array that it allocates, so an output
 /// that is less aligned is filled by a copy.
 constexpr uintptr_t kResultAlignment = 16;
-
-const char *getName(acc_target target) {
-  if (target == ACC_TARGET_CPU)
-    return "cpu";
-  return target == ACC_TARGET_CUDA ? "cuda" : "sim";
-}
 
 class Runner {
 public:
@@ -49,7 +44,7 @@ public:
     for (size_t i = 0; i < inputs.size(); ++i)
       arguments[i] = types.arguments[i].is_scalar
                          ? bindScalar(i)
-                         : toSlot(bindArray(call.getHeap(), inputs[i]));
+                         : toSlot(bindArray(call.getHeap(), i));
     for (size_t i = 0; i < outputs.size(); ++i)
       if (canWriteDirectly(i))
         call.offerOutput(i, *outputs[i]);
@@ -70,36 +65,22 @@ public:
   }
 
 private:
-  void validate() const {
-    acc_target target = toTarget(program.getExecutable().target);
-    if (target != device.getInfo().target)
-      throw invalidArgument("expected a program for the target ",
-                            getName(device.getInfo().target),
-                            ", found one for ", getName(target));
-    if (inputs.size() != types.arguments.size())
-      throw invalidArgument("expected ",
-                            pluralize(types.arguments.size(), "input"),
-                            ", found ", inputs.size());
-
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      Subject subject{.noun = "argument", .index = i};
-      validateType(inputs[i], types.arguments[i], subject);
-      validateData(inputs[i], subject, device);
-    }
+  void validate() {
+    validateTarget(program, device);
+    inputPlaces = validateInputs(inputs, program, device);
+    outputPlaces.resize(outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (!outputs[i])
         continue;
       Subject subject{.noun = "output", .index = i};
       validateType(*outputs[i], types.results[i], subject);
-      validateData(*outputs[i], subject, device);
+      outputPlaces[i] = validateData(*outputs[i], subject, device);
+      if (outputPlaces[i] == Place::Host && !types.results[i].is_scalar)
+        device.checkCanWait(stream, "copy a result to the host");
       for (size_t j = 0; j < i; ++j)
         if (outputs[j] && overlap(*outputs[j], *outputs[i]))
           throw invalidArgument("output ", i, " overlaps output ", j);
     }
-  }
-
-  bool isOnDevice(const acc_array &array) const {
-    return array.memory == ACC_MEMORY_DEVICE || device.sharesHostMemory();
   }
 
   Slot bindScalar(size_t index) {
@@ -108,6 +89,7 @@ private:
     if (input.memory == ACC_MEMORY_HOST) {
       std::memcpy(&value, input.data, countBytes(input));
     } else {
+      device.checkCanWait(stream, "read a scalar argument from the device");
       device.copy(&value, input.data, countBytes(input),
                   Direction::DeviceToHost, stream);
       device.synchronize(stream);
@@ -118,17 +100,24 @@ private:
     return value;
   }
 
-  Array &bindArray(Heap &heap, const acc_array &input) {
-    if (isOnDevice(input))
+  Array &bindArray(Heap &heap, size_t index) {
+    const acc_array &input = inputs[index];
+    Place place = inputPlaces[index];
+    if (place == Place::Local || place == Place::Peer)
       return heap.borrow(input, Ownership::ReadOnly);
+    if (place == Place::Host)
+      device.checkCanWait(stream, "copy an argument from the host");
     Array &array = heap.allocate(input);
-    copy(array.data, input.data, countBytes(input), Direction::HostToDevice);
+    copy(array.data, input.data, countBytes(input),
+         place == Place::Host ? Direction::HostToDevice
+                              : Direction::WithinDevice);
     return array;
   }
 
   bool canWriteDirectly(size_t index) const {
     const acc_array *output = outputs[index];
-    return output && !types.results[index].is_scalar && isOnDevice(*output) &&
+    return output && !types.results[index].is_scalar &&
+           outputPlaces[index] == Place::Local &&
            reinterpret_cast<uintptr_t>(output->data) % kResultAlignment == 0 &&
            std::ranges::none_of(inputs, [&](const acc_array &input) {
              return overlap(input, *output);
@@ -174,8 +163,8 @@ private:
     }
     if (!isInPlace(array, index))
       copy(output->data, array.data, countBytes(*output),
-           isOnDevice(*output) ? Direction::WithinDevice
-                               : Direction::DeviceToHost);
+           outputPlaces[index] == Place::Host ? Direction::DeviceToHost
+                                              : Direction::WithinDevice);
     heap.release(array);
     return nullptr;
   }
@@ -189,7 +178,8 @@ private:
     if (!output)
       return std::make_unique<Buffer>(dtype, value);
     if (output->memory == ACC_MEMORY_DEVICE) {
-      copy(output->data, &value, countBytes(*output), Direction::HostToDevice);
+      context.countTransfer();
+      device.write(output->data, &value, countBytes(*output), stream);
       return nullptr;
     }
     // The output may overlap an input that is still being uploaded.
@@ -211,6 +201,7 @@ private:
   Stream stream;
   std::span<const acc_array> inputs;
   std::span<const acc_array *const> outputs;
+  std::vector<Place> inputPlaces, outputPlaces;
   std::vector<Slot> results;
   /// Whether the stream has work on memory that the caller may reuse at once.
   bool usesHostMemory = false;
@@ -222,6 +213,7 @@ std::vector<std::unique_ptr<Buffer>>
 run(Context &context, const Program &program, Stream stream,
     std::span<const acc_array> inputs,
     std::span<const acc_array *const> outputs) {
+  ProfiledRange range("acc: run");
   DeviceScope scope(context.getDevice());
   return Runner(context, program, stream, inputs, outputs).run();
 }

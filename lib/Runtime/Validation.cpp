@@ -21,6 +21,12 @@ Error mismatch(Subject subject, std::string_view expected,
                          ": expected ", expected, ", found ", found);
 }
 
+const char *getTargetName(acc_target target) {
+  if (target == ACC_TARGET_CPU)
+    return "cpu";
+  return target == ACC_TARGET_CUDA ? "cuda" : "sim";
+}
+
 } // namespace
 
 void validateShape(const acc_array &array, Subject subject) {
@@ -47,12 +53,12 @@ void validateType(const acc_array &array, const acc_type &type,
                  isScalar ? getName(array.dtype) : describe(array));
 }
 
-void validateData(const acc_array &array, Subject subject, Device &device) {
+Place validateData(const acc_array &array, Subject subject, Device &device) {
   if (array.memory != ACC_MEMORY_HOST && array.memory != ACC_MEMORY_DEVICE)
     throw mismatch(subject, "an acc_memory",
                    concat(static_cast<int>(array.memory)));
   if (countBytes(array) == 0)
-    return;
+    return Place::Local;
   if (!array.data)
     throw mismatch(subject, "the elements of a " + describe(array),
                    "a null pointer");
@@ -60,9 +66,35 @@ void validateData(const acc_array &array, Subject subject, Device &device) {
   if (size_t excess = reinterpret_cast<uintptr_t>(array.data) % alignment)
     throw mismatch(subject, concat("data aligned to ", alignment, " bytes"),
                    concat("an address ", pluralize(excess, "byte"), " off"));
-  if (array.memory == ACC_MEMORY_DEVICE && !device.canAccess(array.data))
-    throw mismatch(subject, "device memory",
-                   "an address that the device does not know");
+  if (array.memory == ACC_MEMORY_HOST)
+    return device.sharesHostMemory() ? Place::Local : Place::Host;
+  if (std::optional<Place> place = device.locate(array.data))
+    return *place;
+  throw mismatch(subject, "device memory",
+                 "an address that the device does not know");
+}
+
+std::vector<Place> validateInputs(std::span<const acc_array> inputs,
+                                  const Program &program, Device &device) {
+  const std::vector<acc_type> &types = program.getTypes().arguments;
+  if (inputs.size() != types.size())
+    throw invalidArgument("expected ", pluralize(types.size(), "input"),
+                          ", found ", inputs.size());
+  std::vector<Place> places(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Subject subject{.noun = "argument", .index = i};
+    validateType(inputs[i], types[i], subject);
+    places[i] = validateData(inputs[i], subject, device);
+  }
+  return places;
+}
+
+void validateTarget(const Program &program, const Device &device) {
+  acc_target target = toTarget(program.getExecutable().target);
+  if (target != device.getInfo().target)
+    throw invalidArgument("expected a program for the target ",
+                          getTargetName(device.getInfo().target),
+                          ", found one for ", getTargetName(target));
 }
 
 bool overlap(const acc_array &first, const acc_array &second) {

@@ -9,7 +9,7 @@
 #ifndef ACCDIALECT_LIB_RUNTIME_VALIDATION_H
 #define ACCDIALECT_LIB_RUNTIME_VALIDATION_H
 
-#include "AccDialect/Runtime/Device.h"
+#include "AccDialect/Runtime/Program.h"
 
 #include <optional>
 
@@ -26,8 +26,13 @@ void validateShape(const acc_array &array, Subject subject);
 /// Checks them against a type too.
 void validateType(const acc_array &array, const acc_type &type,
                   Subject subject);
-/// Checks the pointer of an array whose shape is valid.
-void validateData(const acc_array &array, Subject subject, Device &device);
+/// Checks the pointer of an array whose shape is valid, and says where it lies.
+Place validateData(const acc_array &array, Subject subject, Device &device);
+/// Checks the inputs of a call, and says where each lies.
+std::vector<Place> validateInputs(std::span<const acc_array> inputs,
+                                  const Program &program, Device &device);
+/// Checks that a program can run on a device.
+void validateTarget(const Program &program, const Device &device);
 
 /// Whether two valid arrays have a byte in common.
 bool overlap(const acc_array &first, const acc_array &second);

@@ -11,7 +11,6 @@
 #include "Scanner.h"
 
 #include <bit>
-#include <random>
 
 namespace acc::tool {
 namespace {
@@ -90,20 +89,22 @@ std::string describeArguments(const acc_program &program) {
 
 } // namespace
 
-std::vector<HostArray> loadInputs(const acc_program &program,
+void checkInputCount(const acc_program &program, size_t count) {
+  size_t expected = acc_program_argument_count(&program);
+  if (count != expected)
+    throw rt::invalidArgument("expected ", rt::pluralize(expected, "input"),
+                              " (", describeArguments(program), "), found ",
+                              count);
+}
+
+std::vector<HostArray> loadInputs(const acc_program &program, size_t first,
                                   std::span<const std::string> values,
-                                  uint64_t seed) {
-  size_t count = acc_program_argument_count(&program);
-  if (values.size() != count)
-    throw rt::invalidArgument("expected ", rt::pluralize(count, "input"), " (",
-                              describeArguments(program), "), found ",
-                              values.size());
-  std::mt19937_64 engine(seed);
+                                  std::mt19937_64 &engine) {
   std::vector<HostArray> inputs;
-  for (size_t i = 0; i < count; ++i) {
+  for (const std::string &value : values) {
+    size_t i = first + inputs.size();
     try {
-      inputs.push_back(
-          load(values[i], *acc_program_argument(&program, i), engine));
+      inputs.push_back(load(value, *acc_program_argument(&program, i), engine));
     } catch (const rt::Error &error) {
       throw rt::Error(error.getStatus(), "argument ", i, ": ", error.what());
     }

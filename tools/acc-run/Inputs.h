@@ -10,12 +10,18 @@
 
 #include "Support.h"
 
+#include <random>
+
 namespace acc::tool {
 
-/// One array for each argument of the program. An error names the argument.
-std::vector<HostArray> loadInputs(const acc_program &program,
+/// Throws unless the program has this many arguments.
+void checkInputCount(const acc_program &program, size_t count);
+
+/// An array for each value, for the arguments from `first` on, which exist. An
+/// error names the argument.
+std::vector<HostArray> loadInputs(const acc_program &program, size_t first,
                                   std::span<const std::string> values,
-                                  uint64_t seed);
+                                  std::mt19937_64 &engine);
 
 /// Parses a number, or nested lists of numbers of the type's rank.
 HostArray parseLiteral(std::string_view text, const acc_type &type);

@@ -61,6 +61,8 @@ constexpr auto kDefinitions = std::to_array<Definition>({
    "the next argument: FILE.npy, [[1,2],[3,4]], random:4x4"},
   {"output", "FILE.npy", &Options::outputs,
    "where the next result goes; - prints it"},
+  {"stream", "FILE", &Options::stream,
+   "run once for each line, which has the other arguments"},
   {"entry", "NAME", &Options::entry, "the function to run (main)"},
   {"target", "TARGET", parseTarget, "auto, cuda, cpu or sim (auto)"},
   {"device", "N", parseCount<int32_t, &Options::device>,
@@ -110,7 +112,23 @@ void apply(const Definition &definition, const char *value, Options &options) {
   }
 }
 
+void checkStream(const Options &options) {
+  if (options.bench || options.emitPtx)
+    throw rt::invalidArgument("--stream takes no --bench or --emit");
+  if (options.stream == "-" && options.file == "-")
+    throw rt::invalidArgument(
+        "the program and --stream cannot both be standard input");
+  for (const std::string &path : options.outputs)
+    if (path != "-" && path != "/dev/null" &&
+        path.find("{}") == std::string::npos)
+      throw rt::invalidArgument(
+          "with --stream, --output needs a {} for the item's number, found ",
+          quote(path));
+}
+
 void checkConflicts(const Options &options) {
+  if (!options.stream.empty())
+    checkStream(options);
   if (!options.emitPtx)
     return;
   if (options.target == ACC_TARGET_CPU || options.target == ACC_TARGET_SIM)

@@ -17,7 +17,7 @@ struct Options {
   acc_target target = ACC_TARGET_AUTO;
   int32_t device = 0;
   std::vector<std::string> inputs, outputs, bitcodeFiles;
-  std::string chip, tuning;
+  std::string chip, tuning, stream;
   uint64_t seed = 0;
   bool emitPtx = false, explain = false, bench = false;
   bool contract = false, fastMath = false, unchecked = false, noFuse = false;

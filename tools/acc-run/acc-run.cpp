@@ -6,9 +6,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bench.h"
+#include "Devices.h"
 #include "Inputs.h"
 #include "Options.h"
 #include "Outputs.h"
+#include "Streaming.h"
 
 #include <array>
 #include <csignal>
@@ -39,41 +41,6 @@ std::string readSource(const std::string &path) {
   return source;
 }
 
-Context createContext(acc_target target, int32_t device) {
-  acc_context_options options{
-      .size = sizeof(options), .target = target, .device = device};
-  acc_context *context = nullptr;
-  check(acc_context_create(&options, &context));
-  return Context(context);
-}
-
-acc_device_info getInfo(const acc_context &context) {
-  acc_device_info info{.size = sizeof(info)};
-  check(acc_context_get_info(&context, &info));
-  return info;
-}
-
-std::string describe(const acc_device_info &info) {
-  std::string memory = rt::concat(info.memory_bytes >> 20, " MiB");
-  if (info.target == ACC_TARGET_CPU)
-    return rt::concat("cpu: ", rt::pluralize(info.processors, "thread"), ", ",
-                      memory);
-  return rt::concat("cuda:", info.ordinal, ": ", info.name, ", ", info.chip,
-                    ", ", info.processors, " multiprocessors, ", memory);
-}
-
-void listDevices() {
-  int32_t count = 0;
-  if (acc_device_count(&count) != ACC_OK)
-    std::fprintf(stderr, "acc-run: %s\n", acc_last_error());
-  for (int32_t ordinal = 0; ordinal < count; ++ordinal) {
-    acc_device_info info{.size = sizeof(info)};
-    check(acc_device_get_info(ordinal, &info));
-    std::puts(describe(info).c_str());
-  }
-  std::puts(describe(getInfo(*createContext(ACC_TARGET_CPU, 0))).c_str());
-}
-
 /// The context that the options ask for. Null if that is on a GPU, there is
 /// none, and they ask for something that compiling alone can give.
 Context findContext(const Options &options) {
@@ -84,8 +51,7 @@ Context findContext(const Options &options) {
     return nullptr;
   Context context = createContext(target, options.device);
   if (target == ACC_TARGET_AUTO)
-    std::fprintf(stderr, "acc-run: target %s\n",
-                 describe(getInfo(*context)).c_str());
+    std::fprintf(stderr, "acc-run: target %s\n", describe(*context).c_str());
   return context;
 }
 
@@ -127,8 +93,14 @@ void execute(acc_context &context, const acc_program &program,
     throw rt::invalidArgument("expected at most ",
                               rt::pluralize(resultCount, "output"), ", found ",
                               options.outputs.size());
+  if (!options.stream.empty()) {
+    stream(context, program, options);
+    return;
+  }
+  checkInputCount(program, options.inputs.size());
+  std::mt19937_64 engine(options.seed);
   std::vector<HostArray> inputs =
-      loadInputs(program, options.inputs, options.seed);
+      loadInputs(program, 0, options.inputs, engine);
   std::vector<acc_array> views;
   views.reserve(inputs.size());
   for (const HostArray &input : inputs)
@@ -150,8 +122,8 @@ void processFile(const Options &options) {
     return;
   }
 
-  bool asksToRun =
-      !options.inputs.empty() || !options.outputs.empty() || options.bench;
+  bool asksToRun = !options.inputs.empty() || !options.outputs.empty() ||
+                   options.bench || !options.stream.empty();
   bool canRun = context && acc_program_argument_count(program.get()) == 0;
   if (options.explain && !asksToRun && !canRun)
     return;

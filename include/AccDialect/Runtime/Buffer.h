@@ -16,6 +16,8 @@ public:
   /// Takes over `array.data`, which is `capacity` bytes from the context.
   Buffer(Context &context, Stream stream, const acc_array &array,
          int64_t capacity);
+  /// Views host memory that `owner` keeps alive.
+  Buffer(const acc_array &array, std::shared_ptr<void> owner);
   /// Holds a scalar, on the host.
   Buffer(acc_dtype dtype, Slot scalar);
   Buffer(const Buffer &) = delete;
@@ -25,13 +27,17 @@ public:
   /// As `acc_buffer_create`.
   static std::unique_ptr<Buffer> create(Context &context, Stream stream,
                                         const acc_array &like);
+  /// As `acc_buffer_create_pinned`.
+  static std::unique_ptr<Buffer> createPinned(Context &context,
+                                              const acc_array &like);
 
   const acc_array &getArray() const { return array; }
   /// As `acc_buffer_read`.
   void read(void *host, size_t room) const;
 
 private:
-  std::shared_ptr<Context> context; ///< Null for a scalar.
+  std::shared_ptr<Context> context; ///< Null for a buffer on the host.
+  std::shared_ptr<void> owner;
   Stream stream = nullptr;
   acc_array array;
   int64_t capacity = 0;

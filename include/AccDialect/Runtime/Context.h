@@ -25,17 +25,19 @@ struct NativeRoutine {
 /// Lives in a `std::shared_ptr`, and is thread-safe.
 class Context : public std::enable_shared_from_this<Context> {
 public:
-  explicit Context(std::unique_ptr<Device> device);
+  explicit Context(std::unique_ptr<Device> device, acc_allocator hook = {});
   ~Context();
 
   Device &getDevice() const { return *device; }
 
-  /// The device's methods, counted in the statistics. These accept zero bytes.
+  /// The device's methods or the hook's, counted in the statistics. These
+  /// accept zero bytes.
   void *allocate(int64_t bytes, Stream stream);
   void deallocate(void *data, int64_t bytes, Stream stream);
   void copy(void *to, const void *from, int64_t bytes, Direction direction,
             Stream stream);
 
+  void countTransfer() { ++transfers; }
   void countLaunch() { ++launches; }
   acc_statistics getStatistics() const;
   void resetPeak() { peakBytes = liveBytes.load(); }
@@ -48,12 +50,15 @@ public:
   void unload(const Program &program);
 
   /// A channel that reports no failure, for the use of one call.
-  std::unique_ptr<FailureChannel> takeChannel(Stream stream);
+  std::unique_ptr<FailureChannel> takeChannel();
   /// Takes back a channel that no kernel is using any more.
   void returnChannel(std::unique_ptr<FailureChannel> channel);
 
 private:
+  void *allocateFromHook(int64_t bytes, Stream stream) const;
+
   std::unique_ptr<Device> device;
+  acc_allocator hook;
 
   std::atomic<int64_t> liveBytes = 0, peakBytes = 0;
   std::atomic<int64_t> allocations = 0, copies = 0, transfers = 0, launches = 0;

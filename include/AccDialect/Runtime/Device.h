@@ -12,11 +12,30 @@
 #include "AccDialect/Runtime/Abi.h"
 #include "AccDialect/acc.h"
 
+#include <optional>
+#include <string_view>
+
 namespace acc::rt {
 
 using Stream = acc_stream;
 
+/// `WithinDevice` also serves between two GPUs.
 enum class Direction : uint8_t { HostToDevice, DeviceToHost, WithinDevice };
+
+/// Where memory lies, as a device sees it.
+enum class Place : uint8_t {
+  Host,
+  Local,
+  Peer,  ///< On another GPU, and kernels can read it.
+  Remote ///< On another GPU, and only copies reach it.
+};
+
+/// A word of 32 or 64 bits through which a stream signals, or is signalled.
+struct Signal {
+  void *word;
+  int32_t bits;
+  uint64_t value;
+};
 
 /// A GPU kernel that is ready to launch.
 class Kernel {
@@ -30,6 +49,9 @@ public:
 class Event {
 public:
   virtual ~Event() = default;
+  virtual void wait() const = 0;
+  /// The `CUevent`, if it is one.
+  virtual void *getHandle() const { return nullptr; }
   /// Waits for both events, which come from one device.
   virtual double getSecondsSince(const Event &start) const = 0;
 };
@@ -57,16 +79,38 @@ public:
   virtual void deallocate(void *data, int64_t bytes, Stream stream) = 0;
   virtual MappedMemory allocateMapped(int64_t bytes) = 0;
   virtual void deallocateMapped(MappedMemory memory, int64_t bytes) = 0;
-  /// False if kernels would certainly fault on the address.
-  virtual bool canAccess(const void *data) = 0;
+  /// Where an address that is said to be a device's lies. Empty if it is not.
+  virtual std::optional<Place> locate(const void *data) = 0;
+  /// Whether host memory is copied at full speed, with no staging.
+  virtual bool isPinned(const void *host) = 0;
 
   virtual void clear(void *data, int64_t bytes, Stream stream) = 0;
   /// Host memory is in use until the stream has been synchronised.
   virtual void copy(void *to, const void *from, int64_t bytes,
                     Direction direction, Stream stream) = 0;
+  /// Copies host memory that may be reused on return, also in a capture.
+  virtual void write(void *to, const void *host, int64_t bytes, Stream stream);
+
+  virtual Stream createStream(const acc_stream_options &options) = 0;
+  virtual void destroyStream(Stream stream) = 0;
+  /// A stream for setting things up, which no caller's work holds back and no
+  /// capture records.
+  virtual Stream getSetupStream() const { return nullptr; }
   virtual void synchronize(Stream stream) = 0;
   virtual void synchronizeAllStreams() = 0;
+
+  /// Whether work on the stream is being recorded into a graph, and not run.
+  virtual bool isCapturing(Stream) { return false; }
+  /// Throws if so, since nothing can wait for such work. `step` is what would.
+  void checkCanWait(Stream stream, std::string_view step);
+
   virtual std::unique_ptr<Event> recordEvent(Stream stream) = 0;
+  virtual std::unique_ptr<Event> importEvent(void *handle);
+  /// The event may be of any device.
+  virtual void awaitEvent(const Event &event, Stream stream) = 0;
+  virtual void signal(Signal signal, Stream stream) = 0;
+  virtual void awaitSignal(Signal signal, acc_comparison comparison,
+                           Stream stream) = 0;
 
   /// A GPU has kernels, and the CPU has tasks. The image outlives every launch.
   virtual std::unique_ptr<Kernel> load(const KernelImage &image);
@@ -75,8 +119,9 @@ public:
 
 private:
   friend class DeviceScope;
-  virtual void enter() {}
-  virtual void leave() noexcept {}
+  /// What `enter` returns is passed to `leave`.
+  virtual int enter() { return 0; }
+  virtual void leave(int) noexcept {}
 
   acc_device_info info;
 };
@@ -84,21 +129,26 @@ private:
 /// Makes a device current on this thread, then restores the one that was.
 class DeviceScope {
 public:
-  explicit DeviceScope(Device &device) : device(device) { device.enter(); }
+  explicit DeviceScope(Device &device)
+      : device(device), saved(device.enter()) {}
   DeviceScope(const DeviceScope &) = delete;
   DeviceScope &operator=(const DeviceScope &) = delete;
-  ~DeviceScope() { device.leave(); }
+  ~DeviceScope() { device.leave(saved); }
 
 private:
   Device &device;
+  int saved;
 };
 
 /// Has `ACC_NUM_THREADS` threads, or else one for each processor that the
 /// process may use.
 std::unique_ptr<Device> createCpuDevice();
 
+int32_t getCudaApiVersion();
+int32_t getCudaDriverVersion();
 int32_t countCudaDevices();
 acc_device_info getCudaDeviceInfo(int32_t ordinal);
+acc_peer_info getCudaPeerInfo(int32_t ordinal, int32_t peer);
 /// Works in the given `CUcontext`, or if that is null, in the primary context
 /// of the device with this ordinal.
 std::unique_ptr<Device> createCudaDevice(int32_t ordinal, void *context);

@@ -54,14 +54,23 @@ public:
   void deallocate(void *data, int64_t bytes, Stream stream) override;
   MappedMemory allocateMapped(int64_t bytes) override;
   void deallocateMapped(MappedMemory memory, int64_t bytes) override;
-  bool canAccess(const void *) override { return true; }
+  std::optional<Place> locate(const void *) override { return Place::Local; }
+  bool isPinned(const void *) override { return sharesHostMemory(); }
 
   void clear(void *data, int64_t bytes, Stream stream) override;
   void copy(void *to, const void *from, int64_t bytes, Direction direction,
             Stream stream) override;
+
+  Stream createStream(const acc_stream_options &) override { return nullptr; }
+  void destroyStream(Stream) override {}
   void synchronize(Stream) override {}
   void synchronizeAllStreams() override {}
+
   std::unique_ptr<Event> recordEvent(Stream stream) override;
+  void awaitEvent(const Event &event, Stream) override { event.wait(); }
+  void signal(Signal signal, Stream stream) override;
+  void awaitSignal(Signal signal, acc_comparison comparison,
+                   Stream stream) override;
 
 private:
   HostAllocator allocator;

@@ -54,7 +54,7 @@ public:
 
   Kernel &getKernel(int32_t index);
   /// The elements on the device, ready for any stream.
-  void *getConstant(int32_t index, Stream stream);
+  void *getConstant(int32_t index);
 
 private:
   struct Upload {

@@ -1,0 +1,80 @@
+//===- CudaSupport.h - What the parts of the CUDA target share --*- C++ -*-===//
+//
+// Checked calls, conversions, and ownership of the driver's handles.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef ACCDIALECT_LIB_RUNTIME_CUDASUPPORT_H
+#define ACCDIALECT_LIB_RUNTIME_CUDASUPPORT_H
+
+#include "AccDialect/Runtime/Device.h"
+#include "CudaDriver.h"
+
+#include <bit>
+
+namespace acc::rt {
+
+inline const CudaDriver &cuda() { return CudaDriver::get(); }
+
+inline void check(CUresult result, std::string_view action) {
+  cuda().check(result, action);
+}
+
+inline CUstream toCuda(Stream stream) { return static_cast<CUstream>(stream); }
+inline CUdeviceptr toAddress(const void *data) {
+  return std::bit_cast<CUdeviceptr>(data);
+}
+
+/// The device with this ordinal, which must exist.
+CUdevice getCudaDevice(int32_t ordinal);
+
+inline void pushContext(CUcontext context) {
+  check(cuda().ctxPushCurrent(context), "make the CUDA context current");
+}
+
+/// Fails only if the context has been destroyed, which others report.
+inline void popContext() {
+  CUcontext popped = nullptr;
+  cuda().ctxPopCurrent(&popped);
+}
+
+/// Owns a handle of the driver, which is destroyed with its context current.
+template <typename Handle, auto Destroy>
+class Owned {
+public:
+  explicit Owned(CUcontext context) : context(context) {}
+  Owned(const Owned &) = delete;
+  Owned &operator=(const Owned &) = delete;
+  ~Owned() {
+    if (handle)
+      cleanUp([&] {
+        pushContext(context);
+        (cuda().*Destroy)(handle);
+        popContext();
+      });
+  }
+
+  Handle get() const { return handle; }
+
+  /// Takes the handle that `create` writes, only if it succeeds.
+  CUresult initialize(const auto &create) {
+    Handle created = nullptr;
+    CUresult result = create(&created);
+    if (result == CUDA_SUCCESS)
+      handle = created;
+    return result;
+  }
+
+private:
+  CUcontext context;
+  Handle handle = nullptr;
+};
+
+/// Compiles a kernel's PTX for the current context, which is `context`.
+std::unique_ptr<Kernel> loadCudaKernel(CUcontext context,
+                                       const acc_device_info &device,
+                                       const KernelImage &image);
+
+} // namespace acc::rt
+
+#endif // ACCDIALECT_LIB_RUNTIME_CUDASUPPORT_H
