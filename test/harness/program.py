@@ -2,7 +2,8 @@
 
 import os
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from ctypes import byref, c_char_p, c_void_p
 from dataclasses import dataclass
 from typing import Any
@@ -87,10 +88,16 @@ class Program:
 
     def run(self, *inputs: ArrayLike | DeviceArray) -> list[Values]:
         """A NumPy array for each result, of rank 0 for a scalar."""
+        with self.buffers_of(*inputs) as buffers:
+            return [read_buffer(buffer) for buffer in buffers]
+
+    @contextmanager
+    def buffers_of(self, *inputs: ArrayLike | DeviceArray) -> Iterator[list[c_void_p]]:
+        """Runs, and lends the results where they lie."""
         buffers = (c_void_p * len(self.results))()
         self._run(inputs, None, buffers)
         try:
-            return [read_buffer(c_void_p(buffer)) for buffer in buffers]
+            yield [c_void_p(buffer) for buffer in buffers]
         finally:
             for buffer in buffers:
                 capi.library().acc_buffer_free(buffer)
