@@ -137,8 +137,13 @@ struct Simplify : accel::impl::SimplifyBase<Simplify> {
     SmallVector<AssertOp> assertions;
     getOperation().walk([&](AssertOp op) { assertions.push_back(op); });
     DominanceInfo dominance;
-    for (AssertOp op : assertions)
-      unifyExtents(op, dominance);
+    DenseSet<std::pair<Value, Block *>> required;
+    for (AssertOp op : assertions) {
+      if (required.insert({op.getCondition(), op->getBlock()}).second)
+        unifyExtents(op, dominance);
+      else
+        op.erase();
+    }
     foldAndMerge();
   }
 

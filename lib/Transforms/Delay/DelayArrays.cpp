@@ -63,10 +63,17 @@ static void delayAll(func::FuncOp function) {
 
   // These come last, as boundary functions bring in more of them.
   function.walk([](Operation *op) {
-    llvm::TypeSwitch<Operation *>(op).Case<accel::IndexOp, LinearIndexOp>(
-        [](auto each) {
+    llvm::TypeSwitch<Operation *>(op)
+        .Case<accel::IndexOp, LinearIndexOp>([](auto each) {
           Delayer e(each);
           replace(each, delay(e, each));
+        })
+        .Case([](tensor::DimOp dim) {
+          // Only the host knows extents, and passes them on as values.
+          if (getEnclosingArrayOp(dim))
+            replace(dim,
+                    Delayer(dim).getExtents(
+                        dim.getSource())[dim.getConstantIndex().value_or(0)]);
         });
   });
 }

@@ -86,8 +86,9 @@ void accel::extractStage(Operation *stage) {
     kernel->setOperand(cast<BlockArgument>(out).getArgNumber(), result);
 
   e.setInsertionPoint(stage);
-  stage->replaceAllUsesWith(e.read(extracted.getResults().drop_front(count),
-                                   e.linearize(axes, extents)));
+  if (!map)
+    stage->replaceAllUsesWith(e.read(extracted.getResults().drop_front(count),
+                                     e.linearize(axes, extents)));
   stage->erase();
 }
 
