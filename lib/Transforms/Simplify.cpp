@@ -58,6 +58,17 @@ static LogicalResult proveBounds(GuardOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+static bool isDefinedBefore(Value first, Value second,
+                            DominanceInfo &dominance) {
+  if (Operation *definition = second.getDefiningOp())
+    return dominance.properlyDominates(first, definition);
+  auto argument = dyn_cast<BlockArgument>(first);
+  if (first.getParentBlock() == second.getParentBlock())
+    return argument &&
+           argument.getArgNumber() < cast<BlockArgument>(second).getArgNumber();
+  return first.getParentRegion()->isAncestor(second.getParentRegion());
+}
+
 /// Once two extents are required to be equal, one can stand for both. Then
 /// offsets cancel, and checks can be proven. The requirement moves up to where
 /// the later extent is defined, so that arrays made since then gain too.
@@ -72,12 +83,7 @@ static void unifyExtents(AssertOp op, DominanceInfo &dominance) {
 
   Value kept = test.getLhs();
   Value dropped = test.getRhs();
-  auto precedes = [&](Value first, Value second) {
-    if (Operation *definition = second.getDefiningOp())
-      return dominance.properlyDominates(first, definition);
-    return dominance.dominates(first, &second.getParentBlock()->front());
-  };
-  if (!precedes(kept, dropped))
+  if (isDefinedBefore(dropped, kept, dominance))
     std::swap(kept, dropped);
 
   Block *block = op->getBlock();
@@ -94,6 +100,30 @@ static void unifyExtents(AssertOp op, DominanceInfo &dominance) {
     Operation *user = block->findAncestorOpInBlock(*use.getOwner());
     return user && op->isBeforeInBlock(user);
   });
+}
+
+/// Writes the least of several extents in one way, whatever order they were
+/// zipped in, so that equal extents become one value.
+static void orderMinimum(arith::MinSIOp op, DominanceInfo &dominance) {
+  constexpr size_t kMaxOperands = 32;
+  SetVector<Value> operands(llvm::from_range, op->getOperands());
+  Values leaves;
+  for (size_t next = 0; next < operands.size(); ++next) {
+    if (next == kMaxOperands)
+      return;
+    if (auto nested = operands[next].getDefiningOp<arith::MinSIOp>())
+      operands.insert_range(nested->getOperands());
+    else
+      leaves.push_back(operands[next]);
+  }
+  llvm::sort(leaves, [&](Value a, Value b) {
+    return isDefinedBefore(a, b, dominance);
+  });
+  Emitter e(op);
+  Int least = e(leaves[0]);
+  for (Value leaf : ArrayRef(leaves).drop_front())
+    least = least.min(leaf);
+  op.replaceAllUsesWith(Value(least));
 }
 
 namespace {
@@ -137,6 +167,10 @@ struct Simplify : accel::impl::SimplifyBase<Simplify> {
     SmallVector<AssertOp> assertions;
     getOperation().walk([&](AssertOp op) { assertions.push_back(op); });
     DominanceInfo dominance;
+    getOperation().walk([&](arith::MinSIOp op) {
+      if (op.getType().isIndex() && !getEnclosingArrayOp(op))
+        orderMinimum(op, dominance);
+    });
     DenseSet<std::pair<Value, Block *>> required;
     for (AssertOp op : assertions) {
       if (required.insert({op.getCondition(), op->getBlock()}).second)

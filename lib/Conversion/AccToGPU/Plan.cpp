@@ -89,6 +89,8 @@ void Profile::addStage(Operation *stage) {
   int64_t held = 0;
   for (Type field : getYielded(stage->getRegion(0)).getTypes())
     held += std::max(getStorageSize(field), kWordBytes);
+  if (auto scan = dyn_cast<ScanStageOp>(stage); scan && scan.isReducing())
+    held += std::max(getStorageSize(scan.getResultTypes()), kWordBytes);
   heldBytes = std::max(heldBytes, held);
   if (auto scan = dyn_cast<ScanStageOp>(stage)) {
     hasScan = true;
