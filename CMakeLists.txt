@@ -30,8 +30,10 @@ foreach(directory
     include/AccDialect
     lib/IR lib/Analysis lib/Transforms lib/Conversion lib/Compiler
     lib/Runtime lib/Simulator lib/CAPI
-    tools/acc-opt tools/acc-run test)
+    tools/acc-export tools/acc-opt tools/acc-run test)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt)
     add_subdirectory(${directory})
   endif()
 endforeach()
+
+include(Packages)

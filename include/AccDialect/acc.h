@@ -256,6 +256,14 @@ ACC_API acc_status acc_compile(const acc_context *context, const char *source,
                                size_t source_size, const char *name,
                                const acc_compile_options *options,
                                acc_program **program);
+
+/** A program in a file from `acc-export`, whose header gives its address. */
+typedef struct acc_image acc_image;
+/** Takes the image's code for the context's target. Unlike `acc_compile`, this
+ * is in libacc-runtime too. The image must outlive the program. */
+ACC_API acc_status acc_program_load(const acc_context *context,
+                                    const acc_image *image,
+                                    acc_program **program);
 ACC_API void acc_program_free(acc_program *program);
 
 /* What these return lives as long as the program. Past the last argument,

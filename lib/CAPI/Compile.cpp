@@ -1,4 +1,4 @@
-//===- Compile.cpp - The C API: programs ----------------------------------===//
+//===- Compile.cpp - The C API: compiling ---------------------------------===//
 //
 // The only part of the C API that calls the compiler.
 //
@@ -54,27 +54,6 @@ CompileOptions translate(const acc_compile_options &given,
   return options;
 }
 
-/// A null program has no arguments, results or kernels.
-std::span<const acc_type> getArguments(const acc_program *handle) {
-  return handle ? handle->program.getTypes().arguments
-                : std::span<const acc_type>();
-}
-
-std::span<const acc_type> getResults(const acc_program *handle) {
-  return handle ? handle->program.getTypes().results
-                : std::span<const acc_type>();
-}
-
-std::span<const rt::KernelImage> getKernels(const acc_program *handle) {
-  return handle ? handle->program.getExecutable().kernels
-                : std::span<const rt::KernelImage>();
-}
-
-template <typename T>
-const T *lookUp(std::span<const T> items, size_t index) {
-  return index < items.size() ? &items[index] : nullptr;
-}
-
 } // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -104,53 +83,15 @@ acc_status acc_compile(const acc_context *context, const char *source,
   });
 }
 
-void acc_program_free(acc_program *program) { delete program; }
+// These let tools share this library's copy of MLIR, and are no part of the
+// API.
 
-size_t acc_program_argument_count(const acc_program *program) {
-  return getArguments(program).size();
-}
-
-const acc_type *acc_program_argument(const acc_program *program, size_t index) {
-  return lookUp(getArguments(program), index);
-}
-
-size_t acc_program_result_count(const acc_program *program) {
-  return getResults(program).size();
-}
-
-const acc_type *acc_program_result(const acc_program *program, size_t index) {
-  return lookUp(getResults(program), index);
-}
-
-const char *acc_program_warnings(const acc_program *program) {
-  return program ? program->warnings.c_str() : nullptr;
-}
-
-const char *acc_program_explanation(const acc_program *program) {
-  return program ? program->explanation.c_str() : nullptr;
-}
-
-int32_t acc_program_is_cached(const acc_program *program) {
-  return program && program->isCached;
-}
-
-size_t acc_program_kernel_count(const acc_program *program) {
-  return getKernels(program).size();
-}
-
-const char *acc_program_kernel_name(const acc_program *program, size_t index) {
-  const rt::KernelImage *kernel = lookUp(getKernels(program), index);
-  return kernel ? kernel->name.c_str() : nullptr;
-}
-
-const char *acc_program_kernel_ptx(const acc_program *program, size_t index) {
-  const rt::KernelImage *kernel = lookUp(getKernels(program), index);
-  return kernel ? kernel->ptx.c_str() : nullptr;
-}
-
-/// Lets `acc-opt` share this library's copy of MLIR. It is no part of the API.
 extern "C" ACC_API int acc_opt_main(int argc, char **argv) {
   return optMain(argc, argv);
+}
+
+extern "C" ACC_API int acc_export_main(int argc, char **argv) {
+  return exportMain(argc, argv);
 }
 
 // NOLINTEND(readability-identifier-naming)

@@ -5,6 +5,9 @@ acc_add_mlir_library(AccCompiler
   Compiler.cpp
   Dialects.cpp
   Explain.cpp
+  Export/ExportMain.cpp
+  Export/Header.cpp
+  Export/Object.cpp
   Foreign.cpp
   HostCode.cpp
   Jit.cpp

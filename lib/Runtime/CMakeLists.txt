@@ -21,6 +21,7 @@ add_library(AccRuntime STATIC
   Heap.cpp
   HostAllocator.cpp
   HostDevice.cpp
+  Image.cpp
   PinnedMemory.cpp
   Pipeline.cpp
   Profiling.cpp

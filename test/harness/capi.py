@@ -89,6 +89,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "acc_buffer_read": (_Status, _Handle, c_void_p, c_size_t),
     "acc_buffer_free": (None, _Handle),
     "acc_compile": (_Status, _Handle, c_char_p, c_size_t, c_char_p, POINTER(CompileOptions), _Out),
+    "acc_program_load": (_Status, _Handle, _Handle, _Out),
     "acc_program_free": (None, _Handle),
     "acc_program_argument_count": (c_size_t, _Handle),
     "acc_program_argument": (POINTER(Type), _Handle, c_size_t),

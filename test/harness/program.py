@@ -57,8 +57,19 @@ class Program:
         text = source.encode() if isinstance(source, str) else source
         library, handle = capi.library(), c_void_p()
         library.acc_compile(context, text, len(text), name.encode(), byref(options), byref(handle))
-        weakref.finalize(self, library.acc_program_free, handle)
+        self._adopt(context, handle)
 
+    @classmethod
+    def load(cls, context: c_void_p, image: int) -> "Program":
+        """The program in the `acc_image` at an address."""
+        program, handle = cls.__new__(cls), c_void_p()
+        capi.library().acc_program_load(context, image, byref(handle))
+        program._adopt(context, handle)
+        return program
+
+    def _adopt(self, context: c_void_p | None, handle: c_void_p) -> None:
+        library = capi.library()
+        weakref.finalize(self, library.acc_program_free, handle)
         self._context, self._handle = context, handle
         self.arguments = [
             ValueType.of(library.acc_program_argument(handle, index).contents)

@@ -51,6 +51,9 @@ class Target:
         options.setdefault("tuning", "small-tiles=1" if self.small_tiles else "")
         return Program(_context(self.name), source, **options)
 
+    def load(self, image: int) -> Program:
+        return Program.load(_context(self.name), image)
+
     def upload(self, values: Values, *, offset: int = 0, element: str | None = None) -> DeviceArray:
         """Copies to the target's memory, `offset` elements past an aligned address."""
         if element is None:

@@ -43,6 +43,8 @@ Compilation compile(std::string_view source, std::string_view name,
 
 /// The whole of `acc-opt`.
 int optMain(int argc, char **argv);
+/// The whole of `acc-export`.
+int exportMain(int argc, char **argv);
 
 } // namespace acc
 

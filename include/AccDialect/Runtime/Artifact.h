@@ -14,7 +14,7 @@
 
 namespace acc::rt {
 
-/// Changes with the serial form, and with the meaning of anything in Abi.h.
+/// Changes with the serial form, and with the meaning of Abi.h or Image.h.
 inline constexpr uint32_t kArtifactVersion = 1;
 
 struct Artifact {

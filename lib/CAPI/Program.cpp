@@ -1,0 +1,100 @@
+//===- Program.cpp - The C API: programs ----------------------------------===//
+
+#include "AccDialect/Runtime/Image.h"
+#include "Support.h"
+
+using namespace acc;
+using namespace acc::capi;
+
+namespace {
+
+rt::Target getTarget(const acc_context &context) {
+  acc_target target = context.context->getDevice().getInfo().target;
+  if (target == ACC_TARGET_CPU)
+    return rt::Target::Cpu;
+  return target == ACC_TARGET_CUDA ? rt::Target::Cuda : rt::Target::Simulator;
+}
+
+/// A null program has no arguments, results or kernels.
+std::span<const acc_type> getArguments(const acc_program *handle) {
+  return handle ? handle->program.getTypes().arguments
+                : std::span<const acc_type>();
+}
+
+std::span<const acc_type> getResults(const acc_program *handle) {
+  return handle ? handle->program.getTypes().results
+                : std::span<const acc_type>();
+}
+
+std::span<const rt::KernelImage> getKernels(const acc_program *handle) {
+  return handle ? handle->program.getExecutable().kernels
+                : std::span<const rt::KernelImage>();
+}
+
+template <typename T>
+const T *lookUp(std::span<const T> items, size_t index) {
+  return index < items.size() ? &items[index] : nullptr;
+}
+
+} // namespace
+
+// NOLINTBEGIN(readability-identifier-naming)
+
+acc_status acc_program_load(const acc_context *context, const acc_image *image,
+                            acc_program **program) {
+  return guard([&] {
+    require(program, "program") = nullptr;
+    rt::Artifact artifact = rt::loadImage(
+        require(image, "image"), getTarget(require(context, "context")));
+    *program =
+        new acc_program{.program = rt::Program(std::move(artifact.executable)),
+                        .warnings = std::move(artifact.warnings),
+                        .explanation = std::move(artifact.explanation)};
+  });
+}
+
+void acc_program_free(acc_program *program) { delete program; }
+
+size_t acc_program_argument_count(const acc_program *program) {
+  return getArguments(program).size();
+}
+
+const acc_type *acc_program_argument(const acc_program *program, size_t index) {
+  return lookUp(getArguments(program), index);
+}
+
+size_t acc_program_result_count(const acc_program *program) {
+  return getResults(program).size();
+}
+
+const acc_type *acc_program_result(const acc_program *program, size_t index) {
+  return lookUp(getResults(program), index);
+}
+
+const char *acc_program_warnings(const acc_program *program) {
+  return program ? program->warnings.c_str() : nullptr;
+}
+
+const char *acc_program_explanation(const acc_program *program) {
+  return program ? program->explanation.c_str() : nullptr;
+}
+
+int32_t acc_program_is_cached(const acc_program *program) {
+  return program && program->isCached;
+}
+
+size_t acc_program_kernel_count(const acc_program *program) {
+  return getKernels(program).size();
+}
+
+const char *acc_program_kernel_name(const acc_program *program, size_t index) {
+  const rt::KernelImage *kernel = lookUp(getKernels(program), index);
+  return kernel ? kernel->name.c_str() : nullptr;
+}
+
+const char *acc_program_kernel_ptx(const acc_program *program, size_t index) {
+  const rt::KernelImage *kernel = lookUp(getKernels(program), index);
+  return kernel ? kernel->ptx.c_str() : nullptr;
+}
+
+// NOLINTEND(readability-identifier-naming)

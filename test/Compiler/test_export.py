@@ -1,0 +1,141 @@
+"""acc-export, and the programs that link what it writes."""
+
+import ctypes
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from Execute.directives import ENTRIES
+from Execute.test_files import check
+from harness import BIN_DIR, InvalidArgumentError, Target
+
+from .conftest import run
+
+HERE = Path(__file__).parent
+EXPORT = BIN_DIR / "acc-export"
+NOTHING = "func.func @main() { return }"
+
+
+@pytest.fixture
+def device(target):
+    if target.name == "sim":
+        pytest.skip("nothing is exported for the simulator")
+    return target
+
+
+def compile_c(*arguments):
+    compiler = shutil.which("clang-22") or "cc"
+    run(compiler, "-pedantic", "-Wall", "-Wextra", "-Werror", *arguments)
+
+
+def export_image(directory, source, *options):
+    library = directory / "libexported.so"
+    run(EXPORT, source, "--name=exported", "-o", library, *options)
+    getter = ctypes.CDLL(str(library)).exported_image
+    getter.restype = ctypes.c_void_p
+    return getter()
+
+
+# The last function of each file of execution tests.
+SAMPLES = {entry.path: entry for entry in ENTRIES if not entry.options}.values()
+
+
+@pytest.mark.parametrize("entry", SAMPLES, ids=str)
+def test_runs_like_a_compiled_program(device, entry, tmp_path):
+    options = [f"--entry={entry.name}", f"--target={device.name}", "--chip=sm_75"]
+    program = device.load(export_image(tmp_path, entry.path, *options))
+    for call in entry.calls:
+        check(program, entry, call, call.inputs)
+
+
+@pytest.mark.parametrize("suffix", [".o", ".so"])
+def test_typed_header_with_the_runtime_alone(device, prefix, tmp_path, suffix):
+    files = [tmp_path / f"{entry}{suffix}" for entry in ("mixed", "positive")]
+    for file in files:
+        run(EXPORT, HERE / "exported.mlir", f"--entry={file.stem}", "--chip=sm_75", "-o", file)
+    compile_c(
+        "-std=c99", HERE / "exported.c", *files, "-o", tmp_path / "host",
+        f"-I{tmp_path}", f"-I{prefix}/include", f"-L{prefix}/lib", "-lacc-runtime", "-lm",
+        f"-Wl,-rpath,{prefix}/lib:{tmp_path}",
+    )  # fmt: skip
+    assert run(tmp_path / "host", device.name) == "done\n"
+    assert "libacc.so" not in run("ldd", tmp_path / "host")
+
+
+def test_the_runtime_is_small(prefix):
+    library = prefix / "lib/libacc-runtime.so"
+    assert library.stat().st_size < 2_000_000
+    assert b"_ZN4llvm" not in library.read_bytes()
+
+
+@pytest.fixture(scope="module")
+def nbody(build_example):
+    return build_example("nbody") / "nbody"
+
+
+def test_nbody_example(device, nbody):
+    n, steps, dt = 300, 21, 0.01
+    height = np.arange(n) / n
+    x, y = np.cos(20 * height), np.sin(20 * height)
+    positions, velocities = np.stack([x, y, height], 1), np.stack([-y / 2, x / 2, 0 * x], 1)
+    for _ in range(steps):
+        towards = positions[None] - positions[:, None]
+        scale = (1 + height) / n / ((towards**2).sum(2) + 0.01) ** 1.5
+        velocities = velocities + dt * (towards * scale[..., None]).sum(1)
+        positions = positions + dt * velocities
+    found = np.loadtxt(run(nbody, device.name, str(n), str(steps)).splitlines())
+    np.testing.assert_allclose(found, positions, atol=1e-4)
+
+
+def test_names_stay_text_in_the_header(prefix, tmp_path):
+    source = tmp_path / "a{0}??\\\n#error é.mlir"
+    source.write_text('func.func @"*/\\0A#error /*"() { return }')
+    run(EXPORT, source, "--entry=*/\n#error /*", "--name=tame", "-o", tmp_path / "tame.o")
+    assert "#error" not in (tmp_path / "tame.h").read_text()
+    (tmp_path / "user.c").write_text('#include "tame.h"\n')
+    for language in (["-xc", "-std=c99"], ["-xc++", "-std=c++11"]):
+        compile_c(*language, "-fsyntax-only", f"-I{prefix}/include", tmp_path / "user.c")
+
+
+def test_loading_says_what_is_wrong(tmp_path):
+    (tmp_path / "nothing.mlir").write_text(NOTHING)
+    image = export_image(tmp_path, tmp_path / "nothing.mlir", "--target=cuda")
+    with pytest.raises(InvalidArgumentError, match="not exported for this context's target"):
+        Target("cpu").load(image)
+    from_the_future = (ctypes.c_uint64 * 5)(1000)
+    with pytest.raises(InvalidArgumentError, match="another version of acc"):
+        Target("cpu").load(ctypes.addressof(from_the_future))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("missing.mlir -o old.o", "No such file"),
+        ("old.mlir -o old.a", "ends in .o or .so"),
+        ("old.mlir -o old.o --entry=other", "there is no function 'other'"),
+        ("old.mlir -o old.o --name=a;b", "cannot start names in C"),
+        ("old.mlir -o old.o --name=acc", "are the library's"),
+        ("old.mlir -o old.o --cpu=i386", "unsupported CPU 'i386'"),
+        ("old.mlir -o old.o --chip=sm_1", "unsupported chip 'sm_1'"),
+        ("old.mlir -o nowhere/old.o", "No such file"),
+        ("old.mlir -o old.so", "could not link"),
+    ],
+)
+def test_a_failure_changes_no_file(tmp_path, arguments, message):
+    before = {"old.mlir": NOTHING, "old.o": "object", "old.so": "library", "old.h": "header"}
+    for name, text in before.items():
+        (tmp_path / name).write_text(text)
+    done = subprocess.run(
+        [EXPORT, *arguments.split()],
+        cwd=tmp_path,
+        env={**os.environ, "CC": "false"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.returncode, message in done.stderr) == (1, True), done.stderr
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == before
