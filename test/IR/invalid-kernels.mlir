@@ -53,8 +53,22 @@ func.func @fold_init(%n: index, %z: f32) {
 
 func.func @scan_init(%n: index, %z: f32) {
   %0 = acc.delay [] -> tensor<f32> () {
-    // expected-error @below {{expects an init and results of type ('f32'), or neither}}
-    %1 = acc.kernel.scan [%n] init(%n : index)
+    // expected-error @below {{expects an init of type ('f32')}}
+    %1 = acc.kernel.scan [%n] init(%n : index) -> index
+      read (%i: index) { acc.yield %z : f32 }
+      combine (%l: f32, %r: f32) { acc.yield %l : f32 }
+      write (%i: index, %before: f32, %after: f32) { acc.yield }
+    acc.yield %z : f32
+  }
+  return
+}
+
+// -----
+
+func.func @scan_total_without_init(%n: index, %z: f32) {
+  %0 = acc.delay [] -> tensor<f32> () {
+    // expected-error @below {{expects a result for each init}}
+    %1 = acc.kernel.scan [%n] -> f32
       read (%i: index) { acc.yield %z : f32 }
       combine (%l: f32, %r: f32) { acc.yield %l : f32 }
       write (%i: index, %before: f32, %after: f32) { acc.yield }

@@ -21,7 +21,7 @@ func.func @delay(%a: tensor<?xf32>, %n: index) {
 // CHECK: acc.kernel [%arg1] into(%arg0 : tensor<?xf32>) (%[[ROW:.*]]: index, %[[OUT:.*]]: !acc.out<f32>) {
 // CHECK: %[[TOTAL:.*]] = acc.kernel.fold [%arg1] init(%arg2 : f32) {commutative} -> f32 read (
 // CHECK: } combine (
-// CHECK: acc.kernel.scan [%arg1] init(%[[TOTAL]] : f32) read (
+// CHECK: acc.kernel.scan [%arg1] init(%[[TOTAL]] : f32) -> f32 read (
 // CHECK: } combine (
 // CHECK: } write (%[[I:.*]]: index, %{{.*}}: f32, %[[AFTER:.*]]: f32, %{{.*}}: i1) {
 // CHECK-NEXT: acc.write %[[AFTER]], %[[OUT]][%[[I]]] : f32
@@ -32,7 +32,7 @@ func.func @stages(%a: tensor<?xf32>, %n: index, %z: f32, %flag: i1) {
     %total = acc.kernel.fold [%n] init(%z : f32) {commutative} -> f32
       read (%i: index) { acc.yield %z : f32 }
       combine (%l: f32, %r: f32) { acc.yield %l : f32 }
-    %last = acc.kernel.scan [%n] init(%total : f32)
+    %last = acc.kernel.scan [%n] init(%total : f32) -> f32
       read (%i: index) { acc.yield %z, %flag : f32, i1 }
       combine (%l: f32, %r: f32) { acc.yield %l : f32 }
       write (%i: index, %before: f32, %after: f32, %passed: i1) {
@@ -42,6 +42,33 @@ func.func @stages(%a: tensor<?xf32>, %n: index, %z: f32, %flag: i1) {
     acc.kernel.map [%n] (%i: index) {
       acc.update %z into %out[%row] if %flag : f32 into !acc.out<f32>
         combine (%new: f32, %old: f32) { acc.yield %new : f32 }
+      acc.yield
+    }
+    acc.yield
+  }
+  return
+}
+
+// CHECK-LABEL: func @tiles
+// CHECK: %[[TILE:.*]] = acc.local [64] : !acc.out<f32>
+// CHECK: acc.kernel.loop [%arg1] (%{{.*}}: index) {
+// CHECK: acc.kernel.scan [%arg1] -> index read (%[[I:.*]]: index) {
+// CHECK-NEXT: %[[J:.*]] = acc.neighbour mirror %[[I]] by -2 in %arg1
+// CHECK-NEXT: acc.reload %[[TILE]][%[[J]]] : f32
+// CHECK: } reduce (%{{.*}}: index, %{{.*}}: index) {
+func.func @tiles(%a: tensor<?xf32>, %n: index) {
+  %b = acc.kernel [] into(%a : tensor<?xf32>) (%out: !acc.out<f32>) {
+    %tile = acc.local [64] : !acc.out<f32>
+    acc.kernel.loop [%n] (%turn: index) {
+      %last = acc.kernel.scan [%n] -> index
+        read (%i: index) {
+          %j = acc.neighbour mirror %i by -2 in %n
+          %x = acc.reload %tile[%j] : f32
+          acc.yield %x : f32
+        }
+        combine (%l: f32, %r: f32) { acc.yield %l : f32 }
+        write (%i: index, %before: f32, %after: f32) { acc.yield %i : index }
+        reduce (%l: index, %r: index) { acc.yield %r : index }
       acc.yield
     }
     acc.yield
