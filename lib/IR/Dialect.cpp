@@ -1,5 +1,6 @@
 //===- Dialect.cpp - Registration, and the generated definitions ----------===//
 
+#include "Bytecode.h"
 #include "Syntax.h"
 
 #include "AccDialect/IR/Ops.h"
@@ -24,6 +25,7 @@ using namespace mlir::accel;
 #include "AccDialect/IR/Ops.cpp.inc"
 
 void AccDialect::initialize() {
+  addInterfaces<AccBytecodeInterface>();
   addTypes<WindowType, OutType>();
   addOperations<
 #define GET_OP_LIST
