@@ -14,6 +14,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME Runtime)
 set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers
@@ -28,9 +29,9 @@ include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include)
 
 foreach(directory
     include/AccDialect
-    lib/IR lib/Analysis lib/Transforms lib/Conversion lib/Compiler
-    lib/Runtime lib/Simulator lib/CAPI
-    tools/acc-export tools/acc-opt tools/acc-run test)
+    lib/IR lib/Analysis lib/Transforms lib/Conversion lib/Embedding
+    lib/Compiler lib/Runtime lib/Simulator lib/CAPI
+    tools/acc-export tools/acc-opt tools/acc-plugin tools/acc-run test)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt)
     add_subdirectory(${directory})
   endif()

@@ -30,6 +30,7 @@ def pytest_addoption(parser):
         help="some of cpu,sim,cuda; if cuda is named, a missing GPU is a failure",
     )
     group.addoption("--huge", action="store_true", help="also run the tests that need a large GPU")
+    group.addoption("--rebuild", action="store_true", help="also run tests that build acc again")
     group.addoption(
         "--light",
         action="store_true",
@@ -46,6 +47,8 @@ def is_wanted(config, item):
     target, names = target_of(item), config.option.targets
     if target and names and target.name not in names:
         return False
+    if item.get_closest_marker("rebuild"):
+        return config.option.rebuild
     if item.get_closest_marker("huge"):
         return config.option.huge and not config.option.light
     return not (config.option.light and item.get_closest_marker("heavy"))

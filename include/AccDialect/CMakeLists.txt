@@ -1,7 +1,8 @@
 include_directories(${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/include)
 configure_file(IR/DialectName.td.in IR/DialectName.td)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Transforms
-                    ${CMAKE_CURRENT_BINARY_DIR}/Conversion)
+                    ${CMAKE_CURRENT_BINARY_DIR}/Conversion
+                    ${CMAKE_CURRENT_BINARY_DIR}/Embedding)
 
 set(LLVM_TARGET_DEFINITIONS IR/Ops.td)
 mlir_tablegen(IR/Dialect.h.inc -gen-dialect-decls)
@@ -18,5 +19,8 @@ mlir_tablegen(Transforms/Passes.h.inc -gen-pass-decls -name AccTransforms)
 
 set(LLVM_TARGET_DEFINITIONS Conversion/Passes.td)
 mlir_tablegen(Conversion/Passes.h.inc -gen-pass-decls -name AccConversion)
+
+set(LLVM_TARGET_DEFINITIONS Embedding/Passes.td)
+mlir_tablegen(Embedding/Passes.h.inc -gen-pass-decls -name AccEmbedding)
 
 add_public_tablegen_target(AccIncGen)

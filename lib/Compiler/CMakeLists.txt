@@ -1,9 +1,14 @@
+# As much as another MLIR compiler needs.
+acc_add_mlir_library(AccPipelines
+  Dialects.cpp
+  Pipelines.cpp
+  LINK AccConversion AccEmbedding AccTransforms)
+
 acc_add_mlir_library(AccCompiler
   Build.cpp
   Cache.cpp
   CodeGen.cpp
   Compiler.cpp
-  Dialects.cpp
   Explain.cpp
   Export/ExportMain.cpp
   Export/Header.cpp
@@ -12,10 +17,9 @@ acc_add_mlir_library(AccCompiler
   HostCode.cpp
   Jit.cpp
   OptMain.cpp
-  Pipelines.cpp
   Ptx.cpp
   Source.cpp
-  LINK AccConversion AccTransforms AccRuntime $<TARGET_NAME_IF_EXISTS:AccSimulator>)
+  LINK AccPipelines AccRuntime $<TARGET_NAME_IF_EXISTS:AccSimulator>)
 
 set_source_files_properties(Foreign.cpp PROPERTIES
   COMPILE_DEFINITIONS ACC_LIBDEVICE="${ACC_LIBDEVICE}"

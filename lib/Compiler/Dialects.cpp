@@ -2,6 +2,7 @@
 
 #include "AccDialect/Compiler/Pipelines.h"
 #include "AccDialect/IR/Ops.h"
+#include "AccDialect/Registration.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -28,4 +29,21 @@ void accel::registerDialects(DialectRegistry &registry) {
   registerGPUDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
   registerNVVMDialectTranslation(registry);
+}
+
+llvm::Error accel::registerAccDialect(DialectRegistry &registry) {
+  // A registry tells whose a name is only by making the dialect.
+  StringRef name = AccDialect::getDialectNamespace();
+  if (DialectAllocatorFunctionRef allocate =
+          registry.getDialectAllocator(name)) {
+    MLIRContext scratch(MLIRContext::Threading::DISABLED);
+    if (!isa_and_present<AccDialect>(allocate(&scratch)))
+      return llvm::createStringError(
+          "another dialect is registered as '" + name +
+          "', as upstream's OpenACC is by registerAllDialects; leave that one "
+          "out, or build "
+          "acc with -DACC_DIALECT_NAME=accel");
+  }
+  registerDialects(registry);
+  return llvm::Error::success();
 }

@@ -3,6 +3,8 @@
 #include "AccDialect/Compiler/Pipelines.h"
 
 #include "AccDialect/Conversion/Passes.h"
+#include "AccDialect/Embedding/Passes.h"
+#include "AccDialect/Registration.h"
 #include "AccDialect/Transforms/Passes.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
@@ -86,14 +88,23 @@ static void registerPipeline(StringRef name, StringRef description,
                                .fastMath = given.fastMath,
                                .fuse = given.fuse,
                                .tuning = given.tuning};
+        // Up to fusion arrays are tensors, which a host's own ops can use.
+        bool keepsTensors = count <= 2;
+        OpPassManager islands(ModuleOp::getOperationName());
         for (auto addPhase : ArrayRef(kPhases).take_front(count))
-          addPhase(pm, options);
+          addPhase(keepsTensors ? islands : pm, options);
+        if (keepsTensors)
+          pm.addPass(createOnIslands(std::move(islands)));
       });
 }
 
-void accel::registerPassesAndPipelines() {
+void accel::registerAccPasses() {
   registerAccTransformsPasses();
   registerAccConversionPasses();
+  registerAccEmbeddingPasses();
+}
+
+void accel::registerAccPipelines() {
   registerPipeline("acc-delay", "Lower to delayed arrays", 1, Target::Cuda);
   registerPipeline("acc-fuse", "Lower to fused kernels", 2, Target::Cuda);
   registerPipeline("acc-to-buffers", "Lower to kernels on buffers", 3,

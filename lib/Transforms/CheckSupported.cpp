@@ -1,6 +1,7 @@
 //===- CheckSupported.cpp - Refuse what the back ends cannot compile ------===//
 
 #include "AccDialect/Transforms/Passes.h"
+#include "AccDialect/Transforms/Supported.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -15,30 +16,50 @@ namespace mlir::accel {
 using namespace mlir;
 using namespace mlir::accel;
 
-static InFlightDiagnostic refuse(Operation *op) {
-  return emitError(op->getLoc()) << "'" << op->getName() << "' ";
-}
+namespace {
+/// Judges one op, without what its regions hold.
+struct Checker {
+  LogicalResult check() const;
+  LogicalResult checkKind() const;
+  LogicalResult checkTypes(TypeRange types) const;
+  LogicalResult checkSignature(func::FuncOp function) const;
+  LogicalResult checkArrayResult() const;
+
+  InFlightDiagnostic complain() const {
+    InFlightDiagnostic error = emitError(op->getLoc());
+    if (isQuiet)
+      error.abandon();
+    return error;
+  }
+  InFlightDiagnostic refuse() const {
+    return complain() << "'" << op->getName() << "' ";
+  }
+
+  Operation *op;
+  bool isQuiet = false;
+};
+} // namespace
 
 static bool isScalarOp(Operation *op) {
   return isa_and_present<arith::ArithDialect, math::MathDialect>(
       op->getDialect());
 }
 
-static LogicalResult checkKind(Operation *op) {
+LogicalResult Checker::checkKind() const {
   if (isa<RetainOp, ReleaseOp>(op))
-    return refuse(op) << "is placed by the compiler, and cannot be an input";
+    return refuse() << "is placed by the compiler, and cannot be an input";
   if (auto truncation = dyn_cast<arith::TruncFOp>(op);
       truncation && truncation.getRoundingmode())
-    return refuse(op) << "is supported only without a rounding mode";
+    return refuse() << "is supported only without a rounding mode";
   if (isa<arith::ScalingExtFOp, arith::ScalingTruncFOp>(op))
-    return refuse(op) << "is not supported";
+    return refuse() << "is not supported";
   if (isScalarOp(op) || isa_and_present<AccDialect>(op->getDialect()) ||
       isa<func::FuncOp, func::CallOp, func::ReturnOp, scf::IfOp, scf::ForOp,
           scf::WhileOp, scf::ConditionOp, scf::YieldOp, tensor::CastOp,
           tensor::DimOp, tensor::ExtractOp, affine::AffineLinearizeIndexOp,
           affine::AffineDelinearizeIndexOp>(op))
     return success();
-  return refuse(op) << "is not supported";
+  return refuse() << "is not supported";
 }
 
 static bool isTooLarge(Type type) {
@@ -50,75 +71,81 @@ static bool isTooLarge(Type type) {
   return count > kMaxElements;
 }
 
-static LogicalResult checkTypes(Operation *op, TypeRange types) {
+LogicalResult Checker::checkTypes(TypeRange types) const {
   if (auto large = llvm::find_if(types, isTooLarge); large != types.end())
-    return refuse(op) << "has the type " << *large
-                      << ", past the limit of 2^48 elements";
+    return refuse() << "has the type " << *large
+                    << ", past the limit of 2^48 elements";
   for (Type type : types)
     if (!isElementType(type) && !isArrayType(type))
-      return refuse(op) << "has the unsupported type " << type
-                        << "; elements are i1, i8 to i64, index, f16, bf16, "
-                           "f32 or f64, and arrays are tensors of rank 0 to "
-                        << kMaxRank;
+      return refuse() << "has the unsupported type " << type
+                      << "; elements are i1, i8 to i64, index, f16, bf16, "
+                         "f32 or f64, and arrays are tensors of rank 0 to "
+                      << kMaxRank;
   return success();
 }
 
-static LogicalResult checkSignature(func::FuncOp function) {
+LogicalResult Checker::checkSignature(func::FuncOp function) const {
   FunctionType type = function.getFunctionType();
-  if (failed(checkTypes(function, type.getInputs())) ||
-      failed(checkTypes(function, type.getResults())))
+  if (failed(checkTypes(type.getInputs())) ||
+      failed(checkTypes(type.getResults())))
     return failure();
   bool isScalar = llvm::all_of(type.getInputs(), isElementType) &&
                   llvm::all_of(type.getResults(), isElementType);
   if (function.isExternal() && (!isScalar || type.getNumResults() != 1))
-    return emitError(function.getLoc(), "a function with no body must take "
-                                        "scalars and return one; for arrays, "
-                                        "use ")
-           << ForeignOp::getOperationName();
+    return complain() << "a function with no body must take "
+                         "scalars and return one; for arrays, "
+                         "use "
+                      << ForeignOp::getOperationName();
   return success();
 }
 
 /// Checks an op that gives an array.
-static LogicalResult checkArrayResult(Operation *op) {
+LogicalResult Checker::checkArrayResult() const {
   if (auto constant = dyn_cast<arith::ConstantOp>(op)) {
     if (!isa<DenseIntOrFPElementsAttr>(constant.getValue()))
-      return refuse(op) << "must give an array as dense<…>";
+      return refuse() << "must give an array as dense<…>";
     return success();
   }
   bool picksArray =
       isa<arith::SelectOp>(op) && isElementType(op->getOperand(0).getType());
   if (isScalarOp(op) && !picksArray)
-    return refuse(op) << "works on scalars only; apply it with "
-                      << MapOp::getOperationName();
+    return refuse() << "works on scalars only; apply it with "
+                    << MapOp::getOperationName();
   if (getEnclosingArrayOp(op))
-    return refuse(op) << "cannot give an array inside a scalar function";
+    return refuse() << "cannot give an array inside a scalar function";
   return success();
 }
 
-static LogicalResult check(Operation *op) {
-  if (failed(checkKind(op)) || failed(checkTypes(op, op->getResultTypes())))
+LogicalResult Checker::check() const {
+  if (failed(checkKind()) || failed(checkTypes(op->getResultTypes())))
     return failure();
   if (auto function = dyn_cast<func::FuncOp>(op))
     return checkSignature(function);
   // Inlining may have put it in a scalar function.
   if (op->hasTrait<Collective>())
-    return verifyCollective(op);
+    return isQuiet ? success() : verifyCollective(op);
   if (auto dim = dyn_cast<tensor::DimOp>(op)) {
     int64_t axis = dim.getConstantIndex().value_or(-1);
     int64_t rank = getArrayType(dim.getSource()).getRank();
     if (axis < 0 || axis >= rank)
-      return refuse(op) << "expects a constant axis below the rank, " << rank;
+      return refuse() << "expects a constant axis below the rank, " << rank;
   }
   if (llvm::any_of(op->getResultTypes(), isArrayType))
-    return checkArrayResult(op);
+    return checkArrayResult();
   return success();
+}
+
+bool accel::isSupported(Operation *op) {
+  Checker checker{.op = op, .isQuiet = true};
+  return succeeded(checker.checkTypes(op->getOperandTypes())) &&
+         succeeded(checker.check());
 }
 
 namespace {
 struct CheckSupported : accel::impl::CheckSupportedBase<CheckSupported> {
   void runOnOperation() override {
     WalkResult result = getOperation().walk<WalkOrder::PreOrder>(
-        [](Operation *op) -> WalkResult { return check(op); });
+        [](Operation *op) -> WalkResult { return Checker{op}.check(); });
     if (result.wasInterrupted())
       signalPassFailure();
   }

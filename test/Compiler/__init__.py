@@ -1,1 +1,1 @@
-"""Tests of the disk cache and of exported programs."""
+"""Tests of the disk cache, of exported programs and of embedding."""

@@ -36,9 +36,11 @@ func.func @generate(%n: index) -> tensor<?xindex> {
 // CHECK-LABEL: func @splat
 // CHECK-NOT: dense
 // CHECK: acc.delay
+// CHECK: acc.compute
 func.func @splat() -> tensor<1000xf32> {
   %ones = arith.constant dense<1.0> : tensor<1000xf32>
-  return %ones : tensor<1000xf32>
+  %stored = acc.compute %ones : tensor<1000xf32>
+  return %stored : tensor<1000xf32>
 }
 
 // CHECK-LABEL: func @fold_without_init

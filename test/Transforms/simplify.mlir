@@ -60,11 +60,11 @@ func.func @host_checks_always_stay(%a: tensor<?xf32>, %i: index) -> f32 {
 
 // CHECK-LABEL: func @constant_divisor
 // CHECK-NOT: acc.guard
-// CHECK: arith.divsi
+// CHECK: arith.remsi
 func.func @constant_divisor(%x: i32) -> i32 {
   %three = arith.constant 3 : i32
-  %q = arith.divsi %x, %three : i32
-  return %q : i32
+  %r = acc.mod %x, %three : i32
+  return %r : i32
 }
 
 // CHECK-LABEL: func @equal_extents_prove_a_read

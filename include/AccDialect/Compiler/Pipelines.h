@@ -15,11 +15,9 @@ namespace mlir::accel {
 /// Registers `acc`, and only those upstream dialects that it uses. Upstream's
 /// OpenACC dialect has the same name, so it cannot be among them.
 void registerDialects(DialectRegistry &registry);
-/// Registers each pass, and the pipelines `--acc-delay`, `--acc-fuse`,
-/// `--acc-to-gpu`, `--acc-to-nvvm` and `--acc-to-cpu`.
-void registerPassesAndPipelines();
 
 // The phases, in order. Each expects a module that the one before has left.
+// They take a whole program; among a host's ops, use `createOnIslands`.
 
 /// To delayed arrays, with every check explicit.
 void addDelayPasses(OpPassManager &pm, const ::acc::CompileOptions &options);

@@ -1,0 +1,16 @@
+//===- Supported.h - What the back ends can compile -------------*- C++ -*-===//
+
+#ifndef ACCDIALECT_TRANSFORMS_SUPPORTED_H
+#define ACCDIALECT_TRANSFORMS_SUPPORTED_H
+
+#include "mlir/IR/Operation.h"
+
+namespace mlir::accel {
+
+/// Whether a program may hold this op and its operands. Says nothing of what
+/// its regions hold, or of the functions that it calls.
+bool isSupported(Operation *op);
+
+} // namespace mlir::accel
+
+#endif // ACCDIALECT_TRANSFORMS_SUPPORTED_H
