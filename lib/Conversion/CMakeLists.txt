@@ -2,6 +2,7 @@ acc_add_mlir_library(AccConversion
   AccToCPU/AccToCPU.cpp
   AccToGPU/AccToGPU.cpp
   AccToGPU/Batch.cpp
+  AccToGPU/Fetch.cpp
   AccToGPU/Fold.cpp
   AccToGPU/Gpu.cpp
   AccToGPU/Plan.cpp

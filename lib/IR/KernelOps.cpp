@@ -96,6 +96,14 @@ LogicalResult ScanStageOp::verify() {
   return verifyFunction(*this, getWriter(), "writer", written, reduced);
 }
 
+LogicalResult FetchOp::verify() {
+  SmallVector<Type> fields =
+      llvm::map_to_vector(getResultTypes(), [](Type out) {
+        return cast<OutType>(out).getElementType();
+      });
+  return verifyFunction(*this, getBody(), "body", getBegin().getType(), fields);
+}
+
 LogicalResult DelinearizeOp::verify() {
   if (getIndices().size() != getExtents().size())
     return emitOpError("expects a result for each extent");

@@ -76,7 +76,7 @@ LogicalResult Checker::checkTypes(TypeRange types) const {
     return refuse() << "has the type " << *large
                     << ", past the limit of 2^48 elements";
   for (Type type : types)
-    if (!isElementType(type) && !isArrayType(type))
+    if (!isElementType(type) && !isArrayType(type) && !isa<OutType>(type))
       return refuse() << "has the unsupported type " << type
                       << "; elements are i1, i8 to i64, index, f16, bf16, "
                          "f32 or f64, and arrays are tensors of rank 0 to "

@@ -43,6 +43,8 @@ struct Tuning {
   int blockThreads = 256;
   /// For the cells of a tile in local arrays.
   int tileItems = 4;
+  /// For the runs that a warp fetches for a segmented op.
+  int fetchItems = 8;
   /// The longest row that always gets no more than a warp.
   int warpRow = 1024;
   /// With this many rows, a warp each fills the device.

@@ -197,6 +197,27 @@ def Acc_LocalOp : Acc_Op<"local"> {
   let assemblyFormat = "` ` `[` $size `]` attr-dict `:` qualified(type($result))";
 }
 
+def Acc_FetchOp : Acc_Op<"fetch", [RecursiveMemoryEffects]> {
+  let summary = "Copies a short run of elements to local arrays";
+  let description = [{
+    The results hold, from offset 0, what the function yields for the `size`
+    positions from `begin` on that come before `end`.
+
+    It stands directly in a scan stage whose length is a multiple of 32. From one
+    position of that stage to the next, `begin` grows by at most `size` and `end`
+    stays, so that the lanes of a warp can fetch their runs together.
+  }];
+  let arguments = (ins Index:$begin, Index:$end,
+                       ConfinedAttr<I32Attr, [IntPositive]>:$size);
+  let results = (outs Variadic<Acc_Out>:$results);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = [{
+    $size `from` $begin `below` $end attr-dict `->` type($results)
+    `` custom<Function>($body)
+  }];
+  let hasVerifier = 1;
+}
+
 def Acc_OutHoldsValue : TypesMatchWith<
     "destination holds the value's type", "value", "out",
     "::mlir::accel::OutType::get($_ctxt, $_self)">;

@@ -253,6 +253,11 @@ void Application::store(MutableArrayRef<Stream> streams) {
 }
 
 void Application::compute(Operation &op) {
+  if (auto fetch = dyn_cast<FetchOp>(op)) {
+    for (IRMapping &item : items)
+      item.map(op.getResults(), emitConvergedFetch(g, fetch, item));
+    return;
+  }
   // Further arguments are garbage where an item does not exist.
   bool isPredicated =
       writesArrays(&op) || (!arguments.empty() && !isSafeToSpeculate(&op));

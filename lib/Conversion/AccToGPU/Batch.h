@@ -55,6 +55,9 @@ private:
   bool isTakenWhole = false;
 };
 
+/// Emits a fetch that all lanes of a warp reach, and returns its results.
+Values emitConvergedFetch(Gpu &g, FetchOp op, const IRMapping &scope);
+
 /// Emits an update that all lanes of a warp reach. If it is costly, lanes with
 /// the same offset first combine their tuples.
 void emitConvergedUpdate(Gpu &g, UpdateOp op, IRMapping scope, Value condition);

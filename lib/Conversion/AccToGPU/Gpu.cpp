@@ -82,6 +82,8 @@ Int Gpu::getBlockNumber() {
 
 void Gpu::barrier() { gpu::BarrierOp::create(*this); }
 
+void Gpu::syncWarp() { NVVM::SyncWarpOp::create(*this, i32(kAllLanes)); }
+
 static Values shuffleWords(Gpu &g, ValueRange tuple, Value lanes,
                            gpu::ShuffleMode mode) {
   Values words = g.toWords(tuple);

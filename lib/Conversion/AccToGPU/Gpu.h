@@ -26,6 +26,8 @@ public:
   Int getBlockNumber();
 
   void barrier();
+  /// Orders the accesses of the lanes of one warp.
+  void syncWarp();
   /// The tuple of another lane, or the caller's own if there is no such lane.
   Values shuffle(ValueRange tuple, Value source);
   Values shuffleUp(ValueRange tuple, Value distance);

@@ -49,6 +49,8 @@ struct Profile {
   /// The bytes of registers that an element occupies while it waits.
   int64_t heldBytes = 0;
   bool hasScan = false;
+  /// A fetch needs neighbouring lanes at neighbouring positions.
+  bool hasFetch = false;
 
   void addAccesses(Block &block);
   void addStage(Operation *stage);
@@ -57,6 +59,13 @@ struct Profile {
 };
 
 } // namespace
+
+static int64_t countHeldBytes(TypeRange types) {
+  int64_t bytes = 0;
+  for (Type type : llvm::make_filter_range(types, isElementType))
+    bytes += std::max(getStorageSize(type), kWordBytes);
+  return bytes;
+}
 
 void Profile::addAccesses(Block &block) {
   Strides strides(block);
@@ -77,6 +86,7 @@ void Profile::addAccesses(Block &block) {
   for (auto write : block.getOps<WriteOp>())
     add(write.getValue(), write.getOffset());
   work += estimateWork(*block.getParent());
+  hasFetch |= !block.getOps<FetchOp>().empty();
   // Loads are in flight together, but need not outlast their arrival.
   heldBytes = std::max(heldBytes, loaded / 2);
 }
@@ -86,11 +96,18 @@ void Profile::addStage(Operation *stage) {
   if (isa<MapStageOp>(stage))
     return;
   work += 2 * estimateWork(stage->getRegion(1));
-  int64_t held = 0;
-  for (Type field : getYielded(stage->getRegion(0)).getTypes())
-    held += std::max(getStorageSize(field), kWordBytes);
-  if (auto scan = dyn_cast<ScanStageOp>(stage); scan && scan.isReducing())
-    held += std::max(getStorageSize(scan.getResultTypes()), kWordBytes);
+  int64_t held = countHeldBytes(getYielded(stage->getRegion(0)).getTypes());
+  // A writer needs room too, for what it loads, scatters and yields.
+  if (auto scan = dyn_cast<ScanStageOp>(stage)) {
+    Block &writer = scan.getWriter().front();
+    Strides strides(writer);
+    for (Operation &op : writer)
+      if (!strides.isInvariant(&op) &&
+          isa<ReadOp, ReloadOp, UpdateOp, YieldOp>(op))
+        held += countHeldBytes(op.getNumResults() > 0
+                                   ? TypeRange(op.getResultTypes())
+                                   : TypeRange(op.getOperandTypes()));
+  }
   heldBytes = std::max(heldBytes, held);
   if (auto scan = dyn_cast<ScanStageOp>(stage)) {
     hasScan = true;
@@ -106,7 +123,7 @@ Variant Profile::fit(Strategy strategy, int threads, int items,
       std::min(items * kWordBytes / std::max<int64_t>(heldBytes, 1),
                tuning.unrollBudget / work);
   int64_t wanted = items * std::max<int64_t>(kWordBytes / narrowest, 1);
-  int64_t count = std::clamp<int64_t>(affordable, 1, wanted);
+  int64_t count = hasFetch ? 1 : std::clamp<int64_t>(affordable, 1, wanted);
   count = static_cast<int64_t>(llvm::bit_floor<uint64_t>(count));
 
   // Wide accesses leave the lanes of a scattered read far apart. A scan needs
@@ -176,7 +193,7 @@ SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
     profile.addStage(stage);
 
   SmallVector<Variant> variants;
-  if (readsAcrossRows(kernel))
+  if (!profile.hasFetch && readsAcrossRows(kernel))
     variants.push_back({.strategy = Strategy::ThreadPerRow,
                         .threads = tuning.rowThreads,
                         .maxLength = tuning.rowItems,

@@ -72,6 +72,9 @@ private:
           return Values{
               call("ballot", getI32Type(), Int(*this, vote.getPred()).toI32())};
         })
+        .Case([&](NVVM::SyncWarpOp) {
+          return Values{call("ballot", getI32Type(), i32(0))};
+        })
         .Case([&](NVVM::MatchSyncOp match) {
           return Values{call("match", getI32Type(), match.getVal())};
         })

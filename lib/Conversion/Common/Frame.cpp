@@ -147,6 +147,20 @@ static Values lowerDelinearize(Emitter &e, DelinearizeOp op) {
   return indices;
 }
 
+/// For a thread that fetches alone.
+static Values lowerFetch(MemoryEmitter &e, FetchOp op) {
+  Values locals;
+  for (Type field : getYielded(op.getBody()).getTypes())
+    locals.push_back(e.allocateOnStack(field, op.getSize()));
+  Int begin = e(op.getBegin());
+  e.loop(begin, (begin + op.getSize()).min(op.getEnd()), 1, [&](Int position) {
+    for (auto [field, local] :
+         llvm::zip(e.apply(op.getBody(), position), locals))
+      e.store(field, e.advance(local, field.getType(), position - begin));
+  });
+  return locals;
+}
+
 static void lowerAccess(MemoryEmitter &e, Operation *op, Value locks) {
   e.setInsertionPoint(op);
   e.setLoc(op->getLoc());
@@ -172,6 +186,7 @@ static void lowerAccess(MemoryEmitter &e, Operation *op, Value locks) {
           .Case([&](LinearizeOp linearize) {
             return Values{lowerLinearize(e, linearize)};
           })
+          .Case([&](FetchOp fetch) { return lowerFetch(e, fetch); })
           .Case([&](DelinearizeOp split) { return lowerDelinearize(e, split); })
           .Default([&](Operation *) -> std::optional<Values> {
             if (!isStage(op))
@@ -219,7 +234,8 @@ void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
     failures->lowerAndReport(body, program.tables);
   for (auto view :
        llvm::make_early_inc_range(body.getOps<UnrealizedConversionCastOp>()))
-    view.erase();
+    if (view.use_empty())
+      view.erase();
 }
 
 void accel::defineSlotWrapper(MemoryEmitter &e, StringRef name,

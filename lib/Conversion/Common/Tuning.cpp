@@ -19,7 +19,7 @@ struct Knob {
 } // namespace
 
 constexpr int kAny = 1 << 30;
-constexpr std::array<Knob, 20> kKnobs{{
+constexpr std::array<Knob, 21> kKnobs{{
     {"map-threads", &Tuning::mapThreads, 32, 1024, true, 64},
     {"map-items", &Tuning::mapItems, 1, 128, true, 4},
     {"fold-threads", &Tuning::foldThreads, 32, 1024, true, 64},
@@ -34,6 +34,7 @@ constexpr std::array<Knob, 20> kKnobs{{
     {"row-items", &Tuning::rowItems, 1, 128, true, 4},
     {"block-threads", &Tuning::blockThreads, 32, 1024, true, 64},
     {"tile-items", &Tuning::tileItems, 1, 32, true, 2},
+    {"fetch-items", &Tuning::fetchItems, 1, 32, true, 2},
     {"warp-row", &Tuning::warpRow, 0, kAny, false, 160},
     {"many-rows", &Tuning::manyRows, 1, kAny, false, 64},
     {"many-columns", &Tuning::manyColumns, 1, kAny, false, 16},

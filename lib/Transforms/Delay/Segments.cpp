@@ -17,10 +17,20 @@
 
 #include "Delayer.h"
 
+#include "AccDialect/Analysis/Operator.h"
+
 using namespace mlir;
 using namespace mlir::accel;
 
-constexpr int64_t kChunkSteps = 32;
+/// Chunks come in whole warps, as `acc.fetch` asks.
+constexpr int64_t kChunkGroup = 32;
+
+/// A chunk's elements take at most 128 bytes of fast memory. An odd number
+/// keeps the lanes of a warp on different banks of it.
+static int64_t getChunkSteps(ValueRange arrays) {
+  int64_t fitting = 128 / getStorageSize(getElementTypes(arrays.getTypes()));
+  return std::clamp<int64_t>(fitting - 1, 0, 31) | 1;
+}
 
 /// Reads an entry of a descriptor. An unsigned one past 2^63 reads as negative.
 static Int readEntry(Delayer &e, Value array, Value position, bool isUnsigned) {
@@ -97,6 +107,8 @@ public:
 private:
   Int getBoundary(Value number);
   Int countValidSteps(Int chunk);
+  Int locate(ValueRange row, Int position);
+  Values fetch(ValueRange row, Int begin);
 
   Delayer &e;
   ValueRange arrays;
@@ -105,6 +117,7 @@ private:
   bool mustCover;
   bool isUnsigned;
   Values extents;
+  int64_t chunkSteps;
   Int length, segments;
   Value offsets;
 };
@@ -116,8 +129,8 @@ MergePath::MergePath(Delayer &e, Op op, Direction direction)
     : e(e), arrays(op.getArrays()), combiner(op.getCombiner()),
       direction(direction), mustCover(isa<ScanSegOp>(op.getOperation())),
       isUnsigned(op->hasAttr(kUnsignedSegments)),
-      extents(e.getTupleExtents(arrays)), length(e, extents.back()),
-      segments(e, e.getExtents(op.getSegments())[0]),
+      extents(e.getTupleExtents(arrays)), chunkSteps(getChunkSteps(arrays)),
+      length(e, extents.back()), segments(e, e.getExtents(op.getSegments())[0]),
       offsets(op.getSegments()) {
   if (!op.getByOffsets()) {
     offsets = sumLengths(e, offsets, length, isUnsigned);
@@ -159,7 +172,7 @@ Int MergePath::getBoundary(Value number) {
 }
 
 Int MergePath::search(Int chunk) {
-  Int diagonal = chunk * kChunkSteps;
+  Int diagonal = chunk * chunkSteps;
   Int reach = getBoundary(e.index(0)) + diagonal;
   Values bounds = e.repeat(
       {(diagonal - length).clamp(0, segments), segments.min(diagonal)},
@@ -176,8 +189,8 @@ Int MergePath::search(Int chunk) {
 /// Checks a chunk's share of the offsets. Gives the chunk's number of steps, or
 /// zero if a check fails.
 Int MergePath::countValidSteps(Int chunk) {
-  Int first = chunk * kChunkSteps;
-  Int end = (first + kChunkSteps).min(segments + 1);
+  Int first = chunk * chunkSteps;
+  Int end = (first + chunkSteps).min(segments + 1);
   auto check = [&](Int number, ValueRange steps) {
     Values result = steps;
     auto require = [&](Value condition, const Complaint &complaint) {
@@ -205,49 +218,74 @@ Int MergePath::countValidSteps(Int chunk) {
     }
     return result;
   };
-  return e(e.loop(first, end, 1, e.index(kChunkSteps), check)[0]);
+  return e(e.loop(first, end, 1, e.index(chunkSteps), check)[0]);
+}
+
+Int MergePath::locate(ValueRange row, Int position) {
+  Int column = direction == Direction::Left ? position : length - 1 - position;
+  return e.linearize(join(row, column), extents);
+}
+
+/// Copies to local arrays all the elements that a chunk may meet.
+Values MergePath::fetch(ValueRange row, Int begin) {
+  SmallVector<Type> types;
+  for (Type field : getElementTypes(arrays.getTypes()))
+    types.push_back(e.getType<OutType>(field));
+  auto op = FetchOp::create(e, types, begin, getBoundary(segments), chunkSteps);
+  e.define(op.getBody(), e.getIndexType(), [&](ValueRange position) {
+    return e.read(arrays, locate(row, e(position[0])), /*once=*/true);
+  });
+  return op.getResults();
 }
 
 Values MergePath::walk(ValueRange row, Int chunk, Int segment,
                        ValueRange entering, ValueRange state, Visitor visitor) {
-  auto getEnd = [&](Int number) {
-    return getBoundary((number + 1).min(segments));
+  // Within the chunk, positions and segments count from its start in 32 bits.
+  Int start = getBoundary(e.index(0));
+  Int begin = start + chunk * chunkSteps - segment;
+  Values run = fetch(row, begin);
+  auto getEnd = [&](Int ended) {
+    Int following = segment + ended.toIndex() + 1;
+    Int end = getBoundary(following.min(segments)) - begin;
+    return end.clamp(0, chunkSteps).toI32();
   };
-  auto step = [&](Int, ValueRange now) {
-    Int current = e(now[0]);
-    Int position = e(now[1]);
-    Int end = e(now[2]);
-    ValueRange partial = now.slice(3, entering.size());
+  Int endsLeft = (segments - segment).min(chunkSteps).toI32();
+
+  auto step = [&](Int number, ValueRange now) {
+    Int ended = e(now[0]);
+    Int taken = number - ended;
+    Int end = e(now[1]);
+    ValueRange partial = now.slice(2, entering.size());
     ValueRange rest = now.take_back(state.size());
 
     auto takeElement = [&] {
-      Int column =
-          direction == Direction::Left ? position : length - 1 - position;
-      Int offset = e.linearize(join(row, column), extents);
-      Values element = e.read(arrays, offset, /*once=*/true);
-      Partial next = merge(partial, join(e.boolean(true), element));
+      Values element{e.boolean(true)};
+      for (auto [local, field] : llvm::zip(run, partial.drop_front()))
+        element.push_back(
+            ReloadOp::create(e, field.getType(), local, taken.toIndex()));
+      Partial next = merge(partial, element);
       if (visitor.element)
-        visitor.element(offset, partial, next);
-      return join(current, position + 1, end, next, rest);
+        visitor.element(locate(row, begin + taken.toIndex()), partial, next);
+      return join(ended, end, next, rest);
     };
     auto endSegment = [&] {
-      Values next =
-          visitor.end ? visitor.end(current, partial, rest) : Values(rest);
-      Int following = current + 1;
+      Values next = visitor.end
+                        ? visitor.end(segment + ended.toIndex(), partial, rest)
+                        : Values(rest);
+      Int following = ended + 1;
       Int followingEnd = getEnd(following);
-      return join(following, position, followingEnd, getNothing(), next);
+      return join(following, followingEnd, getNothing(), next);
     };
     return e.choose(
-        current < segments,
-        [&] { return e.choose(position < end, takeElement, endSegment); }, now);
+        ended < endsLeft,
+        [&] { return e.choose(taken < end, takeElement, endSegment); }, now);
   };
 
-  Int steps = countValidSteps(chunk);
-  Int start = getBoundary(e.index(0));
-  Int position = start + chunk * kChunkSteps - segment;
-  Values initial = join(segment, position, getEnd(segment), entering, state);
-  Values last = e.loop(e.index(0), steps, 1, initial, step);
-  return Values(ArrayRef(last).drop_front(3));
+  Int none = e.i32(0);
+  Int steps = countValidSteps(chunk).toI32();
+  Values last =
+      e.loop(none, steps, 1, join(none, getEnd(none), entering, state), step);
+  return Values(ArrayRef(last).drop_front(2));
 }
 
 void MergePath::scan(ArrayEmitter::Reader reader,
@@ -257,7 +295,8 @@ void MergePath::scan(ArrayEmitter::Reader reader,
     // Threads share a stage only if its length is known on the host.
     OpBuilder::InsertionGuard restore(e);
     e.setInsertionPoint(e.getBlock()->getParentOp());
-    chunks = (length + segments) / kChunkSteps + 1;
+    chunks =
+        ((length + segments) / (chunkSteps * kChunkGroup) + 1) * kChunkGroup;
   }
   Value hasEnded = e.boolean(false);
   Values neutral = join(hasEnded, getNothing());
