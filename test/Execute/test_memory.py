@@ -83,10 +83,12 @@ def cost_of_loop(target, program, size, steps):
 )
 def test_loops_run_in_flat_memory(target, loop, step, arrays):
     program = target.compile(loop_source(loop, step))
-    short, long = (cost_of_loop(target, program, 4096, steps) for steps in (3, 20))
+    short, long = (cost_of_loop(target, program, 4096, steps) for steps in (40, 88))
     assert long.peak_bytes == short.peak_bytes
     assert long.copies == short.copies
-    assert long.launches - short.launches == 17
+    # A counted loop over a stencil takes several steps in a launch.
+    is_tiled = loop is FOR and step is STENCIL_STEP
+    assert long.launches - short.launches in (range(1, 25) if is_tiled else [48])
     assert long.peak_bytes < (arrays + 0.5) * 4096 * 4
     assert long.leaked_bytes == 0
 

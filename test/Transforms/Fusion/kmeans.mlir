@@ -32,7 +32,8 @@ func.func @main(%points: !matrix, %centres: !matrix) -> !indices {
   %labels = acc.generate [%n, %k] -> !grid (%i: index, %j: index) {
     acc.yield %j : index
   }
-  %nearest:2 = acc.fold %distances, %labels init(%infinity, %c0) : !matrix, !grid -> !vector, !indices
+  %nearest:2 = acc.fold %distances, %labels init(%infinity, %c0)
+    : !matrix, !grid -> !vector, !indices
     (%x: f32, %i: index, %y: f32, %j: index) {
       %better = arith.cmpf olt, %y, %x : f32
       %value = arith.select %better, %y, %x : f32
