@@ -91,8 +91,9 @@ static BitVector findUnused(ValueRange values) {
 }
 
 static void eraseYielded(RewriterBase &rewriter, Region &region,
-                         const BitVector &erased) {
+                         BitVector erased) {
   Operation *yield = region.front().getTerminator();
+  erased.resize(yield->getNumOperands());
   rewriter.modifyOpInPlace(yield, [&] { yield->eraseOperands(erased); });
 }
 
@@ -103,30 +104,6 @@ LogicalResult DelayOp::canonicalize(DelayOp op, PatternRewriter &rewriter) {
   eraseYielded(rewriter, op.getBody(), unused);
   rewriter.eraseOpResults(op, unused);
   return success();
-}
-
-LogicalResult KernelOp::canonicalize(KernelOp op, PatternRewriter &rewriter) {
-  for (auto [result, out] : llvm::zip(op.getResults(), op.getOuts())) {
-    bool isDead = result.use_empty() &&
-                  llvm::all_of(out.getUsers(), llvm::IsaPred<WriteOp>);
-    if (!isDead && !out.use_empty())
-      continue;
-    rewriter.replaceAllUsesWith(result,
-                                op.getDestinations()[result.getResultNumber()]);
-    if (op.getNumResults() == 1) {
-      rewriter.eraseOp(op);
-      return success();
-    }
-    for (Operation *write : llvm::make_early_inc_range(out.getUsers()))
-      rewriter.eraseOp(write);
-    BitVector erased(op.getNumResults());
-    erased.set(result.getResultNumber());
-    op.getBody().eraseArgument(out.getArgNumber());
-    op.getDestinationsMutable().erase(result.getResultNumber());
-    rewriter.eraseOpResults(op, erased);
-    return success();
-  }
-  return failure();
 }
 
 /// Marks the values of the combiner that `root` depends on.
@@ -143,12 +120,13 @@ static void markLive(Value root, Block &combiner, DenseSet<Value> &live) {
   }
 }
 
-/// Drops the fields that no used result depends on.
-LogicalResult FoldStageOp::canonicalize(FoldStageOp op,
-                                        PatternRewriter &rewriter) {
+/// Drops from a fold's or a scan's reader, combiner and init those of the
+/// `dead` fields that no other field depends on, and leaves them in `dead`.
+template <typename Op>
+static LogicalResult dropFields(Op op, BitVector &dead,
+                                PatternRewriter &rewriter) {
   Block &combiner = op.getCombiner().front();
-  unsigned fields = op.getNumResults();
-  BitVector dead = findUnused(op.getResults());
+  unsigned fields = dead.size();
   DenseSet<Value> live;
   for (size_t before = 0; before != dead.count();) {
     before = dead.count();
@@ -175,6 +153,63 @@ LogicalResult FoldStageOp::canonicalize(FoldStageOp op,
     for (unsigned field : llvm::reverse(llvm::seq(fields)))
       if (dead[field])
         op.getInitMutable().erase(field);
+  return success();
+}
+
+LogicalResult FoldStageOp::canonicalize(FoldStageOp op,
+                                        PatternRewriter &rewriter) {
+  BitVector dead = findUnused(op.getResults());
+  if (failed(dropFields(op, dead, rewriter)))
+    return failure();
   rewriter.eraseOpResults(op, dead);
   return success();
+}
+
+static LogicalResult dropUnusedFields(ScanStageOp op,
+                                      PatternRewriter &rewriter) {
+  Block &writer = op.getWriter().front();
+  unsigned fields = op.getNumFields();
+  bool hasTotals = !op.isReducing() && op.getNumResults() > 0;
+  BitVector dead = findUnused(writer.getArguments().slice(1, fields));
+  dead &= findUnused(writer.getArguments().slice(1 + fields, fields));
+  if (hasTotals)
+    dead &= findUnused(op.getResults());
+  if (failed(dropFields(op, dead, rewriter)))
+    return failure();
+  writer.eraseArguments([&](BlockArgument argument) {
+    unsigned place = argument.getArgNumber() - 1;
+    return place < 2 * fields && dead[place % fields];
+  });
+  if (hasTotals)
+    rewriter.eraseOpResults(op, dead);
+  return success();
+}
+
+/// Drops the results that are unused or never written, and then the fields that
+/// a scan had only for them.
+LogicalResult KernelOp::canonicalize(KernelOp op, PatternRewriter &rewriter) {
+  for (auto [result, out] : llvm::zip(op.getResults(), op.getOuts())) {
+    bool isDead = result.use_empty() &&
+                  llvm::all_of(out.getUsers(), llvm::IsaPred<WriteOp>);
+    if (!isDead && !out.use_empty())
+      continue;
+    rewriter.replaceAllUsesWith(result,
+                                op.getDestinations()[result.getResultNumber()]);
+    if (op.getNumResults() == 1) {
+      rewriter.eraseOp(op);
+      return success();
+    }
+    for (Operation *write : llvm::make_early_inc_range(out.getUsers()))
+      rewriter.eraseOp(write);
+    BitVector erased(op.getNumResults());
+    erased.set(result.getResultNumber());
+    op.getBody().eraseArgument(out.getArgNumber());
+    op.getDestinationsMutable().erase(result.getResultNumber());
+    rewriter.eraseOpResults(op, erased);
+    return success();
+  }
+  for (auto scan : op.getOps<ScanStageOp>())
+    if (succeeded(dropUnusedFields(scan, rewriter)))
+      return success();
+  return failure();
 }

@@ -16,6 +16,8 @@
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
+#include <unordered_map>
+
 namespace mlir::accel {
 #define GEN_PASS_DEF_SIMPLIFY
 #include "AccDialect/Transforms/Passes.h.inc"
@@ -126,6 +128,48 @@ static void orderMinimum(arith::MinSIOp op, DominanceInfo &dominance) {
   op.replaceAllUsesWith(Value(least));
 }
 
+/// Hashes what an op does, and the outer values that it does it to.
+static size_t hashDeeply(Operation *root) {
+  llvm::hash_code hash(0);
+  root->walk([&](Operation *op) {
+    hash = llvm::hash_combine(hash, op->getName(), op->hashProperties());
+    for (Value operand : op->getOperands())
+      if (!root->isAncestor(operand.getParentBlock()->getParentOp()))
+        hash = llvm::hash_combine(hash, operand);
+  });
+  return hash;
+}
+
+/// Upstream hashes an op without its regions, and so would compare each array
+/// with every other of its extents. They are kept from it by a serial number.
+static void mergeEqualOps(func::FuncOp function) {
+  constexpr StringLiteral kSerial = "serial";
+  IRRewriter rewriter(function.getContext());
+  int64_t count = 0;
+  function.walk([&](Operation *op) {
+    if (isa<DelayOp, KernelOp>(op))
+      op->setAttr(kSerial, rewriter.getIndexAttr(count++));
+  });
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, function);
+
+  std::unordered_map<size_t, SmallVector<Operation *, 1>> seen;
+  function.walk([&](Operation *op) {
+    if (!op->removeAttr(kSerial))
+      return;
+    SmallVector<Operation *, 1> &alike = seen[hashDeeply(op)];
+    auto *twin = llvm::find_if(alike, [&](Operation *earlier) {
+      return dominance.properlyDominates(earlier, op) &&
+             OperationEquivalence::isEquivalentTo(
+                 earlier, op, OperationEquivalence::IgnoreLocations);
+    });
+    if (twin == alike.end())
+      alike.push_back(op);
+    else
+      rewriter.replaceOp(op, *twin);
+  });
+}
+
 namespace {
 struct Simplify : accel::impl::SimplifyBase<Simplify> {
   using Base::Base;
@@ -149,9 +193,7 @@ struct Simplify : accel::impl::SimplifyBase<Simplify> {
     config.setUseTopDownTraversal().setRegionSimplificationLevel(
         GreedySimplifyRegionLevel::Disabled);
     (void)applyPatternsGreedily(getOperation(), patterns, config);
-    IRRewriter rewriter(&getContext());
-    DominanceInfo dominance;
-    eliminateCommonSubExpressions(rewriter, dominance, getOperation());
+    mergeEqualOps(getOperation());
   }
 
   void runOnOperation() override {

@@ -123,6 +123,11 @@ def extreme(pick):
     return model
 
 
+def power(a, b):
+    """NumPy may take a square root for an exponent of one half, which differs at -0 and -inf."""
+    return np.power(np.where((b == 0.5) & ((a == 0) | np.isinf(a)), np.abs(a), a), b)
+
+
 def float_primitives(element):
     def unary(name, model, result=element, **options):
         return Primitive(f"{name} %a : {element}", result, lambda a, _: model(a), **options)
@@ -154,8 +159,7 @@ def float_primitives(element):
 
     # libm and libdevice are each within a few units in the last place.
     ulps = 5 if element in ("f32", "f64") else 2
-    # NumPy takes a square root for an exponent of one half, which keeps the sign of -0.
-    yield binary("math.powf", lambda a, b: np.power(np.where(b == 0.5, a + 0, a), b), ulps=ulps)
+    yield binary("math.powf", power, ulps=ulps)
     yield binary("math.atan2", np.arctan2, ulps=ulps)
     yield binary("acc.log_base", lambda base, x: np.log(x) / np.log(base), ulps=ulps)
     yield unary("math.rsqrt", lambda a: 1 / np.sqrt(a), ulps=ulps)

@@ -39,7 +39,7 @@ struct Tuning {
   /// For rows that share a warp, or have one each.
   int rowThreads = 128;
   int rowItems = 16;
-  /// For rows that have a block each.
+  /// For rows that have a block each, and for segmented ops.
   int blockThreads = 256;
   /// For the cells of a tile in local arrays.
   int tileItems = 4;

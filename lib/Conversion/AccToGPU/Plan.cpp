@@ -13,6 +13,7 @@ using namespace mlir::accel;
 
 constexpr int64_t kWordBytes = 4;
 constexpr int64_t kVectorBytes = 16;
+constexpr int64_t kBranchingWork = 128;
 
 bool accel::isSharedStage(Operation *op) {
   Operation *parent = op->getParentOp();
@@ -95,7 +96,10 @@ void Profile::addStage(Operation *stage) {
   addAccesses(stage->getRegion(0).front());
   if (isa<MapStageOp>(stage))
     return;
-  work += 2 * estimateWork(stage->getRegion(1));
+  // Each use of an operator that may fail or loop is a branch as well.
+  Region &combiner = stage->getRegion(1);
+  work += 2 * estimateWork(combiner) +
+          (isSafeToSpeculate(combiner) ? 0 : kBranchingWork);
   int64_t held = countHeldBytes(getYielded(stage->getRegion(0)).getTypes());
   // A writer needs room too, for what it loads, scatters and yields.
   if (auto scan = dyn_cast<ScanStageOp>(stage)) {
@@ -202,14 +206,18 @@ SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
   Variant &lanes = variants.emplace_back(profile.fit(
       Strategy::LanesPerRow, tuning.rowThreads, tuning.rowItems, tuning));
   lanes.maxLength = tuning.warpRow;
-  lanes.minRows = tuning.manyRows;
+  // Stages after the first find a long row in the cache only if a block has it.
+  if (stages.size() == 1)
+    lanes.minRows = tuning.manyRows;
 
   if (!getSplittableStage(kernel))
     variants.push_back(profile.fit(Strategy::BlockPerRow, tuning.blockThreads,
                                    tuning.rowItems, tuning));
   else if (profile.hasScan)
-    variants.push_back(profile.fit(Strategy::BlocksPerRow, tuning.scanThreads,
-                                   tuning.scanItems, tuning));
+    variants.push_back(
+        profile.fit(Strategy::BlocksPerRow,
+                    profile.hasFetch ? tuning.blockThreads : tuning.scanThreads,
+                    tuning.scanItems, tuning));
   else
     variants.push_back(profile.fit(Strategy::BlocksPerRow, tuning.foldThreads,
                                    tuning.foldItems, tuning));

@@ -56,9 +56,20 @@ static Operation *findAnchor(ReadOp read) {
   return anchor;
 }
 
+/// Searches outwards, as `isBeforeInBlock` would renumber the whole of a block
+/// that keeps growing.
 static bool precedes(Operation *first, Operation *second) {
   Operation *peer = first->getBlock()->findAncestorOpInBlock(*second);
-  return peer && (peer == first || first->isBeforeInBlock(peer));
+  for (Operation *ahead = first, *behind = peer; ahead && behind;
+       ahead = ahead->getNextNode(), behind = behind->getNextNode()) {
+    if (ahead == peer)
+      return true;
+    if (behind == first)
+      return false;
+    if (!behind->getNextNode())
+      return true;
+  }
+  return false;
 }
 
 static void addRead(Sites &sites, ReadOp read) {

@@ -170,17 +170,23 @@ static ReadOp merge(ReadOp earlier, ReadOp later, Origins &origins) {
 void accel::mergeSiblings(ValueRange arrays, Origins &origins) {
   // A read of each kernel that makes a pass over the arrays, block by block.
   llvm::MapVector<Operation *, ReadOp> passes;
+  SetVector<Operation *> foldedTwice;
   for (Value array : arrays)
     for (Operation *user : array.getUsers())
       if (auto read = dyn_cast<ReadOp>(user); read && getKernel(read))
         if (read.getArray() == array &&
-            readsEachElementOnce(read, read->getBlock()))
-          passes.try_emplace(getKernel(read), read);
+            readsEachElementOnce(read, read->getBlock())) {
+          ReadOp first =
+              passes.try_emplace(getKernel(read), read).first->second;
+          if (first->getParentOfType<FoldStageOp>() !=
+              read->getParentOfType<FoldStageOp>())
+            foldedTwice.insert(getKernel(read));
+        }
   llvm::MapVector<Block *, SmallVector<ReadOp>> blocks;
-  for (auto [kernel, read] : passes) {
-    mergeStages(cast<KernelOp>(kernel));
+  for (auto [kernel, read] : passes)
     blocks[kernel->getBlock()].push_back(read);
-  }
+  for (Operation *kernel : foldedTwice)
+    mergeStages(cast<KernelOp>(kernel));
 
   // Each kernel looks at the next few, which keeps the time linear.
   constexpr size_t kWindow = 4;
