@@ -35,7 +35,8 @@ Boundary StencilOp::getBoundary(unsigned array) {
   Boundary boundary{.operands = getBoundaryOperands()[position]};
   if (isConstantMode(attribute)) {
     boundary.modes = {Mode::Constant};
-  } else if ((boundary.function = dyn_cast<FlatSymbolRefAttr>(attribute))) {
+  } else if (auto function = dyn_cast<FlatSymbolRefAttr>(attribute)) {
+    boundary.function = function;
     boundary.modes = {Mode::Function};
   } else {
     auto axes = dyn_cast<ArrayAttr>(attribute);

@@ -8,8 +8,6 @@
 
 #include "AccDialect/Runtime/Artifact.h"
 
-#include <cstring>
-
 namespace acc::rt {
 namespace {
 
@@ -105,7 +103,7 @@ struct Reader {
     size_t size = count * sizeof(*numbers);
     if (size == 0 || !has(size))
       return;
-    std::memcpy(numbers, rest.data(), size);
+    rest.copy(reinterpret_cast<char *>(numbers), size);
     rest.remove_prefix(size);
   }
 

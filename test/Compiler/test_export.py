@@ -19,12 +19,10 @@ HERE = Path(__file__).parent
 EXPORT = BIN_DIR / "acc-export"
 NOTHING = "func.func @main() { return }"
 
-
-@pytest.fixture
-def device(target):
-    if target.name == "sim":
-        pytest.skip("nothing is exported for the simulator")
-    return target
+# Nothing is exported for the simulator.
+on_real_targets = pytest.mark.parametrize(
+    "target", [Target("cpu"), Target("cuda")], indirect=True, ids=str
+)
 
 
 def compile_c(*arguments):
@@ -45,15 +43,17 @@ SAMPLES = {entry.path: entry for entry in ENTRIES if not entry.options}.values()
 
 
 @pytest.mark.parametrize("entry", SAMPLES, ids=str)
-def test_runs_like_a_compiled_program(device, entry, tmp_path):
-    options = [f"--entry={entry.name}", f"--target={device.name}", "--chip=sm_75"]
-    program = device.load(export_image(tmp_path, entry.path, *options))
+@on_real_targets
+def test_runs_like_a_compiled_program(target, entry, tmp_path):
+    options = [f"--entry={entry.name}", f"--target={target.name}", "--chip=sm_75"]
+    program = target.load(export_image(tmp_path, entry.path, *options))
     for call in entry.calls:
         check(program, entry, call, call.inputs)
 
 
 @pytest.mark.parametrize("suffix", [".o", ".so"])
-def test_typed_header_with_the_runtime_alone(device, prefix, tmp_path, suffix):
+@on_real_targets
+def test_typed_header_with_the_runtime_alone(target, prefix, tmp_path, suffix):
     files = [tmp_path / f"{entry}{suffix}" for entry in ("mixed", "positive")]
     for file in files:
         run(EXPORT, HERE / "exported.mlir", f"--entry={file.stem}", "--chip=sm_75", "-o", file)
@@ -62,7 +62,7 @@ def test_typed_header_with_the_runtime_alone(device, prefix, tmp_path, suffix):
         f"-I{tmp_path}", f"-I{prefix}/include", f"-L{prefix}/lib", "-lacc-runtime", "-lm",
         f"-Wl,-rpath,{prefix}/lib:{tmp_path}",
     )  # fmt: skip
-    assert run(tmp_path / "host", device.name) == "done\n"
+    assert run(tmp_path / "host", target.name) == "done\n"
     assert "libacc.so" not in run("ldd", tmp_path / "host")
 
 
@@ -77,7 +77,8 @@ def nbody(build_example):
     return build_example("nbody") / "nbody"
 
 
-def test_nbody_example(device, nbody):
+@on_real_targets
+def test_nbody_example(target, nbody):
     n, steps, dt = 300, 21, 0.01
     height = np.arange(n) / n
     x, y = np.cos(20 * height), np.sin(20 * height)
@@ -87,7 +88,7 @@ def test_nbody_example(device, nbody):
         scale = (1 + height) / n / ((towards**2).sum(2) + 0.01) ** 1.5
         velocities = velocities + dt * (towards * scale[..., None]).sum(1)
         positions = positions + dt * velocities
-    found = np.loadtxt(run(nbody, device.name, str(n), str(steps)).splitlines())
+    found = np.loadtxt(run(nbody, target.name, str(n), str(steps)).splitlines())
     np.testing.assert_allclose(found, positions, atol=1e-4)
 
 
