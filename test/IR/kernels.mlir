@@ -55,6 +55,7 @@ func.func @stages(%a: tensor<?xf32>, %n: index, %z: f32, %flag: i1) {
 // CHECK: acc.kernel.scan [%arg1] -> index read (%[[I:.*]]: index) {
 // CHECK-NEXT: %[[J:.*]] = acc.neighbour mirror %[[I]] by -2 in %arg1
 // CHECK-NEXT: acc.reload %[[TILE]][%[[J]]] : f32
+// CHECK-NEXT: acc.fetch 4 from %[[I]] below %arg1 -> !acc.out<index> (%{{.*}}: index) {
 // CHECK: } reduce (%{{.*}}: index, %{{.*}}: index) {
 func.func @tiles(%a: tensor<?xf32>, %n: index) {
   %b = acc.kernel [] into(%a : tensor<?xf32>) (%out: !acc.out<f32>) {
@@ -64,6 +65,7 @@ func.func @tiles(%a: tensor<?xf32>, %n: index) {
         read (%i: index) {
           %j = acc.neighbour mirror %i by -2 in %n
           %x = acc.reload %tile[%j] : f32
+          %run = acc.fetch 4 from %i below %n -> !acc.out<index> (%k: index) { acc.yield %k : index }
           acc.yield %x : f32
         }
         combine (%l: f32, %r: f32) { acc.yield %l : f32 }
