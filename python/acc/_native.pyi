@@ -1,0 +1,56 @@
+from typing import Any
+
+version: str
+
+class Event:
+    def wait(self) -> None: ...
+
+class Context:
+    target: int
+    def record(self, stream: int, /) -> Event: ...
+    def statistics(self) -> tuple[int, int, int, int, int, int]: ...
+
+class View:
+    address: int
+    context: Context
+    device: int
+    dtype: int
+    is_on_host: bool
+    keep: Any
+    shape: list[int]
+    stream: int
+    strides: list[int]
+    def flatten(self, first: int, count: int, /) -> None: ...
+    def read(self, address: int, size: int, /) -> None: ...
+    def share(self, stream: int, /) -> None: ...
+
+class Arguments:
+    device: int
+    key: bytes
+    stream: int
+
+class Program:
+    explanation: str
+    is_cached: bool
+    ptx: list[str]
+    def run(self, arguments: Arguments, /) -> list[View]: ...
+
+class Pipeline:
+    def __init__(self, program: Program, depth: int, /) -> None: ...
+    def push(self, arguments: Arguments, /) -> None: ...
+    def pop(self) -> list[View]: ...
+
+def create_context(target: int, device: int, /) -> Context: ...
+def from_capsule(capsule: object, /) -> View: ...
+def to_capsule(view: View, is_versioned: bool, is_copy: bool, /) -> object: ...
+def describe(objects: tuple[object, ...], /) -> Arguments | None: ...
+def compile(
+    context: Context | None,
+    source: str,
+    checked: bool,
+    contract: bool,
+    fast_math: bool,
+    fuse: bool,
+    tuning: str,
+    chip: str | None,
+) -> Program: ...

@@ -1,0 +1,147 @@
+"""The results of compiled functions."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from . import _native, devices, dtypes
+
+_DLPACK_CPU, _DLPACK_CUDA = (1, 0), 2
+_NO_ORDERING, _LEGACY_STREAM = -1, 1
+
+
+def view_of_numpy(array: np.ndarray[Any, Any]) -> _native.View:
+    """Copies only what is not dense, aligned and in this machine's byte order."""
+    dtype = dtypes.as_dtype(array.dtype)
+    dense = np.require(array, dtype, "CAE").view(f"u{dtype.itemsize}")
+    view = _native.from_capsule(dense.__dlpack__(max_version=(1, 0)))
+    view.dtype = dtypes.DTYPES.index(dtype)
+    return view
+
+
+class _HostMemory:
+    """Shows NumPy the bytes of a result, and keeps them alive."""
+
+    def __init__(self, view: _native.View, size: int) -> None:
+        self.view = view
+        data = view.address, False
+        self.__array_interface__ = {"version": 3, "typestr": "|u1", "shape": (size,), "data": data}
+
+
+class Array:
+    """An array on the device that computed it.
+
+    Pass it to another compiled function, to any library's `from_dlpack`, or to `np.asarray`.
+    Only the last copies, and only from a GPU.
+    """
+
+    __slots__ = ("view",)
+
+    def __init__(self, view: _native.View) -> None:
+        self.view = view
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.view.shape)
+
+    @property
+    def dtype(self) -> dtypes.DType:
+        return dtypes.DTYPES[self.view.dtype]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def device(self) -> str:
+        return "cpu" if self.view.device == devices.HOST else f"cuda:{self.view.device}"
+
+    def _on_host(self) -> np.ndarray[Any, Any]:
+        size = self.size * self.dtype.itemsize
+        if self.view.is_on_host and size:
+            return np.asarray(_HostMemory(self.view, size)).view(self.dtype).reshape(self.shape)
+        host = np.empty(self.shape, self.dtype)
+        if size:
+            self.view.read(host.ctypes.data, size)
+        return host
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if copy is False and not self.view.is_on_host:
+            raise ValueError("NumPy cannot have an array on a GPU without a copy")
+        host = self._on_host()
+        if host.dtype.names:  # bfloat16, for which this NumPy has no type.
+            host = np.asarray(host.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+        return np.array(host, dtype, copy=copy)
+
+    def order_before(self, stream: devices.Stream) -> None:
+        """Makes the array safe to read on a stream. What is captured runs later in any case."""
+        view = self.view
+        if view.device != devices.HOST and view.stream != stream.handle and not stream.is_capturing:
+            view.share(stream.handle)
+            if stream.owner is not None:
+                view.keep = {*(view.keep or ()), stream.owner}
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU if self.view.device == devices.HOST else (_DLPACK_CUDA, self.view.device)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        view, home = self.view, self.__dlpack_device__()
+        wanted = home if dl_device is None else tuple(dl_device)
+        if wanted == _DLPACK_CPU and (copy or not view.is_on_host):
+            if copy is False:
+                raise BufferError("the array is not on the host, so it must be copied")
+            view = view_of_numpy(self._on_host().copy())
+        elif wanted != home or copy:
+            raise BufferError(f"an array on {self.device} can be copied only to the host")
+        elif home != _DLPACK_CPU and stream != _NO_ORDERING:
+            handle = 0 if stream is None or stream == _LEGACY_STREAM else stream
+            current = devices.current_stream((), view.device)
+            self.order_before(current if current.handle == handle else devices.Stream(handle))
+        is_versioned = max_version is not None and max_version[0] >= 1
+        return _native.to_capsule(view, is_versioned, view is not self.view)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_numpy, (self._on_host(),)
+
+    def tolist(self) -> Any:
+        return np.asarray(self).tolist()
+
+    def item(self) -> Any:
+        return np.asarray(self).item()
+
+    def __bool__(self) -> bool:
+        return bool(np.asarray(self))
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __eq__(self, other: object) -> Any:
+        return np.asarray(self) == other
+
+    def __ne__(self, other: object) -> Any:
+        return np.asarray(self) != other
+
+    def __repr__(self) -> str:
+        elements = np.array2string(np.asarray(self), separator=", ", prefix="Array(")
+        return f"Array({elements}, dtype={dtypes.name(self.dtype)}, device={self.device})"
+
+
+def _from_numpy(host: np.ndarray[Any, Any]) -> Array:
+    return Array(view_of_numpy(host))

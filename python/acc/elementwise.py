@@ -1,0 +1,260 @@
+"""Functions of single elements, which broadcast over arrays as NumPy's ufuncs do."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import dtypes, ir, primitives, scalars, trees
+from .broadcasting import broadcast_shapes, stretch
+from .dtypes import Type
+from .locations import located
+from .tracer import Nest, Operand, Tracer
+from .values import convert, is_number, lift, settle, type_of
+
+
+def apply(rule: Callable[..., Nest], operands: Sequence[Operand], to: Sequence[Type]) -> Any:
+    """Converts the operands' elements to these types, and applies a function of scalars."""
+    operands = [settle(each) for each in operands]
+    tensors = {k: x for k, x in enumerate(operands) if isinstance(x, Tracer) and x.is_tensor}
+    rank = max((tensor.ndim for tensor in tensors.values()), default=0)
+    if not tensors or (rank == 0 and ir.current().region.scalar_op):
+        return rule(*map(convert, operands, to))
+
+    primitives.forbid_nesting("an operator")
+    # Scalars are converted once, out here. Beside larger arrays, those of rank 0 are captured.
+    operands = [x if k in tensors else convert(x, to[k]) for k, x in enumerate(operands)]
+    mapped = {k: tensor for k, tensor in tensors.items() if tensor.ndim or not rank}
+    shape = broadcast_shapes(*(tensor.shape for tensor in mapped.values()))
+
+    def body(*elements: Tracer) -> Nest:
+        given = dict(zip(mapped, elements, strict=True))
+        return rule(*(convert(given.get(k, x), to[k]) for k, x in enumerate(operands)))
+
+    return primitives.map(body, *(stretch(tensor, shape) for tensor in mapped.values()))
+
+
+def _type_in_comparison(operand: Operand, other: Type) -> Type:
+    """Integers compare by value, so a weak one that may not fit keeps 64 bits."""
+    of = type_of(operand)
+    if of is not int or other is int or dtypes.kind(other) not in "iu":
+        return of
+    limits = np.iinfo(dtypes.strengthen(other))
+    if is_number(operand) and limits.min <= operand <= limits.max:
+        return int
+    return dtypes.uint64 if is_number(operand) and operand >= 2**63 else dtypes.int64
+
+
+def _call(name: str, *operands: Operand) -> Tracer:
+    found = tuple(map(type_of, operands))
+    if name in scalars.COMPARISONS:
+        found = tuple(map(_type_in_comparison, operands, reversed(found)))
+    result: Tracer = apply(scalars.RULES[name], operands, dtypes.resolve(getattr(np, name), found))
+    return result
+
+
+def _unary(name: str) -> Callable[[Operand], Tracer]:
+    def function(x: Operand) -> Tracer:
+        return _call(name, x)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"As `numpy.{name}`."
+    return function
+
+
+def _binary(name: str) -> Callable[[Operand, Operand], Tracer]:
+    def function(x: Operand, y: Operand) -> Tracer:
+        return _call(name, x, y)
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"As `numpy.{name}`."
+    return function
+
+
+negative = _unary("negative")
+positive = _unary("positive")
+absolute = _unary("absolute")
+sign = _unary("sign")
+square = _unary("square")
+sqrt = _unary("sqrt")
+cbrt = _unary("cbrt")
+exp = _unary("exp")
+exp2 = _unary("exp2")
+expm1 = _unary("expm1")
+log = _unary("log")
+log2 = _unary("log2")
+log10 = _unary("log10")
+log1p = _unary("log1p")
+sin = _unary("sin")
+cos = _unary("cos")
+tan = _unary("tan")
+arcsin = _unary("arcsin")
+arccos = _unary("arccos")
+arctan = _unary("arctan")
+sinh = _unary("sinh")
+cosh = _unary("cosh")
+tanh = _unary("tanh")
+arcsinh = _unary("arcsinh")
+arccosh = _unary("arccosh")
+arctanh = _unary("arctanh")
+floor = _unary("floor")
+ceil = _unary("ceil")
+trunc = _unary("trunc")
+rint = _unary("rint")
+isnan = _unary("isnan")
+isinf = _unary("isinf")
+isfinite = _unary("isfinite")
+signbit = _unary("signbit")
+invert = _unary("invert")
+bitwise_count = _unary("bitwise_count")
+logical_not = _unary("logical_not")
+
+add = _binary("add")
+subtract = _binary("subtract")
+multiply = _binary("multiply")
+divide = _binary("divide")
+floor_divide = _binary("floor_divide")
+remainder = _binary("remainder")
+fmod = _binary("fmod")
+minimum = _binary("minimum")
+maximum = _binary("maximum")
+fmin = _binary("fmin")
+fmax = _binary("fmax")
+arctan2 = _binary("arctan2")
+hypot = _binary("hypot")
+logaddexp = _binary("logaddexp")
+copysign = _binary("copysign")
+equal = _binary("equal")
+not_equal = _binary("not_equal")
+less = _binary("less")
+less_equal = _binary("less_equal")
+greater = _binary("greater")
+greater_equal = _binary("greater_equal")
+bitwise_and = _binary("bitwise_and")
+bitwise_or = _binary("bitwise_or")
+bitwise_xor = _binary("bitwise_xor")
+left_shift = _binary("left_shift")
+right_shift = _binary("right_shift")
+logical_and = _binary("logical_and")
+logical_or = _binary("logical_or")
+logical_xor = _binary("logical_xor")
+
+abs = absolute
+mod = remainder
+true_divide = divide
+
+
+def power(x: Operand, y: Operand) -> Tracer:
+    """As `numpy.power`. Small constant exponents become products or roots."""
+    of, _ = dtypes.resolve(np.power, (type_of(x), type_of(y)))
+    is_float = dtypes.kind(of) == "f"
+    rule: Callable[[Tracer], Tracer] | None = None
+    if is_number(y) and y in (1, 2, 3, 4):
+        rule = lambda base: functools.reduce(multiply, [base] * int(y))  # noqa: E731
+    elif is_number(y) and is_float:
+        rule = {0.5: sqrt, -1: reciprocal}.get(y)
+    result: Tracer = apply(rule, [x], [of]) if rule else _call("power", x, y)
+    return result
+
+
+def round(x: Operand) -> Tracer:
+    """The nearest integer, with ties to even, in the same type."""
+    return rint(x) if dtypes.kind(type_of(x)) == "f" else lift(x)
+
+
+def reciprocal(x: Operand) -> Tracer:
+    """`1 / x`."""
+    return divide(1, x)
+
+
+def _float_function(mnemonic: str, x: Operand) -> Tracer:
+    to = dtypes.resolve(np.sqrt, (type_of(x),))
+    result: Tracer = apply(functools.partial(scalars.op, mnemonic), [x], to)
+    return result
+
+
+def rsqrt(x: Operand) -> Tracer:
+    """`1 / sqrt(x)`."""
+    return _float_function("math.rsqrt", x)
+
+
+def erf(x: Operand) -> Tracer:
+    """The error function."""
+    return _float_function("math.erf", x)
+
+
+def erfc(x: Operand) -> Tracer:
+    """`1 - erf(x)`, without the cancellation."""
+    return _float_function("math.erfc", x)
+
+
+def _integer_function(mnemonic: str, x: Operand, *counts: Operand) -> Tracer:
+    operands = x, *counts
+    if any(dtypes.kind(type_of(each)) not in "iu" for each in operands):
+        raise located(TypeError, "expected integers; get at a float's bits with view")
+    to = [dtypes.strengthen(type_of(x))] * len(operands)
+    result: Tracer = apply(functools.partial(scalars.op, mnemonic), operands, to)
+    return result
+
+
+def rotate_left(x: Operand, count: Operand) -> Tracer:
+    """Rotates the bits, by the count modulo the width."""
+    return _integer_function("acc.rotl", x, count)
+
+
+def rotate_right(x: Operand, count: Operand) -> Tracer:
+    """Rotates the bits, by the count modulo the width."""
+    return _integer_function("acc.rotr", x, count)
+
+
+def count_leading_zeros(x: Operand) -> Tracer:
+    """The zero bits above the highest one."""
+    return _integer_function("math.ctlz", x)
+
+
+def count_trailing_zeros(x: Operand) -> Tracer:
+    """The zero bits below the lowest one."""
+    return _integer_function("math.cttz", x)
+
+
+def where(condition: Operand, x: Nest, y: Nest) -> Any:
+    """As `numpy.where`, and on nests field by field. Both sides are evaluated; see `cond`."""
+    (firsts, structure), (seconds, other) = trees.flatten(x), trees.flatten(y)
+    if not trees.matches(structure, other):
+        raise located(TypeError, f"where cannot choose between {structure} and {other}")
+
+    def choose(first: Operand, second: Operand) -> Any:
+        of = dtypes.promote(type_of(first), type_of(second))
+        return apply(scalars.select, [condition, first, second], [dtypes.bool_, of, of])
+
+    return structure.build(map(choose, firsts, seconds))
+
+
+def clip(x: Operand, min: Operand = None, max: Operand = None) -> Tracer:
+    """As `numpy.clip`."""
+    raised = lift(x) if min is None else maximum(x, min)
+    return raised if max is None else minimum(raised, max)
+
+
+def astype(x: Operand, dtype: Any) -> Tracer:
+    """Converts the elements. From float to integer this saturates, and NaN gives 0."""
+    to = dtypes.as_dtype(dtype)
+    if dtypes.same(type_of(x), to):
+        return lift(x)
+    result: Tracer = apply(lambda element: element, [x], [to])
+    return result
+
+
+def view(x: Operand, dtype: Any) -> Tracer:
+    """Reads the bits of each element as another type of the same width."""
+    source, to = dtypes.strengthen(type_of(x)), dtypes.as_dtype(dtype)
+    if source == dtypes.bool_ and to.itemsize == 1:
+        return astype(x, to)
+    if dtypes.bits(source) != dtypes.bits(to):
+        message = f"cannot view {dtypes.name(source)} as {dtypes.name(to)}: their widths differ"
+        raise located(TypeError, message)
+    result: Tracer = apply(lambda element: scalars.bitcast(element, to), [x], [source])
+    return result

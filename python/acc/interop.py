@@ -1,0 +1,125 @@
+"""Other libraries' arrays as the inputs of a call."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import acc
+
+from . import _native, devices, dtypes
+from .array import Array, view_of_numpy
+from .devices import HOST, Stream
+from .locations import located
+
+_DLPACK_GPUS = (2, 13)
+
+
+def is_array(candidate: Any) -> bool:
+    return hasattr(candidate, "__dlpack__")
+
+
+def _device_of(leaf: Any) -> int:
+    if isinstance(leaf, np.ndarray) or not is_array(leaf):
+        return HOST
+    kind, ordinal = leaf.__dlpack_device__()
+    return int(ordinal) if kind in _DLPACK_GPUS else HOST
+
+
+def type_of(array: Any) -> tuple[dtypes.DType, int | None]:
+    """The dtype and the rank, which is None for what is passed as a scalar."""
+    if isinstance(array, Array):
+        return array.dtype, None if array.view.is_on_host and not array.ndim else array.ndim
+    rank = len(array.shape)
+    return dtypes.as_dtype(array.dtype), None if not rank and _device_of(array) == HOST else rank
+
+
+@functools.cache
+def _gatherer(target: str) -> Any:
+    def gather(memory: Any, first: Any, shape: Any, strides: Any) -> Any:
+        def locate(*index: Any) -> Any:
+            return sum((i * stride for i, stride in zip(index, strides, strict=True)), first)
+
+        return acc.backpermute(memory, shape, locate)
+
+    return acc.jit(gather, target=target, checked=False)
+
+
+def _make_dense(view: _native.View, stream: Stream) -> _native.View:
+    """Copies a strided view where it is, by a gather from the memory that it spans."""
+    shape, strides = view.shape, view.strides
+    reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
+    lowest = sum(min(reach, 0) for reach in reaches)
+    view.flatten(lowest, sum(map(abs, reaches)) + 1)
+    gather = _gatherer("cpu" if view.device == HOST else "cuda")
+    dense: _native.View = gather.call_on(stream, (view, -lowest, shape, strides), {}).view
+    dense.keep = {*(dense.keep or ()), view}
+    return dense
+
+
+def _adopt(leaf: Any, context: _native.Context, stream: Stream) -> Any:
+    """A Python number or a dense view, which is ready for work on the stream."""
+    if type(leaf) is int and not -(2**63) <= leaf < 2**63:
+        raise located(OverflowError, f"the Python integer {leaf} is out of bounds for int64")
+    if type(leaf) in (int, float, _native.View):
+        return leaf
+    if isinstance(leaf, np.ndarray | np.generic | int | float):
+        return view_of_numpy(np.asarray(leaf))
+    if isinstance(leaf, Array):
+        if not leaf.view.is_on_host and leaf.view.context is not context:
+            return view_of_numpy(np.asarray(leaf))
+        leaf.order_before(stream)
+        return leaf.view
+    if not is_array(leaf):
+        message = f"expected an array or a number, not {type(leaf).__name__}"
+        raise located(TypeError, f"{message}; name other arguments in static_argnames")
+    if getattr(leaf, "requires_grad", False):
+        raise located(TypeError, "an input requires gradients, which acc lacks; pass x.detach()")
+    # DLPack calls the default stream 1.
+    options = {} if _device_of(leaf) == HOST else {"stream": stream.handle or 1}
+    try:
+        capsule = leaf.__dlpack__(max_version=(1, 0), **options)
+    except TypeError:
+        capsule = leaf.__dlpack__(**options)
+    view = _native.from_capsule(capsule)
+    return _make_dense(view, stream) if view.strides else view
+
+
+class Inputs(NamedTuple):
+    arguments: _native.Arguments
+    context: _native.Context
+    stream: Stream
+    must_outlive_call: bool
+    """Whether an owner might reuse an array's memory without regard to the stream."""
+
+
+def prepare(leaves: Sequence[Any], target: str, stream: Stream | None = None) -> Inputs:
+    homes = [leaf.device if type(leaf) is _native.View else _device_of(leaf) for leaf in leaves]
+    gpus = set(homes) - {HOST}
+    if len(gpus) > 1:
+        raise located(ValueError, f"the arguments are on several GPUs: {sorted(gpus)}")
+    device = max(gpus, default=HOST)
+    context = devices.context(target, device)
+    lent = [x for x, at in zip(leaves, homes, strict=True) if at != HOST and type(x) is not Array]
+    if stream is None:
+        is_gpu = devices.TARGETS[context.target] == "cuda"
+        stream = devices.current_stream(lent, max(device, 0)) if is_gpu else Stream()
+    arguments = _native.describe(tuple([_adopt(leaf, context, stream) for leaf in leaves]))
+    assert arguments is not None
+    arguments.stream = stream.handle
+    libraries = {devices.library_of(x) for x in lent if type(x) is not _native.View}
+    must_outlive = ("" in libraries or len(libraries) > 1) and not stream.is_capturing
+    return Inputs(arguments, context, stream, must_outlive)
+
+
+_keeper = ThreadPoolExecutor(1, "acc-inputs")
+
+
+def hold_until_done(inputs: Inputs) -> None:
+    """Keeps the inputs alive until the work that is now on their stream has finished."""
+    event = inputs.context.record(inputs.stream.handle)
+    _keeper.submit(lambda _: event.wait(), inputs.arguments)

@@ -1,0 +1,192 @@
+"""The MLIR text of a function that is being traced.
+
+Ops are appended to the innermost open region. A few of them depend on which extents are 1
+at run time (see `broadcasting`); those are `Deferred`, and one trace is printed in as many
+variants as calls turn out to need.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from .locations import Location, TraceError, located, user_location
+
+_VALUE = re.compile(r"%\w+")
+_INDENT = "  "
+
+
+class Line(NamedTuple):
+    depth: int
+    text: str
+    location: Location | None = None
+
+
+@dataclass
+class Variant:
+    """One way to print a trace, and what printing it has found out so far."""
+
+    is_one: dict[str, bool] | None = None
+    """Whether an extent is 1, where that is known. If None, nothing is stretched at run time."""
+    aliases: dict[str, str] = field(default_factory=dict)
+
+    def alias(self, name: str, value: str) -> None:
+        self.aliases[name] = self.resolve(value)
+
+    def resolve(self, name: str) -> str:
+        return self.aliases.get(name, name)
+
+
+class Deferred(NamedTuple):
+    depth: int
+    print: Callable[[Variant], list[str]]
+    location: Location | None = None
+
+
+Statement: TypeAlias = Line | Deferred
+
+
+@dataclass(eq=False)
+class Region:
+    parent: Region | None = None
+    scalar_op: str | None = None
+    """The array operation whose scalar function this is, or lies in."""
+    depth: int = 1
+    arguments: list[str] = field(default_factory=list)
+    statements: list[Statement] = field(default_factory=list)
+    known: dict[Any, Any] = field(default_factory=dict)
+    """Values computed here, by what they were computed from."""
+    is_open: bool = True
+
+    def recall(self, key: Any) -> Any:
+        found = self.known.get(key)
+        return self.parent.recall(key) if found is None and self.parent else found
+
+
+class Trace:
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        """The function's own. It stands in for the caller's, which would defeat the disk cache."""
+        self._caller = user_location()
+        self.entry = self.region = Region()
+        self.types: dict[str, str] = {}
+        """The MLIR type of each value, in order of definition."""
+        self.parameters: list[str] = []
+        self.prologue: list[Statement] = []
+        self.functions: list[Statement] = []
+        self.captured: dict[int, tuple[Any, Any]] = {}
+        """By `id`, each array that the function uses but is not given, and its tracer."""
+        self.input_extents: list[str] = []
+        self.meetings: list[frozenset[str | int]] = []
+        """The sets of extents that are broadcast together."""
+
+    def here(self) -> Location:
+        location = user_location()
+        return self.location if location == self._caller else location
+
+    def define(self, mlir_type: str, prefix: str = "") -> str:
+        name = f"%{prefix}{len(self.types)}"
+        self.types[name] = mlir_type
+        return name
+
+    def region_in_here(self, scalar_op: str | None = None) -> Region:
+        outer = self.region
+        return Region(outer, scalar_op or outer.scalar_op, outer.depth + 1, is_open=False)
+
+    @contextlib.contextmanager
+    def inside(self, region: Region) -> Iterator[None]:
+        outer, self.region, region.is_open = self.region, region, True
+        try:
+            yield
+        finally:
+            self.region, region.is_open = outer, False
+
+    def emit(self, *parts: str | Region) -> None:
+        """Appends an op, given as its lines and the regions between them."""
+        statements, depth = self.region.statements, self.region.depth
+        *leading, last = parts
+        for part in leading:
+            statements += part.statements if isinstance(part, Region) else [Line(depth, part)]
+        assert isinstance(last, str)
+        statements.append(Line(depth, last, self.here()))
+
+    def defer(self, print_lines: Callable[[Variant], list[str]]) -> None:
+        self.region.statements.append(Deferred(self.region.depth, print_lines, self.here()))
+
+    def declare(self, names: Iterable[str]) -> str:
+        return ", ".join(f"{name}: {self.types[name]}" for name in names)
+
+    def outline(self, region: Region, result_type: str) -> tuple[str, list[str]]:
+        """Makes a function of a scalar region. Gives its name and the outer values it takes."""
+        lines = [line for line in region.statements if isinstance(line, Line)]
+        inner = set(itertools.dropwhile(lambda name: name != region.arguments[0], self.types))
+        used = dict.fromkeys(name for line in lines for name in _VALUE.findall(line.text))
+        outer = [name for name in used if name not in inner or name.startswith("%in")]
+        renamed = {name: self.define(self.types[name]) for name in outer}
+        symbol = f"@boundary{len(self.functions)}"
+        arguments = self.declare([*region.arguments, *renamed.values()])
+        self.functions += [
+            Line(0, f"func.func private {symbol}({arguments}) -> {result_type} {{"),
+            *(
+                Line(depth - region.depth + 1, _rename(text, renamed), location)
+                for depth, text, location in lines
+            ),
+            Line(0, "}", self.here()),
+        ]
+        return symbol, outer
+
+    def print(self, results: Sequence[str], variant: Variant) -> str:
+        header = f"func.func @main({', '.join(self.parameters)}) -> ({', '.join(results)}) {{"
+        body = [*self.prologue, *self.entry.statements]
+        statements = [Line(0, header), *body, Line(0, "}", self.location), *self.functions]
+        labels: dict[Location, str] = {}
+        lines = []
+        for depth, content, location in statements:
+            for text in [content] if isinstance(content, str) else content(variant):
+                line = _INDENT * depth + _rename(text, variant.aliases)
+                if location and not text.endswith("{"):
+                    line += f" loc({labels.setdefault(location, f'#loc{len(labels)}')})"
+                lines.append(line)
+        for (file, row, column), label in labels.items():
+            lines.append(f"{label} = loc({quote(file)}:{row}:{column})")
+        return "\n".join(lines) + "\n"
+
+
+def _rename(text: str, names: dict[str, str]) -> str:
+    return _VALUE.sub(lambda match: names.get(match[0], match[0]), text) if names else text
+
+
+def quote(text: str) -> str:
+    """An MLIR string. `%` is escaped too, so that nothing in it looks like a value."""
+    escaped = (
+        chr(byte) if 32 <= byte < 127 and byte not in b'"\\%' else f"\\{byte:02X}"
+        for byte in text.encode(errors="backslashreplace")
+    )
+    return f'"{"".join(escaped)}"'
+
+
+active: ContextVar[Trace | None] = ContextVar("acc.trace", default=None)
+
+
+def current() -> Trace:
+    trace = active.get()
+    if trace is None:
+        raise located(TraceError, "acc's operations work only in a function under @acc.jit")
+    return trace
+
+
+@contextlib.contextmanager
+def tracing(function: Callable[..., Any]) -> Iterator[Trace]:
+    code = getattr(function, "__code__", None)
+    trace = Trace(Location(code.co_filename, code.co_firstlineno, 1) if code else user_location())
+    token = active.set(trace)
+    try:
+        yield trace
+    finally:
+        trace.entry.is_open = False
+        active.reset(token)

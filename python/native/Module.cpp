@@ -1,0 +1,343 @@
+//===- Module.cpp - acc._native, a binding of the C API -------------------===//
+//
+// Policy is left to Python. Only what a warm call does for each argument is
+// here, in `Arguments`.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Handles.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace acc::python {
+
+void check(acc_status status) {
+  if (status == ACC_OK)
+    return;
+  PyObject *kind = PyExc_RuntimeError;
+  if (status == ACC_ERROR_INDEX)
+    kind = PyExc_IndexError;
+  else if (status == ACC_ERROR_SIZE || status == ACC_ERROR_INVALID_ARGUMENT)
+    kind = PyExc_ValueError;
+  else if (status == ACC_ERROR_DIVISION)
+    kind = PyExc_ZeroDivisionError;
+  else if (status == ACC_ERROR_OUT_OF_MEMORY)
+    kind = PyExc_MemoryError;
+  PyErr_Format(kind, "%s", acc_last_error());
+  throw nb::python_error();
+}
+
+acc_status Context::order(acc_stream stream, acc_stream other) const {
+  acc_event *event = nullptr;
+  acc_status status = acc_event_record(handle, other, &event);
+  if (status == ACC_OK)
+    status = acc_stream_wait_event(handle, stream, event);
+  acc_event_free(event);
+  return status;
+}
+
+View::~View() {
+  for (acc_stream reader : readers)
+    (void)context->order(stream, reader);
+}
+
+namespace {
+
+using Address = uintptr_t;
+
+acc_stream toStream(Address address) {
+  return reinterpret_cast<acc_stream>(address);
+}
+
+/// The inputs of one call.
+struct Arguments {
+  nb::tuple objects;
+  std::vector<acc_array> arrays;
+  /// Python's numbers, as the program reads them.
+  std::vector<int64_t> numbers;
+  /// What a program is specific to: for each input its dtype, its rank or 'w'
+  /// if it is weak or 's' if it is another scalar, and a bit for each extent
+  /// that is 1; then the device, plus one.
+  std::string key;
+  int32_t device = kHost;
+  acc_stream stream = nullptr;
+
+  bool addNumber(nb::handle object) {
+    int64_t bits = 0;
+    acc_dtype dtype = ACC_I64;
+    if (PyFloat_CheckExact(object.ptr())) {
+      auto number = nb::cast<double>(object);
+      std::memcpy(&bits, &number, sizeof(bits));
+      dtype = ACC_F64;
+    } else if (!PyLong_CheckExact(object.ptr()) ||
+               !nb::try_cast(object, bits)) {
+      return false;
+    }
+    arrays.push_back({.data = &numbers.emplace_back(bits), .dtype = dtype});
+    key += {static_cast<char>(dtype), 'w', 0};
+    return true;
+  }
+
+  bool addArray(nb::handle object) {
+    acc_array array;
+    int32_t home = kHost;
+    if (nb::isinstance<View>(object)) {
+      const View &view = nb::cast<const View &>(object);
+      array = view.array;
+      home = view.device;
+    } else if (!borrowDirectly(object, array, home, stream)) {
+      return false;
+    }
+    if (home != kHost && device != kHost && home != device)
+      return false;
+    device = std::max(device, home);
+
+    int ones = 0;
+    for (int32_t axis = 0; axis < array.rank; ++axis)
+      ones |= (array.extents[axis] == 1) << axis;
+    bool isScalar = array.rank == 0 && array.memory == ACC_MEMORY_HOST;
+    key += {static_cast<char>(array.dtype),
+            isScalar ? 's' : static_cast<char>(array.rank),
+            static_cast<char>(ones)};
+    arrays.push_back(array);
+    return true;
+  }
+};
+
+std::optional<Arguments> describeArguments(const nb::tuple &objects) {
+  Arguments arguments{.objects = objects};
+  arguments.arrays.reserve(objects.size());
+  arguments.numbers.reserve(objects.size());
+  for (nb::handle object : objects)
+    if (!arguments.addNumber(object) && !arguments.addArray(object))
+      return std::nullopt;
+  arguments.key += static_cast<char>(arguments.device + 1);
+  return arguments;
+}
+
+struct Program {
+  const Context *context;
+  Owned<acc_program, acc_program_free> handle;
+
+  /// Has `produce` fill a buffer for each result, and wraps them.
+  nb::list collect(acc_stream stream, const auto &produce) const {
+    std::vector<acc_buffer *> buffers(acc_program_result_count(handle.get()));
+    checkUnlocked([&] { return produce(buffers.data(), buffers.size()); });
+    nb::list views;
+    for (acc_buffer *buffer : buffers) {
+      View view;
+      view.buffer.reset(buffer);
+      view.array = *acc_buffer_array(buffer);
+      view.context = context;
+      view.stream = stream;
+      if (context->info.target == ACC_TARGET_CPU)
+        view.array.memory = ACC_MEMORY_HOST;
+      else if (context->info.target == ACC_TARGET_CUDA &&
+               view.array.memory == ACC_MEMORY_DEVICE)
+        view.device = context->info.ordinal;
+      views.append(nb::cast(std::move(view)));
+    }
+    return views;
+  }
+
+  nb::list run(const Arguments &inputs) const {
+    return collect(inputs.stream, [&](acc_buffer **results, size_t count) {
+      return acc_run(context->handle, handle.get(), inputs.stream,
+                     inputs.arrays.data(), inputs.arrays.size(), nullptr,
+                     results, count);
+    });
+  }
+};
+
+Program compile(const Context *context, const std::string &source, bool checked,
+                bool contract, bool fastMath, bool fuse,
+                const std::string &tuning,
+                const std::optional<std::string> &chip) {
+  acc_compile_options options{.size = sizeof(options),
+                              .chip = chip ? chip->c_str() : nullptr,
+                              .unchecked = !checked,
+                              .contract = contract,
+                              .fast_math = fastMath,
+                              .no_fuse = !fuse,
+                              .tuning = tuning.c_str()};
+  acc_program *program = nullptr;
+  checkUnlocked([&] {
+    return acc_compile(context ? context->handle : nullptr, source.data(),
+                       source.size(), "<traced>", &options, &program);
+  });
+  return {context, decltype(Program::handle)(program)};
+}
+
+struct Pipeline {
+  const Program *program;
+  Owned<acc_pipeline, acc_pipeline_free> handle;
+};
+
+struct Event {
+  Owned<acc_event, acc_event_free> handle;
+};
+
+void bindContext(nb::module_ &m) {
+  nb::class_<Event>(m, "Event").def("wait", [](const Event &self) {
+    checkUnlocked([&] { return acc_event_synchronize(self.handle.get()); });
+  });
+  m.def(
+      "create_context",
+      [](int target, int32_t device) {
+        acc_context_options options{.size = sizeof(options),
+                                    .target = static_cast<acc_target>(target),
+                                    .device = device};
+        auto context = std::make_unique<Context>();
+        checkUnlocked(
+            [&] { return acc_context_create(&options, &context->handle); });
+        check(acc_context_get_info(context->handle, &context->info));
+        return context.release();
+      },
+      nb::rv_policy::reference);
+  nb::class_<Context>(m, "Context")
+      .def_prop_ro("target",
+                   [](const Context &self) -> int { return self.info.target; })
+      .def("record",
+           [](const Context &self, Address stream) {
+             acc_event *event = nullptr;
+             check(acc_event_record(self.handle, toStream(stream), &event));
+             return Event{decltype(Event::handle)(event)};
+           })
+      .def("statistics", [](const Context &self) {
+        acc_statistics counts{.size = sizeof(counts)};
+        check(acc_context_get_statistics(self.handle, &counts));
+        return nb::make_tuple(counts.live_bytes, counts.peak_bytes,
+                              counts.allocations, counts.copies,
+                              counts.transfers, counts.launches);
+      });
+}
+
+void bindView(nb::module_ &m) {
+  m.def("from_capsule", importCapsule);
+  m.def("to_capsule", exportCapsule);
+  nb::class_<View>(m, "View")
+      .def_ro("device", &View::device)
+      .def_ro("strides", &View::strides)
+      .def_rw("keep", &View::keep)
+      .def_prop_ro(
+          "context", [](const View &self) { return self.context; },
+          nb::rv_policy::reference)
+      .def_prop_ro("stream",
+                   [](const View &self) { return Address(self.stream); })
+      .def_prop_ro("address",
+                   [](const View &self) { return Address(self.array.data); })
+      .def_prop_ro(
+          "is_on_host",
+          [](const View &self) { return self.array.memory == ACC_MEMORY_HOST; })
+      .def_prop_rw(
+          "dtype", [](const View &self) -> int { return self.array.dtype; },
+          [](View &self, int dtype) {
+            self.array.dtype = static_cast<acc_dtype>(dtype);
+          })
+      .def_prop_ro("shape",
+                   [](const View &self) {
+                     return std::vector(self.array.extents,
+                                        self.array.extents + self.array.rank);
+                   })
+      .def("flatten",
+           [](View &self, int64_t first, int64_t count) {
+             auto size = static_cast<int64_t>(acc_dtype_size(self.array.dtype));
+             self.array.data =
+                 static_cast<char *>(self.array.data) + first * size;
+             self.array.rank = 1;
+             self.array.extents[0] = count;
+             self.strides.clear();
+           })
+      .def("read",
+           [](const View &self, Address host, size_t bytes) {
+             checkUnlocked([&] {
+               return acc_buffer_read(self.buffer.get(),
+                                      reinterpret_cast<void *>(host), bytes);
+             });
+           })
+      .def("share", [](View &self, Address address) {
+        acc_stream reader = toStream(address);
+        check(self.context->order(reader, self.stream));
+        if (std::ranges::find(self.readers, reader) == self.readers.end())
+          self.readers.push_back(reader);
+      });
+}
+
+void bindProgram(nb::module_ &m) {
+  using namespace nb::literals;
+  m.def("describe", describeArguments);
+  nb::class_<Arguments>(m, "Arguments")
+      .def_prop_ro("key",
+                   [](const Arguments &self) {
+                     return nb::bytes(self.key.data(), self.key.size());
+                   })
+      .def_ro("device", &Arguments::device)
+      .def_prop_rw(
+          "stream", [](const Arguments &self) { return Address(self.stream); },
+          [](Arguments &self, Address to) { self.stream = toStream(to); });
+
+  m.def("compile", compile, "context"_a.none(), "source"_a, "checked"_a,
+        "contract"_a, "fast_math"_a, "fuse"_a, "tuning"_a, "chip"_a.none());
+  nb::class_<Program>(m, "Program")
+      .def("run", &Program::run)
+      .def_prop_ro("is_cached",
+                   [](const Program &self) {
+                     return acc_program_is_cached(self.handle.get()) != 0;
+                   })
+      .def_prop_ro("explanation",
+                   [](const Program &self) {
+                     return acc_program_explanation(self.handle.get());
+                   })
+      .def_prop_ro("ptx", [](const Program &self) {
+        std::vector<std::string> modules;
+        while (const char *ptx =
+                   acc_program_kernel_ptx(self.handle.get(), modules.size()))
+          modules.emplace_back(ptx);
+        return modules;
+      });
+
+  nb::class_<Pipeline>(m, "Pipeline")
+      .def(
+          "__init__",
+          [](Pipeline *self, const Program &program, int32_t depth) {
+            acc_pipeline_options options{.size = sizeof(options),
+                                         .depth = depth};
+            acc_pipeline *pipeline = nullptr;
+            check(acc_pipeline_create(program.context->handle,
+                                      program.handle.get(), &options,
+                                      &pipeline));
+            new (self) Pipeline{&program, decltype(self->handle)(pipeline)};
+          },
+          nb::keep_alive<1, 2>())
+      .def("push",
+           [](Pipeline &self, const Arguments &inputs) {
+             checkUnlocked([&] {
+               return acc_pipeline_push(self.handle.get(), inputs.arrays.data(),
+                                        inputs.arrays.size());
+             });
+           })
+      .def("pop", [](Pipeline &self) {
+        return self.program->collect(
+            nullptr, [&](acc_buffer **results, size_t count) {
+              return acc_pipeline_pop(self.handle.get(), results, count);
+            });
+      });
+}
+
+} // namespace
+} // namespace acc::python
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+NB_MODULE(_native, m) {
+  // Other libraries may still hold results when Python ends.
+  nanobind::set_leak_warnings(false);
+  m.attr("version") = acc_version();
+  acc::python::bindContext(m);
+  acc::python::bindView(m);
+  acc::python::bindProgram(m);
+}
