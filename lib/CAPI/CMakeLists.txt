@@ -25,4 +25,5 @@ target_link_libraries(acc PRIVATE
 # The runtime alone, for programs that were compiled ahead of time.
 acc_add_c_library(acc-runtime)
 
-install(FILES ${PROJECT_SOURCE_DIR}/include/AccDialect/acc.h DESTINATION include)
+set(headers ${PROJECT_SOURCE_DIR}/include/AccDialect)
+install(FILES ${headers}/acc.h ${headers}/acc.hpp DESTINATION include)

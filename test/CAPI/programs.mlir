@@ -1,4 +1,4 @@
-// The functions that api_test.c calls.
+// The functions that the test programs in this directory call.
 
 !ints = tensor<?xi32>
 
@@ -40,4 +40,41 @@ func.func @iota(%n: index) -> !ints {
 func.func @foreign(%xs: !ints) -> !ints {
   %ys = acc.foreign "step" fallback(@increment) %xs : !ints -> !ints
   return %ys : !ints
+}
+
+func.func @dot(%xs: !ints, %ys: !ints) -> tensor<i32> {
+  %zero = arith.constant 0 : i32
+  %products = acc.map %xs, %ys : !ints, !ints -> !ints (%x: i32, %y: i32) {
+    %p = arith.muli %x, %y : i32
+    acc.yield %p : i32
+  }
+  %dot = acc.fold %products init(%zero) : !ints -> tensor<i32> (%a: i32, %b: i32) {
+    %s = arith.addi %a, %b : i32
+    acc.yield %s : i32
+  }
+  return %dot : tensor<i32>
+}
+
+// Composes the maps x -> a x + b, whose order matters.
+func.func @compose(%as: !ints, %bs: !ints) -> !ints {
+  %one = arith.constant 1 : i32
+  %gains, %offsets, %gain, %offset = acc.scan left exclusive %as, %bs init(%one, %one)
+    : !ints, !ints -> !ints, !ints, tensor<i32>, tensor<i32>
+    (%a1: i32, %b1: i32, %a2: i32, %b2: i32) {
+      %a = arith.muli %a1, %a2 : i32
+      %carried = arith.muli %b1, %a2 : i32
+      %b = arith.addi %carried, %b2 : i32
+      acc.yield %a, %b : i32, i32
+    }
+  return %offsets : !ints
+}
+
+func.func @differences(%xs: !ints, %ys: !ints) -> tensor<i32> {
+  %flags = acc.map %xs, %ys : !ints, !ints -> !ints (%x: i32, %y: i32) {
+    %differ = arith.cmpi ne, %x, %y : i32
+    %flag = arith.extui %differ : i1 to i32
+    acc.yield %flag : i32
+  }
+  %count = func.call @dot(%flags, %flags) : (!ints, !ints) -> tensor<i32>
+  return %count : tensor<i32>
 }

@@ -1,5 +1,6 @@
-"""Builds api_test.c against libacc.so, and runs its cases on every target."""
+"""Builds the test programs against libacc.so, and runs their cases on every target."""
 
+import functools
 import os
 import re
 import shutil
@@ -9,10 +10,11 @@ from pathlib import Path
 import pytest
 
 from harness import LIB_DIR, REPOSITORY
+from harness.native import SANITIZER, built_program, cases_of, run_case
 
 HERE = Path(__file__).parent
-SOURCE = HERE / "api_test.c"
-CASES = re.findall(r'\{"([a-z-]+)", test\w+\}', SOURCE.read_text())
+PROGRAMS = HERE / "programs.mlir"
+API, EMBEDDING, GPU = (HERE / name for name in ("api_test.c", "embedding_test.cpp", "gpu_test.cpp"))
 
 
 def find_tool(*names):
@@ -20,22 +22,41 @@ def find_tool(*names):
 
 
 @pytest.fixture(scope="module")
-def executable(tmp_path_factory):
-    compiler = find_tool(os.environ.get("CC", "clang-22"), "cc")
+def build(tmp_path_factory):
     installed = LIB_DIR.parent / "include"
     headers = installed if (installed / "acc.h").exists() else REPOSITORY / "include" / "AccDialect"
-    path = tmp_path_factory.mktemp("capi") / "api_test"
-    flags = ["-std=c99", "-pedantic", "-Wall", "-Werror", "-pthread", f"-I{headers}"]
-    libraries = [f"-L{LIB_DIR}", f"-Wl,-rpath,{LIB_DIR}", "-lacc"]
-    subprocess.run([compiler, *flags, SOURCE, "-o", path, *libraries], check=True)
-    return path
+
+    @functools.cache
+    def build(source):
+        if SANITIZER:
+            return built_program(source)
+        if source.suffix == ".c":
+            compiler = [find_tool(os.environ.get("CC", "clang-22"), "cc"), "-std=c99", "-pedantic"]
+        else:
+            compiler = [find_tool(os.environ.get("CXX", "clang++-22"), "c++"), "-std=c++20", "-O1"]
+        path = tmp_path_factory.mktemp("capi") / source.stem
+        flags = ["-Wall", "-Werror", "-pthread", f"-I{headers}"]
+        libraries = [f"-L{LIB_DIR}", f"-Wl,-rpath,{LIB_DIR}", "-lacc"]
+        subprocess.run([*compiler, *flags, source, "-o", path, *libraries], check=True)
+        return path
+
+    return build
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_case(executable, target, case):
-    command = [executable, HERE / "programs.mlir", target.name, case]
-    run = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert run.returncode == 0, run.stderr
+@pytest.mark.parametrize("case", cases_of(API))
+def test_case(build, target, case):
+    run_case(build(API), PROGRAMS, target.name, case)
+
+
+@pytest.mark.parametrize("case", cases_of(EMBEDDING))
+def test_embedding(build, target, case):
+    run_case(build(EMBEDDING), PROGRAMS, target.name, case)
+
+
+@pytest.mark.huge
+@pytest.mark.parametrize("case", cases_of(GPU))
+def test_on_a_gpu_alone(build, gpu, case):
+    run_case(build(GPU), PROGRAMS, gpu.name, case)
 
 
 def test_only_the_api_is_exported():

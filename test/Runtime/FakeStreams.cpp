@@ -1,0 +1,384 @@
+//===- FakeStreams.cpp - The fake driver: streams and kernels -------------===//
+//
+// Built with `FAKE_CUDA_OLD`, it lacks what came after CUDA 11.2.
+//
+//===----------------------------------------------------------------------===//
+
+#include "FakeState.h"
+
+#include <array>
+#include <cstring>
+#include <utility>
+
+using namespace fake;
+
+namespace {
+
+struct Graph {
+  std::vector<Work> work;
+  std::vector<std::shared_ptr<void>> userObjects;
+  bool isSpoilt = false;
+};
+
+struct Queue {
+  void runUpTo(uint64_t position) {
+    while (done < position && !isRunning) {
+      Work next = std::move(work.front());
+      work.pop_front();
+      isRunning = true;
+      next();
+      isRunning = false;
+      ++done;
+    }
+  }
+
+  std::deque<Work> work;
+  uint64_t enqueued = 0, done = 0;
+  bool isRunning = false;
+};
+
+} // namespace
+
+// NOLINTBEGIN(readability-identifier-naming)
+
+struct CUstream_st {
+  unsigned flags = 0;
+  int priority = 0;
+  unsigned long long id = 0;
+  std::shared_ptr<Queue> queue = std::make_shared<Queue>();
+  CUgraph capture = nullptr;
+  cuuint64_t captureId = 0;
+};
+struct CUevent_st {
+  std::shared_ptr<Queue> queue;
+  uint64_t position = 0;
+};
+struct CUgraph_st : std::shared_ptr<Graph> {};
+struct CUgraphExec_st : std::shared_ptr<Graph> {};
+struct CUuserObject_st : std::shared_ptr<void> {};
+struct CUfunc_st : std::string {};
+struct CUmod_st : CUfunc_st {};
+
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+thread_local CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+std::set<CUstream> streams;
+uint64_t lastId = 2;
+
+CUstream_st &get(CUstream stream) {
+  static std::array<CUstream_st, 2> defaults{{{.id = 1}, {.id = 2}}};
+  require(!stream || streams.contains(stream), "a stream is live");
+  return stream ? *stream : defaults.at(getContext()->device);
+}
+
+void finishAll() {
+  finish(nullptr);
+  for (CUstream stream : streams)
+    finish(stream);
+}
+
+/// Returns whether there was one.
+bool spoilCaptures() {
+  bool found = false;
+  for (CUstream stream : streams)
+    if (stream->capture)
+      found = (*stream->capture)->isSpoilt = true;
+  return found;
+}
+
+/// Both kernels take a count, then pointers to the input, the output and one
+/// more.
+void runTwin(const std::string &name, CUcontext context,
+             const std::array<uint64_t, 4> &slots) {
+  auto [count, from, to, extra] = slots;
+  requireMemory(from, 4 * count, context);
+  requireMemory(to, 4 * count, context);
+  requireMemory(extra, 4, context);
+  auto at = [](uint64_t address) {
+    return reinterpret_cast<int32_t *>(address);
+  };
+  for (uint64_t i = 0; i < count; ++i)
+    at(to)[i] =
+        name == "add" ? at(from)[i] + *at(extra) : at(from)[count - 1 - i];
+  if (name == "reverse")
+    require((*at(extra))++ == 0, "a barrier starts from zero");
+}
+
+CUresult launch(const std::string &name, unsigned blocks, CUstream stream,
+                void **parameters) {
+  controls.lastGrid = blocks;
+  if (name != "add" && name != "reverse")
+    return CUDA_SUCCESS;
+  std::array<uint64_t, 4> slots{};
+  for (size_t i = 0; i < slots.size(); ++i)
+    slots[i] = *static_cast<uint64_t *>(parameters[i]);
+  return enqueue(stream, [name, slots, context = getContext()] {
+    runTwin(name, context, slots);
+  });
+}
+
+} // namespace
+
+bool fake::isCaptured(CUstream stream) { return get(stream).capture; }
+
+void fake::finish(CUstream stream) {
+  get(stream).queue->runUpTo(get(stream).queue->enqueued);
+}
+
+void fake::noteUnsafeCall() {
+  if (captureMode != CU_STREAM_CAPTURE_MODE_RELAXED)
+    spoilCaptures();
+}
+
+CUresult fake::enqueue(CUstream stream, Work work) {
+  if (CUgraph graph = get(stream).capture) {
+    (*graph)->work.push_back(std::move(work));
+  } else {
+    get(stream).queue->work.push_back(std::move(work));
+    ++get(stream).queue->enqueued;
+  }
+  return CUDA_SUCCESS;
+}
+
+// NOLINTBEGIN(readability-identifier-naming)
+
+CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags,
+                                    int priority) {
+  FAKE_CALL();
+  create(stream, {.flags = flags, .priority = priority, .id = ++lastId});
+  streams.insert(*stream);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+  Call call(__func__);
+  finish(stream);
+  streams.erase(stream);
+  delete stream;
+  --controls.liveObjects;
+  return call.result;
+}
+
+CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) {
+  FAKE_ANSWER(flags, get(stream).flags);
+}
+CUresult cuStreamGetPriority(CUstream stream, int *priority) {
+  FAKE_ANSWER(priority, get(stream).priority);
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  Call call(__func__);
+  if (isCaptured(stream) && spoilCaptures())
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  noteUnsafeCall();
+  finish(stream);
+  return call.result;
+}
+
+CUresult cuCtxSynchronize() {
+  Call call(__func__);
+  if (spoilCaptures())
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  finishAll();
+  return call.result;
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned) {
+  FAKE_CALL();
+  return create(event, {});
+}
+
+CUresult cuEventDestroy(CUevent event) { return destroy(__func__, event); }
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  FAKE_ANSWER(event,
+              CUevent_st(get(stream).queue, get(stream).queue->enqueued));
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  FAKE_CALL();
+  event->queue->runUpTo(event->position);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  FAKE_CALL();
+  return enqueue(stream,
+                 [point = *event] { point.queue->runUpTo(point.position); });
+}
+
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float *milliseconds, CUevent, CUevent) {
+  FAKE_ANSWER(milliseconds, 1);
+}
+
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *, unsigned,
+                            CUjit_option *, void **) {
+  FAKE_CALL();
+  return controls.refusesPtx ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+                             : create(module, {});
+}
+
+CUresult cuModuleUnload(CUmodule module) { return destroy(__func__, module); }
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module,
+                             const char *name) {
+  module->assign(name);
+  FAKE_ANSWER(function, module);
+}
+
+CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute, int) {
+  return Call(__func__).result;
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction,
+                                                     int, size_t) {
+  FAKE_ANSWER(blocks, kBlocksPerProcessor);
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned,
+                        unsigned, unsigned, unsigned, unsigned, unsigned,
+                        CUstream stream, void **parameters, void **) {
+  FAKE_CALL();
+  require(*function != "reverse", "a grid barrier is launched cooperatively");
+  return launch(*function, blocks, stream, parameters);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned blocks,
+                                   unsigned, unsigned, unsigned, unsigned,
+                                   unsigned, unsigned, CUstream stream,
+                                   void **parameters) {
+  FAKE_CALL();
+  if (blocks > kProcessors * kBlocksPerProcessor)
+    return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+  return launch(*function, blocks, stream, parameters);
+}
+
+//===----------------------------------------------------------------------===//
+// Graphs
+//===----------------------------------------------------------------------===//
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+  std::swap(*mode, captureMode);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+  FAKE_CALL();
+  for (CUstream other : streams)
+    if (!stream && other->capture && other->flags == CU_STREAM_DEFAULT)
+      return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  *status = isCaptured(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                               : CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
+  FAKE_CALL();
+  stream->captureId = ++lastId;
+  return create(&stream->capture, {std::make_shared<Graph>()});
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+  Call call(__func__);
+  *graph = std::exchange(stream->capture, nullptr);
+  require(!(**graph)->isSpoilt, "nothing spoils a capture");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphInstantiate(CUgraphExec *exec, CUgraph graph,
+                            unsigned long long) {
+  FAKE_CALL();
+  return create(exec, {*graph});
+}
+
+CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream) {
+  FAKE_CALL();
+  return enqueue(stream, [graph = *exec] {
+    for (const Work &work : graph->work)
+      work();
+  });
+}
+
+CUresult cuGraphDestroy(CUgraph graph) { return destroy(__func__, graph); }
+CUresult cuGraphExecDestroy(CUgraphExec exec) {
+  return destroy(__func__, exec);
+}
+
+#ifndef FAKE_CUDA_OLD
+
+extern "C" CUresult cuStreamGetCaptureInfo_v2(CUstream stream,
+                                              CUstreamCaptureStatus *status,
+                                              cuuint64_t *id, CUgraph *graph,
+                                              const CUgraphNode **, size_t *) {
+  *id = stream->captureId;
+  *graph = stream->capture;
+  return cuStreamIsCapturing(stream, status);
+}
+
+CUresult cuUserObjectCreate(CUuserObject *object, void *data,
+                            CUhostFn destructor, unsigned, unsigned) {
+  FAKE_CALL();
+  return create(object, {std::shared_ptr<void>(data, destructor)});
+}
+
+CUresult cuUserObjectRelease(CUuserObject object, unsigned) {
+  return destroy(__func__, object);
+}
+
+CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned,
+                                 unsigned) {
+  FAKE_CALL();
+  (*graph)->userObjects.push_back(*object);
+  delete object;
+  --controls.liveObjects;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id) {
+  FAKE_ANSWER(id, get(stream).id);
+}
+
+//===----------------------------------------------------------------------===//
+// Signals
+//===----------------------------------------------------------------------===//
+
+template <typename Word>
+static CUresult write(CUstream stream, CUdeviceptr word, Word value) {
+  FAKE_CALL();
+  return enqueue(stream, [=] { *reinterpret_cast<Word *>(word) = value; });
+}
+
+template <typename Word>
+static CUresult await(CUstream stream, CUdeviceptr word, Word value,
+                      unsigned comparison) {
+  FAKE_CALL();
+  require(comparison == CU_STREAM_WAIT_VALUE_EQ, "a wait is for equality");
+  return enqueue(stream, [=] {
+    finishAll();
+    require(*reinterpret_cast<Word *>(word) == value, "a wait ends");
+  });
+}
+
+CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr word,
+                              cuuint32_t value, unsigned) {
+  return write(stream, word, value);
+}
+CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr word,
+                              cuuint64_t value, unsigned) {
+  return write(stream, word, value);
+}
+CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr word,
+                             cuuint32_t value, unsigned comparison) {
+  return await(stream, word, value, comparison);
+}
+CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr word,
+                             cuuint64_t value, unsigned comparison) {
+  return await(stream, word, value, comparison);
+}
+
+#endif // FAKE_CUDA_OLD
+
+// NOLINTEND(readability-identifier-naming)
