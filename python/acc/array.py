@@ -16,7 +16,7 @@ _NO_ORDERING, _LEGACY_STREAM = -1, 1
 def view_of_numpy(array: np.ndarray[Any, Any]) -> _native.View:
     """Copies only what is not dense, aligned and in this machine's byte order."""
     dtype = dtypes.as_dtype(array.dtype)
-    dense = np.require(array, dtype, "CAE").view(f"u{dtype.itemsize}")
+    dense = np.require(np.asarray(array), dtype, ["C", "A"]).view(f"u{dtype.itemsize}")
     view = _native.from_capsule(dense.__dlpack__(max_version=(1, 0)))
     view.dtype = dtypes.DTYPES.index(dtype)
     return view

@@ -47,7 +47,8 @@ def bindings_of(root: Any) -> list[Binding]:
                 continue
             bindings.append((read, value))
             callee = getattr(value, "__wrapped__", value) if callable(value) else None
-            is_near = isinstance(callee, FunctionType) and callee.__module__ == root.__module__
-            if is_near and callee not in reached:
+            if not isinstance(callee, FunctionType) or callee in reached:
+                continue
+            if callee.__module__ == root.__module__:
                 reached.append(callee)
     return bindings

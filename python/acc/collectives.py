@@ -210,7 +210,7 @@ def permute_by(
         f"{names(results)} = acc.permute {names(values)} into({names(into)} : {types(into)})"
         f"{_attributes(unique=bool(unique))} : {types(values)} -> {types(results)} target"
     )
-    parts = [*trace_on_index("permute", values[0].ndim, aim).parts(header)]
+    parts: list[str | ir.Region] = [*trace_on_index("permute", values[0].ndim, aim).parts(header)]
     if combine is not None:
         parts[-1:] = elements.combiner(combine).parts("} combine")
     ir.current().emit(*parts)
@@ -234,7 +234,7 @@ def permute(
     """
     elements = _Elements.of("permute", defaults)
     sent = [astype(leaf, to) for leaf, to in elements.pair(values, "the type of values")]
-    controls = [True if where is None else where]
+    controls: list[Operand] = [True if where is None else where]
     controls += targets if isinstance(targets, tuple | list) else [targets]
     controls = [settle(each) for each in controls]
     shape = broadcast_shapes(*(getattr(each, "shape", ()) for each in [*sent, *controls]))

@@ -72,7 +72,7 @@ class _Slot(NamedTuple):
         if self.extents is None:
             return convert(leaf, self.type)
         is_tensor = isinstance(leaf, Tracer) and leaf.is_tensor
-        return leaf if is_tensor else acc.primitives.as_array(convert(leaf, self.type))  # type: ignore[no-any-return]
+        return leaf if is_tensor else acc.primitives.as_array(convert(leaf, self.type))
 
     def declare(self, make: Callable[..., Tracer]) -> Tracer:
         return make(self.type, None if self.extents is None else (0,) * len(self.extents))

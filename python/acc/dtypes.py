@@ -23,7 +23,8 @@ def _find_bfloat16() -> DType:
         import ml_dtypes
     except ImportError:
         return np.dtype([("bfloat16", np.uint16)])
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: DType = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 bool_: DType = np.dtype(np.bool_)
@@ -133,11 +134,12 @@ def promote(*types: Type) -> Type:
 
 def resolve(ufunc: np.ufunc, types: tuple[Type, ...]) -> tuple[Type, ...]:
     """The types to which a ufunc converts its operands."""
-    return _resolve(ufunc, types, tuple(map(is_weak, types)))
+    key: tuple[Any, ...] = types
+    return _resolve(ufunc, key, tuple(map(is_weak, types)))
 
 
 @functools.cache
-def _resolve(ufunc: np.ufunc, types: tuple[Type, ...], weak: tuple[bool, ...]) -> tuple[Type, ...]:
+def _resolve(ufunc: np.ufunc, types: tuple[Any, ...], weak: tuple[bool, ...]) -> tuple[Type, ...]:
     known, half = _for_numpy(tuple(map(strengthen, types)) if all(weak) else types)
     try:
         loop = ufunc.resolve_dtypes((*known, None))[:-1]

@@ -97,6 +97,8 @@ class Function:
             except ValueError as error:
                 if not broadcasting.wants_stretching(error):
                     raise
+            except MemoryError:
+                pass  # The general path tries again, and adds the location.
             else:
                 is_single = structure is trees.LEAF
                 return Array(views[0]) if is_single else structure.build(map(Array, views))

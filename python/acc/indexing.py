@@ -33,7 +33,7 @@ def _wrap(subscript: Operand, extent: Extent) -> Extent:
 class _Range(NamedTuple):
     start: Extent
     step: int
-    count: Extent
+    length: Extent
 
     @classmethod
     def of(cls, key: slice, extent: Extent) -> _Range:
@@ -119,7 +119,7 @@ def _select(array: Tracer, items: list[Any]) -> tuple[Shape, Callable[..., list[
     # The axes of index arrays take their place if they are adjacent, and else go first.
     places = [k for k in range(len(items)) if k not in ranges]
     at = places[0] if places and places[-1] - places[0] < len(places) else 0
-    counts = [each.count for each in ranges.values()]
+    counts = [each.length for each in ranges.values()]
 
     def locate(*index: Tracer) -> list[Extent]:
         inner = index[at : at + len(block)]

@@ -46,11 +46,11 @@ def _split(place: Tracer, fields: list[Tracer]) -> Any:
     ranks, _ = scan(_add, members, none, exclusive=True)
 
     def destination(*index: Tracer) -> tuple[Tracer, ...]:
-        row, start, position = index[:-1], 0, 0
+        row, start, position = index[:-1], lift(0), lift(0)
         for digit in _DIGITS:
             position += read(members[digit], index) * (start + read(ranks[digit], index))
             start += read(counts[digit], row) if digit < len(counts) else 0
-        return (*row, lift(position))
+        return (*row, position)
 
     targets = generate(fields[0].shape, destination)
     return permute(None, [zeros_like(field) for field in fields], targets, fields, unique=True)
@@ -105,7 +105,7 @@ def repeat(x: Operand, repeats: Operand, axis: int | None = None) -> Tracer:
     array = ravel(x) if axis is None else lift(x)
     axis = as_axis(axis or 0, array.ndim)
     extent = array.shape[axis]
-    if isinstance(repeats, list | tuple) or getattr(repeats, "ndim", 0):
+    if isinstance(repeats, list | tuple) or lift(repeats).ndim:
         return take(array, _owners(stretch_to(asarray(repeats), (extent,)))[0], axis)
     count = as_index(repeats, "a count")
     require(count >= 0, "a count is negative: {0}", count)

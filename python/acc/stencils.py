@@ -9,7 +9,7 @@ from typing import Any
 
 from . import control, dtypes, ir, trees
 from .collectives import check_type
-from .elementwise import clip, where
+from .elementwise import clip, minimum
 from .locations import TraceError, located
 from .primitives import Body, as_fields, common_shape, define_like, emit_op, storable
 from .tracer import Extent, Nest, Operand, Tracer
@@ -60,7 +60,7 @@ def _bring_inside(mode: str, i: Tracer, n: Extent) -> Tracer:
         return i % n
     period = clip(2 * n - 2, 1, None)
     phase = i % period
-    return where(phase < n, phase, period - phase)
+    return minimum(phase, period - phase)
 
 
 def _per_axis(rules: Sequence[Any], fields: Sequence[Tracer], pick: Callable[[Nest], Any]) -> Any:

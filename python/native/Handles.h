@@ -27,8 +27,13 @@ void checkUnlocked(const auto &call) {
   check(status);
 }
 
+template <auto Free>
+struct Deleter {
+  void operator()(auto *handle) const { Free(handle); }
+};
+
 template <typename T, auto Free>
-using Owned = std::unique_ptr<T, decltype([](T *handle) { Free(handle); })>;
+using Owned = std::unique_ptr<T, Deleter<Free>>;
 
 /// Contexts last as long as the process, since any library may hold an array.
 struct Context {
