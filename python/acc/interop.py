@@ -51,7 +51,9 @@ def _gatherer(target: str) -> Any:
 
 def _make_dense(view: _native.View, stream: Stream) -> _native.View:
     """Copies a strided view where it is, by a gather from the memory that it spans."""
-    shape, strides = view.shape, view.strides
+    shape, size = view.shape, dtypes.DTYPES[view.dtype].itemsize
+    # CuPy divides a negative stride in bytes as if it were unsigned. Wrapping undoes that.
+    strides = [((stride * size + 2**63) % 2**64 - 2**63) // size for stride in view.strides]
     reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
     lowest = sum(min(reach, 0) for reach in reaches)
     view.flatten(lowest, sum(map(abs, reaches)) + 1)

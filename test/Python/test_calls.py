@@ -1,5 +1,6 @@
 """Arguments, captures, caches, threads, pickling and streams of calls."""
 
+import ctypes
 import itertools
 import pickle
 import runpy
@@ -7,6 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import cloudpickle
 import numpy as np
@@ -45,6 +47,17 @@ def test_strided_dlpack(jit):
     for view in (x.T, x[::-1, 1::2], np.broadcast_to(x[1], (3, 6))):
         result = jit(acc.positive)(Foreign(view))
         np.testing.assert_array_equal(np.from_dlpack(result, device="cpu"), view)
+
+
+def test_negative_strides_as_cupy_exports_them():
+    x = np.arange(9)[::-2]
+    capsule = x.__dlpack__()
+    get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = get_pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+    strides = ctypes.c_void_p.from_address(tensor + 32).value
+    ctypes.c_int64.from_address(strides).value = (2**64 - 16) // 8
+    foreign = SimpleNamespace(__dlpack__=lambda **_: capsule, __dlpack_device__=x.__dlpack_device__)
+    assert acc.jit(acc.positive)(foreign).tolist() == x.tolist()
 
 
 def test_results_are_shared_but_never_alias_inputs():

@@ -49,12 +49,12 @@ def test_gradients_are_refused(torch):
 
 def test_a_busy_side_stream(torch):
     x, side = torch.zeros(1 << 20).cuda(), torch.cuda.Stream()
-    double(x), double(double(x))
     for value in (1, 2, 3):
         with torch.cuda.stream(side):
             torch.cuda._sleep(50_000_000)
             result = double(x.fill_(value))
-        assert not side.query()
+        # The first round loads kernels, for which the driver may wait.
+        assert value == 1 or not side.query()
         assert torch.from_dlpack(double(result)).eq(4 * value).all()
 
 
