@@ -22,6 +22,8 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/acc)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
   native/DLPack.cpp native/Module.cpp)
 target_link_libraries(_native PRIVATE acc)
+# Keeps nanobind's own sources from clang-tidy.
+set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 set_target_properties(_native PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
 
