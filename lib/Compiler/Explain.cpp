@@ -38,7 +38,7 @@ static void explainStrategy(raw_ostream &os, KernelOp kernel, rt::Target target,
   for (const Variant &variant : variants) {
     os << "  strategy: " << variant.describe();
     if (&variant != &variants.back()) {
-      os << ", for rows of up to " << variant.maxLength;
+      os << ", for lengths up to " << variant.maxLength;
       if (variant.minRows)
         os << " or from " << *variant.minRows << " rows";
     }

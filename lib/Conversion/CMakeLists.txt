@@ -11,6 +11,7 @@ acc_add_mlir_library(AccConversion
   AccToGPU/Scan.cpp
   AccToGPU/Scatter.cpp
   AccToGPU/SimulateGPU.cpp
+  AccToGPU/Table.cpp
   AccToGPU/Team.cpp
   AccToGPU/TileTree.cpp
   Common/Failures.cpp

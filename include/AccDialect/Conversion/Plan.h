@@ -51,6 +51,13 @@ struct Tuning {
   int manyRows = 16384;
   /// With this many rows side by side in memory, a thread each is best.
   int manyColumns = 512;
+  /// The same for a fold, whose rows are also cut into at most `columnSpans`.
+  int foldColumns = 32;
+  int columnSpans = 1024;
+
+  /// The shared memory for a block's copy of a scatter's destinations.
+  int tableBytes = 32768;
+  int tableThreads = 1024;
 
   /// The most instructions that unrolling may give a thread.
   int unrollBudget = 2048;
@@ -73,6 +80,10 @@ enum class Strategy : uint8_t {
   BlockPerRow,
   /// As many blocks share a row as fill the device. It has one stage.
   BlocksPerRow,
+  /// A thread folds a span of one row, beside threads on the rows next to it.
+  ThreadsPerColumn,
+  /// A thread runs many rows, whose updates go to its block's own table first.
+  TablePerBlock,
 };
 
 struct Variant {
@@ -83,8 +94,9 @@ struct Variant {
   int width = 1;
   /// How many blocks must fit on a multiprocessor, if that is worth spills.
   std::optional<int> residentBlocks;
-  /// The variant is taken if no stage is longer than `maxLength`, or if there
-  /// are `minRows` rows. The last variant is taken regardless.
+  /// The variant is taken if no stage, or for a table no destination, is longer
+  /// than `maxLength`, or if there are `minRows` rows. The last variant is
+  /// taken regardless.
   int64_t maxLength = 0;
   std::optional<int64_t> minRows;
 

@@ -72,6 +72,74 @@ static int64_t estimateStep(Operation *stage) {
   return work;
 }
 
+/// Runs a stage over [begin, end). A commutative fold first keeps a total for
+/// each of several lanes, in a loop that LLVM can vectorise.
+static RangeTotals runInLanes(MemoryEmitter &e, Operation *stage,
+                              const IRMapping &scope, Int begin, Int end,
+                              Partial carry, bool writes) {
+  constexpr int64_t kLanes = 32;
+  auto fold = dyn_cast<FoldStageOp>(stage);
+  if (!fold || !isSafeToSpeculate(fold.getCombiner()) ||
+      !(fold.getCommutative() || isCommutative(fold.getCombiner())) ||
+      llvm::any_of(fold.getReader().getOps(),
+                   [](Operation &op) { return op.getNumRegions() > 0; }))
+    return runRange(e, stage, scope, begin, end, carry, writes);
+
+  Combiner combiner(e, fold.getCombiner(), scope);
+  Values lanes = llvm::map_to_vector(fold.getResultTypes(), [&](Type field) {
+    return e.allocateOnStack(field, kLanes);
+  });
+  auto load = [&](Int lane) {
+    Values total;
+    for (auto [field, column] : llvm::zip(fold.getResultTypes(), lanes))
+      total.push_back(e.load(field, e.advance(column, field, lane)));
+    return total;
+  };
+  auto runRound = [&](Int first, bool isLater) {
+    Value zero = e.index(0);
+    e.loop(zero, e.index(kLanes), 1, [&](Int lane) {
+      Values total = e.apply(fold.getReader(), first + lane, scope);
+      if (isLater)
+        total = combiner(load(lane), total);
+      for (auto [field, column] : llvm::zip(total, lanes))
+        e.store(field, e.advance(column, field.getType(), lane));
+    });
+  };
+
+  Int length = end - begin;
+  Int isLong = length >= 2 * kLanes;
+  Int rest = isLong.select(end - length % kLanes, begin);
+  auto runRounds = [&] {
+    runRound(begin, /*isLater=*/false);
+    e.loop(begin + kLanes, rest, kLanes,
+           [&](Int first) { runRound(first, /*isLater=*/true); });
+    Value one = e.index(1);
+    Values first = load(e.index(0));
+    Values total =
+        e.loop(one, e.index(kLanes), 1, first, [&](Int lane, ValueRange sum) {
+          return combiner(sum, load(lane));
+        });
+    return combiner.merge(carry, {e.boolean(true), total}).pack();
+  };
+  carry = Partial::unpack(e.choose(isLong, runRounds, carry.pack()));
+  return runRange(e, stage, scope, rest, end, carry, writes);
+}
+
+static void runRow(MemoryEmitter &e, Frame &frame, Int number) {
+  Row row(e, frame, number);
+  while (Operation *stage = row.advance(e.boolean(true))) {
+    if (!isa<FoldStageOp>(stage)) {
+      row.setResults(stage, runSequentially(e, stage, row.scope));
+      continue;
+    }
+    Partial init = Combiner(e, stage->getRegion(1), row.scope).getInit(stage);
+    row.setResults(stage,
+                   runInLanes(e, stage, row.scope, e.index(0),
+                              row.getLength(stage), init, /*writes=*/true)
+                       .total.fields);
+  }
+}
+
 static void runRows(Host &h, const KernelInterface &interface) {
   KernelOp kernel = interface.kernel;
   Int work = h.index(1);
@@ -81,10 +149,7 @@ static void runRows(Host &h, const KernelInterface &interface) {
     else
       work = work + estimateWork(&op);
   }
-  runInParallel(h, interface, kernel.getExtents()[0], work, {},
-                [](MemoryEmitter &e, Frame &frame, Int number) {
-                  Row(e, frame, number).finishAlone();
-                });
+  runInParallel(h, interface, kernel.getExtents()[0], work, {}, runRow);
 }
 
 namespace {
@@ -147,7 +212,7 @@ private:
                   bool writes) {
     Int begin = chunk % perRow * size;
     Int end = (begin + size).min(row.getLength(stage));
-    return runRange(e, stage, row.scope, begin, end, carry, writes);
+    return runInLanes(e, stage, row.scope, begin, end, carry, writes);
   }
   Values foldChunks(Int number, const Combiner &combiner, const Partial &init) {
     Int first = number * perRow;

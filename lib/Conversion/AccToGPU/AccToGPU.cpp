@@ -16,13 +16,19 @@ using namespace mlir;
 using namespace mlir::accel;
 
 static void launch(Host &h, const KernelInterface &interface,
-                   const Variant &variant, Int longestStage) {
+                   const Variant &variant, Int longest) {
   Gpu g(h, variant);
   switch (variant.strategy) {
   case Strategy::ThreadPerRow:
     return launchThreadPerRow(h, g, interface);
   case Strategy::LanesPerRow:
-    return launchLanesPerRow(h, g, interface, longestStage);
+    return launchLanesPerRow(h, g, interface, longest);
+  case Strategy::TablePerBlock:
+    return launchTablePerBlock(h, g, interface);
+  case Strategy::ThreadsPerColumn:
+    return launchThreadsPerColumn(
+        h, g, interface,
+        cast<FoldStageOp>(getSplittableStage(interface.kernel)));
   case Strategy::BlockPerRow:
     return launchBlockPerRow(h, g, interface);
   case Strategy::BlocksPerRow:
@@ -34,23 +40,25 @@ static void launch(Host &h, const KernelInterface &interface,
 }
 
 static void lowerKernel(Host &h, const KernelInterface &interface) {
-  Int longestStage = h.index(0);
+  Int longest = h.index(0);
   for (Operation *stage : getSharedStages(interface.kernel))
-    longestStage = longestStage.max(getStageLength(stage));
+    longest = longest.max(getStageLength(stage));
 
   SmallVector<Variant> variants =
       planForGpu(interface.kernel, h.program.tuning);
+  if (variants.front().strategy == Strategy::TablePerBlock)
+    for (auto update : interface.kernel->getRegion(0).getOps<UpdateOp>())
+      longest = longest.max(interface.getLength(h, update.getOuts()[0]));
+
   Int isPending = h.boolean(true);
   for (const Variant &variant : ArrayRef(variants).drop_back()) {
-    Int fits = longestStage <= variant.maxLength;
+    Int fits = longest <= variant.maxLength;
     if (variant.minRows)
       fits = fits | (h(interface.getRows()) >= *variant.minRows);
-    h.when(isPending & fits,
-           [&] { launch(h, interface, variant, longestStage); });
+    h.when(isPending & fits, [&] { launch(h, interface, variant, longest); });
     isPending = isPending & ~fits;
   }
-  h.when(isPending,
-         [&] { launch(h, interface, variants.back(), longestStage); });
+  h.when(isPending, [&] { launch(h, interface, variants.back(), longest); });
 }
 
 namespace {

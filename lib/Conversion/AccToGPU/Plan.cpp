@@ -2,6 +2,8 @@
 
 #include "AccDialect/Conversion/Plan.h"
 
+#include "../Common/Updates.h"
+
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -157,6 +159,19 @@ static bool readsAcrossRows(KernelOp kernel) {
   return votes > 0;
 }
 
+/// How many elements of each destination a block could hold, if all of a
+/// kernel's updates have instructions; else zero.
+static int64_t getTableLength(KernelOp kernel, const Tuning &tuning) {
+  int64_t bytes = 0;
+  WalkResult result = kernel.walk([&](UpdateOp update) {
+    bytes += getStorageSize(update.getValues().getTypes());
+    bool isNative = update->getParentOp() == kernel &&
+                    chooseUpdateMethod(update) == UpdateMethod::Native;
+    return isNative ? WalkResult::advance() : WalkResult::interrupt();
+  });
+  return result.wasInterrupted() || bytes == 0 ? 0 : tuning.tableBytes / bytes;
+}
+
 /// Drops the variants that static extents rule out.
 static void prune(SmallVector<Variant> &variants, KernelOp kernel) {
   std::optional<int64_t> rows = getConstantIntValue(kernel.getExtents()[0]);
@@ -185,8 +200,16 @@ SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
   SmallVector<Operation *> stages = getSharedStages(kernel);
   if (stages.empty()) {
     profile.addAccesses(kernel.getBody().front());
-    return {profile.fit(Strategy::ThreadPerRow, tuning.mapThreads,
-                        tuning.mapItems, tuning)};
+    SmallVector<Variant> variants;
+    if (int64_t length = getTableLength(kernel, tuning)) {
+      variants.push_back(profile.fit(Strategy::TablePerBlock,
+                                     tuning.tableThreads, 2 * tuning.mapItems,
+                                     tuning));
+      variants.back().maxLength = length;
+    }
+    variants.push_back(profile.fit(Strategy::ThreadPerRow, tuning.mapThreads,
+                                   tuning.mapItems, tuning));
+    return variants;
   }
   // Local arrays lie in shared memory, which belongs to a block.
   if (!kernel.getOps<LocalOp>().empty())
@@ -197,7 +220,15 @@ SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
     profile.addStage(stage);
 
   SmallVector<Variant> variants;
-  if (!profile.hasFetch && readsAcrossRows(kernel))
+  bool isAcross = !profile.hasFetch && readsAcrossRows(kernel);
+  if (isAcross && isa_and_present<FoldStageOp>(getSplittableStage(kernel))) {
+    Variant &columns = variants.emplace_back(
+        profile.fit(Strategy::ThreadsPerColumn, tuning.rowThreads,
+                    tuning.rowItems / 2 + 1, tuning));
+    columns.runs *= std::exchange(columns.width, 1);
+    columns.maxLength = tuning.rowItems;
+    columns.minRows = tuning.foldColumns;
+  } else if (isAcross)
     variants.push_back({.strategy = Strategy::ThreadPerRow,
                         .threads = tuning.rowThreads,
                         .maxLength = tuning.rowItems,
@@ -230,10 +261,14 @@ SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
 }
 
 std::string Variant::describe() const {
-  constexpr std::array kTeams{"a thread", "part of a warp", "a block",
-                              "several blocks"};
-  return llvm::formatv("{0} for each row; blocks of {1} threads, each taking "
-                       "{2} x {3} elements",
-                       kTeams[static_cast<size_t>(strategy)], threads, runs,
-                       width);
+  constexpr std::array kStrategies{
+      "a thread for each row",
+      "part of a warp for each row",
+      "a block for each row",
+      "several blocks for each row",
+      "threads side by side, each on a span of a row",
+      "a table in each block's shared memory"};
+  return llvm::formatv(
+      "{0}; blocks of {1} threads, each taking {2} x {3} elements",
+      kStrategies[static_cast<size_t>(strategy)], threads, runs, width);
 }

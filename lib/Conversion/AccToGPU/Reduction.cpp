@@ -95,31 +95,39 @@ Partial Reduction::foldTile(const Batch &batch,
   return team.scanWarps(combiner, foldStretch(batch, elements)).all;
 }
 
+Value accel::countArrival(Gpu &g, Value counters, Int counter, Int count) {
+  Value place = g.advance(counters, g.getI32Type(), counter);
+  g.fence();
+  Int earlier = g(g.modifyAtomic(LLVM::AtomicBinOp::add, place, g.i32(1)));
+  g.fence();
+  return (earlier.toIndex() + 1).eq(count);
+}
+
+Partial Reduction::foldTotals(Value totals, Int first, Int::Operand stride,
+                              Int count) const {
+  Reduction last = *this;
+  last.team.lanes.runs =
+      std::min(commutes ? kTotalsInFlight : 2, g.variant.getItems());
+  last.team.lanes.width = 1;
+  return last.foldRange(g.index(0), count, [&](const Batch &batch) {
+    return llvm::map_to_vector(llvm::seq(batch.size()), [&](int item) {
+      Int span = batch.getPosition(item).min(count - 1);
+      return g.loadTuple(totals, span * stride + first, combiner.getFields(),
+                         /*isCoherent=*/true);
+    });
+  });
+}
+
 void Reduction::foldSpans(const Spans &spans, const Partial &own,
                           function_ref<void(const Partial &)> finish) const {
   Value totals = g.advanceBytes(spans.scratch, getCounterBytes(spans.rows));
   Int first = spans.row * spans.count;
   auto arrive = [&]() -> Values {
     g.storeTuple(own.fields, totals, first + spans.own);
-    g.fence();
-    Value counter = g.advance(spans.scratch, g.getI32Type(), spans.row);
-    Int earlier = g(g.modifyAtomic(LLVM::AtomicBinOp::add, counter, g.i32(1)));
-    g.fence();
-    return {(earlier.toIndex() + 1).eq(spans.count)};
+    return {countArrival(g, spans.scratch, spans.row, spans.count)};
   };
-  auto readTotals = [&](const Batch &batch) {
-    return llvm::map_to_vector(llvm::seq(batch.size()), [&](int item) {
-      Int span = batch.getPosition(item).min(spans.count - 1);
-      return g.loadTuple(totals, first + span, combiner.getFields(),
-                         /*isCoherent=*/true);
-    });
-  };
-  auto foldTotals = [&] {
-    Reduction last = *this;
-    last.team.lanes.runs =
-        std::min(commutes ? kTotalsInFlight : 2, g.variant.getItems());
-    last.team.lanes.width = 1;
-    return last.foldRange(g.index(0), spans.count, readTotals).pack();
+  auto foldAll = [&] {
+    return foldTotals(totals, first, 1, spans.count).pack();
   };
 
   Int isShared = spans.count > 1;
@@ -127,7 +135,7 @@ void Reduction::foldSpans(const Spans &spans, const Partial &own,
       isShared, [&] { return g.broadcast(g.getI1Type(), arrive); },
       g.boolean(true))[0];
   g.when(isLast, [&] {
-    Values total = g.choose(isShared, foldTotals, own.pack());
+    Values total = g.choose(isShared, foldAll, own.pack());
     g.when(team.isLeader(), [&] { finish(Partial::unpack(total)); });
   });
 }

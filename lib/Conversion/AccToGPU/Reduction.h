@@ -36,6 +36,10 @@ public:
   void foldSpans(const Spans &spans, const Partial &own,
                  function_ref<void(const Partial &)> finish) const;
 
+  /// Folds `count` totals that other blocks have stored, `stride` apart.
+  Partial foldTotals(Value totals, Int first, Int::Operand stride,
+                     Int count) const;
+
   Combiner combiner;
 
 private:
@@ -49,6 +53,10 @@ private:
   Team team;
   bool commutes;
 };
+
+/// Counts a block in, after its stores. Returns whether it is the last of
+/// `count`, which may then load what all of them stored.
+Value countArrival(Gpu &g, Value counters, Int counter, Int count);
 
 } // namespace mlir::accel
 

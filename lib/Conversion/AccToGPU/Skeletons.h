@@ -16,6 +16,9 @@ Values runStage(const Team &team, const Row &row, ScanStageOp stage);
 void launchThreadPerRow(Host &h, Gpu &g, const KernelInterface &interface);
 void launchLanesPerRow(Host &h, Gpu &g, const KernelInterface &interface,
                        Int longestStage);
+void launchTablePerBlock(Host &h, Gpu &g, const KernelInterface &interface);
+void launchThreadsPerColumn(Host &h, Gpu &g, const KernelInterface &interface,
+                            FoldStageOp stage);
 void launchBlockPerRow(Host &h, Gpu &g, const KernelInterface &interface);
 void launchBlocksPerRow(Host &h, Gpu &g, const KernelInterface &interface,
                         FoldStageOp stage);

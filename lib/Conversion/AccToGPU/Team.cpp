@@ -28,6 +28,8 @@ Team Team::ofBlock(Gpu &g) {
 Int Team::isLeader() const { return (lanes.number | warp).eq(0) & hasOwnRow; }
 
 Values Team::readLane(ValueRange tuple, Int source) const {
+  if (isOneInteger(Value(lanes.count)))
+    return tuple;
   return g.shuffle(tuple, g.getLane() - lanes.number + source);
 }
 

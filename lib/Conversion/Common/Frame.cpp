@@ -20,7 +20,8 @@ using namespace mlir::accel;
 
 KernelInterface::KernelInterface(Host &h, KernelOp kernel,
                                  ValueRange destinations)
-    : kernel(kernel), program(h.program), sources(kernel.getOuts()) {
+    : kernel(kernel), program(h.program), destinations(destinations),
+      sources(kernel.getOuts()) {
   for (Value destination : destinations)
     slots.push_back(h.getData(destination));
 
@@ -54,6 +55,15 @@ void KernelInterface::open(Host &h, KernelOp kernel, ValueRange destinations,
     interface.slots.push_back(locks);
     body(interface);
   });
+}
+
+Int KernelInterface::getLength(Host &h, Value out) const {
+  size_t position = llvm::find(sources, out) - sources.begin();
+  Int length = h.index(1);
+  for (int64_t axis :
+       llvm::seq(getArrayType(kernel->getResult(position)).getRank()))
+    length = length * h.getExtent(destinations[position], axis);
+  return length;
 }
 
 std::string KernelInterface::getName() const {

@@ -43,6 +43,9 @@ public:
 
   /// A name that tells what the kernel came from.
   std::string getName() const;
+  /// The number of elements of the destination behind one of the kernel's
+  /// handles.
+  Int getLength(Host &h, Value out) const;
   Value getRows() const { return kernel->getOperand(0); }
 
   KernelOp kernel;
@@ -52,6 +55,7 @@ private:
   void declareAliasing(FunctionOpInterface function) const;
 
   Program &program;
+  Values destinations;
   /// The values of the kernel that the first slots stand for.
   Values sources;
   Values slots;

@@ -33,6 +33,10 @@ public:
 
   Int getSite(Fault fault = Fault::Size, StringRef message = {});
 
+  Int countProcessors() {
+    return Int(*this, call("processors", getI64Type())).toIndex();
+  }
+
   Value getData(Value array);
   Int getExtent(Value array, int64_t axis);
 

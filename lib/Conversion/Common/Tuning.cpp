@@ -19,7 +19,7 @@ struct Knob {
 } // namespace
 
 constexpr int kAny = 1 << 30;
-constexpr std::array<Knob, 21> kKnobs{{
+constexpr std::array<Knob, 25> kKnobs{{
     {"map-threads", &Tuning::mapThreads, 32, 1024, true, 64},
     {"map-items", &Tuning::mapItems, 1, 128, true, 4},
     {"fold-threads", &Tuning::foldThreads, 32, 1024, true, 64},
@@ -38,6 +38,10 @@ constexpr std::array<Knob, 21> kKnobs{{
     {"warp-row", &Tuning::warpRow, 0, kAny, false, 160},
     {"many-rows", &Tuning::manyRows, 1, kAny, false, 64},
     {"many-columns", &Tuning::manyColumns, 1, kAny, false, 16},
+    {"fold-columns", &Tuning::foldColumns, 1, kAny, false, 16},
+    {"column-spans", &Tuning::columnSpans, 1, 65536, false, 16},
+    {"table-bytes", &Tuning::tableBytes, 0, 49152, false, 256},
+    {"table-threads", &Tuning::tableThreads, 32, 1024, true, 64},
     {"unroll-budget", &Tuning::unrollBudget, 1, 1 << 16, false, 1024},
     {"cpu-chunk", &Tuning::cpuChunk, 1, kAny, false, 16},
     {"cpu-grain", &Tuning::cpuGrain, 1, kAny, false, 64},
