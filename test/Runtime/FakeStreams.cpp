@@ -99,10 +99,10 @@ void runTwin(const std::string &name, CUcontext context,
   auto at = [](uint64_t address) {
     return reinterpret_cast<int32_t *>(address);
   };
+  bool adds = name == "add";
   for (uint64_t i = 0; i < count; ++i)
-    at(to)[i] =
-        name == "add" ? at(from)[i] + *at(extra) : at(from)[count - 1 - i];
-  if (name == "reverse")
+    at(to)[i] = adds ? at(from)[i] + *at(extra) : at(from)[count - 1 - i];
+  if (!adds)
     require((*at(extra))++ == 0, "a barrier starts from zero");
 }
 

@@ -75,16 +75,16 @@ void testStreamOptions() {
 
 /// One stream reads what another writes, with only `order` between them.
 void checkOrdering(const Context &context, const auto &order) {
-  constexpr size_t kSize = 1 << 22;
+  size_t size = controls ? 100 : 1 << 22; // A GPU must be kept busy.
   Program program = makeAddTen();
   Stream first(context, {.non_blocking = true});
   Stream second(context, {.non_blocking = true});
-  Buffer shared(context, view(count(0, kSize)), first);
+  Buffer shared(context, view(count(0, size)), first);
   int64_t length = 0;
   for (int i = 0; i < 20; ++i)
     program.runInto(context, {shared}, {shared, view(&length, {})}, first);
   order(first, second);
-  CHECK(read(program.run(context, {shared}, second)) == count(210, kSize));
+  CHECK(read(program.run(context, {shared}, second)) == count(210, size));
 }
 
 void testOrdering() {
@@ -311,7 +311,9 @@ void useEverything(bool &hasFailed) {
   step([&] { near = createGpu(0); });
   step([&] { far = createGpu(1); });
   step([&] { stream.emplace(*near); });
-  Ints host = count(0, 20000);
+  // Too large to be kept as a spare, this comes from the pool and goes back.
+  step([&] { Buffer large(*near, view<int32_t>(nullptr, {20000})); });
+  Ints host = count(0, 5);
   step([&] { input.emplace(*near, view(host), *stream); });
   step([&] { remote.emplace(*far, view(host)); });
   Program add = makeAddTen();
@@ -387,6 +389,12 @@ void testEachCallFails() {
 }
 
 } // namespace
+
+/// The fake driver counts its own objects, and knows which may leak.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char *__lsan_default_suppressions() {
+  return "leak:libcuda.so";
+}
 
 int main(int argc, char **argv) {
   CHECK(argc == 2);
