@@ -122,8 +122,10 @@ struct CudaDriver {
   ACC_DECLARE(eventElapsedTime, cuEventElapsedTime)
 #undef ACC_DECLARE
 
+  // NOLINTBEGIN(bugprone-macro-parentheses)
 #define ACC_DECLARE(member, function, version)                                 \
   RecentFunction<decltype(function)> member{ACC_STRINGIFY(function), version};
+  // NOLINTEND(bugprone-macro-parentheses)
   ACC_RECENT_CUDA_FUNCTIONS(ACC_DECLARE)
 #undef ACC_DECLARE
   /// cuda.h has moved on to a `_v3`, which needs a newer driver.

@@ -73,7 +73,9 @@ Controls *getFakeCudaControls() { return &controls; }
 
 Call::Call(const char *name) : lock(mutex) {
   ++controls.calls[name];
-  if (controls.callsToFailure > 0 && --controls.callsToFailure == 0) {
+  if (controls.callsToFailure == 0)
+    return;
+  if (--controls.callsToFailure == 0) {
     controls.failedCall = name;
     result = controls.failure;
   }
