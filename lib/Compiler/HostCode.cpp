@@ -45,10 +45,16 @@ std::unique_ptr<llvm::TargetMachine> Cpu::createMachine() const {
       (triple.isX86() && !describe(name)->checkFeatures("+64bit")))
     return nullptr;
 
+  // The instructions that round to bf16 flush subnormals.
+  llvm::SubtargetFeatures usable(features);
+  if (triple.isX86())
+    for (StringRef feature : {"avx512bf16", "avxneconvert"})
+      usable.AddFeature(feature, /*Enable=*/false);
+
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(
-      target.createTargetMachine(triple, name, features, options,
+      target.createTargetMachine(triple, name, usable.getString(), options,
                                  llvm::Reloc::PIC_, llvm::CodeModel::Small));
 }
 

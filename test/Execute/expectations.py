@@ -35,5 +35,5 @@ def fails(kind, *values, location=None):
     message = str(caught.value)
     if location:
         assert f"{location}:" in message
-    numbers = re.findall(r"-?\d+", re.sub(r"\S+\.mlir:\d+:\d+", "", message))
+    numbers = re.findall(r"-?\d+", re.sub(r"(?<!\S)\S+\.mlir:\d+:\d+", "", message))
     assert set(values) <= set(map(int, numbers)), message
