@@ -92,7 +92,8 @@ void LinearForm::add(Value value, int64_t scale, int depth) {
     if (factor && std::abs(*factor * scale) <= kMaxCoefficient)
       return add(op->getOperand(0), scale * *factor, depth - 1);
   }
-  if ((terms[value] += scale) == 0)
+  terms[value] += scale;
+  if (terms[value] == 0)
     terms.erase(value);
 }
 

@@ -2,6 +2,8 @@
 
 #include "CodeGen.h"
 
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
@@ -58,6 +60,33 @@ std::unique_ptr<llvm::TargetMachine> Cpu::createMachine() const {
                                  llvm::Reloc::PIC_, llvm::CodeModel::Small));
 }
 
+/// LLVM narrows a remainder between conversions, and if they are from f16 and
+/// to bf16, it takes the bits of the one for the other.
+static void fenceRemainders(llvm::Module &module) {
+  for (llvm::Function &function : module) {
+    for (llvm::Instruction &each : llvm::instructions(function)) {
+      if (each.getOpcode() != llvm::Instruction::FRem ||
+          each.getType()->is16bitFPTy())
+        continue;
+      llvm::IRBuilder<> builder(each.getNextNode());
+      llvm::CallInst *fence =
+          builder.CreateArithmeticFence(&each, each.getType());
+      each.replaceAllUsesWith(fence);
+      fence->setArgOperand(0, &each);
+    }
+  }
+}
+
+/// LLVM crashes on some vectors of bf16. They would gain little, as each result
+/// is rounded by a call.
+static bool usesBFloat(llvm::Module &module) {
+  return llvm::any_of(module, [](llvm::Function &function) {
+    return llvm::any_of(
+        llvm::instructions(function),
+        [](llvm::Instruction &each) { return each.getType()->isBFloatTy(); });
+  });
+}
+
 std::unique_ptr<llvm::Module>
 accel::generateHostCode(ModuleOp module, const ForeignFunctions &foreign,
                         ::acc::rt::Target target, llvm::LLVMContext &context,
@@ -65,6 +94,8 @@ accel::generateHostCode(ModuleOp module, const ForeignFunctions &foreign,
   std::unique_ptr<llvm::Module> code = translate(module, context, machine);
   if (!code || failed(foreign.linkForHost(*code)))
     return nullptr;
-  optimize(*code, machine, /*vectorize=*/target == ::acc::rt::Target::Cpu);
+  fenceRemainders(*code);
+  optimize(*code, machine, /*vectorize=*/target == ::acc::rt::Target::Cpu &&
+                               !usesBFloat(*code));
   return code;
 }

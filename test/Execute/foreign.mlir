@@ -42,3 +42,15 @@ func.func @fallback(%xs: !floats, %factor: f32) -> !floats {
   %twice = acc.foreign "scale" fallback(@scale) %once, %factor : !floats, f32 -> !floats
   return %twice : !floats
 }
+
+func.func private @first_two(%xs: !floats) -> !floats {
+  %r = acc.reshape %xs [2] : !floats -> !floats
+  return %r : !floats
+}
+
+// The call is dead, but the fallback's size check is not.
+// CALL: [1, 2] -> [1, 2]
+func.func @unused_routine(%xs: !floats) -> !floats {
+  %unused = acc.foreign "first_two" fallback(@first_two) %xs : !floats -> !floats
+  return %xs : !floats
+}

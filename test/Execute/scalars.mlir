@@ -93,3 +93,26 @@ func.func @nan_and_infinity_survive(%xs: !floats) -> (!floats, !floats, !floats,
   }
   return %r#0, %r#1, %r#2, %r#3 : !floats, !floats, !floats, !flags
 }
+
+// CALL: [7, 23, -1] -> [7, 7, -1]
+func.func @remainder_between_half_types(%xs: tensor<?xf16>) -> tensor<?xbf16> {
+  %sixteen = arith.constant 16.0 : f32
+  %r = acc.map %xs : tensor<?xf16> -> tensor<?xbf16> (%x: f16) {
+    %wide = arith.extf %x : f16 to f32
+    %rest = arith.remf %wide, %sixteen : f32
+    %narrow = arith.truncf %rest : f32 to bf16
+    acc.yield %narrow : bf16
+  }
+  return %r : tensor<?xbf16>
+}
+
+// CALL: list(range(3, 103)), list(range(100, 0, -1)) -> 3, 1
+func.func @least_of_mixed_widths(%xs: tensor<?xf64>, %ys: tensor<?xbf16>) -> (tensor<f64>, tensor<bf16>) {
+  %r:2 = acc.fold %xs, %ys : tensor<?xf64>, tensor<?xbf16> -> tensor<f64>, tensor<bf16>
+    (%a: f64, %b: bf16, %c: f64, %d: bf16) {
+      %x = arith.minnumf %a, %c : f64
+      %y = arith.minnumf %b, %d : bf16
+      acc.yield %x, %y : f64, bf16
+    }
+  return %r#0, %r#1 : tensor<f64>, tensor<bf16>
+}

@@ -171,7 +171,10 @@ std::optional<Values> FunctionLowering::lower(Host &h, Operation *op) {
         return Values();
       })
       .Case([&](HasRoutineOp test) {
-        Value routine = h.i32(routines.lookup(test.getRoutineAttr()));
+        // If the call was dead, only the fallback's size checks are left.
+        if (!routines.contains(test.getRoutineAttr()))
+          return Values{h.boolean(false)};
+        Value routine = h.i32(routines.at(test.getRoutineAttr()));
         return Values{h(h.call("has_routine", h.getI32Type(), routine)).ne(0)};
       })
       .Case([&](arith::ConstantOp constant) -> std::optional<Values> {

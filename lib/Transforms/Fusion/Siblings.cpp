@@ -200,7 +200,9 @@ void accel::mergeSiblings(ValueRange arrays, Origins &origins) {
           llvm::any_of(llvm::reverse(MutableArrayRef(later).take_back(kWindow)),
                        [&](ReadOp &other) {
                          ReadOp left = merge(read, other, origins);
-                         return left && (other = left);
+                         if (left)
+                           other = left;
+                         return left != nullptr;
                        });
       if (!isMerged)
         later.push_back(read);
