@@ -64,9 +64,9 @@ void testPipelineFailures() {
 }
 
 void testPipelineLifetimes() {
-  std::optional<Context> context = createContext();
+  auto context = std::make_unique<Context>(createContext());
   Program iota = compile(*context, "iota");
-  std::optional<Pipeline> pipeline(std::in_place, *context, iota);
+  auto pipeline = std::make_unique<Pipeline>(*context, iota);
   context.reset();
   for (int64_t length = 3; length < 6; ++length)
     pipeline->push({view(&length, {})});

@@ -24,7 +24,9 @@ def programs():
         entries = [entry.name for entry in ENTRIES if entry.path == path and not entry.options]
         yield pytest.param([(path.read_text(), name) for name in entries], id=path.stem)
     examples = sorted((REPOSITORY / "examples").rglob("*.mlir"))
-    yield pytest.param([(path.read_text(), "main") for path in examples], id="examples")
+    # The host compiler's example is in linalg, which that host converts.
+    sources = [path.read_text() for path in examples if path.parent.name != "mlir_host"]
+    yield pytest.param([(source, "main") for source in sources], id="examples")
     for element in ("i8", "i64", "f16", "bf16", "f64"):
         primitives = table(element)
         sources = [map_source(element, primitives, *evaluate(primitives, "v"))]
