@@ -13,7 +13,7 @@
 #include <atomic>
 #include <barrier>
 #include <map>
-#include <optional>
+#include <memory>
 #include <thread>
 
 using namespace acc;
