@@ -1,11 +1,12 @@
 """The program of each kind of fusion gives its model's results, on the fast path and off it."""
 
 import math
+import subprocess
 
 import numpy as np
 import pytest
 
-from harness import SizeError
+from harness import BIN_DIR, SizeError, Target
 
 from .expectations import fails
 from .fusion_programs import CASES, DIRECTORY, floats
@@ -37,6 +38,16 @@ def test_results(target, capacity, case):
     program = target.compile(case.source)
     for shape in case.shapes:
         if math.prod(shape) <= 5 * capacity:
+            check(program, case, shape)
+
+
+@pytest.mark.parametrize("pipeline", ["--acc-delay", "--acc-fuse"])
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_the_output_of_acc_opt_runs(case, pipeline):
+    lowered = subprocess.check_output([BIN_DIR / "acc-opt", pipeline], input=case.source, text=True)
+    program = Target("cpu").compile(lowered)
+    for shape in case.shapes:
+        if math.prod(shape) <= 2**16:
             check(program, case, shape)
 
 

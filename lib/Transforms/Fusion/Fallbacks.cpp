@@ -112,6 +112,9 @@ static Int suitsOneThread(Emitter &e, Operation *stage) {
 }
 
 void accel::addFallback(KernelOp kernel) {
+  // These come from an earlier run of this pass, and their stages cannot part.
+  if (holds<LocalOp, LoopStageOp>(kernel))
+    return;
   // Inner stages come first, and so does what a stage depends on.
   SmallVector<Operation *> stages;
   kernel.walk([&](Operation *op) {
