@@ -32,9 +32,7 @@ foreach(directory
     lib/IR lib/Analysis lib/Transforms lib/Conversion lib/Embedding
     lib/Compiler lib/Runtime lib/Simulator lib/CAPI
     tools/acc-export tools/acc-opt tools/acc-plugin tools/acc-run python test)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt)
-    add_subdirectory(${directory})
-  endif()
+  add_subdirectory(${directory})
 endforeach()
 
 include(Packages)
