@@ -1,0 +1,34 @@
+"""The measurements as a Markdown table."""
+
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+HEADINGS = "Application", "Size", "Lines", "Launches", "Peak MiB", "ms", "Peer", "Its ms", "Ratio"
+_ALIGNMENTS = ["---" if each in ("Application", "Size", "Peer") else "---:" for each in HEADINGS]
+
+
+def _figure(value: float) -> str:
+    """With three significant digits, or all that are before the point."""
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def markdown(rows: Sequence[dict[str, Any]]) -> str:
+    """Each application beside its fastest peer, and the mean over those that call no vendor."""
+    lines, ratios = [list(HEADINGS), _ALIGNMENTS], []
+    for row in rows:
+        cells = [row["title"], row["size"], str(row["lines"]), f"{row['launches']:,}"]
+        cells += [f"{row['peak_bytes'] / 2**20:,.1f}", _figure(row["ms"])]
+        if peer := min(row["peers"], key=lambda each: each["ms"], default=None):
+            ratio = peer["ms"] / row["ms"]
+            name = f"{peer['library']} ({peer['vendor']})" if peer["vendor"] else peer["library"]
+            cells += [name, _figure(peer["ms"]), f"{ratio:.2f}"]
+            ratios += [] if peer["vendor"] else [ratio]
+        lines.append(cells + [""] * (len(HEADINGS) - len(cells)))
+    text = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    if ratios:
+        text += (
+            f"\n\nOver the {len(ratios)} whose peer calls no vendor's library, the geometric mean"
+            f" of the ratios is {statistics.geometric_mean(ratios):.2f}."
+        )
+    return text
