@@ -3,77 +3,55 @@
 import ast
 import importlib
 import io
-import math
 import os
-import statistics
-import time
 import tokenize
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import acc
 
+from ..machine import Machine
+from ..measuring import Bench, Effort
 from . import EXAMPLES, load
 from .case import Case, Peer, map_nest, to_numpy
 
-SAMPLES = 5
-SAMPLE_SECONDS = 0.02
-ENOUGH_SECONDS = 0.4  # After which no further sample is begun.
 
+class _Device(Machine):
+    """Holds acc's inputs in CuPy, so that they do not count as acc's memory."""
 
-@dataclass(frozen=True)
-class Runner:
-    call: Callable[[], Any]
-    wait: Callable[[Any], Any]
+    def __init__(self) -> None:
+        super().__init__()
+        self.is_gpu = acc.jit(lambda: 0)().device != "cpu"
+        self.xp = importlib.import_module("cupy") if self.is_gpu else np
 
-    def seconds(self, calls: int) -> float:
-        began = time.perf_counter()
-        for _ in range(calls - 1):
-            self.call()
-        self.wait(self.call())
-        return (time.perf_counter() - began) / calls
-
-    def milliseconds(self) -> float:
-        """The median over samples of calls that follow one another."""
-        calls = math.ceil(SAMPLE_SECONDS / self.seconds(1))
-        samples: list[float] = []
-        while len(samples) < SAMPLES and sum(samples) * calls < ENOUGH_SECONDS:
-            samples.append(self.seconds(calls))
-        return statistics.median(samples) * 1e3
+    def wait(self, result: Any = None) -> None:
+        map_nest(lambda x: hasattr(x, "block_until_ready") and x.block_until_ready(), result)
+        if self.is_gpu:
+            self.xp.cuda.Device().synchronize()
 
 
 def _upload(inputs: Any, put: Callable[[Any], Any]) -> Any:
     return map_nest(lambda x: put(x) if isinstance(x, np.ndarray) else x, inputs)
 
 
-def _ours(case: Case, on_gpu: bool) -> Runner:
-    """CuPy holds the inputs, so that they are not counted in acc's memory."""
-    if not on_gpu:
-        return Runner(lambda: case.function(*case.inputs), lambda _: None)
-    cupy = importlib.import_module("cupy")
-    inputs = _upload(case.inputs, cupy.asarray)
-    return Runner(lambda: case.function(*inputs), lambda _: cupy.cuda.Device().synchronize())
-
-
-def _theirs(case: Case, peer: Peer, on_gpu: bool) -> Runner:
+def _call_of(peer: Peer, case: Case, on_gpu: bool) -> Callable[[], Any]:
     prepare = peer.prepare or (lambda *inputs: inputs)
     if peer.library == "JAX":
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         jax = importlib.import_module("jax")
         inputs = prepare(*_upload(case.inputs, jax.device_put))
         static = [k for k, x in enumerate(inputs) if isinstance(x, int | float | str | bytes)]
-        jitted = jax.jit(peer.function, static_argnums=static)
-        return Runner(lambda: jitted(*inputs), jax.block_until_ready)
+        return partial(jax.jit(peer.function, static_argnums=static), *inputs)
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     torch = importlib.import_module("torch")
     device = "cuda" if on_gpu else "cpu"
     inputs = prepare(*_upload(case.inputs, lambda x: torch.tensor(x, device=device)))
     is_eager = peer.library == "PyTorch"
     function = peer.function if is_eager else torch.compile(peer.function, dynamic=False)
-    return Runner(lambda: function(*inputs), lambda _: on_gpu and torch.cuda.synchronize())
+    return partial(function, *inputs)
 
 
 def count_lines(source: str) -> int:
@@ -101,10 +79,10 @@ class Contest:
 
     def __init__(self, name: str, small: bool, with_peers: bool) -> None:
         case = load(name, small=small)
-        on_gpu = acc.jit(lambda: 0)().device != "cpu"
-        self.ours = _ours(case, on_gpu)
+        self.device = _Device()
+        self.ours = partial(case.function, *_upload(case.inputs, self.device.xp.asarray))
         before = acc.statistics()
-        case.check(to_numpy(self.ours.call()))
+        case.check(to_numpy(self.ours()))
         after = acc.statistics()
         self.row: dict[str, Any] = {
             "name": name,
@@ -115,19 +93,20 @@ class Contest:
             "peak_bytes": after.peak_bytes - before.live_bytes,
             "faults": [],
         }
-        self.peers: list[tuple[Peer, Runner]] = []
+        self.peers: list[tuple[Peer, Callable[[], Any]]] = []
         for peer in case.peers if with_peers else ():
             try:
-                runner = _theirs(case, peer, on_gpu)
-                case.check(to_numpy(runner.call()))
-                self.peers.append((peer, runner))
+                call = _call_of(peer, case, self.device.is_gpu)
+                case.check(to_numpy(call()))
+                self.peers.append((peer, call))
             except Exception as error:
                 self.row["faults"].append(f"{peer.library}: {type(error).__name__}: {error}")
 
     def measure(self) -> dict[str, Any]:
-        ours = self.ours.milliseconds()
+        calls = [self.ours, *(call for _, call in self.peers)]
+        ours, *theirs = Bench(self.device, (), (), Effort()).milliseconds(calls)
         peers = [
-            {"library": peer.library, "vendor": peer.vendor, "ms": runner.milliseconds()}
-            for peer, runner in self.peers
+            {"library": peer.library, "vendor": peer.vendor, "ms": ms}
+            for (peer, _), ms in zip(self.peers, theirs, strict=True)
         ]
         return {**self.row, "ms": ours, "peers": peers}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import acc
+from options import positive_number
 
 
 def normal_cdf(x: Any) -> Any:
@@ -24,14 +25,12 @@ def price(spot: Any, strike: Any, years: Any, rate: float, volatility: float) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("strikes", type=float, nargs="*", default=[90, 100, 110])
-    parser.add_argument("--spot", type=float, default=100.0)
-    parser.add_argument("--years", type=float, default=1.0)
+    parser.add_argument("strikes", type=positive_number, nargs="*", default=[90, 100, 110])
+    parser.add_argument("--spot", type=positive_number, default=100.0)
+    parser.add_argument("--years", type=positive_number, default=1.0)
     parser.add_argument("--rate", type=float, default=0.05)
-    parser.add_argument("--volatility", type=float, default=0.2)
+    parser.add_argument("--volatility", type=positive_number, default=0.2)
     o = parser.parse_args()
-    if not all(x > 0 for x in (o.spot, o.years, o.volatility, *o.strikes)):
-        parser.error("the strikes, the spot, the years and the volatility must be positive")
     calls, puts = price(o.spot, np.array(o.strikes, float), o.years, o.rate, o.volatility)
     for strike, call, put in zip(o.strikes, calls.tolist(), puts.tolist(), strict=True):
         print(f"strike {strike:g}: call {call:.4f}, put {put:.4f}")
