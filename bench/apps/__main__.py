@@ -48,14 +48,14 @@ def main() -> int:
         parser.error(f"no such application: {', '.join(sorted(unknown))}")
     if options.show:
         try:
-            print(table.markdown(json.loads(options.show.read_text())))
+            print(table.summary(json.loads(options.show.read_text())))
         except (OSError, ValueError, KeyError, TypeError) as error:
             parser.error(f"cannot read figures from {options.show}: {error}")
         return 0
 
     names = list(dict.fromkeys(options.names)) or NAMES
     rows, faults = measure(names, options.small, not options.no_peers)
-    print(table.markdown(rows), flush=True)
+    print(table.summary(rows), flush=True)
     for fault in faults:
         print(fault, file=sys.stderr)
     if options.json:

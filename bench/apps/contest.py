@@ -103,8 +103,8 @@ class Contest:
                 self.row["faults"].append(f"{peer.library}: {type(error).__name__}: {error}")
 
     def measure(self) -> dict[str, Any]:
-        calls = [self.ours, *(call for _, call in self.peers)]
-        ours, *theirs = Bench(self.device, (), (), Effort()).milliseconds(calls)
+        calls: list[Callable[[], Any]] = [self.ours, *(call for _, call in self.peers)]
+        ours, *theirs = Bench(self.device, {}, (), Effort()).milliseconds(calls)
         peers = [
             {"library": peer.library, "vendor": peer.vendor, "ms": ms}
             for (peer, _), ms in zip(self.peers, theirs, strict=True)

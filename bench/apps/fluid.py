@@ -71,9 +71,10 @@ def with_jax(u: Any, v: Any, dye: Any, viscosity: float, steps: int) -> Any:
 
 
 def case(small: bool) -> Case:
-    shape, steps = ((23, 37), 2) if small else ((2048, 2048), 2)
+    shape, steps = (23, 37) if small else (2048, 2048), 2
     noise = np.random.default_rng(0).standard_normal((3, *shape), np.float32)
-    inputs = *(10 * ndimage.gaussian_filter(each, 2, mode="wrap") for each in noise), 0.1, steps
+    u, v, dye = (10 * ndimage.gaussian_filter(each, 2, mode="wrap") for each in noise)
+    inputs = u, v, dye, 0.1, steps
     wanted = reference(*inputs)
 
     def check(fields: Any) -> None:

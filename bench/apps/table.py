@@ -4,8 +4,9 @@ import statistics
 from collections.abc import Sequence
 from typing import Any
 
+from ..suites.suite import markdown
+
 HEADINGS = "Application", "Size", "Lines", "Launches", "Peak MiB", "ms", "Peer", "Its ms", "Ratio"
-_ALIGNMENTS = ["---" if each in ("Application", "Size", "Peer") else "---:" for each in HEADINGS]
 
 
 def _figure(value: float) -> str:
@@ -13,9 +14,9 @@ def _figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
-def markdown(rows: Sequence[dict[str, Any]]) -> str:
+def summary(rows: Sequence[dict[str, Any]]) -> str:
     """Each application beside its fastest peer, and the mean over those that call no vendor."""
-    lines, ratios = [list(HEADINGS), _ALIGNMENTS], []
+    lines, ratios = [], []
     for row in rows:
         cells = [row["title"], row["size"], str(row["lines"]), f"{row['launches']:,}"]
         cells += [f"{row['peak_bytes'] / 2**20:,.1f}", _figure(row["ms"])]
@@ -25,7 +26,7 @@ def markdown(rows: Sequence[dict[str, Any]]) -> str:
             cells += [name, _figure(peer["ms"]), f"{ratio:.2f}"]
             ratios += [] if peer["vendor"] else [ratio]
         lines.append(cells + [""] * (len(HEADINGS) - len(cells)))
-    text = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    text = markdown(HEADINGS, lines)
     if ratios:
         text += (
             f"\n\nOver the {len(ratios)} whose peer calls no vendor's library, the geometric mean"

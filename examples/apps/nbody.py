@@ -43,7 +43,7 @@ def main() -> None:
     x, y, z = np.random.default_rng(0).standard_normal((3, o.bodies), np.float32) / 2
     mass = np.full(o.bodies, 1 / o.bodies, np.float32)
     position, _ = simulate(Vector(x, y, z / 20), Vector(-y, x, 0 * z) * 0.7, mass, o.dt, o.steps)
-    counts, _, _ = np.histogram2d(*map(np.asarray, position[:2]), 512, [(-3, 3)] * 2)
+    counts, _, _ = np.histogram2d(position.y.tolist(), position.x.tolist(), 512, [(-3, 3)] * 2)
     pictures.write(o.output, np.sqrt(counts / 2))
 
 
