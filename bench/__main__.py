@@ -3,6 +3,7 @@
 import argparse
 import fnmatch
 import os
+import signal
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -10,15 +11,14 @@ from pathlib import Path
 
 import acc
 
-from . import peers, table
+from . import peers
 from .machine import Gpu, Machine
 from .measuring import Bench, Effort
 from .results import Result, Run
-from .suite import Suite
+from .suites import SUITES, Suite
 from .workloads import Workload
 
-SUITES = {"table": table.SUITE}
-SMALL_SIZE = 1 << 16
+SMALL_SIZE = 1 << 14
 SMALL_EFFORT = Effort(samples=1, sample_ms=0.1)
 LIBRARIES = ("numpy", "torch", "jax", "numba")
 
@@ -52,13 +52,13 @@ def use_empty_caches(directory: str) -> None:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 
-def show(suite: Suite, run: Run, result: Result) -> None:
+def show(suite: Suite, run: Run, result: Result, width: int) -> None:
     for ours in result.ours:
         text = f"FAILED: {ours.fault}" if ours.fault else suite.line(run, result, ours)
-        print(f"{result.name:16} {text}  {ours.name}".rstrip(), flush=True)
+        print(f"{result.name:{width}} {text}  {ours.name}".rstrip(), flush=True)
     if result.peers:
         times = (f"{p.name} {p.fault or format(p.ms, '.4f')}" for p in result.peers)
-        print(f"{'':16}   {', '.join(times)}", flush=True)
+        print(f"{'':{width}}   {', '.join(times)}", flush=True)
 
 
 def measure(name: str, bench: Bench, rows: Sequence[Workload], size: int, json: Path | None) -> Run:
@@ -66,13 +66,19 @@ def measure(name: str, bench: Bench, rows: Sequence[Workload], size: int, json: 
     versions = {key: sys.modules[key].__version__ for key in LIBRARIES if key in sys.modules}
     run = Run(name, bench.machine.name, versions, bench.copy_bandwidth(size))
     print(f"{run.machine}; a copy moves {run.copy_bytes_per_ms / 1e6:.0f} GB/s", flush=True)
-    for workload in rows:
-        run.results.append(bench.run(workload, time_compiler=suite.times_compiler))
-        show(suite, run, run.results[-1])
+    if suite.compiles_ahead:
+        bench.compile_ahead(rows)
+    width = max(len(workload.name) for workload in rows)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        for workload in rows:
+            run.results.append(bench.run(workload, time_compiler=suite.times_compiler))
+            show(suite, run, run.results[-1], width)
+    finally:  # A run that is cut short keeps what it has.
         if json:
             run.save(json)
     if bench.peers or len(bench.tunings) == 1:
-        print("", *suite.summary(run), sep="\n\n")
+        print("", *suite.summary(run).values(), sep="\n\n")
     return run
 
 
@@ -90,7 +96,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as directory:
         use_empty_caches(directory)
         try:
-            rivals = [] if is_alone else peers.load(suite.peers)
+            rivals = {} if is_alone else peers.load(suite.peers)
             machine = Gpu() if target == "cuda" else Machine()
         except ModuleNotFoundError as error:
             raise SystemExit(f"bench: {error}; see docs/performance.md") from None

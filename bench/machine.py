@@ -42,6 +42,9 @@ class Machine:
     def reset(self) -> None:
         self._generator = np.random.default_rng(1)
 
+    def trim(self) -> None:
+        """Leaves other libraries the memory that a large reference took."""
+
     def uniform(self, *shape: int) -> Array:
         """f32 in [0, 1)."""
         return self._generator.random(shape, np.float32)
@@ -88,7 +91,8 @@ class Gpu(Machine):
 
     def reset(self) -> None:
         self.xp.cuda.manual_seed(1)
-        # Each library has a pool of its own, and references can swell this one.
+
+    def trim(self) -> None:
         if self.xp.cuda.memory_reserved() > 24 << 30:
             self.xp.cuda.empty_cache()
 

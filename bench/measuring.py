@@ -5,6 +5,7 @@ number. Contenders take turns, so that drift in the clocks meets all alike.
 """
 
 import math
+import os
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -39,7 +40,7 @@ def _failed(name: str, failure: Exception) -> Outcome:
 
 class Bench:
     def __init__(
-        self, machine: Machine, peers: Sequence[Peer], tunings: Sequence[str], effort: Effort
+        self, machine: Machine, peers: dict[str, Peer], tunings: Sequence[str], effort: Effort
     ) -> None:
         self.machine, self.peers, self.tunings, self.effort = machine, peers, tunings, effort
         self._functions: dict[tuple[Any, ...], Any] = {}
@@ -94,6 +95,24 @@ class Bench:
         self.machine.wait()
         return inputs
 
+    def compile_ahead(self, workloads: Sequence[Workload]) -> None:
+        """Runs a third of those that have no peer, with a thread for each program.
+
+        Only running them makes the driver compile the kernels that their shapes choose.
+        """
+        groups: dict[Any, list[Workload]] = {}
+        for workload in workloads:
+            for function in self.functions(workload) if workload.peers == () else ():
+                groups.setdefault(function, []).append(workload)
+
+        def warm(function: Any) -> None:
+            for workload in groups[function][::3]:
+                self.machine.wait(function(*workload.inputs(self.machine)))
+
+        with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 12)) as pool:
+            for function in groups:
+                pool.submit(warm, function)  # A failure shows again when it is measured.
+
     def _first_call(self, contender: Contender, wanted: Any, floor: float) -> Outcome:
         try:
             first_ms, result = self._timed(contender.call)
@@ -108,6 +127,7 @@ class Bench:
         self, workload: Workload, inputs: tuple[Any, ...], contenders: Sequence[Contender]
     ) -> list[Outcome]:
         wanted = (workload.reference or references.of(workload.program))(*inputs)
+        self.machine.trim()
         outcomes = []
         for k, contender in enumerate(contenders):
             self.machine.wait()
@@ -136,11 +156,12 @@ class Bench:
         ours = [Contender(tuning, partial(function, *inputs)) for tuning, function in pairs]
         theirs: list[Contender] = []
         absent = []
-        for peer in self.peers:
+        for name, peer in self.peers.items():
             try:
-                theirs += peer(workload.program.__name__, inputs)
+                if workload.peers is None or name in workload.peers:
+                    theirs += peer(workload.program.__name__, inputs)
             except Exception as failure:
-                absent.append(_failed(peer.__module__, failure))
+                absent.append(_failed(name, failure))
         outcomes = self._race(workload, inputs, ours + theirs) + absent
 
         first = outcomes[0]

@@ -17,6 +17,10 @@ def saxpy(x: Array, y: Array) -> Array:
     return 2.5 * x + y
 
 
+def exp(x: Array) -> Array:
+    return acc.exp(x)
+
+
 def black_scholes(u: Array, v: Array, xp: Any = acc) -> tuple[Array, Array]:
     """The prices of a call and a put, for options drawn from two uniform numbers."""
     rate, volatility = 0.02, 0.3

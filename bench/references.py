@@ -21,11 +21,12 @@ def error(found: Sequence[Array], wanted: Any, floor: float) -> float:
     for ours, right in zip(found, leaves(wanted), strict=True):
         if tuple(ours.shape) != tuple(right.shape):
             return math.inf
+        if (ours == right).all():
+            continue
         if not is_float(right):
-            worst = max(worst, 0 if (ours == right).all() else math.inf)
-        elif math.prod(right.shape):
-            greatest = float((abs(ours - right) / (abs(right) + floor)).max())
-            worst = max(worst, math.inf if math.isnan(greatest) else greatest)
+            return math.inf
+        greatest = float((abs(ours - right) / (abs(right) + floor)).max())
+        worst = max(worst, math.inf if math.isnan(greatest) else greatest)
     return worst
 
 
@@ -41,12 +42,16 @@ def functions(like: Array) -> Any:
     )
 
 
+def exp(x: Array) -> Array:
+    return namespace(x).exp(x)
+
+
 def black_scholes(u: Array, v: Array) -> Any:
     return programs.black_scholes(u, v, functions(u))
 
 
 def softmax(x: Array) -> Array:
-    e = namespace(x).exp(x)
+    e = exp(x)
     return e / e.sum(-1)[:, None]
 
 
@@ -73,7 +78,22 @@ def selective_scan(a: Array, delta: Array, b: Array, c: Array, u: Array) -> Arra
 
 def totals_before(x: Array) -> Array:
     xp = namespace(x)
-    return xp.concatenate([xp.zeros_like(x[:1]), x]).cumsum(0)
+    return xp.concatenate([xp.zeros_like(x[:1]), x]).cumsum(0, dtype=x.dtype)
+
+
+def running_sums(x: Array, axis: int) -> Array:
+    """By one flat scan, since PyTorch takes seconds to scan some shapes along an axis."""
+    if axis == 0:
+        return running_sums(x.T, 1).T
+    totals = x.reshape(-1).cumsum(0, dtype=x.dtype).reshape(x.shape)
+    return totals - (totals[:, :1] - x[:, :1])
+
+
+def segmented_running_sums(offsets: Array, x: Array) -> Array:
+    xp, totals = namespace(x), totals_before(x)
+    positions = totals_before(xp.ones_like(x, dtype=offsets.dtype))[:-1]
+    segments = xp.searchsorted(offsets, positions, side="right") - 1
+    return totals[1:] - totals[offsets[segments]]
 
 
 def segmented_sum(offsets: Array, x: Array) -> Array:

@@ -24,6 +24,8 @@ class Workload:
     fast_math: bool = False
     reference: Callable[..., Any] | None = None
     """By default, the one that `references.of` finds."""
+    peers: tuple[str, ...] | None = None
+    """By default, all of the suite's."""
 
 
 def uniform(*shapes: tuple[int, ...]) -> Inputs:

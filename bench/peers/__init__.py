@@ -18,6 +18,6 @@ Peer = Callable[[str, tuple[Any, ...]], Iterable[Contender]]
 """From a program's name and its inputs to a library's ways of computing it, if it has any."""
 
 
-def load(names: Iterable[str]) -> list[Peer]:
+def load(names: Iterable[str]) -> dict[str, Peer]:
     """`cub` is best named first, as nvcc then works while the others are imported."""
-    return [importlib.import_module(f"{__name__}.{name}").contenders for name in names]
+    return {name: importlib.import_module(f"{__name__}.{name}").contenders for name in names}

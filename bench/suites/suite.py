@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from .measuring import Effort
-from .results import Outcome, Result, Run
-from .workloads import Workload
+from ..measuring import Effort
+from ..results import Outcome, Result, Run
+from ..workloads import Workload
 
 
 @dataclass(frozen=True)
@@ -14,13 +14,14 @@ class Suite:
     """For a number of elements."""
     line: Callable[[Run, Result, Outcome], str]
     """What to print as soon as a workload is measured, for each tuning."""
-    summary: Callable[[Run], Iterable[str]]
-    """Markdown tables, for the first tuning."""
+    summary: Callable[[Run], dict[str, str]]
+    """Markdown tables by name, for the first tuning."""
     size: int
     peers: tuple[str, ...]
     effort: Effort
     target: str = "cuda"
     times_compiler: bool = False
+    compiles_ahead: bool = False
 
 
 def figure(value: float | None, form: str) -> str:

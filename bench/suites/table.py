@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from . import workloads
-from .measuring import Effort
-from .results import Outcome, Result, Run, speed_up
+from .. import workloads
+from ..measuring import Effort
+from ..results import Outcome, Result, Run, speed_up
 from .suite import Suite, figure, markdown, verdict
 
 
@@ -47,11 +47,13 @@ def compile_rows(run: Run) -> Iterator[list[str]]:
             yield [result.name, *times, f"{figure(ratio, '.2f')} {verdict(ratio, 1)}"]
 
 
-def summary(run: Run) -> Iterator[str]:
+def summary(run: Run) -> dict[str, str]:
     speed = ["acc, ms", "Of copy", "Fastest peer, ms", "Speed-up", "Target", "Other peers, ms"]
-    yield markdown(["Workload", *speed], speed_rows(run))
     compiling = ["acc cold, ms", "acc cached, ms", "JAX, ms", "Inductor, ms", "Speed-up, cold"]
-    yield markdown(["Workload", *compiling], compile_rows(run))
+    return {
+        "table": markdown(["Workload", *speed], speed_rows(run)),
+        "compiling": markdown(["Workload", *compiling], compile_rows(run)),
+    }
 
 
 SUITE = Suite(
