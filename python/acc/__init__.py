@@ -129,7 +129,7 @@ from .reductions import (
     sum,
     var,
 )
-from .reordering import argsort, expand, repeat, sort
+from .reordering import expand, repeat
 from .shapes import (
     arange,
     asarray,
@@ -151,6 +151,7 @@ from .shapes import (
     zeros,
     zeros_like,
 )
+from .sorting import argsort, sort
 from .stencils import Window, constant, stencil
 from .tracer import Tracer
 

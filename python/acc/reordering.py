@@ -1,81 +1,19 @@
-"""Sorting and expanding: scans that decide where each element goes."""
+"""Expanding: scans that lay runs of elements end to end."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any
 
-from . import dtypes, primitives
+from . import primitives
 from .broadcasting import stretch_to
 from .collectives import fold, permute, scan
-from .control import fori_loop
-from .elementwise import astype, isnan, maximum, minimum, view, where
+from .elementwise import astype, maximum, minimum
 from .indexing import take
-from .primitives import backpermute, generate
-from .shapes import arange, asarray, moveaxis, ravel, zeros, zeros_like
+from .primitives import backpermute
+from .shapes import arange, asarray, ravel, zeros
 from .tracer import Nest, Operand, Tracer
 from .values import as_axis, as_index, lift, read, require
-
-_DIGIT_BITS = 2
-_DIGITS = range(2**_DIGIT_BITS)
-
-
-def _ordered_bits(x: Tracer) -> Tracer:
-    """An unsigned integer that sorts as NumPy sorts `x`: zeros together, and NaN last."""
-    width, kind = 8 * x.dtype.itemsize, dtypes.kind(x.dtype)
-    bits, sign = view(x, dtypes.unsigned(width)), 1 << (width - 1)
-    if kind != "f":
-        return bits ^ sign if kind == "i" else bits
-    return lift(where(isnan(x), 2**width - 1, where(x < 0, ~bits, bits | sign)))
-
-
-def _add(left: list[Tracer], right: list[Tracer]) -> list[Tracer]:
-    return list(map(operator.add, left, right))
-
-
-def _split(place: Tracer, fields: list[Tracer]) -> Any:
-    """One stable pass over the last axis, by a digit of the first field."""
-
-    def classify(key: Tracer) -> list[Tracer]:
-        digit = (_ordered_bits(key) >> (place * _DIGIT_BITS)) & _DIGITS[-1]
-        return [astype(digit == each, int) for each in _DIGITS]
-
-    members, none = primitives.map(classify, fields[0]), [0] * len(_DIGITS)
-    counts = fold(_add, members[:-1], none[:-1])
-    ranks, _ = scan(_add, members, none, exclusive=True)
-
-    def destination(*index: Tracer) -> tuple[Tracer, ...]:
-        row, start, position = index[:-1], lift(0), lift(0)
-        for digit in _DIGITS:
-            position += read(members[digit], index) * (start + read(ranks[digit], index))
-            start += read(counts[digit], row) if digit < len(counts) else 0
-        return (*row, position)
-
-    targets = generate(fields[0].shape, destination)
-    return permute(None, [zeros_like(field) for field in fields], targets, fields, unique=True)
-
-
-def _radix_sort(fields: list[Tracer]) -> list[Tracer]:
-    passes = -(-dtypes.bits(fields[0].dtype) // _DIGIT_BITS)
-    return list(fori_loop(0, passes, _split, fields))
-
-
-def sort(x: Operand, axis: int | None = -1) -> Tracer:
-    """As `numpy.sort`: a stable radix sort."""
-    if axis is None:
-        return sort(ravel(x))
-    return moveaxis(_radix_sort([moveaxis(x, axis, -1)])[0], -1, axis)
-
-
-def argsort(x: Operand, axis: int | None = -1) -> Tracer:
-    """As `numpy.argsort` with `stable=True`."""
-    if axis is None:
-        return argsort(ravel(x))
-    keys = moveaxis(x, axis, -1)
-    return moveaxis(
-        _radix_sort([keys, generate(keys.shape, lambda *index: index[-1])])[1], -1, axis
-    )
 
 
 def _owners(sizes: Tracer) -> tuple[Tracer, Tracer]:

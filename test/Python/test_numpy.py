@@ -119,6 +119,18 @@ def test_sorting_is_stable(jit, dtype):
     check()
 
 
+@pytest.mark.parametrize("dtype", [np.bool_, np.int8, np.float16, np.uint64])
+def test_sorting_long_rows(jit, dtype):
+    """Random bits hold NaNs of both signs, and the greatest key, with which tiles are padded."""
+    compiled, rng = jit(acc.argsort), np.random.default_rng(0)
+    size, top = np.dtype(dtype).itemsize, 1 if dtype is np.bool_ else 255
+    pool = np.r_[[top] * size, [0] * size, rng.integers(0, top + 1, 200 * size)]
+    pool = pool.astype(np.uint8).view(dtype)
+    for shape in (1, 1, 257), (2, 1, 1024), (1, 2, 1100), (0, 2, 300):
+        x = rng.choice(pool, shape)
+        np.testing.assert_array_equal(compiled(x), np.argsort(x, stable=True))
+
+
 def test_broadcasting_at_run_time(jit):
     def function(xp, x, y):
         return x + y, (x + y)[1:] * x[-1:] - y[-1, :]

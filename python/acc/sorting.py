@@ -1,0 +1,156 @@
+"""Sorting: a stable radix sort, and a count of the smaller keys for short rows.
+
+A pass of the radix sort sends each key to the sum of three counts:
+
+  the keys before it in its group of 32 that have its digit;
+  those in the earlier groups of its tile;
+  those in earlier tiles, and all the keys with smaller digits.
+
+The first needs no scan. A group is summed up in a word for each bit of the digit, with a bit for
+each key, as a warp's ballots would give them. The keys that have some digit are then a mask.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from . import dtypes
+from .collectives import fold, permute_by, scan
+from .control import cond, fori_loop
+from .elementwise import astype, bitwise_count, isnan, view, where
+from .primitives import compute, generate
+from .shapes import moveaxis, ravel, reshape, zeros_like
+from .tracer import Extent, Operand, Tracer, count_elements
+from .values import convert, entries, lift, read, scalar_op
+
+_DIGIT_BITS = 4
+_GROUP = 32
+_GROUPS_IN_TILE = 32
+_LONGEST_COUNTED = 256
+"""Up to this length, comparing all the pairs in a row is less work than the passes."""
+
+_Fields: TypeAlias = list[Tracer]
+"""The keys, then what moves with them."""
+
+
+def _ordered_bits(x: Tracer) -> Tracer:
+    """An unsigned integer that sorts as NumPy sorts `x`: zeros together, and NaN last."""
+    width, kind = 8 * x.dtype.itemsize, dtypes.kind(x.dtype)
+    bits, sign = view(x, dtypes.unsigned(width)), 1 << (width - 1)
+    if kind != "f":
+        return bits ^ sign if kind == "i" else bits
+    return lift(where(isnan(x), 2**width - 1, where(x < 0, ~bits, bits | sign)))
+
+
+def _peek(array: Tracer, index: Sequence[Extent]) -> Tracer:
+    """An element at an index that is in bounds for any keys, though the compiler cannot tell."""
+    offset = index[0]
+    for i, extent in zip(index[1:], array.shape[1:], strict=True):
+        offset = offset * extent + i
+    return scalar_op(f"acc.read {array.name}{entries([offset])} : {array.mlir_type}", array.type)
+
+
+def _move(fields: _Fields, into: _Fields, position: Callable[..., Tracer]) -> Any:
+    """Sends the element at each index to a position in its row."""
+    return permute_by(None, into, fields, lambda *i: (True, (*i[:-1], position(*i))), unique=True)
+
+
+def _count_smaller(fields: _Fields) -> Any:
+    keys = fields[0]
+
+    def comes_before(*index: Tracer) -> Tracer:
+        *row, i, j = index
+        own, other = (_ordered_bits(read(keys, [*row, k])) for k in (i, j))
+        return astype((other < own) | ((other == own) & (j < i)), dtypes.int32)
+
+    ranks = fold(operator.add, generate((*keys.shape, keys.shape[-1]), comes_before), 0)
+    return _move(fields, list(map(zeros_like, fields)), lambda *index: read(ranks, index))
+
+
+def _each(combine: Callable[[Tracer, Tracer], Tracer]) -> Callable[[_Fields, _Fields], _Fields]:
+    return lambda left, right: list(map(combine, left, right))
+
+
+def _split(place: Tracer, fields: _Fields, into: _Fields) -> Any:
+    """One stable pass over the last axis, by a digit of the keys."""
+    keys, digits, word = fields[0], 2**_DIGIT_BITS, dtypes.unsigned(_GROUP)
+    *rows, length = keys.shape
+    tile_size = _GROUP * _GROUPS_IN_TILE
+    tiles = (length + (tile_size - 1)) // tile_size
+
+    def digit_of(key: Tracer) -> Tracer:
+        return astype((_ordered_bits(key) >> place * _DIGIT_BITS) & (digits - 1), dtypes.uint32)
+
+    def vote(*index: Tracer) -> _Fields:
+        *row, group, lane = index
+        i = group * _GROUP + lane
+        # The last tile is padded with the greatest digit, which displaces no key.
+        key = cond(i < length, lambda: _peek(keys, [*row, i]), lambda: astype(0, keys.dtype))
+        digit = where(i < length, digit_of(key), digits - 1)
+        own = astype(1, word) << astype(lane, word)
+        return [where(digit & (1 << bit) != 0, own, 0) for bit in range(_DIGIT_BITS)]
+
+    votes = generate((*rows, tiles * _GROUPS_IN_TILE, _GROUP), vote)
+    ballots = compute(fold(_each(operator.or_), votes, [0] * _DIGIT_BITS))
+
+    def having(digit: Tracer, group: Sequence[Tracer]) -> Tracer:
+        """The mask of a group's keys that have this digit."""
+        flips = (astype((digit >> bit) & 1, word) - 1 for bit in range(_DIGIT_BITS))
+        agreeing = (_peek(each, group) ^ flip for each, flip in zip(ballots, flips, strict=True))
+        return functools.reduce(operator.and_, agreeing)
+
+    def count(*index: Tracer) -> Tracer:
+        *row, tile, group, digit = index
+        mask = having(digit, [*row, tile * _GROUPS_IN_TILE + group])
+        return astype(bitwise_count(mask), dtypes.uint16)
+
+    counts = generate((*rows, tiles, _GROUPS_IN_TILE, digits), count)
+    in_tile, totals = scan(operator.add, counts, 0, axis=-2, exclusive=True)
+    by_digit = reshape(astype(moveaxis(totals, -1, -2), int), (*rows, digits * tiles))
+    starts, _ = scan(operator.add, by_digit, 0, exclusive=True)
+
+    def position(*index: Tracer) -> Tracer:
+        *row, i = index
+        digit, group, tile = digit_of(read(keys, index)), i // _GROUP, i // tile_size
+        earlier = (astype(1, word) << astype(i % _GROUP, word)) - 1
+        near = bitwise_count(having(digit, [*row, group]) & earlier)
+        column = convert(digit, int)
+        near += _peek(in_tile, [*row, tile, group % _GROUPS_IN_TILE, column])
+        return _peek(starts, [*row, column * tiles + tile]) + near
+
+    return _move(fields, into, position)
+
+
+def _radix_sort(fields: _Fields) -> Any:
+    """Each pass overwrites the source of the one before, so nothing is filled again."""
+    passes = -(-dtypes.bits(fields[0].dtype) // _DIGIT_BITS)
+
+    def step(place: Tracer, buffers: tuple[_Fields, _Fields]) -> Any:
+        source, spare = buffers
+        return _split(place, source, spare), source
+
+    return fori_loop(0, passes, step, (fields, list(map(zeros_like, fields))))[0]
+
+
+def _sort_along(axis: int | None, x: Operand, carry: Callable[[Tracer], _Fields]) -> Tracer:
+    """Sorts the fields that `carry` makes of the keys, and gives the last of them."""
+    if axis is None:
+        return _sort_along(0, ravel(x), carry)
+    keys = moveaxis(x, axis, -1)
+    shape, length = keys.shape, keys.shape[-1]
+    fields = carry(reshape(keys, (count_elements(shape[:-1]), length)) if keys.ndim > 2 else keys)
+    last = cond(length <= _LONGEST_COUNTED, _count_smaller, _radix_sort, fields)[-1]
+    return moveaxis(reshape(last, shape) if keys.ndim > 2 else last, -1, axis)
+
+
+def sort(x: Operand, axis: int | None = -1) -> Tracer:
+    """As `numpy.sort`, and stable."""
+    return _sort_along(axis, x, lambda keys: [keys])
+
+
+def argsort(x: Operand, axis: int | None = -1) -> Tracer:
+    """As `numpy.argsort` with `stable=True`."""
+    return _sort_along(axis, x, lambda keys: [keys, generate(keys.shape, lambda *i: i[-1])])
