@@ -1,7 +1,7 @@
 """Checks and times the contenders for a workload, all in the same way.
 
-A sample is the wall time of calls made back to back, up to the end of their work, over their
-number. Contenders take turns, so that drift in the clocks meets all alike.
+A sample is the wall time that each call adds to a series made back to back, up to the end of
+its work. Contenders take turns, so that drift in the clocks meets all alike.
 """
 
 import math
@@ -55,6 +55,14 @@ class Bench:
     def _sample(self, call: Callable[[], Any], calls: int = 1) -> float:
         return self._timed(call, calls)[0]
 
+    def _steady_sample(self, call: Callable[[], Any], calls: int) -> float:
+        """Leaves out the delay in starting and ending, which is longest for JAX and Inductor."""
+        if calls < 4:
+            return self._sample(call, calls)
+        one = min(self._sample(call), self._sample(call))
+        many = self._sample(call, calls + 1) * (calls + 1)
+        return (many - one) / calls if many > one else one
+
     def _calls_per_sample(self, call: Callable[[], Any]) -> int:
         once = self._sample(call)
         if once < self.effort.sample_ms:  # A second call may still be growing its memory pool.
@@ -70,7 +78,7 @@ class Bench:
         for _ in range(self.effort.samples):
             for call, count, taken in zip(calls, counts, samples, strict=True):
                 if sum(taken) * count < self.effort.limit_ms:
-                    taken.append(self._sample(call, count))
+                    taken.append(self._steady_sample(call, count))
         return [statistics.median(taken) for taken in samples]
 
     def copy_bandwidth(self, n: int) -> float:

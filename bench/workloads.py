@@ -10,6 +10,9 @@ from .machine import Machine
 
 Inputs = Callable[[Machine], tuple[Any, ...]]
 
+# Those that, like acc, take Python's arrays and allocate their results.
+PYTHON_PEERS = ("eager", "xla", "inductor")
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -82,5 +85,5 @@ def table(n: int) -> list[Workload]:
         Workload("heat-small", p.heat, plate(max(side // 64, 16), steps), 1.5, tolerance=1e-3),
         # The peers' rsqrt is the approximate one. The pulls on a body add up to about `side`.
         Workload("nbody", p.nbody, uniform(*[(2 * side,)] * 4), 1, floor=side, fast_math=True),
-        Workload("call", p.dot, uniform((1024,), (1024,)), 1.7),
+        Workload("call", p.dot, uniform((1024,), (1024,)), 1.7, peers=PYTHON_PEERS),
     ]

@@ -28,10 +28,10 @@ def speed_rows(run: Run) -> Iterator[list[str]]:
             result.name,
             "**failed**" if ours.fault else figure(ours.ms, "#.3g"),
             figure(run.share_of_copy(result, ours), ".0%"),
-            f"{fastest.name} {fastest.ms:#.3g}" if fastest else "",
-            figure(ratio, ".2f"),
+            f"{fastest.name} {figure(fastest.ms, '#.3g')}" if fastest else "",
+            figure(ratio, ".3f"),
             f"{result.target:g} {verdict(ratio, result.target)}",
-            ", ".join(f"{name} {ms:#.3g}" for ms, name in others),
+            ", ".join(f"{name} {figure(ms, '#.3g')}" for ms, name in others),
         ]
 
 

@@ -104,8 +104,8 @@ def test_a_target_is_judged_against_the_fastest_peer():
     results = [Result("row", target, 100, [Outcome("", ms=2)], peers) for target in (1.5, 1.6)]
     table = SUITES["table"].summary(Run("table", "", {}, 100, results))["table"]
     assert table.splitlines()[2:] == [
-        "| row | 2.00 | 50% | CUB 3.00 | 1.50 | 1.5 met | JAX 9.00 |",
-        "| row | 2.00 | 50% | CUB 3.00 | 1.50 | 1.6 **missed** | JAX 9.00 |",
+        "| row | 2.00 | 50% | CUB 3.00 | 1.500 | 1.5 met | JAX 9.00 |",
+        "| row | 2.00 | 50% | CUB 3.00 | 1.500 | 1.6 **missed** | JAX 9.00 |",
     ]
 
 
