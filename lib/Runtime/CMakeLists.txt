@@ -6,6 +6,7 @@ add_library(AccValues STATIC HalfFloat.cpp Printing.cpp Values.cpp)
 add_library(AccRuntime STATIC
   Abi.cpp
   Artifact.cpp
+  Batcher.cpp
   Buffer.cpp
   Builtins.cpp
   Call.cpp

@@ -38,12 +38,14 @@ void substitute(std::string &text, std::string_view field, int64_t value) {
 Call::Call(Context &context, const Program &program, Stream stream)
     : context(context), device(context.getDevice()),
       executable(program.getExecutable()), loaded(context.load(program)),
-      stream(stream), heap(context, stream) {
+      stream(stream), batcher(context, loaded.getGraphs(), stream),
+      heap(context, batcher, stream) {
   for (const Routine &routine : executable.routines)
     routines.push_back(context.getRoutine(routine.name));
 }
 
 Call::~Call() {
+  cleanUp([&] { batcher.flush(); });
   cleanUp([&] {
     if (!isFinished && !device.isCapturing(stream))
       device.synchronize(stream);
@@ -103,7 +105,7 @@ void Call::clear(Array &array, int64_t bytes) {
     throw Error(ACC_ERROR_INTERNAL, "internal error: clearing ", bytes,
                 " bytes of a ", describe(array.getView()));
   if (bytes > 0)
-    device.clear(array.data, bytes, stream);
+    batcher.clear(array.data, bytes);
 }
 
 Array &Call::own(Array &array) {
@@ -136,6 +138,7 @@ Array &Call::getConstant(int32_t index) {
 void Call::download(void *host, const void *data, int64_t bytes) {
   device.checkCanWait(stream,
                       "read a value that the program needs on the host");
+  batcher.flush();
   if (bytes > 0)
     device.copy(host, data, bytes, Direction::DeviceToHost, stream);
   device.synchronize(stream);
@@ -199,6 +202,7 @@ void Call::pollChecks() const {
 }
 
 void Call::awaitChecks() {
+  batcher.flush();
   if (channel)
     device.synchronize(stream);
   pollChecks();
@@ -217,7 +221,7 @@ void Call::launch(int32_t kernel, int64_t blocks, std::span<const Slot> slots) {
     return;
   context.countLaunch();
   if (std::ssize(slots) <= kMaxKernelParameters)
-    loaded.getKernel(kernel).launch(blocks, slots, stream);
+    batcher.launch(loaded.getKernel(kernel), blocks, slots);
   else
     launchSpilling(loaded.getKernel(kernel), blocks, slots);
 }
@@ -227,6 +231,7 @@ void Call::launchSpilling(Kernel &kernel, int64_t blocks,
   std::span<const Slot> rest = slots.subspan(kMaxKernelParameters - 1);
   std::array extents{std::ssize(rest)};
   Array &spill = heap.allocate(makeArray(ACC_I64, extents));
+  batcher.flush();
   device.write(spill.data, rest.data(), spill.storage->bytes, stream);
 
   std::array<Slot, kMaxKernelParameters> parameters;

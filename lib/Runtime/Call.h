@@ -67,7 +67,8 @@ public:
 
   /// The error of a check that failed on these values.
   Error describeFailure(int32_t site, int64_t first, int64_t second) const;
-  /// Throws if a check in any kernel so far fails, which may mean waiting.
+  /// Enqueues every kernel so far, and throws if a check in one fails, which
+  /// may mean waiting.
   void awaitChecks();
 
 private:
@@ -81,6 +82,7 @@ private:
   const Executable &executable;
   LoadedProgram &loaded;
   Stream stream;
+  Batcher batcher;
   Heap heap;
   std::vector<NativeRoutine> routines;
   /// By result; an entry is removed once an array lives in it.

@@ -43,20 +43,32 @@ void *Context::allocateFromHook(int64_t bytes, Stream stream) const {
 void *Context::allocate(int64_t bytes, Stream stream) {
   if (bytes == 0)
     return nullptr;
-  void *data = hook.allocate ? allocateFromHook(bytes, stream)
-                             : device->allocate(bytes, stream);
+  void *data = allocateUncounted(bytes, stream);
+  countAllocation(bytes);
+  return data;
+}
+
+void *Context::allocateUncounted(int64_t bytes, Stream stream) {
+  return hook.allocate ? allocateFromHook(bytes, stream)
+                       : device->allocate(bytes, stream);
+}
+
+void Context::countAllocation(int64_t bytes) {
   ++allocations;
   int64_t live = liveBytes += bytes;
   int64_t peak = peakBytes;
   while (peak < live && !peakBytes.compare_exchange_weak(peak, live)) {
   }
-  return data;
 }
 
 void Context::deallocate(void *data, int64_t bytes, Stream stream) {
   if (bytes == 0)
     return;
-  liveBytes -= bytes;
+  countDeallocation(bytes);
+  deallocateUncounted(data, bytes, stream);
+}
+
+void Context::deallocateUncounted(void *data, int64_t bytes, Stream stream) {
   if (hook.deallocate)
     hook.deallocate(hook.user_data, data, padForHook(bytes), stream);
   else

@@ -9,7 +9,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "AccDialect/Runtime/HostDevice.h"
 #include "CudaMemory.h"
+
+#include <algorithm>
 
 namespace acc::rt {
 namespace {
@@ -259,7 +262,28 @@ public:
     return loadCudaKernel(context.get(), getInfo(), image);
   }
 
+  std::optional<uint64_t> identifyForGraphs(Stream stream) override {
+    // The caller's graph is better off with the kernels themselves.
+    if (!usesGraphs || isCapturing(stream))
+      return std::nullopt;
+    return identify(toCuda(stream));
+  }
+
+  std::unique_ptr<Graph>
+  createGraph(std::span<const Command> commands) override {
+    bool clears = !std::ranges::all_of(commands, &Command::kernel);
+    return createCudaGraph(context.get(), commands,
+                           clears ? &getClearer() : nullptr);
+  }
+
 private:
+  const Kernel &getClearer() {
+    std::scoped_lock lock(loadingClearer);
+    if (!clearer)
+      clearer = load(getClearImage());
+    return *clearer;
+  }
+
   int enter() override {
     pushContext(context.get());
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -304,7 +328,10 @@ private:
            result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
   }
 
+  bool usesGraphs = getEnvironmentInteger("ACC_CUDA_GRAPHS", 0, 1) != 0;
   CudaContext context;
+  std::mutex loadingClearer;
+  std::unique_ptr<Kernel> clearer;
   /// Never empty, but made with the context current.
   std::optional<CudaMemory> memory;
 };

@@ -66,6 +66,10 @@
   X(maxActiveBlocks, cuOccupancyMaxActiveBlocksPerMultiprocessor)              \
   X(launchKernel, cuLaunchKernel)                                              \
   X(launchCooperativeKernel, cuLaunchCooperativeKernel)                        \
+  X(graphCreate, cuGraphCreate)                                                \
+  X(graphDestroy, cuGraphDestroy)                                              \
+  X(graphLaunch, cuGraphLaunch)                                                \
+  X(graphExecDestroy, cuGraphExecDestroy)                                      \
   X(eventCreate, cuEventCreate)                                                \
   X(eventDestroy, cuEventDestroy)                                              \
   X(eventRecord, cuEventRecord)                                                \
@@ -80,7 +84,10 @@
   X(streamWriteValue64, cuStreamWriteValue64, 11070)                           \
   X(streamWaitValue32, cuStreamWaitValue32, 11070)                             \
   X(streamWaitValue64, cuStreamWaitValue64, 11070)                             \
-  X(streamGetId, cuStreamGetId, 12000)
+  X(streamGetId, cuStreamGetId, 12000)                                         \
+  X(graphInstantiate, cuGraphInstantiate, 12000)                               \
+  X(graphAddKernelNode, cuGraphAddKernelNode, 12000)                           \
+  X(graphUpdateKernelNode, cuGraphExecKernelNodeSetParams, 12000)
 
 namespace acc::rt {
 

@@ -16,14 +16,6 @@ namespace {
 constexpr int64_t kMaxSpareBytes = int64_t{64} << 10;
 constexpr size_t kMaxSpares = 128;
 
-/// Empty if the driver is too old to tell, in which case nothing is kept.
-std::optional<uint64_t> identify(CUstream stream) {
-  unsigned long long id = 0;
-  if (!cuda().streamGetId || cuda().streamGetId(stream, &id) != CUDA_SUCCESS)
-    return std::nullopt;
-  return id;
-}
-
 using Flag = std::shared_ptr<std::atomic<bool>>;
 
 /// A flag that the driver sets, on a thread of its own, when the graph is gone.
@@ -48,6 +40,13 @@ Flag watch(CUgraph graph) {
 }
 
 } // namespace
+
+std::optional<uint64_t> identify(CUstream stream) {
+  unsigned long long id = 0;
+  if (!cuda().streamGetId || cuda().streamGetId(stream, &id) != CUDA_SUCCESS)
+    return std::nullopt;
+  return id;
+}
 
 bool isCapturing(CUstream stream) {
   CUstreamCaptureStatus status{};

@@ -95,6 +95,9 @@ private:
   std::map<void *, SharedBlock> shares;
 };
 
+/// A number that no other stream ever has. Empty if the driver is too old to
+/// tell, in which case nothing is kept for the stream.
+std::optional<uint64_t> identify(CUstream stream);
 /// Whether the stream is in a capture, even one that has failed.
 bool isCapturing(CUstream stream);
 

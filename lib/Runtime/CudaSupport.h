@@ -75,6 +75,13 @@ std::unique_ptr<Kernel> loadCudaKernel(CUcontext context,
                                        const acc_device_info &device,
                                        const KernelImage &image);
 
+/// The kernel that stands for a clear in a graph.
+const KernelImage &getClearImage();
+/// `clearer` is that kernel, and may be null if no command is a clear.
+std::unique_ptr<Graph> createCudaGraph(CUcontext context,
+                                       std::span<const Command> commands,
+                                       const Kernel *clearer);
+
 } // namespace acc::rt
 
 #endif // ACCDIALECT_LIB_RUNTIME_CUDASUPPORT_H

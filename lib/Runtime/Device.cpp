@@ -37,4 +37,9 @@ void Device::runTask(Task, const Slot *, int64_t, int64_t) {
               " cannot run a CPU kernel");
 }
 
+std::unique_ptr<Graph> Device::createGraph(std::span<const Command>) {
+  throw Error(ACC_ERROR_INTERNAL, "internal error: ", info.name,
+              " has no graphs");
+}
+
 } // namespace acc::rt

@@ -24,7 +24,7 @@ acc_array Array::getView() const {
 Heap::~Heap() {
   for (const Storage &storage : storages)
     if (storage.ownership == Ownership::Heap)
-      cleanUp([&] { context.deallocate(storage.data, storage.bytes, stream); });
+      cleanUp([&] { batcher.deallocate(storage.data, storage.bytes); });
 }
 
 Storage &Heap::addStorage(void *data, int64_t bytes, Ownership ownership) {
@@ -48,7 +48,7 @@ Array &Heap::addArray(Storage &storage, const acc_array &shape) {
 Array &Heap::allocate(const acc_array &shape) {
   int64_t bytes = countBytes(shape);
   Storage &storage = addStorage(nullptr, 0, Ownership::Heap);
-  storage.data = context.allocate(bytes, stream);
+  storage.data = batcher.allocate(bytes);
   storage.bytes = bytes;
   return addArray(storage, shape);
 }
@@ -63,6 +63,7 @@ Array &Heap::alias(Array &array, const acc_array &shape) {
 
 Array &Heap::copy(Array &array, const acc_array &shape) {
   Array &result = allocate(shape);
+  batcher.flush();
   context.copy(result.data, array.data, countBytes(shape),
                Direction::WithinDevice, stream);
   release(array);
@@ -87,7 +88,7 @@ void Heap::release(Array &array) {
   Storage freed = storage;
   storages.erase(storage.position);
   if (freed.ownership == Ownership::Heap)
-    context.deallocate(freed.data, freed.bytes, stream);
+    batcher.deallocate(freed.data, freed.bytes);
 }
 
 } // namespace acc::rt

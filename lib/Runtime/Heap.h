@@ -10,6 +10,7 @@
 #define ACCDIALECT_LIB_RUNTIME_HEAP_H
 
 #include "AccDialect/Runtime/Buffer.h"
+#include "Batcher.h"
 
 #include <list>
 
@@ -49,7 +50,8 @@ struct Array : ArrayHeader {
 /// array whose `data` is ignored.
 class Heap {
 public:
-  Heap(Context &context, Stream stream) : context(context), stream(stream) {}
+  Heap(Context &context, Batcher &batcher, Stream stream)
+      : context(context), batcher(batcher), stream(stream) {}
   Heap(const Heap &) = delete;
   Heap &operator=(const Heap &) = delete;
   /// Frees what a failed call has left.
@@ -73,6 +75,7 @@ private:
   Array &addArray(Storage &storage, const acc_array &shape);
 
   Context &context;
+  Batcher &batcher;
   Stream stream;
   std::list<Storage> storages;
   std::list<Array> arrays;

@@ -8,6 +8,7 @@
 
 #include "AccDialect/Runtime/Context.h"
 #include "AccDialect/Runtime/Error.h"
+#include "Batcher.h"
 
 #include <algorithm>
 
@@ -61,7 +62,8 @@ void Program::addUser(std::weak_ptr<Context> context) const {
 LoadedProgram::LoadedProgram(Device &device, const Executable &executable)
     : device(device), executable(executable),
       kernels(executable.kernels.size()),
-      constants(executable.constants.size()) {}
+      constants(executable.constants.size()),
+      graphs(std::make_unique<GraphCache>(device)) {}
 
 LoadedProgram::~LoadedProgram() {
   cleanUp([&] {

@@ -174,6 +174,74 @@ void testCallSpeed() {
   CHECK(microseconds < 10);
 }
 
+template <typename Element>
+struct LoopRun {
+  std::vector<Element> result;
+  double firstMs, warmMs;
+  int64_t launches;
+};
+
+template <typename Element>
+LoopRun<Element> runLoop(const char *entry, const acc_array &start,
+                         int64_t steps, bool usesGraphs) {
+  setenv("ACC_CUDA_GRAPHS", usesGraphs ? "1" : "0", 1);
+  Context context = createContext();
+  Program program = compile(context, entry);
+  Buffer input(context, start);
+  std::vector<Buffer> results;
+  auto run = [&](int64_t count) {
+    return 1e3 * time([&] {
+             results = program.run(context, {input, view(&count, {})});
+             context.synchronize();
+           });
+  };
+  run(11); // Loads the kernels, and is too short for a graph.
+  int64_t before = context.getStatistics().launches;
+  double first = run(steps);
+  int64_t launches = context.getStatistics().launches - before;
+  std::array<double, 9> rounds{};
+  std::ranges::generate(rounds, [&] { return run(steps); });
+  std::ranges::sort(rounds);
+  return {results[0].read<Element>(), first, rounds[4], launches};
+}
+
+/// Returns the time with graphs as a share of the time without.
+template <typename Element>
+double compareLoop(const char *entry, std::initializer_list<int64_t> extents,
+                   int64_t steps) {
+  std::vector<Element> start(std::reduce(extents.begin(), extents.end(),
+                                         int64_t{1}, std::multiplies()));
+  std::mt19937 engine(1);
+  std::ranges::generate(start, [&] { return engine() % 1000; });
+  auto plain =
+      runLoop<Element>(entry, view(start.data(), extents), steps, false);
+  auto batched =
+      runLoop<Element>(entry, view(start.data(), extents), steps, true);
+  std::printf("%s, %zu elements, %ld steps, %ld launches: %.3f ms with graphs "
+              "and %.3f without; at first %.3f and %.3f\n",
+              entry, start.size(), steps, plain.launches, batched.warmMs,
+              plain.warmMs, batched.firstMs, plain.firstMs);
+  std::fflush(stdout);
+  CHECK(batched.result == plain.result && batched.result != start);
+  return batched.warmMs / plain.warmMs;
+}
+
+void testSmallLoopSpeed() {
+  std::array shares{compareLoop<float>("relax", {256, 256}, 10000),
+                    compareLoop<int32_t>("stir", {4096}, 10000),
+                    compareLoop<int32_t>("stir", {100000}, 10000),
+                    compareLoop<int32_t>("hash_steps", {4096}, 10000)};
+  CHECK(std::ranges::max(shares) < 1);
+}
+
+void testOtherLoopSpeed() {
+  std::array shares{compareLoop<int32_t>("stir", {4096}, 20),
+                    compareLoop<float>("relax", {2048, 2048}, 1000),
+                    compareLoop<int32_t>("hash_steps", {1 << 22}, 1000),
+                    compareLoop<int32_t>("stir", {1 << 26}, 50)};
+  CHECK(std::ranges::max(shares) < 1.05);
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -182,5 +250,7 @@ int main(int argc, char **argv) {
                   {"scan-from-graph", testScanFromGraph},
                   {"pinned-streaming-speed", testPinnedStreamingSpeed},
                   {"pageable-streaming-speed", testPageableStreamingSpeed},
-                  {"call-speed", testCallSpeed}});
+                  {"call-speed", testCallSpeed},
+                  {"small-loop-speed", testSmallLoopSpeed},
+                  {"other-loop-speed", testOtherLoopSpeed}});
 }

@@ -78,3 +78,62 @@ func.func @differences(%xs: !ints, %ys: !ints) -> tensor<i32> {
   %count = func.call @dot(%flags, %flags) : (!ints, !ints) -> tensor<i32>
   return %count : tensor<i32>
 }
+
+// Three loops, whose steps are one stencil, a fold and a map, and a map that
+// uses the counter.
+
+!grid = tensor<?x?xf32>
+
+func.func @relax(%start: !grid, %steps: index) -> !grid {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %quarter = arith.constant 0.25 : f32
+  %end = scf.for %step = %c0 to %steps step %c1 iter_args(%grid = %start) -> !grid {
+    %next = acc.stencil %grid boundary(clamp) : !grid -> !grid (%w: !acc.window<f32>) {
+      %north = acc.tap %w[-1, 0] : f32
+      %south = acc.tap %w[1, 0] : f32
+      %west = acc.tap %w[0, -1] : f32
+      %east = acc.tap %w[0, 1] : f32
+      %column = arith.addf %north, %south : f32
+      %row = arith.addf %west, %east : f32
+      %sum = arith.addf %column, %row : f32
+      %mean = arith.mulf %sum, %quarter : f32
+      acc.yield %mean : f32
+    }
+    scf.yield %next : !grid
+  }
+  return %end : !grid
+}
+
+func.func @stir(%start: !ints, %steps: index) -> !ints {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %odd = arith.constant 12345 : i32
+  %end = scf.for %step = %c0 to %steps step %c1 iter_args(%xs = %start) -> !ints {
+    %norm = func.call @dot(%xs, %xs) : (!ints, !ints) -> tensor<i32>
+    %next = acc.map %xs : !ints -> !ints (%x: i32) {
+      %n = acc.index %norm[] : tensor<i32>
+      %scaled = arith.muli %x, %odd : i32
+      %y = arith.xori %scaled, %n : i32
+      acc.yield %y : i32
+    }
+    scf.yield %next : !ints
+  }
+  return %end : !ints
+}
+
+func.func @hash_steps(%start: !ints, %steps: index) -> !ints {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %odd = arith.constant 12345 : i32
+  %end = scf.for %step = %c0 to %steps step %c1 iter_args(%xs = %start) -> !ints {
+    %n = arith.index_cast %step : index to i32
+    %next = acc.map %xs : !ints -> !ints (%x: i32) {
+      %scaled = arith.muli %x, %odd : i32
+      %y = arith.xori %scaled, %n : i32
+      acc.yield %y : i32
+    }
+    scf.yield %next : !ints
+  }
+  return %end : !ints
+}

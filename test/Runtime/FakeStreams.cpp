@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstring>
+#include <optional>
 #include <utility>
 
 using namespace fake;
@@ -54,7 +55,9 @@ struct CUevent_st {
   uint64_t position = 0;
 };
 struct CUgraph_st : std::shared_ptr<Graph> {};
-struct CUgraphExec_st : std::shared_ptr<Graph> {};
+struct CUgraphExec_st : Graph {
+  std::optional<unsigned long long> streamId;
+};
 struct CUuserObject_st : std::shared_ptr<void> {};
 struct CUfunc_st : std::string {};
 struct CUmod_st : CUfunc_st {};
@@ -106,17 +109,28 @@ void runTwin(const std::string &name, CUcontext context,
     require((*at(extra))++ == 0, "a barrier starts from zero");
 }
 
-CUresult launch(const std::string &name, unsigned blocks, CUstream stream,
+Work bindKernel(const std::string &name, unsigned blocks, unsigned threads,
                 void **parameters) {
   controls.lastGrid = blocks;
+  auto read = [&](size_t i) { return *static_cast<uint64_t *>(parameters[i]); };
+  uint64_t covered = uint64_t{blocks} * threads;
+  if (name == "acc_clear")
+    return [data = read(0), bytes = std::min(read(1), covered)] {
+      requireMemory(data, bytes);
+      std::memset(reinterpret_cast<void *>(data), 0, bytes);
+    };
   if (name != "add" && name != "reverse")
-    return CUDA_SUCCESS;
-  std::array<uint64_t, 4> slots{};
-  for (size_t i = 0; i < slots.size(); ++i)
-    slots[i] = *static_cast<uint64_t *>(parameters[i]);
-  return enqueue(stream, [name, slots, context = getContext()] {
-    runTwin(name, context, slots);
-  });
+    return [] {};
+  require(name != "add" || read(0) <= covered, "a grid covers its elements");
+  std::array slots{read(0), read(1), read(2), read(3)};
+  return
+      [name, slots, context = getContext()] { runTwin(name, context, slots); };
+}
+
+Work bindPlainKernel(const std::string &name, unsigned blocks, unsigned threads,
+                     void **parameters) {
+  require(name != "reverse", "a grid barrier is launched cooperatively");
+  return bindKernel(name, blocks, threads, parameters);
 }
 
 } // namespace
@@ -239,21 +253,21 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction,
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned,
-                        unsigned, unsigned, unsigned, unsigned, unsigned,
-                        CUstream stream, void **parameters, void **) {
+                        unsigned, unsigned threads, unsigned, unsigned,
+                        unsigned, CUstream stream, void **parameters, void **) {
   FAKE_CALL();
-  require(*function != "reverse", "a grid barrier is launched cooperatively");
-  return launch(*function, blocks, stream, parameters);
+  return enqueue(stream,
+                 bindPlainKernel(*function, blocks, threads, parameters));
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned blocks,
-                                   unsigned, unsigned, unsigned, unsigned,
-                                   unsigned, unsigned, CUstream stream,
-                                   void **parameters) {
+                                   unsigned, unsigned, unsigned threads,
+                                   unsigned, unsigned, unsigned,
+                                   CUstream stream, void **parameters) {
   FAKE_CALL();
   if (blocks > kProcessors * kBlocksPerProcessor)
     return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
-  return launch(*function, blocks, stream, parameters);
+  return enqueue(stream, bindKernel(*function, blocks, threads, parameters));
 }
 
 //===----------------------------------------------------------------------===//
@@ -288,16 +302,25 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuGraphCreate(CUgraph *graph, unsigned) {
+  FAKE_CALL();
+  return create(graph, {std::make_shared<Graph>()});
+}
+
 CUresult cuGraphInstantiate(CUgraphExec *exec, CUgraph graph,
                             unsigned long long) {
   FAKE_CALL();
-  return create(exec, {*graph});
+  return create(exec, {**graph});
 }
 
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream) {
   FAKE_CALL();
+  require(!isCaptured(stream), "no graph is launched into a capture");
+  require(exec->streamId.value_or(get(stream).id) == get(stream).id,
+          "no graph orders one stream after another");
+  exec->streamId = get(stream).id;
   return enqueue(stream, [graph = *exec] {
-    for (const Work &work : graph->work)
+    for (const Work &work : graph.work)
       work();
   });
 }
@@ -335,6 +358,28 @@ CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned,
   delete object;
   --controls.liveObjects;
   return CUDA_SUCCESS;
+}
+
+/// A node is one more than its position.
+CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph,
+                              const CUgraphNode *after, size_t count,
+                              const CUDA_KERNEL_NODE_PARAMS *launch) {
+  FAKE_CALL();
+  std::vector<Work> &work = (*graph)->work;
+  require(count <= 1 &&
+              work.size() == (count ? reinterpret_cast<size_t>(*after) : 0),
+          "a graph is a chain");
+  work.push_back(bindPlainKernel(*launch->func, launch->gridDimX,
+                                 launch->blockDimX, launch->kernelParams));
+  *node = reinterpret_cast<CUgraphNode>(work.size());
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node,
+                                        const CUDA_KERNEL_NODE_PARAMS *launch) {
+  FAKE_ANSWER(&exec->work.at(reinterpret_cast<size_t>(node) - 1),
+              bindPlainKernel(*launch->func, launch->gridDimX,
+                              launch->blockDimX, launch->kernelParams));
 }
 
 CUresult cuStreamGetId(CUstream stream, unsigned long long *id) {

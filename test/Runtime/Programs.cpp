@@ -9,7 +9,9 @@
 
 #include "CAPI/Support.h"
 
+#include <algorithm>
 #include <bit>
+#include <utility>
 
 using namespace acc::rt;
 
@@ -139,6 +141,93 @@ void reverse(Call *call, const Slot *arguments, Slot *results) {
     results[0] = std::bit_cast<Slot>(reversed);
 }
 
+constexpr std::array<int32_t, 7> kAddends{5, 1, 2, 3, 4, 6, 7};
+
+class Interpreter {
+public:
+  static void run(Call *call, const Slot *arguments, Slot *results) {
+    Interpreter self(call, std::bit_cast<ArrayHeader *>(arguments[0]));
+    std::string_view script = std::bit_cast<const char *>(arguments[1]);
+    if (!self.addends)
+      return;
+    for (size_t i = 0; i < script.size(); ++i)
+      if (!self.step(script[i], i))
+        return;
+    acc_rt_release(call, self.addends);
+    results[0] = std::bit_cast<Slot>(self.array);
+  }
+
+private:
+  Interpreter(Call *call, ArrayHeader *array)
+      : call(call), array(array), addends(acc_rt_constant(call, 0)) {}
+
+  bool step(char letter, size_t position) {
+    switch (letter) {
+    case 'a':
+    case 'b':
+      return apply(letter - 'a', getAddend(0));
+    case 'n':
+      return apply(0, getAddend(position));
+    case 'z':
+    case 'x':
+      return applyWithScratch(letter == 'z' ? 0 : 2);
+    case 'r':
+      if (Slot first = 0; acc_rt_read(call, array, 0, &first))
+        return apply(0, getAddend(first));
+      return false;
+    case 't':
+      array = acc_rt_truncate(call, 0, array,
+                              std::max<int64_t>(array->extents[0] - 1, 1));
+      return array;
+    case 'c':
+      acc_rt_retain(call, array);
+      return replace(acc_rt_own(call, 0, array));
+    case 'f':
+      if (Slot from = std::bit_cast<Slot>(array), to = 0;
+          acc_rt_call_routine(call, 0, &from, &to))
+        return replace(std::bit_cast<ArrayHeader *>(to));
+      return false;
+    default:
+      acc_rt_fail(call, 0, 0, 0);
+      return false;
+    }
+  }
+
+  void *getAddend(size_t index) const {
+    return static_cast<int32_t *>(addends->data) + (index % kAddends.size());
+  }
+
+  bool replace(ArrayHeader *next) {
+    acc_rt_release(call, std::exchange(array, next));
+    return next;
+  }
+
+  bool fill(ArrayHeader *to, int32_t kernel, void *from, void *extra) const {
+    std::array slots{static_cast<Slot>(to->extents[0]),
+                     std::bit_cast<Slot>(from), std::bit_cast<Slot>(to->data),
+                     std::bit_cast<Slot>(extra)};
+    return acc_rt_launch(call, kernel, (to->extents[0] / kThreads) + 1,
+                         slots.data(), slots.size());
+  }
+
+  bool apply(int32_t kernel, void *extra) {
+    ArrayHeader *next = allocate(call, array->extents[0]);
+    return next && fill(next, kernel, array->data, extra) && replace(next);
+  }
+
+  bool applyWithScratch(int32_t kernel) {
+    ArrayHeader *scratch = allocate(call, 1);
+    if (!scratch || !fill(scratch, 1, getAddend(0), getAddend(0)) ||
+        !acc_rt_clear(call, scratch, 4) || !apply(kernel, scratch->data))
+      return false;
+    acc_rt_release(call, scratch);
+    return true;
+  }
+
+  Call *call;
+  ArrayHeader *array, *addends;
+};
+
 Executable makeExecutable(const char *kernel, std::string_view body) {
   ValueType vector{.element = Element::I32, .extents = {kDynamicExtent}};
   return {
@@ -173,6 +262,43 @@ acc::Program makeReverse() {
   executable.entry = reverse;
   executable.kernels[0].cooperative = true;
   return wrap(std::move(executable));
+}
+
+acc::Program makeInterpreter() {
+  Executable executable = makeExecutable("add", kAdd);
+  executable.entry = Interpreter::run;
+  executable.routines = {{.name = "copy", .signature = executable.signature}};
+  executable.signature.arguments.push_back(
+      {.element = Element::I64, .isScalar = true});
+  executable.kernels.push_back(executable.kernels[0]);
+  executable.kernels.push_back(makeExecutable("reverse", kReverse).kernels[0]);
+  executable.kernels.back().cooperative = true;
+  auto bytes = std::bit_cast<std::array<char, sizeof(kAddends)>>(kAddends);
+  executable.constants = {
+      {.type = {.element = Element::I32, .extents = {kAddends.size()}},
+       .bytes = {bytes.begin(), bytes.end()}}};
+  return wrap(std::move(executable));
+}
+
+std::vector<int32_t> interpretOnHost(std::vector<int32_t> numbers,
+                                     std::string_view script) {
+  auto add = [&](size_t index) {
+    for (int32_t &number : numbers)
+      number += kAddends.at(index % kAddends.size());
+  };
+  for (size_t i = 0; i < script.size(); ++i) {
+    if (script[i] == 'a' || script[i] == 'b')
+      add(0);
+    else if (script[i] == 'n')
+      add(i);
+    else if (script[i] == 'r')
+      add(numbers[0]);
+    else if (script[i] == 't' && numbers.size() > 1)
+      numbers.pop_back();
+    else if (script[i] == 'x')
+      std::ranges::reverse(numbers);
+  }
+  return numbers;
 }
 
 } // namespace test

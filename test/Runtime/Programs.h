@@ -21,6 +21,22 @@ acc::Program makeAddTen(Extra extra = Extra::Nothing);
 /// Reverses in place across a grid barrier, and asks for a block per element.
 acc::Program makeReverse();
 
+/// Also takes the address of a script, as i64, and does to the vector what each
+/// of its letters says:
+///
+///   a, b  adds 5, each with a kernel of its own
+///   n     adds a number that goes by the position in the script
+///   z     fills scratch, clears it, and adds it
+///   r     reads the first element back, and adds a number that goes by it
+///   t     drops the last element, unless it is the only one
+///   x     reverses
+///   c     copies
+///   f     copies by the routine "copy"
+///   !     fails
+acc::Program makeInterpreter();
+std::vector<int32_t> interpretOnHost(std::vector<int32_t> numbers,
+                                     std::string_view script);
+
 } // namespace test
 
 #endif // ACCDIALECT_TEST_RUNTIME_PROGRAMS_H

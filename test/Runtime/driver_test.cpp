@@ -8,9 +8,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../CAPI/Graph.h"
-#include "FakeCuda.h"
-#include "Programs.h"
+#include "Driver.h"
 
 #include <array>
 #include <optional>
@@ -21,17 +19,6 @@ using namespace acc;
 using namespace test;
 
 namespace {
-
-/// Null with a real driver.
-fake::Controls *controls;
-
-Context createGpu(int32_t device = 0) {
-  return Context({.target = ACC_TARGET_CUDA, .device = device});
-}
-
-Ints read(const std::vector<Buffer> &results) {
-  return results[0].read<int32_t>();
-}
 
 void overwrite(const Buffer &buffer, const Ints &values, const Stream &stream) {
   callDriver("cuMemcpyHtoDAsync_v2", buffer.getArray().data, values.data(),
@@ -289,22 +276,26 @@ void testOldDriver() {
           "driver for CUDA 11.3");
   });
   CHECK(read(program.run(context, {input}, stream)) == count(10, 3));
+  checkScript(context, makeInterpreter(), repeat("az", 100));
 }
 
-/// Uses every part of the runtime. Each step may fail once, and must then work.
+/// A step may fail if the driver has, but only once, and must then work.
+void retry(bool &hasFailed, const auto &body) {
+  try {
+    body();
+  } catch (const Error &error) {
+    CHECK(!hasFailed && !controls->failedCall.empty());
+    CHECK(error.getStatus() == ACC_ERROR_DEVICE ||
+          error.getStatus() == ACC_ERROR_OUT_OF_MEMORY);
+    CHECK(std::strstr(error.what(), "cannot ") != nullptr);
+    hasFailed = true;
+    body();
+  }
+}
+
+/// Uses every part of the runtime but loops.
 void useEverything(bool &hasFailed) {
-  auto step = [&](const auto &body) {
-    try {
-      body();
-    } catch (const Error &error) {
-      CHECK(!hasFailed && !controls->failedCall.empty());
-      CHECK(error.getStatus() == ACC_ERROR_DEVICE ||
-            error.getStatus() == ACC_ERROR_OUT_OF_MEMORY);
-      CHECK(std::strstr(error.what(), "cannot ") != nullptr);
-      hasFailed = true;
-      body();
-    }
-  };
+  auto step = [&](const auto &body) { retry(hasFailed, body); };
   std::optional<Context> near, far;
   std::optional<Stream> stream;
   std::optional<Buffer> input, remote;
@@ -362,7 +353,8 @@ void forgiveLeaks() {
   controls->deviceBytes = 0;
 }
 
-void testEachCallFails() {
+/// Fails each call that `use` makes to the driver, in turn. Returns the names.
+std::set<std::string> failEachCall(void (*use)(bool &hasFailed)) {
   std::set<std::string> failed;
   for (CUresult failure : {CUDA_ERROR_UNKNOWN, CUDA_ERROR_OUT_OF_MEMORY}) {
     controls->failure = failure;
@@ -370,7 +362,7 @@ void testEachCallFails() {
       controls->failedCall.clear();
       controls->callsToFailure = call;
       bool wasReported = false;
-      useEverything(wasReported);
+      use(wasReported);
       controls->callsToFailure = 0;
       // Nothing can be freed in a context that cannot be entered.
       if (controls->failedCall == "cuCtxPushCurrent_v2" && !wasReported)
@@ -382,9 +374,29 @@ void testEachCallFails() {
   }
   std::printf("%zu functions of the driver failed in turn\n",
               failed.size() - 1);
+  return failed;
+}
+
+void testEachCallFails() {
+  std::set<std::string> failed = failEachCall(useEverything);
   for (const char *name :
        {"cuDeviceGetCount", "cuLaunchKernel", "cuMemHostAlloc",
         "cuGraphRetainUserObject", "cuMemPoolDestroy"})
+    CHECK(failed.contains(name));
+}
+
+void testEachCallFailsInLoop() {
+  std::set<std::string> failed = failEachCall([](bool &hasFailed) {
+    std::optional<Context> context;
+    retry(hasFailed, [&] { context = createGpu(); });
+    Program program = makeInterpreter();
+    retry(hasFailed, [&] {
+      checkScript(*context, program, repeat("nz", 56), nullptr, 3);
+    });
+  });
+  for (const char *name :
+       {"cuGraphInstantiateWithFlags", "cuGraphLaunch",
+        "cuGraphExecKernelNodeSetParams_v2", "cuGraphExecDestroy"})
     CHECK(failed.contains(name));
 }
 
@@ -401,20 +413,30 @@ int main(int argc, char **argv) {
   if (void *getter =
           dlsym(dlopen("libcuda.so.1", RTLD_NOW), "getFakeCudaControls"))
     controls = reinterpret_cast<decltype(&getFakeCudaControls)>(getter)();
-  int status = runCase(argv[1], {{"callers-context", testCallersContext},
-                                 {"cooperative", testCooperative},
-                                 {"stream-options", testStreamOptions},
-                                 {"ordering", testOrdering},
-                                 {"pipeline", testPipeline},
-                                 {"graph", testGraph},
-                                 {"graph-refusals", testGraphRefusals},
-                                 {"fake-graph-memory", testGraphMemory},
-                                 {"fake-warm-call", testWarmCall},
-                                 {"fake-peers", testPeers},
-                                 {"fake-out-of-memory", testOutOfMemory},
-                                 {"fake-ptx-too-new", testPtxTooNew},
-                                 {"fake-each-call-fails", testEachCallFails},
-                                 {"old-driver", testOldDriver}});
+  int status = runCase(
+      argv[1], {{"callers-context", testCallersContext},
+                {"cooperative", testCooperative},
+                {"stream-options", testStreamOptions},
+                {"ordering", testOrdering},
+                {"pipeline", testPipeline},
+                {"graph", testGraph},
+                {"graph-refusals", testGraphRefusals},
+                {"random-loops", testRandomLoops},
+                {"loops-on-threads", testLoopsOnThreads},
+                {"loop-in-capture", testLoopInCapture},
+                {"loop-failure", testLoopFailure},
+                {"fake-loop-calls", testLoopCalls},
+                {"fake-loops-left-alone", testLoopsLeftAlone},
+                {"fake-loop-graph-bound", testLoopGraphBound},
+                {"loop-memory", testLoopMemory},
+                {"fake-graph-memory", testGraphMemory},
+                {"fake-warm-call", testWarmCall},
+                {"fake-peers", testPeers},
+                {"fake-out-of-memory", testOutOfMemory},
+                {"fake-ptx-too-new", testPtxTooNew},
+                {"fake-each-call-fails", testEachCallFails},
+                {"fake-each-call-fails-in-loop", testEachCallFailsInLoop},
+                {"old-driver", testOldDriver}});
   CHECK(status != 0 || !controls || controls->liveObjects == 0);
   return status;
 }

@@ -37,6 +37,13 @@ public:
   void copy(void *to, const void *from, int64_t bytes, Direction direction,
             Stream stream);
 
+  /// The halves of the first two, for a caller that reuses memory between
+  /// arrays.
+  void *allocateUncounted(int64_t bytes, Stream stream);
+  void deallocateUncounted(void *data, int64_t bytes, Stream stream);
+  void countAllocation(int64_t bytes);
+  void countDeallocation(int64_t bytes) { liveBytes -= bytes; }
+
   void countTransfer() { ++transfers; }
   void countLaunch() { ++launches; }
   acc_statistics getStatistics() const;

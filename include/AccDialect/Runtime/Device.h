@@ -44,6 +44,27 @@ public:
   /// There are at most `kMaxKernelParameters` parameters.
   virtual void launch(int64_t blocks, std::span<const Slot> parameters,
                       Stream stream) = 0;
+  virtual bool canJoinGraph() const { return false; }
+};
+
+/// A launch of `size` blocks. Or, with no kernel, the clearing of `size` bytes
+/// at the only parameter.
+struct Command {
+  Kernel *kernel = nullptr;
+  int64_t size;
+  std::vector<Slot> parameters;
+  bool operator==(const Command &) const = default;
+};
+
+/// Commands that are enqueued as one, and run one after another. For one thread
+/// at a time. It may be updated or destroyed while earlier launches are
+/// pending.
+class Graph {
+public:
+  virtual ~Graph() = default;
+  /// Replaces a command by one with the same kernel.
+  virtual void update(size_t index, const Command &command) = 0;
+  virtual void launch(Stream stream) = 0;
 };
 
 class Event {
@@ -116,6 +137,11 @@ public:
   virtual std::unique_ptr<Kernel> load(const KernelImage &image);
   virtual void runTask(Task task, const Slot *slots, int64_t count,
                        int64_t grain);
+
+  /// A number that no other stream ever has, if graphs can be launched on it.
+  virtual std::optional<uint64_t> identifyForGraphs(Stream) { return {}; }
+  /// The kernels outlive the graph.
+  virtual std::unique_ptr<Graph> createGraph(std::span<const Command> commands);
 
 private:
   friend class DeviceScope;

@@ -16,6 +16,7 @@
 namespace acc::rt {
 
 class Context;
+class GraphCache;
 
 /// A signature in the terms of acc.h.
 struct Types {
@@ -45,7 +46,7 @@ private:
 };
 
 /// The kernels and constants of a program on one device, each loaded when it is
-/// first used.
+/// first used, and the graphs of its loops.
 class LoadedProgram {
 public:
   LoadedProgram(Device &device, const Executable &executable);
@@ -55,6 +56,7 @@ public:
   Kernel &getKernel(int32_t index);
   /// The elements on the device, ready for any stream.
   void *getConstant(int32_t index);
+  GraphCache &getGraphs() const { return *graphs; }
 
 private:
   struct Upload {
@@ -68,6 +70,7 @@ private:
   std::mutex mutex;
   std::vector<std::unique_ptr<Kernel>> kernels;
   std::vector<Upload> constants;
+  std::unique_ptr<GraphCache> graphs; ///< Goes before the kernels.
 };
 
 } // namespace acc::rt
