@@ -45,13 +45,13 @@ constexpr size_t kBatchCommands = 48;
 /// end where they began.
 constexpr size_t kRotation = 6;
 /// A batch with fewer commands is sent faster without a graph.
-constexpr size_t kMinGraphCommands = 8;
+constexpr size_t kMinGraphCommands = 2;
 /// A graph is built when plain launches have cost about as much as that will.
 constexpr int32_t kSightingsToBuild = 3;
 constexpr size_t kMaxGraphs = 32;
 
 /// Beyond these, work on the device hides the launches.
-constexpr int64_t kMaxBlocksPerProcessor = 32;
+constexpr int64_t kMaxBlocksPerProcessor = 128;
 constexpr int64_t kMaxClearBytes = int64_t{256} << 10;
 constexpr int64_t kMaxSpareBytes = int64_t{32} << 20;
 constexpr size_t kMaxSpares = 64;

@@ -17,6 +17,7 @@ add_library(AccRuntime STATIC
   CudaInfo.cpp
   CudaKernel.cpp
   CudaMemory.cpp
+  CudaPinning.cpp
   Device.cpp
   FailureChannel.cpp
   Heap.cpp

@@ -125,19 +125,11 @@ public:
   }
 
   MappedMemory allocateMapped(int64_t bytes) override {
-    void *host = nullptr;
-    check(cuda().memHostAlloc(&host, bytes, CU_MEMHOSTALLOC_DEVICEMAP),
-          "allocate page-locked memory");
-    CUdeviceptr address = 0;
-    CUresult result = cuda().memHostGetDevicePointer(&address, host, 0);
-    if (result != CUDA_SUCCESS)
-      cleanUp([&] { deallocateMapped({.host = host}, bytes); });
-    check(result, "map page-locked memory");
-    return {.host = host, .device = std::bit_cast<void *>(address)};
+    return pinner.allocate(bytes);
   }
 
-  void deallocateMapped(MappedMemory mapped, int64_t) override {
-    check(cuda().memFreeHost(mapped.host), "free page-locked memory");
+  void deallocateMapped(MappedMemory mapped, int64_t bytes) override {
+    pinner.deallocate(mapped.host, bytes);
   }
 
   std::optional<Place> locate(const void *data) override {
@@ -330,6 +322,7 @@ private:
 
   bool usesGraphs = getEnvironmentInteger("ACC_CUDA_GRAPHS", 0, 1) != 0;
   CudaContext context;
+  Pinner pinner{context.getDevice()};
   std::mutex loadingClearer;
   std::unique_ptr<Kernel> clearer;
   /// Never empty, but made with the context current.

@@ -53,6 +53,8 @@
   X(memFreeAsync, cuMemFreeAsync)                                              \
   X(memHostAlloc, cuMemHostAlloc)                                              \
   X(memHostGetDevicePointer, cuMemHostGetDevicePointer)                        \
+  X(memHostRegister, cuMemHostRegister)                                        \
+  X(memHostUnregister, cuMemHostUnregister)                                    \
   X(memFreeHost, cuMemFreeHost)                                                \
   X(pointerGetAttributes, cuPointerGetAttributes)                              \
   X(memsetD8Async, cuMemsetD8Async)                                            \

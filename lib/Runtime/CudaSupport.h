@@ -70,6 +70,19 @@ private:
   Handle handle = nullptr;
 };
 
+/// Allocates page-locked host memory, with the device's context current.
+class Pinner {
+public:
+  explicit Pinner(CUdevice device);
+  MappedMemory allocate(int64_t bytes) const;
+  void deallocate(void *host, int64_t bytes) const;
+
+private:
+  bool registers(int64_t bytes) const;
+
+  int canRegister = 0;
+};
+
 /// Compiles a kernel's PTX for the current context, which is `context`.
 std::unique_ptr<Kernel> loadCudaKernel(CUcontext context,
                                        const acc_device_info &device,

@@ -71,8 +71,10 @@ void deallocateSmall(void *data) {
   std::free(aligned - aligned[-1]);
 }
 
-void *map(int64_t bytes) {
-  bool fits = (mappedBytes += bytes) <= HostAllocator::getCapacity() &&
+} // namespace
+
+void *HostAllocator::map(int64_t bytes) {
+  bool fits = (mappedBytes += bytes) <= getCapacity() &&
               (bytes < kHugeBytes || bytes <= readAvailableBytes());
   void *data = fits ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
@@ -85,12 +87,10 @@ void *map(int64_t bytes) {
   return data;
 }
 
-void unmap(void *data, int64_t bytes) {
+void HostAllocator::unmap(void *data, int64_t bytes) {
   munmap(data, bytes);
   mappedBytes -= bytes;
 }
-
-} // namespace
 
 int64_t HostAllocator::getCapacity() {
   static const int64_t capacity = readCapacity();

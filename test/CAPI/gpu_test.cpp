@@ -9,6 +9,7 @@
 
 #include <array>
 #include <chrono>
+#include <optional>
 #include <random>
 #include <thread>
 
@@ -128,8 +129,7 @@ void checkStreamingSpeed(bool isPinned) {
     down.synchronize();
   });
 
-  Pipeline pipeline(context, program);
-  auto streamAll = [&] {
+  auto streamAll = [&](Pipeline &pipeline) {
     for (int pushed = 0; pushed < kItems || pipeline.countPending() > 0;) {
       if (pushed < kItems && !pipeline.isFull()) {
         pipeline.push({input});
@@ -140,14 +140,15 @@ void checkStreamingSpeed(bool isPinned) {
       }
     }
   };
-  double first = time(streamAll);
-  double again = time(streamAll);
-  std::printf("%s inputs: copies alone %.3f s; pipeline %.3f s (%.2fx), and "
-              "%.3f s (%.2fx) when it had yet to pin its memory\n",
-              isPinned ? "pinned" : "pageable", copies, again, again / copies,
-              first, first / copies);
+  std::optional<Pipeline> pipeline;
+  double first = time([&] { streamAll(pipeline.emplace(context, program)); });
+  double again = time([&] { streamAll(*pipeline); });
+  std::printf("%s inputs: copies alone %.3f s; a new pipeline %.3f s (%.2fx); "
+              "the same again %.3f s (%.2fx)\n",
+              isPinned ? "pinned" : "pageable", copies, first, first / copies,
+              again, again / copies);
   std::fflush(stdout);
-  CHECK(again <= 1.15 * copies);
+  CHECK(first <= 1.15 * copies && again <= 1.15 * copies);
 }
 
 void testPinnedStreamingSpeed() { checkStreamingSpeed(true); }
@@ -236,6 +237,7 @@ void testSmallLoopSpeed() {
 
 void testOtherLoopSpeed() {
   std::array shares{compareLoop<int32_t>("stir", {4096}, 20),
+                    compareLoop<int32_t>("stir_by_host", {4096}, 1000),
                     compareLoop<float>("relax", {2048, 2048}, 1000),
                     compareLoop<int32_t>("hash_steps", {1 << 22}, 1000),
                     compareLoop<int32_t>("stir", {1 << 26}, 50)};

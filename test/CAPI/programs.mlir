@@ -79,8 +79,8 @@ func.func @differences(%xs: !ints, %ys: !ints) -> tensor<i32> {
   return %count : tensor<i32>
 }
 
-// Three loops, whose steps are one stencil, a fold and a map, and a map that
-// uses the counter.
+// Loops whose steps are a stencil; a fold and a map; the same with a wait for
+// the fold; and a map that uses the counter.
 
 !grid = tensor<?x?xf32>
 
@@ -116,6 +116,25 @@ func.func @stir(%start: !ints, %steps: index) -> !ints {
       %scaled = arith.muli %x, %odd : i32
       %y = arith.xori %scaled, %n : i32
       acc.yield %y : i32
+    }
+    scf.yield %next : !ints
+  }
+  return %end : !ints
+}
+
+func.func @stir_by_host(%start: !ints, %steps: index) -> !ints {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %odd = arith.constant 12345 : i32
+  %end = scf.for %step = %c0 to %steps step %c1 iter_args(%xs = %start) -> !ints {
+    %norm = func.call @dot(%xs, %xs) : (!ints, !ints) -> tensor<i32>
+    %n = acc.index %norm[] : tensor<i32>
+    %is_odd = arith.cmpi eq, %n, %odd : i32
+    %next = scf.if %is_odd -> !ints {
+      scf.yield %xs : !ints
+    } else {
+      %ys = func.call @increment(%xs) : (!ints) -> !ints
+      scf.yield %ys : !ints
     }
     scf.yield %next : !ints
   }

@@ -20,6 +20,7 @@ struct Allocation {
   CUmemorytype type;
   CUcontext context;
   CUmemoryPool pool;
+  bool isRegistered = false;
 };
 
 std::recursive_mutex mutex;
@@ -60,6 +61,7 @@ CUresult allocate(CUdeviceptr *address, size_t bytes, CUmemorytype type,
 void release(CUdeviceptr address) {
   auto allocation = allocations.extract(address);
   require(!allocation.empty(), "memory is freed once");
+  require(!allocation.mapped().isRegistered, "the driver frees what it made");
   if (allocation.mapped().type == CU_MEMORYTYPE_DEVICE)
     controls.deviceBytes -= allocation.mapped().bytes;
   std::free(toPointer(address));
@@ -140,12 +142,14 @@ CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute,
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
-                              CUdevice) {
+                              CUdevice device) {
   std::map<CUdevice_attribute, int> values{
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, kProcessors},
       {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 1 << 20},
-      {CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 1}};
+      {CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 1},
+      {CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM,
+       device == 0}};
   FAKE_ANSWER(value, values[attribute]);
 }
 
@@ -253,6 +257,29 @@ CUresult cuMemHostAlloc(void **host, size_t bytes, unsigned) {
   CUresult result = allocate(&address, bytes, CU_MEMORYTYPE_HOST, nullptr);
   *host = toPointer(address);
   return result;
+}
+
+CUresult cuMemHostRegister(void *host, size_t bytes, unsigned) {
+  FAKE_CALL();
+  require(getContext()->device == 0, "only the first device registers memory");
+  noteUnsafeCall();
+  allocations[reinterpret_cast<CUdeviceptr>(host)] = {.bytes = bytes,
+                                                      .type =
+                                                          CU_MEMORYTYPE_HOST,
+                                                      .context = getContext(),
+                                                      .isRegistered = true};
+  ++controls.liveObjects;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostUnregister(void *host) {
+  Call call(__func__);
+  noteUnsafeCall();
+  auto allocation = allocations.extract(reinterpret_cast<CUdeviceptr>(host));
+  require(allocation && allocation.mapped().isRegistered,
+          "memory is unregistered once");
+  --controls.liveObjects;
+  return call.result;
 }
 
 CUresult cuMemHostGetDevicePointer(CUdeviceptr *address, void *host, unsigned) {

@@ -91,7 +91,7 @@ void testRandomLoops() {
   CHECK(acc_register_routine(context.get(), "copy", copyOnStream, nullptr) ==
         ACC_OK);
   Program program = makeInterpreter();
-  std::mt19937 engine(1);
+  std::mt19937 engine(1); // NOLINT(bugprone-random-generator-seed)
   for (int i = 0; i < 60; ++i) {
     std::string script = makeScript(engine, 2);
     for (size_t size : {300, 300, 140, 300})
@@ -177,13 +177,13 @@ void testLoopsLeftAlone() {
     return countCalls("cuGraphCreate") > 0;
   };
   std::string irregular;
-  std::mt19937 engine(1);
+  std::mt19937 engine(1); // NOLINT(bugprone-random-generator-seed)
   std::generate_n(std::back_inserter(irregular), 300,
                   [&] { return "ab"[engine() % 2]; });
   CHECK(usesGraphs(repeat("a", 100), 20));
-  CHECK(!usesGraphs(repeat("a", 100), 20000));
-  CHECK(!usesGraphs(repeat("a", 20), 20));
-  CHECK(!usesGraphs(repeat("abr", 100), 20));
+  CHECK(!usesGraphs(repeat("a", 100), 70000));
+  CHECK(!usesGraphs(repeat("a", 16), 20));
+  CHECK(!usesGraphs(repeat("r", 100), 20));
   CHECK(!usesGraphs(irregular, 20));
   setenv("ACC_CUDA_GRAPHS", "0", 1);
   CHECK(!usesGraphs(repeat("a", 100), 20));

@@ -304,6 +304,9 @@ void useEverything(bool &hasFailed) {
   step([&] { stream.emplace(*near); });
   // Too large to be kept as a spare, this comes from the pool and goes back.
   step([&] { Buffer large(*near, view<int32_t>(nullptr, {20000})); });
+  // Only one of the devices can lock memory that it did not allocate.
+  for (const Context *context : {&*near, &*far})
+    step([&] { Buffer::pinned(*context, view<int8_t>(nullptr, {2 << 20})); });
   Ints host = count(0, 5);
   step([&] { input.emplace(*near, view(host), *stream); });
   step([&] { remote.emplace(*far, view(host)); });
@@ -381,7 +384,7 @@ void testEachCallFails() {
   std::set<std::string> failed = failEachCall(useEverything);
   for (const char *name :
        {"cuDeviceGetCount", "cuLaunchKernel", "cuMemHostAlloc",
-        "cuGraphRetainUserObject", "cuMemPoolDestroy"})
+        "cuMemHostRegister_v2", "cuGraphRetainUserObject", "cuMemPoolDestroy"})
     CHECK(failed.contains(name));
 }
 

@@ -26,6 +26,9 @@ public:
 
   /// The machine's memory, or the control group's limit if that is lower.
   static int64_t getCapacity();
+  /// Fresh pages, huge ones if there are any, which are never kept as spares.
+  static void *map(int64_t bytes);
+  static void unmap(void *data, int64_t bytes);
 
   /// The memory is aligned and padded to 64 bytes.
   void *allocate(int64_t bytes);
