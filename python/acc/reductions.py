@@ -108,11 +108,11 @@ def std(x: Operand, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) 
     return sqrt(var(x, axis, ddof=ddof, keepdims=keepdims))
 
 
-def _position(beats: Operator, x: Operand, axis: int | None, keepdims: bool) -> Tracer:
+def _position(matches: Operator, x: Operand, axis: int | None, keepdims: bool) -> Tracer:
     def pick(left: tuple[Tracer, Tracer], right: tuple[Tracer, Tracer]) -> Any:
         (a, i), (b, j) = left, right
-        is_tie = (a == b) | (isnan(a) & isnan(b))
-        return where(where(is_tie, i < j, beats(a, b) | isnan(a)), left, right)
+        may_win, may_lose = matches(a, b) | isnan(a), matches(b, a) | isnan(b)
+        return where(may_win & (~may_lose | (i < j)), left, right)
 
     def along(array: Tracer, k: int) -> Any:
         positions = generate(array.shape, lambda *index: index[k])
@@ -125,12 +125,12 @@ def _position(beats: Operator, x: Operand, axis: int | None, keepdims: bool) -> 
 
 def argmin(x: Operand, axis: int | None = None, keepdims: bool = False) -> Tracer:
     """As `numpy.argmin`: the first of the least, or the first NaN."""
-    return _position(operator.lt, x, axis, keepdims)
+    return _position(operator.le, x, axis, keepdims)
 
 
 def argmax(x: Operand, axis: int | None = None, keepdims: bool = False) -> Tracer:
     """As `numpy.argmax`: the first of the greatest, or the first NaN."""
-    return _position(operator.gt, x, axis, keepdims)
+    return _position(operator.ge, x, axis, keepdims)
 
 
 def _running(f: Operator, x: Operand, axis: int | None, dtype: Any) -> Tracer:
