@@ -5,8 +5,8 @@
 // work by the size of the grid that it finds.
 //
 // A graph is a chain of kernels and nothing else. Even a clear is a kernel
-// there: unlike a memset node, that takes any new address and size, and the
-// driver never looks at what memory lies behind it.
+// there: the driver replays such a chain in constant time on the host, but one
+// with memset nodes node by node.
 //
 //===----------------------------------------------------------------------===//
 
