@@ -5,34 +5,31 @@ On a GPU this needs CuPy, and JAX and PyTorch for the peers.
 
 import argparse
 import json
-import multiprocessing
+import os
 import sys
-import time
-from concurrent.futures import ProcessPoolExecutor, wait
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from . import NAMES, table, worker
+from options import positive_number
+
+from . import NAMES, table
+from .worker import Worker
 
 
-def measure(names: list[str], small: bool, with_peers: bool) -> tuple[list[Any], list[str]]:
+def measure(names: list[str], start: Callable[[str], Worker]) -> tuple[list[Any], list[str]]:
     """The rows and the faults. All get ready at once, and are then timed one at a time."""
-    spawn = multiprocessing.get_context("spawn")
-    processes = {name: ProcessPoolExecutor(1, spawn) for name in names}
-    ready = {name: processes[name].submit(worker.enter, name, small, with_peers) for name in names}
-    wait(ready.values())
+    with ThreadPoolExecutor(len(names)) as pool:
+        workers = {name: pool.submit(start, name) for name in names}
     rows, faults = [], []
-    for name, process in processes.items():
+    for name, worker in workers.items():
         try:
-            seconds, began = ready[name].result(), time.perf_counter()
-            rows.append(process.submit(worker.measure).result())
-            faults += [f"{name}: {fault}" for fault in rows[-1].pop("faults")]
-            spent = f"ready in {seconds:.1f} s, timed in {time.perf_counter() - began:.1f} s"
-            print(f"{name}: {spent}", file=sys.stderr)
+            row, troubles = worker.result().measure()
+            rows.append(row)
         except Exception as error:
-            faults.append(f"{name}: {type(error).__name__}: {error}")
-    for process in processes.values():
-        process.shutdown(wait=False)
+            troubles = [f"{type(error).__name__}: {error}"]
+        faults += [f"{name}: {trouble}" for trouble in troubles]
     return rows, faults
 
 
@@ -40,6 +37,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.apps", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"by default all of: {', '.join(NAMES)}")
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument(
+        "--patience", type=positive_number, default=65, help="seconds to get ready with peers"
+    )
     parser.add_argument("--small", action="store_true", help="use the sizes of the tests")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
     parser.add_argument("--show", type=Path, metavar="FILE", help="only print such a file's table")
@@ -53,8 +53,11 @@ def main() -> int:
             parser.error(f"cannot read figures from {options.show}: {error}")
         return 0
 
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The references run side by side.
     names = list(dict.fromkeys(options.names)) or NAMES
-    rows, faults = measure(names, options.small, not options.no_peers)
+    rows, faults = measure(
+        names, lambda name: Worker(name, options.small, not options.no_peers, options.patience)
+    )
     print(table.summary(rows), flush=True)
     for fault in faults:
         print(fault, file=sys.stderr)

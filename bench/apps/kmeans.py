@@ -26,7 +26,7 @@ def with_jax(points: Any, centres: Any, rounds: int) -> Any:
 
 
 def case(small: bool) -> Case:
-    count, dimensions, k, rounds = (501, 3, 5, 3) if small else (2**21, 16, 32, 10)
+    count, dimensions, k, rounds = (501, 3, 5, 3) if small else (2**20, 16, 32, 10)
     rng = np.random.default_rng(0)
     blobs = 2 * rng.standard_normal((k, dimensions), np.float32)
     points = blobs[np.arange(count) % k] + rng.standard_normal((count, dimensions), np.float32)

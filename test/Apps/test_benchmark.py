@@ -34,3 +34,11 @@ def test_counts_only_the_lines_of_the_program():
     program = """@acc.jit\ndef f(x):\n  "A docstring."\n\n  # A comment.\n  return x"""
     source = f"import acc\n{program}\ndef main():\n  f(1)\n"
     assert contest.count_lines(source) == 3
+
+
+def test_goes_on_without_peers_that_are_late():
+    line = [sys.executable, "-m", "bench.apps", "mandelbrot", "--small", "--patience=0.001"]
+    run = subprocess.run(line, capture_output=True, text=True, check=False)
+    assert run.returncode == 1
+    assert "| Mandelbrot |" in run.stdout
+    assert "mandelbrot: with peers, it crashed or was not ready" in run.stderr
