@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 
 from . import primitives
 from .broadcasting import stretch_to
-from .collectives import fold, permute, scan
-from .elementwise import astype, maximum, minimum
+from .collectives import permute, scan
+from .elementwise import astype, maximum, minimum, where
 from .indexing import take
 from .primitives import backpermute
 from .shapes import arange, asarray, ravel, zeros
 from .tracer import Nest, Operand, Tracer
-from .values import as_axis, as_index, lift, read, require
+from .values import as_axis, as_index, lift, read, require, scalar
+
+
+def _add_counts(left: Tracer, right: Tracer) -> Tracer:
+    """A negative count takes over the sum, so that the host has only one number to wait for."""
+    return lift(where((left | right) < 0, minimum(left, right), left + right))
 
 
 def _owners(sizes: Tracer) -> tuple[Tracer, Tracer]:
     """For runs of these sizes laid end to end: the run at each position, and each run's start."""
     as_index(astype(0, sizes.dtype), "a count")
     sizes = astype(sizes, int)
-    smallest = fold(minimum, sizes, 0)
-    require(smallest >= 0, "a count is negative: {0}", smallest)
-    starts, total = scan(operator.add, sizes, 0, exclusive=True)
+    starts, total = scan(_add_counts, sizes, 0, exclusive=True)
+    total = scalar(total)
+    require(total >= 0, "a count is negative: {0}", total)
     runs = arange(sizes.shape[0])
     heads = permute(None, zeros(total, int), starts, runs, where=sizes > 0, unique=True)
     return scan(maximum, heads), starts

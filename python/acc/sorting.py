@@ -6,8 +6,8 @@ A pass of the radix sort sends each key to the sum of three counts:
   those in the earlier groups of its tile;
   those in earlier tiles, and all the keys with smaller digits.
 
-The first needs no scan. A group is summed up in a word for each bit of the digit, with a bit for
-each key, as a warp's ballots would give them. The keys that have some digit are then a mask.
+The first needs no scan. For each bit of the digit, a word marks the group's keys that lack it, as a
+warp's ballot would. The keys that have some digit are then a mask.
 """
 
 from __future__ import annotations
@@ -20,16 +20,16 @@ from typing import Any, TypeAlias
 from . import dtypes
 from .collectives import fold, permute_by, scan
 from .control import cond, fori_loop
-from .elementwise import astype, bitwise_count, isnan, view, where
+from .elementwise import astype, bitwise_count, isnan, minimum, view, where
 from .primitives import compute, generate
-from .shapes import moveaxis, ravel, reshape, zeros_like
+from .shapes import least, moveaxis, ravel, reshape, zeros_like
 from .tracer import Extent, Operand, Tracer, count_elements
 from .values import convert, entries, lift, read, scalar_op
 
 _DIGIT_BITS = 4
 _GROUP = 32
 _GROUPS_IN_TILE = 32
-_LONGEST_COUNTED = 256
+_LONGEST_COUNTED = 64
 """Up to this length, comparing all the pairs in a row is less work than the passes."""
 
 _Fields: TypeAlias = list[Tracer]
@@ -80,25 +80,33 @@ def _split(place: Tracer, fields: _Fields, into: _Fields) -> Any:
     *rows, length = keys.shape
     tile_size = _GROUP * _GROUPS_IN_TILE
     tiles = (length + (tile_size - 1)) // tile_size
+    groups = least((length + (_GROUP - 1)) // _GROUP, _GROUPS_IN_TILE)  # Fewer in a lone tile.
 
     def digit_of(key: Tracer) -> Tracer:
         return astype((_ordered_bits(key) >> place * _DIGIT_BITS) & (digits - 1), dtypes.uint32)
 
+    def first_voter(group: Tracer) -> Tracer:
+        """A group that would pass the end steps back, so that no read needs a test."""
+        return minimum(group * _GROUP, length - _GROUP)
+
     def vote(*index: Tracer) -> _Fields:
         *row, group, lane = index
-        i = group * _GROUP + lane
-        # The last tile is padded with the greatest digit, which displaces no key.
-        key = cond(i < length, lambda: _peek(keys, [*row, i]), lambda: astype(0, keys.dtype))
-        digit = where(i < length, digit_of(key), digits - 1)
+        digit = digit_of(_peek(keys, [*row, first_voter(group) + lane]))
         own = astype(1, word) << astype(lane, word)
-        return [where(digit & (1 << bit) != 0, own, 0) for bit in range(_DIGIT_BITS)]
+        return [where(digit & (1 << bit) == 0, own, 0) for bit in range(_DIGIT_BITS)]
 
-    votes = generate((*rows, tiles * _GROUPS_IN_TILE, _GROUP), vote)
-    ballots = compute(fold(_each(operator.or_), votes, [0] * _DIGIT_BITS))
+    def realign(*index: Tracer) -> _Fields:
+        """This leaves the greatest digit past the end, where it displaces no key."""
+        excess = index[-1] * _GROUP - first_voter(index[-1])
+        return [read(each, index) >> astype(excess, word) for each in voted]
+
+    shape = *rows, tiles * groups
+    voted = fold(_each(operator.or_), generate((*shape, _GROUP), vote), [0] * _DIGIT_BITS)
+    ballots = compute(generate(shape, realign))
 
     def having(digit: Tracer, group: Sequence[Tracer]) -> Tracer:
         """The mask of a group's keys that have this digit."""
-        flips = (astype((digit >> bit) & 1, word) - 1 for bit in range(_DIGIT_BITS))
+        flips = (-astype((digit >> bit) & 1, word) for bit in range(_DIGIT_BITS))
         agreeing = (_peek(each, group) ^ flip for each, flip in zip(ballots, flips, strict=True))
         return functools.reduce(operator.and_, agreeing)
 
@@ -107,7 +115,7 @@ def _split(place: Tracer, fields: _Fields, into: _Fields) -> Any:
         mask = having(digit, [*row, tile * _GROUPS_IN_TILE + group])
         return astype(bitwise_count(mask), dtypes.uint16)
 
-    counts = generate((*rows, tiles, _GROUPS_IN_TILE, digits), count)
+    counts = generate((*rows, tiles, groups, digits), count)
     in_tile, totals = scan(operator.add, counts, 0, axis=-2, exclusive=True)
     by_digit = reshape(astype(moveaxis(totals, -1, -2), int), (*rows, digits * tiles))
     starts, _ = scan(operator.add, by_digit, 0, exclusive=True)

@@ -132,6 +132,7 @@ def test_trace_error(function, text):
         (lambda x: acc.map(add, x, x[1:]), ValueError, "3 and 2"),
         (lambda x: x[3:].max(), ValueError, "empty"),
         (lambda x: acc.repeat(x, -x), ValueError, "negative"),
+        (lambda x: acc.repeat(x, 9 * x - 10), ValueError, "negative: -1"),
         (lambda x: acc.zeros(x[0] << 44), MemoryError, ""),
     ],
 )

@@ -126,9 +126,15 @@ def test_sorting_long_rows(jit, dtype):
     size, top = np.dtype(dtype).itemsize, 1 if dtype is np.bool_ else 255
     pool = np.r_[[top] * size, [0] * size, rng.integers(0, top + 1, 200 * size)]
     pool = pool.astype(np.uint8).view(dtype)
-    for shape in (1, 1, 257), (2, 1, 1024), (1, 2, 1100), (0, 2, 300):
+    for shape in (1, 3, 65), (2, 1, 1024), (1, 2, 1100), (0, 2, 300):
         x = rng.choice(pool, shape)
         np.testing.assert_array_equal(compiled(x), np.argsort(x, stable=True))
+
+
+def test_sorting_a_computed_vector(jit):
+    compiled, x = jit(lambda x: acc.sort(-x)), np.random.default_rng(0).random(3000, np.float32)
+    for length in 0, 64, 65, 96, 1025, 3000:
+        np.testing.assert_array_equal(compiled(x[:length]), np.sort(-x[:length]))
 
 
 def test_broadcasting_at_run_time(jit):
