@@ -29,7 +29,7 @@ def with_jax(digest: Any, length: int) -> Any:
 
 def case(small: bool) -> Case:
     word = b"fox" if small else b"zephyr"
-    digest = np.frombuffer(hashlib.md5(word).digest(), "<u4")
+    digest = tuple(np.frombuffer(hashlib.md5(word).digest(), "<u4"))
 
     def check(number: Any) -> None:
         np.testing.assert_equal(bytes(spell(int(number), len(word))), word)

@@ -8,37 +8,36 @@ import numpy as np
 import acc
 
 
-def merge(re: Any, im: Any, length: int, done: int, radix: int) -> Any:
-    """Makes transforms of `done * radix` samples, each out of `radix` of `done` samples.
+def merge(re: Any, im: Any) -> Any:
+    """Merges each `radix` transforms into one, of `radix` times as many terms.
 
-    Term k of the transform of every n-th sample from the j-th on lies at `k * n + j`.
+    The axes are the row, the term, the part to merge, and the transform that they go into.
     """
-    stride = length // (done * radix)
+    rows, terms, radix, transforms = re.shape
 
-    def term(row: Any, i: Any) -> Any:
-        k, j = divmod(i, stride)
-        angle = k.astype(re.dtype) * (-2 * acc.pi / (done * radix))
+    def term(row: Any, lap: Any, k: Any, j: Any) -> Any:
+        angle = (lap * terms + k).astype(re.dtype) * (-2 * acc.pi / (terms * radix))
         cos, sin = acc.cos(angle), acc.sin(angle)
-        at = [(k % done * radix + part) * stride + j for part in range(radix)]
-        x, y = re[row, at[-1]], im[row, at[-1]]
-        for each in reversed(at[:-1]):  # Horner's rule, in the root of unity.
-            x, y = x * cos - y * sin + re[row, each], x * sin + y * cos + im[row, each]
+        *parts, (x, y) = ((re[row, k, part, j], im[row, k, part, j]) for part in range(radix))
+        for a, b in reversed(parts):  # Horner's rule, in the root of unity.
+            x, y = x * cos - y * sin + a, x * sin + y * cos + b
         return x, y
 
-    return acc.generate((re.shape[0], length), term)
+    return acc.generate((rows, radix, terms, transforms), term)
 
 
 @acc.jit(contract=True, static_argnames=["length"])
 def fft(re: Any, im: Any, length: int) -> Any:
-    """Transforms the first `length` samples of each row, given as real and imaginary parts."""
+    """Transforms each row, given as real and imaginary parts. A sample is its own transform."""
     if length.bit_count() != 1:
         raise ValueError(f"the length must be a power of two, not {length}")
-    done = 1
-    while done < length:
-        radix = min(8, length // done)
-        re, im = merge(re, im, length, done, radix)
-        done *= radix
-    return re, im
+    rows, terms = re.shape[0], 1
+    while terms < length:
+        radix = min(8, length // terms)
+        shape = rows, terms, radix, length // (terms * radix)
+        re, im = merge(re.reshape(shape), im.reshape(shape))
+        terms *= radix
+    return re.reshape(rows, length), im.reshape(rows, length)
 
 
 def main() -> None:

@@ -38,12 +38,12 @@ def spell(number: Any, length: int) -> list[Any]:
 
 @acc.jit(static_argnames=["length"])
 def search(digest: Any, length: int) -> Any:
-    """The number of the first word that has the digest, or the count of words if none does."""
-    count, wanted = 26**length, [digest[k] for k in range(4)]
+    """The number of the first word whose digest is these four numbers, else the count of words."""
+    count = 26**length
 
     def attempt(number: Any) -> Any:
         a, b, c, d = md5([letter.astype(acc.uint32) for letter in spell(number, length)])
-        is_match = (a == wanted[0]) & (b == wanted[1]) & (c == wanted[2]) & (d == wanted[3])
+        is_match = (a == digest[0]) & (b == digest[1]) & (c == digest[2]) & (d == digest[3])
         return acc.where(is_match, number, count)
 
     return acc.map(attempt, acc.arange(count, dtype=np.min_scalar_type(count))).min()
@@ -51,7 +51,7 @@ def search(digest: Any, length: int) -> Any:
 
 def main() -> None:
     def hexadecimal(text: str) -> Any:
-        return np.frombuffer(bytes.fromhex(text), "<u4").reshape(4)
+        return tuple(np.frombuffer(bytes.fromhex(text), "<u4").reshape(4))
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("digest", type=hexadecimal, help="32 digits, as md5sum prints them")
