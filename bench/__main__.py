@@ -108,7 +108,10 @@ def main() -> int:
             return 0
         acc.jit(acc.negative, target=target)(machine.uniform(1))  # Starts the compiler up.
         run = measure(options.suite, bench, rows, size, options.json)
-    return int(any(ours.fault for result in run.results for ours in result.ours))
+    failed = [result.name for result in run.results if any(ours.fault for ours in result.ours)]
+    if failed:
+        print(f"bench: {len(failed)} FAILED, the first being {failed[0]}", file=sys.stderr)
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

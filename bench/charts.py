@@ -121,7 +121,7 @@ def draw_sweep(run: Run, path: Path) -> None:
         places = ("along the inner axis", "along the outer axis", "of segments")
         for axes, place in zip(grid[:3, column], places, strict=True):
             axes.axhline(sweep.FLOOR, color=GREY, linewidth=0.8, linestyle="--")
-            axes.set(title=f"{op} {place}: share of copy bandwidth", ylim=(0, 1.2))
+            axes.set(title=f"{op} {place}", ylabel="share of copy", ylim=(0, 1.2))
             axes.yaxis.set_major_formatter("{x:.0%}")
     _against_peers(grid[3, 0], under("histogram"), "histogram: over the fastest peer", "bins")
     _against_peers(grid[3, 1], under("size"), "sizes: over CUB", "elements")

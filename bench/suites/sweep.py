@@ -159,6 +159,8 @@ def line(run: Run, result: Result, ours: Outcome) -> str:
 
 def summary(run: Run) -> dict[str, str]:
     def spell(result: Result, value: float) -> str:
+        if not value:
+            return "**failed**"
         return f"{value:.0%} of copy" if is_against_copy(result) else f"{value:.2f} of peer"
 
     families: dict[str, list[tuple[float, Result]]] = {}

@@ -120,6 +120,7 @@ def test_cliffs_come_worst_first(tmp_path):
     cliffs = SUITES["sweep"].summary(Run.load(tmp_path / "run.json"))["cliffs"]
     names = [line.split()[1] for line in cliffs.splitlines()[2:]]
     assert names == ["scan/axis0/wrong", "histogram/zipf/2", "fold/axis0/slow"]
+    assert "failed" in cliffs.splitlines()[2]
 
 
 def test_filling_a_page_leaves_the_rest():
