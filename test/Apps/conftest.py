@@ -1,15 +1,15 @@
 """Runs the applications on the package in the build tree."""
 
 import functools
+import importlib
 import os
-import runpy
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-from harness import BIN_DIR, REPOSITORY
+from harness import BIN_DIR, REPOSITORY, has_gpu
 
 PACKAGE = BIN_DIR.parent / "python"
 EXAMPLES = REPOSITORY / "examples" / "apps"
@@ -27,6 +27,8 @@ def environment(monkeypatch, tmp_path):
 def _on(target, function):
     import acc
 
+    if target.name == ("cuda" if has_gpu() else "cpu"):
+        return function  # So that its command line need not compile it again.
     tuning = "small-tiles=1" if target.small_tiles else ""
     options = {**vars(function._options), "target": target.name, "tuning": tuning}
     return acc.jit(function.__wrapped__, **options)
@@ -40,11 +42,11 @@ def retarget(target):
 
 @pytest.fixture
 def command(monkeypatch, capsys):
-    """Runs an example as a script, and gives what it printed. A refusal raises `SystemExit`."""
+    """Runs an example's command line, and gives what it printed. A refusal raises `SystemExit`."""
 
     def run(name, *arguments):
         monkeypatch.setattr(sys, "argv", [f"{name}.py", *map(str, arguments)])
-        runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
+        importlib.import_module(name).main()
         return capsys.readouterr().out
 
     return run

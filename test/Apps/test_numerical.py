@@ -3,6 +3,7 @@
 import re
 import shlex
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -54,8 +55,9 @@ def test_draws_a_picture(line, size, command):
         assert np.ptp(np.asarray(picture.convert("L"))) > 100
 
 
-def test_prices_the_textbook_option(command):
-    assert command("black_scholes", 100) == "strike 100: call 10.4506, put 5.5735\n"
+def test_prices_the_textbook_option_as_a_script():
+    line = [sys.executable, EXAMPLES / "black_scholes.py", "100"]
+    assert subprocess.check_output(line, text=True) == "strike 100: call 10.4506, put 5.5735\n"
 
 
 def test_finds_the_blobs(command):
