@@ -17,16 +17,26 @@ def reference(spot: Any, strike: Any, years: Any, rate: float, volatility: float
     return np.exp(-rate * years) * np.array([call, put])
 
 
-def with_jax(spot: Any, strike: Any, years: Any, rate: float, volatility: float) -> Any:
-    import jax.numpy as jnp
-    from jax.scipy.special import erf
-
-    spread = volatility * jnp.sqrt(years)
-    d1 = (jnp.log(spot / strike) + (rate + volatility**2 / 2) * years) / spread
-    discounted = strike * jnp.exp(-rate * years)
-    n1, n2 = (0.5 + 0.5 * erf(d * 0.5**0.5) for d in (d1, d1 - spread))
+def _price(xp: Any, erf: Any, *inputs: Any) -> Any:
+    spot, strike, years, rate, volatility = inputs
+    spread = volatility * xp.sqrt(years)
+    d1 = (xp.log(spot / strike) + (rate + volatility**2 / 2) * years) / spread
+    discounted = strike * xp.exp(-rate * years)
+    n1, n2 = [0.5 + 0.5 * erf(d * 0.5**0.5) for d in (d1, d1 - spread)]
     call = spot * n1 - discounted * n2
     return call, call - spot + discounted
+
+
+def with_jax(*inputs: Any) -> Any:
+    import jax
+
+    return _price(jax.numpy, jax.lax.erf, *inputs)
+
+
+def with_torch(*inputs: Any) -> Any:
+    import torch
+
+    return _price(torch, torch.erf, *inputs)
 
 
 def case(small: bool) -> Case:
@@ -41,5 +51,5 @@ def case(small: bool) -> Case:
         wanted = reference(spot, strike, years, *market)
         np.testing.assert_allclose([x[at] for x in prices], wanted, atol=1e-4)
 
-    peers = [Peer("JAX", with_jax)]
+    peers = [Peer("JAX", with_jax), Peer("Inductor", with_torch)]
     return Case("Black-Scholes", f"{count:,} options", price, [*options, *market], check, peers)

@@ -49,9 +49,9 @@ def _call_of(peer: Peer, case: Case, on_gpu: bool) -> Callable[[], Any]:
     torch = importlib.import_module("torch")
     device = "cuda" if on_gpu else "cpu"
     inputs = prepare(*_upload(case.inputs, lambda x: torch.tensor(x, device=device)))
-    is_eager = peer.library == "PyTorch"
-    function = peer.function if is_eager else torch.compile(peer.function, dynamic=False)
-    return partial(function, *inputs)
+    if peer.library == "PyTorch":
+        return partial(peer.function, *inputs)
+    return partial(torch.compile(peer.function, dynamic=False, fullgraph=True), *inputs)
 
 
 def count_lines(source: str) -> int:

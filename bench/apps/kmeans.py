@@ -11,18 +11,29 @@ from .case import Case, Peer
 
 
 def with_jax(points: Any, centres: Any, rounds: int) -> Any:
-    """Sums by a product with one-hot rows, as is usual in JAX, whose scatters are slow here."""
     import jax
     import jax.numpy as jnp
 
     def move(_: Any, centres: Any) -> Any:
         labels = ((points[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
-        members = jax.nn.one_hot(labels, len(centres))
-        counts = members.sum(axis=0)[:, None]
-        sums = jnp.matmul(members.T, points, precision="highest")
+        sums = jnp.zeros_like(centres).at[labels].add(points)
+        counts = jnp.bincount(labels, length=len(centres))[:, None]
         return jnp.where(counts > 0, sums / counts, centres)
 
     return jax.lax.fori_loop(0, rounds, move, centres)
+
+
+def with_torch(points: Any, centres: Any, rounds: int) -> Any:
+    """Matrix products give both the distances and the sums, so that no atomics contend."""
+    import torch
+
+    names = torch.arange(len(centres), device=points.device)[:, None]
+    for _ in range(rounds):
+        labels = torch.addmm((centres**2).sum(1)[:, None], centres, points.T, alpha=-2).argmin(0)
+        members = (labels == names).float()
+        counts = members.sum(1, keepdim=True)
+        centres = torch.where(counts > 0, members @ points / counts, centres)
+    return centres
 
 
 def case(small: bool) -> Case:
@@ -38,4 +49,5 @@ def case(small: bool) -> Case:
         np.testing.assert_allclose(centres, wanted, atol=1e-3)
 
     size = f"{count:,}x{dimensions}, k = {k}, {rounds} rounds"
-    return Case("k-means", size, cluster, [points, start, rounds], check, [Peer("JAX", with_jax)])
+    peers = [Peer("JAX", with_jax), Peer("PyTorch", with_torch)]
+    return Case("k-means", size, cluster, [points, start, rounds], check, peers)
