@@ -22,10 +22,31 @@ Value accel::getAxisExtent(Value value) {
     axes = delay.getExtents().size();
   else if (auto kernel = dyn_cast<KernelOp>(owner))
     axes = kernel.getExtents().size();
-  else if (isStage(owner) && !isCombiner(argument.getParentRegion()))
-    axes = 1;
+  else if (isStage(owner))
+    axes = isCombiner(argument.getParentRegion()) ? 0 : 1;
+  else if (auto segments = dyn_cast<SegmentsOp>(owner))
+    axes = argument.getParentRegion() == &segments.getReader() ? 1 : 0;
   unsigned position = argument.getArgNumber();
   return position < axes ? owner->getOperand(position) : Value();
+}
+
+bool accel::haveSameExtents(ValueRange lhs, ValueRange rhs) {
+  return llvm::equal(lhs, rhs, [](Value a, Value b) {
+    return isEqualConstantIntOrValue(a, b);
+  });
+}
+
+Values accel::getIndices(Value offset) {
+  auto op = offset.getDefiningOp<LinearizeOp>();
+  return op ? Values(op.getIndices()) : Values{offset};
+}
+
+bool accel::isOwnOffset(Value offset, KernelOp kernel) {
+  if (kernel.getExtents().empty())
+    return isZeroInteger(offset);
+  auto op = offset.getDefiningOp<LinearizeOp>();
+  return llvm::equal(getIndices(offset), kernel.getIndices()) &&
+         (!op || haveSameExtents(op.getExtents(), kernel.getExtents()));
 }
 
 //===----------------------------------------------------------------------===//
@@ -137,13 +158,12 @@ SmallPtrSet<Value, 8> accel::getDeterminedBy(Value offset, bool isExact) {
 }
 
 bool accel::readsEachElementOnce(ReadOp read, Block *block) {
-  if (read.getOnce())
-    return true;
   SmallPtrSet<Value, 8> known = getDeterminedBy(read.getOffset());
   for (;; block = block->getParentOp()->getBlock()) {
     Operation *owner = block->getParentOp();
     if (isa<UpdateOp, scf::WhileOp>(owner) ||
-        (isStage(owner) && isCombiner(block->getParent())))
+        (isStage(owner) && isCombiner(block->getParent())) ||
+        (isa<SegmentsOp>(owner) && block->getParent()->getRegionNumber() > 0))
       return false;
     for (BlockArgument argument : block->getArguments())
       if ((getAxisExtent(argument) || scf::getForInductionVarOwner(argument)) &&

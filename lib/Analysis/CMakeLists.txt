@@ -2,4 +2,5 @@ acc_add_mlir_library(AccAnalysis
   Access.cpp
   Bounds.cpp
   Operator.cpp
+  Shifts.cpp
   LINK AccIR)

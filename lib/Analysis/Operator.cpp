@@ -7,6 +7,8 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+#include "llvm/ADT/MapVector.h"
 
 #include <map>
 
@@ -99,6 +101,34 @@ Operation *accel::getFieldOperator(Region &combiner, unsigned field) {
   return nullptr;
 }
 
+SmallVector<SmallVector<unsigned>> accel::groupFields(Region &combiner) {
+  unsigned fields = combiner.getNumArguments() / 2;
+  if (!llvm::all_of(combiner.getOps(),
+                    [](Operation &op) { return isMemoryEffectFree(&op); }))
+    return {llvm::to_vector(llvm::seq(fields))};
+
+  // Joins each value with those that it is made from. A constant joins nothing.
+  llvm::EquivalenceClasses<Value> joined;
+  for (unsigned field : llvm::seq(fields))
+    joined.unionSets(combiner.getArgument(field),
+                     combiner.getArgument(fields + field));
+  for (Operation &op : combiner.front().without_terminator())
+    op.walk([&](Operation *nested) {
+      for (Value operand : nested->getOperands())
+        if (joined.contains(operand))
+          for (Value result : op.getResults())
+            joined.unionSets(operand, result);
+    });
+  for (auto [field, result] : llvm::enumerate(getYielded(combiner)))
+    if (joined.contains(result))
+      joined.unionSets(result, combiner.getArgument(field));
+
+  llvm::MapVector<Value, SmallVector<unsigned>> groups;
+  for (unsigned field : llvm::seq(fields))
+    groups[joined.getLeaderValue(combiner.getArgument(field))].push_back(field);
+  return llvm::to_vector(groups.values());
+}
+
 //===----------------------------------------------------------------------===//
 // Costs
 //===----------------------------------------------------------------------===//
@@ -114,7 +144,7 @@ int64_t accel::estimateWork(Operation *op) {
       op->hasTrait<OpTrait::IsTerminator>() ||
       isa<LinearizeOp, DelinearizeOp>(op))
     return 0;
-  if (isa<ReadOp, NeighbourOp>(op))
+  if (isa<ReadOp, NeighbourOp, ShiftOp>(op))
     return kAccessWork;
   if (isDivision(op) || isa<arith::DivFOp, math::SqrtOp, math::RsqrtOp>(op))
     return kDivisionWork;

@@ -10,6 +10,8 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
 
+#include <mutex>
+
 using namespace mlir;
 
 namespace {
@@ -23,6 +25,9 @@ struct ErrorForwarder : llvm::DiagnosticHandler {
       llvm::raw_string_ostream stream(message);
       llvm::DiagnosticPrinterRawOStream printer(stream);
       info.print(printer);
+      // Kernels are compiled on several threads.
+      static std::mutex mutex;
+      std::scoped_lock lock(mutex);
       emitError(UnknownLoc::get(context), message);
     }
     return true;

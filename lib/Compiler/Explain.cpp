@@ -34,16 +34,8 @@ static void explainStrategy(raw_ostream &os, KernelOp kernel, rt::Target target,
     os << '\n';
     return;
   }
-  SmallVector<Variant> variants = planForGpu(kernel, tuning);
-  for (const Variant &variant : variants) {
-    os << "  strategy: " << variant.describe();
-    if (&variant != &variants.back()) {
-      os << ", for lengths up to " << variant.maxLength;
-      if (variant.minRows)
-        os << " or from " << *variant.minRows << " rows";
-    }
-    os << '\n';
-  }
+  for (const Variant &variant : planForGpu(kernel, tuning))
+    os << "  strategy: " << variant.describe() << '\n';
 }
 
 /// Returns the number of temporary arrays that the kernel makes.

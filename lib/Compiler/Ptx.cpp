@@ -4,8 +4,12 @@
 
 #include "mlir/IR/SymbolTable.h"
 #include "llvm-c/Target.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/ThreadPool.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace mlir;
@@ -43,33 +47,74 @@ static std::unique_ptr<llvm::TargetMachine> createMachine(StringRef chip) {
       llvm::CodeGenOptLevel::Aggressive));
 }
 
-static FailureOr<std::string> compileKernel(Operation *gpuModule,
-                                            llvm::TargetMachine &machine,
-                                            const ForeignFunctions &foreign) {
-  llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> module = translate(gpuModule, context, machine);
-  if (!module || failed(foreign.linkForGpu(*module)))
-    return failure();
-  optimize(*module, machine, /*vectorize=*/false);
-  return emit(*module, machine, llvm::CodeGenFileType::AssemblyFile);
+/// Asked to store the low part of a register that a floating-point instruction
+/// wrote, `ptxas` 13.0 stores the number converted to an integer. A move in
+/// between, which it then removes, keeps it to the bits.
+static void moveFloatBits(llvm::Module &module) {
+  SmallVector<llvm::Instruction *> casts;
+  for (llvm::Function &function : module)
+    for (llvm::Instruction &each : llvm::instructions(function))
+      if (isa<llvm::BitCastInst>(each) && each.getType()->isIntegerTy() &&
+          each.getType()->getIntegerBitWidth() <= 64 &&
+          each.getOperand(0)->getType()->isFPOrFPVectorTy())
+        casts.push_back(&each);
+  for (llvm::Instruction *cast : casts) {
+    llvm::Type *type = cast->getType();
+    unsigned width = type->getIntegerBitWidth();
+    constexpr std::array kConstraints{"=h,h", "=r,r", "=l,l"};
+    auto *move = llvm::InlineAsm::get(
+        llvm::FunctionType::get(type, type, /*isVarArg=*/false),
+        ("mov.b" + Twine(width) + " $0, $1;").str(), kConstraints[width / 32],
+        /*hasSideEffects=*/false);
+    llvm::CallInst *moved = llvm::CallInst::Create(
+        move, {cast}, "", std::next(cast->getIterator()));
+    cast->replaceUsesWithIf(
+        moved, [&](llvm::Use &use) { return use.getUser() != moved; });
+  }
 }
+
+namespace {
+/// A kernel in LLVM's IR, which shares nothing with any other.
+struct Job {
+  std::unique_ptr<llvm::TargetMachine> machine;
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module;
+  FailureOr<std::string> ptx;
+};
+} // namespace
 
 LogicalResult accel::generatePtx(ModuleOp module, StringRef chip,
                                  const ForeignFunctions &foreign,
                                  acc::rt::Executable &executable) {
-  std::unique_ptr<llvm::TargetMachine> machine = createMachine(chip);
-  if (!machine)
+  if (!createMachine(chip))
     return emitError(UnknownLoc::get(module.getContext()), "unsupported chip '")
            << chip << "'; expected one such as sm_90, from sm_" << kOldestChip;
 
+  // MLIR's context is for one thread, so only LLVM's part runs on several.
   SymbolTable symbols(module);
-  for (acc::rt::KernelImage &kernel : executable.kernels) {
+  std::vector<Job> jobs(executable.kernels.size());
+  for (auto [kernel, job] : llvm::zip(executable.kernels, jobs)) {
     Operation *gpuModule = symbols.lookup(kernel.name);
-    FailureOr<std::string> ptx = compileKernel(gpuModule, *machine, foreign);
-    if (failed(ptx))
+    job.machine = createMachine(chip);
+    job.module = translate(gpuModule, job.context, *job.machine);
+    if (!job.module || failed(foreign.linkForGpu(*job.module)))
       return failure();
-    kernel.ptx = std::move(*ptx);
     symbols.erase(gpuModule);
+  }
+  llvm::DefaultThreadPool threads;
+  for (Job &job : jobs)
+    threads.async([&job] {
+      optimize(*job.module, *job.machine, /*vectorize=*/false);
+      moveFloatBits(*job.module);
+      job.ptx =
+          emit(*job.module, *job.machine, llvm::CodeGenFileType::AssemblyFile);
+    });
+  threads.wait();
+
+  for (auto [kernel, job] : llvm::zip(executable.kernels, jobs)) {
+    if (failed(job.ptx))
+      return failure();
+    kernel.ptx = std::move(*job.ptx);
   }
   return success();
 }

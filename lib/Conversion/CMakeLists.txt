@@ -1,25 +1,39 @@
 acc_add_mlir_library(AccConversion
   AccToCPU/AccToCPU.cpp
+  AccToCPU/Chunks.cpp
+  AccToCPU/Loops.cpp
+  AccToCPU/Segments.cpp
+  AccToCPU/Tiles.cpp
   AccToGPU/AccToGPU.cpp
   AccToGPU/Batch.cpp
-  AccToGPU/Fetch.cpp
+  AccToGPU/ColumnTree.cpp
+  AccToGPU/Count.cpp
   AccToGPU/Fold.cpp
   AccToGPU/Gpu.cpp
+  AccToGPU/InlinePtx.cpp
   AccToGPU/Plan.cpp
   AccToGPU/Reduction.cpp
   AccToGPU/Rows.cpp
   AccToGPU/Scan.cpp
   AccToGPU/Scatter.cpp
+  AccToGPU/Segments.cpp
+  AccToGPU/Share.cpp
   AccToGPU/SimulateGPU.cpp
+  AccToGPU/Staged.cpp
   AccToGPU/Table.cpp
   AccToGPU/Team.cpp
   AccToGPU/TileTree.cpp
+  AccToGPU/Transpose.cpp
+  AccToGPU/Turns.cpp
+  AccToGPU/Window.cpp
   Common/Failures.cpp
   Common/Frame.cpp
   Common/Host.cpp
   Common/LowerToLLVM.cpp
   Common/LowerProgram.cpp
   Common/Memory.cpp
+  Common/Offsets.cpp
+  Common/Patterns.cpp
   Common/Stages.cpp
   Common/Tables.cpp
   Common/Tuning.cpp

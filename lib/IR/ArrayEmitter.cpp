@@ -88,9 +88,9 @@ Values ArrayEmitter::delinearize(Value offset, ValueRange extents) {
   return indices;
 }
 
-Values ArrayEmitter::read(ValueRange arrays, Value offset, bool once) {
+Values ArrayEmitter::read(ValueRange arrays, Value offset) {
   return llvm::map_to_vector(arrays, [&](Value array) -> Value {
-    return ReadOp::create(*this, array, offset, once);
+    return ReadOp::create(*this, array, offset);
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "AccDialect/IR/Ops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 
@@ -52,6 +53,19 @@ Int Int::eq(Operand rhs) const { return apply<arith::CmpIOp>(rhs, Predicate::eq)
 Int Int::ne(Operand rhs) const { return apply<arith::CmpIOp>(rhs, Predicate::ne); }
 Int Int::below(Operand bound) const { return apply<arith::CmpIOp>(bound, Predicate::ult); }
 // clang-format on
+
+Int Int::ceilLog2() const {
+  Value zeros = emitter->createOrFold<math::CountLeadingZerosOp>(*this - 1);
+  return emitter->constant(getType(), getBitWidth(getType())) - zeros;
+}
+
+Int Int::countOnes() const {
+  return {*emitter, emitter->createOrFold<math::CtPopOp>(*this)};
+}
+
+Int Int::countTrailingZeros() const {
+  return {*emitter, emitter->createOrFold<math::CountTrailingZerosOp>(*this)};
+}
 
 template <typename IndexCast, typename Extend>
 static Value convert(Emitter &e, Value value, Type type) {

@@ -33,11 +33,17 @@ LogicalResult DelayOp::verify() {
                         fields);
 }
 
+bool KernelOp::hasShifts() { return !getBody().getOps<ShiftOp>().empty(); }
+
 LogicalResult KernelOp::verify() {
   if (!llvm::equal(getDestinations().getTypes(), getResultTypes()))
     return emitOpError("expects a result of the type of each destination");
   if (failed(verifyOnHost(*this)))
     return failure();
+  if (hasShifts() && llvm::any_of(getBody().getOps(), [](Operation &op) {
+        return isStage(&op) || isa<SegmentsOp>(op);
+      }))
+    return emitOpError("cannot have both shifts and stages");
   SmallVector<Type> arguments(getExtents().getTypes());
   llvm::append_range(arguments, getOutTypes(*this, getResultTypes()));
   return verifyFunction(*this, getBody(), "body", arguments, {});
@@ -96,12 +102,34 @@ LogicalResult ScanStageOp::verify() {
   return verifyFunction(*this, getWriter(), "writer", written, reduced);
 }
 
-LogicalResult FetchOp::verify() {
-  SmallVector<Type> fields =
-      llvm::map_to_vector(getResultTypes(), [](Type out) {
-        return cast<OutType>(out).getElementType();
-      });
-  return verifyFunction(*this, getBody(), "body", getBegin().getType(), fields);
+LogicalResult SegmentsOp::verify() {
+  auto isRival = [&](Operation &op) {
+    return isStage(&op) || (isa<SegmentsOp>(op) && &op != *this);
+  };
+  if (llvm::any_of(*(*this)->getBlock(), isRival) ||
+      llvm::any_of(getOperands(), [&](Value operand) {
+        return operand.getParentBlock() == (*this)->getBlock();
+      }))
+    return emitOpError("expects operands from outside its kernel, and no "
+                       "stage beside it");
+  TypeRange fields = ValueRange(getCombiner().getArguments())
+                         .take_front(getCombiner().getNumArguments() / 2);
+  Type index = getLength().getType();
+  SmallVector<Type> written{index, IntegerType::get(getContext(), 1)};
+  llvm::append_range(written, fields);
+  return failure(
+      failed(verifyCombiner(*this, getCombiner(), fields)) ||
+      failed(verifyFunction(*this, getReader(), "reader", index, fields)) ||
+      failed(verifyFunction(*this, getWriter(), "writer", written, {})) ||
+      failed(verifyFunction(*this, getBoundary(), "boundary", index, index)));
+}
+
+LogicalResult ShiftOp::verify() {
+  size_t rank = (*this)->getParentOfType<KernelOp>().getExtents().size();
+  if (rank > kMaxShiftedRank || getAxis() >= rank)
+    return emitOpError("expects an axis of a kernel that has at most ")
+           << kMaxShiftedRank;
+  return success();
 }
 
 LogicalResult DelinearizeOp::verify() {

@@ -91,6 +91,10 @@ int64_t acc_rt_processors(Call *call) {
   return call->getContext().getDevice().getInfo().processors;
 }
 
+int64_t acc_rt_shared_bytes(Call *call) {
+  return call->getContext().getDevice().getInfo().shared_memory_bytes;
+}
+
 int32_t acc_rt_launch(Call *call, int32_t kernel, int64_t blocks,
                       const Slot *slots, int32_t slotCount) {
   return call->attempt([&] {
@@ -128,9 +132,10 @@ std::span<const Symbol> getAbiSymbols() {
                 ACC_SYMBOL(acc_rt_own), ACC_SYMBOL(acc_rt_truncate),
                 ACC_SYMBOL(acc_rt_constant), ACC_SYMBOL(acc_rt_read),
                 ACC_SYMBOL(acc_rt_fail), ACC_SYMBOL(acc_rt_failure_record),
-                ACC_SYMBOL(acc_rt_processors), ACC_SYMBOL(acc_rt_launch),
-                ACC_SYMBOL(acc_rt_parallel), ACC_SYMBOL(acc_rt_has_routine),
-                ACC_SYMBOL(acc_rt_call_routine), ACC_SYMBOL(acc_rt_trace)});
+                ACC_SYMBOL(acc_rt_processors), ACC_SYMBOL(acc_rt_shared_bytes),
+                ACC_SYMBOL(acc_rt_launch), ACC_SYMBOL(acc_rt_parallel),
+                ACC_SYMBOL(acc_rt_has_routine), ACC_SYMBOL(acc_rt_call_routine),
+                ACC_SYMBOL(acc_rt_trace)});
     return all;
   }();
 #undef ACC_SYMBOL

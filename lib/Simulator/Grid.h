@@ -72,7 +72,6 @@ public:
   /// For the simulated thread that is running.
   int64_t getThreadId() const { return warp->firstThread + lane; }
   int64_t getBlockId() const { return block->id; }
-  int64_t getSize() const { return size; }
   void *getSharedMemory() const { return block->shared.data; }
   void barrier();
   int32_t meet(Collective collective, int64_t value, int32_t source);

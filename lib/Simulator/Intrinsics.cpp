@@ -12,7 +12,6 @@ namespace acc::sim {
 
 int64_t acc_sim_thread_id() { return Grid::getCurrent().getThreadId(); }
 int64_t acc_sim_block_id() { return Grid::getCurrent().getBlockId(); }
-int64_t acc_sim_grid_size() { return Grid::getCurrent().getSize(); }
 void *acc_sim_shared_memory() { return Grid::getCurrent().getSharedMemory(); }
 void acc_sim_barrier() { Grid::getCurrent().barrier(); }
 void acc_sim_yield() { Grid::getCurrent().yield(); }
@@ -39,11 +38,11 @@ std::span<const rt::Symbol> getIntrinsicSymbols() {
 #define ACC_SYMBOL(function)                                                   \
   rt::Symbol { #function, reinterpret_cast<void *>(function) }
   static const std::array symbols{
-      ACC_SYMBOL(acc_sim_thread_id), ACC_SYMBOL(acc_sim_block_id),
-      ACC_SYMBOL(acc_sim_grid_size), ACC_SYMBOL(acc_sim_shared_memory),
-      ACC_SYMBOL(acc_sim_barrier),   ACC_SYMBOL(acc_sim_shuffle),
-      ACC_SYMBOL(acc_sim_ballot),    ACC_SYMBOL(acc_sim_match),
-      ACC_SYMBOL(acc_sim_yield),     ACC_SYMBOL(acc_sim_check_alignment)};
+      ACC_SYMBOL(acc_sim_thread_id),      ACC_SYMBOL(acc_sim_block_id),
+      ACC_SYMBOL(acc_sim_shared_memory),  ACC_SYMBOL(acc_sim_barrier),
+      ACC_SYMBOL(acc_sim_shuffle),        ACC_SYMBOL(acc_sim_ballot),
+      ACC_SYMBOL(acc_sim_match),          ACC_SYMBOL(acc_sim_yield),
+      ACC_SYMBOL(acc_sim_check_alignment)};
 #undef ACC_SYMBOL
   return symbols;
 }

@@ -35,7 +35,8 @@ public:
                     .processors = kProcessors,
                     .memory_bytes = rt::HostAllocator::getCapacity(),
                     .name = "GPU simulator",
-                    .chip = "sm_90"}),
+                    .chip = "sm_90",
+                    .shared_memory_bytes = kMaxSharedBytes}),
         seed(seed), random(seed) {}
 
   void *allocate(int64_t bytes, rt::Stream stream) override {

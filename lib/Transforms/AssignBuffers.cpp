@@ -92,9 +92,10 @@ static std::optional<uint32_t> findReturnPosition(Value array) {
 }
 
 static void addHints(KernelOp kernel) {
-  // Several threads run the body of a kernel with stages.
-  bool hasStages = llvm::any_of(kernel.getBody().getOps(),
-                                [](Operation &op) { return isStage(&op); });
+  // Several threads run the body of a kernel with stages or shifts.
+  bool isRepeated = llvm::any_of(kernel.getBody().getOps(), [](Operation &op) {
+    return isStage(&op) || isa<ShiftOp, SegmentsOp>(op);
+  });
   DenseSet<Value> donors;
   for (auto [destination, result, out] : llvm::zip(
            kernel.getDestinations(), kernel.getResults(), kernel.getOuts())) {
@@ -102,7 +103,7 @@ static void addHints(KernelOp kernel) {
     if (!alloc)
       continue;
     alloc.setReturned(findReturnPosition(result));
-    if (Value donor = hasStages ? Value() : findDonor(kernel, out, donors))
+    if (Value donor = isRepeated ? Value() : findDonor(kernel, out, donors))
       alloc.getDonorMutable().assign(donor);
   }
 }

@@ -15,9 +15,9 @@ acc_add_mlir_library(AccTransforms
   Fusion/Inlining.cpp
   Fusion/Kernels.cpp
   Fusion/ScanConsumers.cpp
+  Fusion/Shifted.cpp
   Fusion/Siblings.cpp
   Fusion/StencilChains.cpp
-  Fusion/Tiles.cpp
   GuardScalars.cpp
   HoistInvariants.cpp
   InlineCalls.cpp

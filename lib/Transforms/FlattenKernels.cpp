@@ -1,10 +1,12 @@
 //===- FlattenKernels.cpp - Give each kernel one outer axis ---------------===//
 //
 // The back ends number rows with one integer. An array that is accessed at the
-// kernel's own index then needs no division, as the offset is that integer.
+// kernel's own index then needs no division, as the offset is that integer. A
+// kernel with shifts keeps its axes, as they say which rows are neighbours.
 //
 //===----------------------------------------------------------------------===//
 
+#include "AccDialect/Analysis/Access.h"
 #include "AccDialect/IR/ArrayEmitter.h"
 #include "AccDialect/Transforms/Passes.h"
 
@@ -15,6 +17,15 @@ namespace mlir::accel {
 
 using namespace mlir;
 using namespace mlir::accel;
+
+/// The product of some extents, on the host if they are all known there.
+static Value multiplyEarly(ValueRange extents, Operation *user) {
+  auto kernel = user->getParentOfType<KernelOp>();
+  bool isKnown = kernel && llvm::all_of(extents, [&](Value extent) {
+                   return isFromHost(extent, kernel);
+                 });
+  return Emitter(isKnown ? kernel : user).product(extents);
+}
 
 /// Where an offset has all the indices of a smaller one side by side, puts that
 /// one in their place.
@@ -30,7 +41,7 @@ static void collapse(LinearizeOp op) {
         llvm::equal(restIndices.take_front(count), split.getIndices()) &&
         llvm::equal(restExtents.take_front(count), split.getExtents())) {
       indices.push_back(split.getOffset());
-      extents.push_back(e.product(split.getExtents()));
+      extents.push_back(multiplyEarly(split.getExtents(), op));
       axis += count;
     } else {
       indices.push_back(restIndices[0]);
@@ -42,38 +53,19 @@ static void collapse(LinearizeOp op) {
   op.erase();
 }
 
-/// `(index + distance) mod period`, for an index within the period. The
-/// division does not depend on the index, so it leaves the loops.
-static Int rotate(Emitter &e, Int index, int64_t distance, Int period) {
-  Int step = e.index(std::abs(distance)) % period;
-  if (distance < 0) {
-    Int moved = index - step;
-    return moved + (moved < 0).select(period, 0);
-  }
-  Int moved = index + step;
-  return moved - (moved >= period).select(period, 0);
-}
-
-static Int expandNeighbour(NeighbourOp op, Emitter &e) {
-  Int index = e(op.getIndex());
-  Int extent = e(op.getExtent()).max(1);
-  int64_t distance = op.getDistance();
-  if (op.getEdge() == Edge::Wrap)
-    return rotate(e, index, distance, extent);
-  Int last = extent - 1;
-  if (op.getEdge() == Edge::Clamp)
-    return distance < 0 ? (index + distance).max(0)
-                        : (index + distance).min(last);
-  Int period = (last * 2).max(1);
-  Int phase = rotate(e, index, distance, period);
-  return phase.min(period - phase);
-}
-
 static void flatten(KernelOp kernel) {
   Values extents = kernel.getExtents();
+  ArrayEmitter e(kernel);
+  if (kernel.hasShifts()) {
+    for (Value extent : extents)
+      e.require(e(extent) <= kMaxShiftedExtent,
+                {Fault::Size,
+                 "a kernel with shifts cannot have the extent {0}",
+                 {extent}});
+    return;
+  }
   if (extents.size() == 1)
     return;
-  ArrayEmitter e(kernel);
   Value rows = e.product(extents);
   kernel.getExtentsMutable().assign(rows);
 
@@ -91,11 +83,6 @@ struct FlattenKernels : accel::impl::FlattenKernelsBase<FlattenKernels> {
   void runOnOperation() override {
     getOperation().walk(flatten);
     getOperation().walk(collapse);
-    getOperation().walk([](NeighbourOp op) {
-      Emitter e(op);
-      op.replaceAllUsesWith(Value(expandNeighbour(op, e)));
-      op.erase();
-    });
   }
 };
 } // namespace

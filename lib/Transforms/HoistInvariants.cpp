@@ -78,14 +78,13 @@ static SetVector<Operation *> findInvariants(Region &region) {
   for (Operation &op : region.front().without_terminator()) {
     if (!isa<AssertOp>(op) && !isMemoryEffectFree(&op))
       continue;
-    WalkResult result = op.walk([&](Operation *nested) {
-      bool isFixed = llvm::all_of(nested->getOperands(), [&](Value operand) {
+    auto varies = [&](Operation *nested) {
+      return !llvm::all_of(nested->getOperands(), [&](Value operand) {
         Region *home = operand.getParentRegion();
         return home != &region || invariants.contains(operand.getDefiningOp());
       });
-      return isFixed ? WalkResult::advance() : WalkResult::interrupt();
-    });
-    if (!result.wasInterrupted())
+    };
+    if (!holds(&op, varies))
       invariants.insert(&op);
   }
   return invariants;

@@ -20,13 +20,11 @@ using namespace mlir::accel;
 
 /// Whether `op` is scalar code that each thread could cheaply run again.
 static bool isMovable(Operation *op) {
-  WalkResult result = op->walk([](Operation *nested) {
-    bool isScalar = llvm::all_of(nested->getResultTypes(), isElementType);
-    return isScalar && !isa<LoopLikeOpInterface>(nested)
-               ? WalkResult::advance()
-               : WalkResult::interrupt();
-  });
-  return !result.wasInterrupted() && op->getNumResults() > 0 &&
+  auto isCostly = [](Operation *nested) {
+    return isa<LoopLikeOpInterface>(nested) ||
+           !llvm::all_of(nested->getResultTypes(), isElementType);
+  };
+  return !holds(op, isCostly) && op->getNumResults() > 0 &&
          isMemoryEffectFree(op);
 }
 
@@ -41,14 +39,13 @@ static void collect(Region &region, SetVector<Operation *> &dependent) {
         collect(nested, dependent);
       continue;
     }
-    WalkResult result = op.walk([&](Operation *nested) {
-      bool depends = isa<ReadOp>(nested) ||
-                     llvm::any_of(nested->getOperands(), [&](Value operand) {
-                       return dependent.contains(operand.getDefiningOp());
-                     });
-      return depends ? WalkResult::interrupt() : WalkResult::advance();
-    });
-    if (result.wasInterrupted())
+    auto depends = [&](Operation *nested) {
+      return isa<ReadOp>(nested) ||
+             llvm::any_of(nested->getOperands(), [&](Value operand) {
+               return dependent.contains(operand.getDefiningOp());
+             });
+    };
+    if (holds(&op, depends))
       dependent.insert(&op);
   }
 }

@@ -108,3 +108,52 @@ func.func @alloc_extents() {
   %0 = acc.alloc [] : tensor<?xf32>
   return
 }
+
+// -----
+
+func.func @shift_along_no_axis(%a: tensor<?xindex>, %n: index) {
+  %b = acc.kernel [%n] into(%a : tensor<?xindex>) (%i: index, %out: !acc.out<index>) {
+    // expected-error @+1 {{expects an axis of a kernel that has at most 3}}
+    %j = acc.shift clamp %i by 1 along 1 : index
+    acc.yield
+  }
+  return
+}
+
+// -----
+
+func.func @shift_too_far(%a: tensor<?xindex>, %n: index) {
+  %b = acc.kernel [%n] into(%a : tensor<?xindex>) (%i: index, %out: !acc.out<index>) {
+    // expected-error @+1 {{from -8 to 8}}
+    %j = acc.shift clamp %i by 9 along 0 : index
+    acc.yield
+  }
+  return
+}
+
+// -----
+
+func.func @shift_beside_a_stage(%a: tensor<?xindex>, %n: index) {
+  // expected-error @+1 {{cannot have both shifts and stages}}
+  %b = acc.kernel [%n] into(%a : tensor<?xindex>) (%i: index, %out: !acc.out<index>) {
+    %j = acc.shift clamp %i by 1 along 0 : index
+    acc.kernel.map [%n] (%k: index) { acc.yield }
+    acc.yield
+  }
+  return
+}
+
+// -----
+
+func.func @segments_of_a_length_from_inside(%a: tensor<?xindex>, %n: index) {
+  %b = acc.kernel [%n] into(%a : tensor<?xindex>) (%i: index, %out: !acc.out<index>) {
+    // expected-error @+1 {{expects operands from outside its kernel}}
+    acc.kernel.segments %n in [%i]
+      read (%j: index) { acc.yield %j : index }
+      combine (%l: index, %r: index) { acc.yield %r : index }
+      write (%segment: index, %exists: i1, %total: index) { acc.yield }
+      boundary (%number: index) { acc.yield %number : index }
+    acc.yield
+  }
+  return
+}

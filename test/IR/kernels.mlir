@@ -49,23 +49,19 @@ func.func @stages(%a: tensor<?xf32>, %n: index, %z: f32, %flag: i1) {
   return
 }
 
-// CHECK-LABEL: func @tiles
-// CHECK: %[[TILE:.*]] = acc.local [64] : !acc.out<f32>
+// CHECK-LABEL: func @turns
 // CHECK: acc.kernel.loop [%arg1] (%{{.*}}: index) {
 // CHECK: acc.kernel.scan [%arg1] -> index read (%[[I:.*]]: index) {
 // CHECK-NEXT: %[[J:.*]] = acc.neighbour mirror %[[I]] by -2 in %arg1
-// CHECK-NEXT: acc.reload %[[TILE]][%[[J]]] : f32
-// CHECK-NEXT: acc.fetch 4 from %[[I]] below %arg1 -> !acc.out<index> (%{{.*}}: index) {
+// CHECK-NEXT: acc.reload %{{.*}}[%[[J]]] : f32
 // CHECK: } reduce (%{{.*}}: index, %{{.*}}: index) {
-func.func @tiles(%a: tensor<?xf32>, %n: index) {
+func.func @turns(%a: tensor<?xf32>, %n: index) {
   %b = acc.kernel [] into(%a : tensor<?xf32>) (%out: !acc.out<f32>) {
-    %tile = acc.local [64] : !acc.out<f32>
     acc.kernel.loop [%n] (%turn: index) {
       %last = acc.kernel.scan [%n] -> index
         read (%i: index) {
           %j = acc.neighbour mirror %i by -2 in %n
-          %x = acc.reload %tile[%j] : f32
-          %run = acc.fetch 4 from %i below %n -> !acc.out<index> (%k: index) { acc.yield %k : index }
+          %x = acc.reload %out[%j] : f32
           acc.yield %x : f32
         }
         combine (%l: f32, %r: f32) { acc.yield %l : f32 }
@@ -73,6 +69,37 @@ func.func @tiles(%a: tensor<?xf32>, %n: index) {
         reduce (%l: index, %r: index) { acc.yield %r : index }
       acc.yield
     }
+    acc.yield
+  }
+  return
+}
+
+// CHECK-LABEL: func @shifts
+// CHECK: acc.shift wrap %{{.*}} by -2 along 0 : f32
+func.func @shifts(%a: tensor<?xf32>, %n: index) {
+  %b = acc.kernel [%n] into(%a : tensor<?xf32>) (%i: index, %out: !acc.out<f32>) {
+    %x = acc.read %a[%i] : tensor<?xf32>
+    %y = acc.shift wrap %x by -2 along 0 : f32
+    acc.write %y, %out[%i] : f32
+    acc.yield
+  }
+  return
+}
+
+// CHECK-LABEL: func @segments
+// CHECK: acc.kernel.segments %arg2 in [%arg1] read (%{{.*}}: index) {
+// CHECK: } write (%{{.*}}: index, %{{.*}}: i1, %{{.*}}: index) {
+// CHECK: } boundary (%{{.*}}: index) {
+func.func @segments(%a: tensor<?xindex>, %n: index, %k: index) {
+  %b = acc.kernel [] into(%a : tensor<?xindex>) (%out: !acc.out<index>) {
+    acc.kernel.segments %k in [%n]
+      read (%i: index) { acc.yield %i : index }
+      combine (%l: index, %r: index) { acc.yield %r : index }
+      write (%segment: index, %exists: i1, %total: index) {
+        acc.write %total, %out[%segment] : index
+        acc.yield
+      }
+      boundary (%number: index) { acc.yield %number : index }
     acc.yield
   }
   return

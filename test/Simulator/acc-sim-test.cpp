@@ -56,7 +56,7 @@ void chain(const rt::Slot *) {
   do
     acc_sim_yield();
   while (cells[1] != ticket);
-  if (++cells[1] == acc_sim_grid_size())
+  if (++cells[1] == kBlocks)
     cells[0] = cells[1] = 0;
 }
 

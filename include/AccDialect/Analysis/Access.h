@@ -3,6 +3,7 @@
 #ifndef ACCDIALECT_ANALYSIS_ACCESS_H
 #define ACCDIALECT_ANALYSIS_ACCESS_H
 
+#include "AccDialect/IR/Emitter.h"
 #include "AccDialect/IR/Ops.h"
 
 namespace mlir::accel {
@@ -43,6 +44,17 @@ bool readsEachElementOnce(ReadOp read, Block *block);
 /// each element of an array of these extents, with an offset that is in bounds
 /// of it.
 bool enumerates(Value offset, Block *block, ValueRange extents);
+
+/// Whether two lists of extents are known to be equal.
+bool haveSameExtents(ValueRange lhs, ValueRange rhs);
+/// The indices that an offset was made of; itself, if it was not.
+Values getIndices(Value offset);
+/// Whether `offset` is that of the kernel's own index, in its own extents.
+bool isOwnOffset(Value offset, KernelOp kernel);
+/// Whether a value comes from outside the kernel.
+inline bool isFromHost(Value value, KernelOp kernel) {
+  return !kernel.getBody().isAncestor(value.getParentRegion());
+}
 
 /// Whether two values are the same, or are computed alike from the same values.
 bool areEquivalent(Value lhs, Value rhs);

@@ -19,6 +19,12 @@ bool isCommutative(Region &combiner);
 /// two tuples: that op.
 Operation *getFieldOperator(Region &combiner, unsigned field);
 
+/// The fields of a combiner in groups, none of which depends on another.
+SmallVector<SmallVector<unsigned>> groupFields(Region &combiner);
+
+/// Whether `op` is or holds a write or an update.
+inline bool writesArrays(Operation *op) { return holds<WriteOp, UpdateOp>(op); }
+
 /// Roughly how many instructions `op` takes, with what is nested in it. A loop
 /// counts as many runs of its body.
 int64_t estimateWork(Operation *op);

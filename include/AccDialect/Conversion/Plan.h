@@ -21,6 +21,26 @@ struct Tuning {
   int mapThreads = 256;
   /// Elements in flight for each thread, of 4 bytes.
   int mapItems = 4;
+  /// The most elements of an array whose offsets are computed in 32 bits.
+  int narrowElements = 1 << 30;
+
+  int transposeThreads = 256;
+  int transposeItems = 16;
+
+  /// A thread's cells on the last axis of a window, and in all for 3 axes.
+  int windowWidth = 4;
+  int windowCells = 12;
+  int windowThreads = 128;
+  /// The steps along the first axis whose loads are in flight together.
+  int windowSteps = 4;
+  /// The most steps that a warp takes for each step of its halo, if that leaves
+  /// `windowWarps` for each multiprocessor.
+  int windowSpan = 8;
+  int windowWarps = 16;
+  /// The registers that a thread needs besides those of its planes.
+  int windowRegisters = 64;
+  /// Up to so many elements, a thread has one cell, so that more can run.
+  int smallWindow = 1 << 19;
 
   int foldThreads = 512;
   int foldItems = 16;
@@ -35,29 +55,54 @@ struct Tuning {
   int scanRadixBits = 5;
   /// Nanoseconds between two looks at a total that is not there yet.
   int scanSleep = 100;
+  /// How many elements ahead of its own a tile asks the cache for.
+  int scanAhead = 1 << 19;
+
+  /// For a scan that counts flags.
+  int countThreads = 512;
+  int countItems = 32;
+  int countBlocks = 2;
+
+  int segmentThreads = 128;
+  int segmentItems = 16;
+  /// Ends of segments in flight for each thread.
+  int segmentEnds = 2;
+  /// Blocks for each multiprocessor: over all rows, and at once.
+  int segmentBlocks = 16;
+  int segmentResident = 8;
+  /// Fewer if the reader gathers, which leaves more of the cache to it.
+  int gatherResident = 4;
 
   /// For rows that share a warp, or have one each.
   int rowThreads = 128;
   int rowItems = 16;
-  /// For rows that have a block each, and for segmented ops.
+  /// For rows that have a block each.
   int blockThreads = 256;
-  /// For the cells of a tile in local arrays.
-  int tileItems = 4;
-  /// For the runs that a warp fetches for a segmented op.
-  int fetchItems = 8;
   /// The longest row that always gets no more than a warp.
   int warpRow = 1024;
   /// With this many rows, a warp each fills the device.
   int manyRows = 16384;
-  /// With this many rows side by side in memory, a thread each is best.
-  int manyColumns = 512;
-  /// The same for a fold, whose rows are also cut into at most `columnSpans`.
-  int foldColumns = 32;
-  int columnSpans = 1024;
+
+  /// For short or uneven rows, which a block copies to shared memory.
+  int stagedThreads = 256;
+  int stagedBytes = 17408;
+
+  /// For rows that lie side by side in memory.
+  int columnThreads = 256;
+  int columnItems = 32;
+  /// Blocks of a fold for each multiprocessor, over all rows.
+  int columnBlocks = 64;
+  /// A thread each is best if they are so short, or so many.
+  int shortColumn = 64;
+  int manyColumns = 1 << 18;
 
   /// The shared memory for a block's copy of a scatter's destinations.
-  int tableBytes = 32768;
-  int tableThreads = 1024;
+  int tableBytes = 49152;
+  /// The same where a block has a multiprocessor to itself, if that has it.
+  int largeTableBytes = 200 << 10;
+  int tableThreads = 512;
+  /// The rows for each entry that repay a block beyond those that fit at once.
+  int tableRows = 128;
 
   /// The most instructions that unrolling may give a thread.
   int unrollBudget = 2048;
@@ -66,6 +111,8 @@ struct Tuning {
   int cpuChunk = 16384;
   /// The instructions that make it worth waking another CPU thread.
   int cpuGrain = 65536;
+  /// The cells of a CPU's tile of a kernel with shifts, without its halo.
+  int cpuTile = 16384;
 
   /// Applies overrides such as `scan-items=32,scan-threads=256`. With
   /// `small-tiles=1`, small arrays reach every path.
@@ -75,15 +122,28 @@ struct Tuning {
 enum class Strategy : uint8_t {
   /// A thread runs a few rows, and any stages in them by itself.
   ThreadPerRow,
-  /// From 1 to 32 lanes of a warp share a row, by its length.
+  /// The same, on a tile that some reads cross in shared memory.
+  Transposing,
+  /// A warp moves a window in registers along the first axis.
+  Window,
+  /// A thread runs many rows, whose updates go to its block's own table first.
+  TablePerBlock,
+  /// A block copies whole rows to shared memory, and works on them there.
+  StagedRows,
+  /// As few lanes of a warp share a row as take it at once.
   LanesPerRow,
+  WarpPerRow,
   BlockPerRow,
   /// As many blocks share a row as fill the device. It has one stage.
   BlocksPerRow,
-  /// A thread folds a span of one row, beside threads on the rows next to it.
-  ThreadsPerColumn,
-  /// A thread runs many rows, whose updates go to its block's own table first.
-  TablePerBlock,
+  /// The same for a scan that counts flags, which it does by ballot.
+  Counting,
+  /// Neighbouring threads run neighbouring rows, with several loads in flight.
+  ThreadPerColumn,
+  /// As many blocks share up to 32 neighbouring rows as fill the device.
+  BlocksPerColumns,
+  /// Each warp takes an equal share of a row's elements and segments.
+  MergePath,
 };
 
 struct Variant {
@@ -92,13 +152,19 @@ struct Variant {
   /// A thread takes `runs` runs of `width` adjacent elements at a time.
   int runs = 1;
   int width = 1;
+  /// The steps of a window that it takes at a time.
+  int steps = 1;
   /// How many blocks must fit on a multiprocessor, if that is worth spills.
   std::optional<int> residentBlocks;
+
   /// The variant is taken if no stage, or for a table no destination, is longer
-  /// than `maxLength`, or if there are `minRows` rows. The last variant is
-  /// taken regardless.
-  int64_t maxLength = 0;
+  /// than `maxLength`, or if there are `minRows` rows.
+  std::optional<int64_t> maxLength;
   std::optional<int64_t> minRows;
+  /// It is not taken for a length that is a multiple of this.
+  std::optional<int64_t> evenLength;
+  /// It computes offsets in 32 bits, and is taken only if they fit.
+  bool isNarrow = false;
 
   int getItems() const { return runs * width; }
   int getTileSize() const { return threads * getItems(); }
@@ -113,6 +179,7 @@ SmallVector<Operation *> getSharedStages(KernelOp kernel);
 /// The only shared stage, if there is just one and it is a fold or a scan.
 Operation *getSplittableStage(KernelOp kernel);
 
+/// The last variant suits any extents.
 SmallVector<Variant> planForGpu(KernelOp kernel, const Tuning &tuning);
 
 } // namespace mlir::accel

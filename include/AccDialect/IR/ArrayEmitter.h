@@ -31,7 +31,7 @@ public:
 
   Int linearize(ValueRange indices, ValueRange extents);
   Values delinearize(Value offset, ValueRange extents);
-  Values read(ValueRange arrays, Value offset, bool once = false);
+  Values read(ValueRange arrays, Value offset);
   void write(ValueRange values, ValueRange outs, Value offset);
 
   Values delay(TypeRange types, ValueRange extents,

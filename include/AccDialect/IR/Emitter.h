@@ -60,6 +60,13 @@ public:
   Int clamp(Operand low, Operand high) const { return max(low).min(high); }
   Int ceilDiv(Operand rhs) const { return (*this + rhs - 1) / rhs; }
 
+  /// The exponent of the least power of two that is not less, for a positive
+  /// number.
+  Int ceilLog2() const;
+  Int countOnes() const;
+  /// All the bits, if there is no one.
+  Int countTrailingZeros() const;
+
   /// Truncates, or extends with zeros.
   Int to(Type type) const;
   /// Truncates, or extends the sign.

@@ -57,6 +57,7 @@ def Acc_KernelOp : Acc_Op<"kernel", [AttrSizedOperandSegments, NoMemoryEffect]> 
     Block::BlockArgListType getOuts() {
       return getBody().getArguments().drop_front(getExtents().size());
     }
+    bool hasShifts();
   }];
 }
 
@@ -139,6 +140,30 @@ def Acc_ScanStageOp : Acc_StageOp<"scan"> {
   }];
 }
 
+def Acc_SegmentsOp : Acc_Op<"kernel.segments",
+                            [RecursiveMemoryEffects, HasParent<"KernelOp">]> {
+  let summary = "Folds each of `count` segments of an inner axis";
+  let description = [{
+    `boundary` gives where each segment starts, and for `count` where the last
+    ends. The writer gets a segment, whether it has any
+    elements, and their total. It runs for each segment even if the boundaries
+    decrease or lie outside the axis, so that it can check them.
+
+    The reader may also run where there is no segment. Both operands come from
+    outside the kernel, which has no stages beside this op.
+  }];
+  let arguments = (ins Index:$length, Index:$count);
+  let regions = (region SizedRegion<1>:$reader, SizedRegion<1>:$combiner,
+                        SizedRegion<1>:$writer, SizedRegion<1>:$boundary);
+  let assemblyFormat = [{
+    $count `in` ` ` `[` $length `]` attr-dict
+    `read` `` custom<Function>($reader) `combine` `` custom<Function>($combiner)
+    `write` `` custom<Function>($writer)
+    `boundary` `` custom<Function>($boundary)
+  }];
+  let hasVerifier = 1;
+}
+
 //===----------------------------------------------------------------------===//
 // Accesses
 //===----------------------------------------------------------------------===//
@@ -176,45 +201,31 @@ def Acc_NeighbourOp : Acc_Op<"neighbour", [NoMemoryEffect]> {
 def Acc_ReadOp
     : Acc_Op<"read", [NoMemoryEffect, Acc_ElementOf<"array", "result">]> {
   let summary = "Reads an array at an offset that is in bounds";
-  let description = [{
-    `{once}` tells fusion that a kernel reads each element about once here,
-    where the offset does not show it.
-  }];
-  let arguments = (ins Acc_Array:$array, Index:$offset, UnitAttr:$once);
+  let arguments = (ins Acc_Array:$array, Index:$offset);
   let results = (outs Acc_Element:$result);
   let assemblyFormat = "$array `[` $offset `]` attr-dict `:` type($array)";
   let hasFolder = 1;
 }
 
-def Acc_LocalOp : Acc_Op<"local"> {
-  let summary = "An array that lasts for one row of a kernel";
-  let description = [{
-    Stands directly in the kernel's body. A stage sees what earlier stages have
-    written to it.
-  }];
-  let arguments = (ins ConfinedAttr<I32Attr, [IntPositive]>:$size);
-  let results = (outs Res<Acc_Out, "", [MemAlloc]>:$result);
-  let assemblyFormat = "` ` `[` $size `]` attr-dict `:` qualified(type($result))";
-}
+class Acc_Within<int low, int high> : AttrConstraint<
+    And<[CPred<"::llvm::cast<::mlir::IntegerAttr>($_self).getSInt() >= " # low>,
+         CPred<"::llvm::cast<::mlir::IntegerAttr>($_self).getSInt() <= " # high>]>,
+    "from " # low # " to " # high>;
 
-def Acc_FetchOp : Acc_Op<"fetch", [RecursiveMemoryEffects]> {
-  let summary = "Copies a short run of elements to local arrays";
+def Acc_ShiftOp : Acc_Op<"shift", [NoMemoryEffect, SameOperandsAndResultType,
+                                   HasParent<"KernelOp">]> {
+  let summary = "What a value is in a neighbouring row of the kernel";
   let description = [{
-    The results hold, from offset 0, what the function yields for the `size`
-    positions from `begin` on that come before `end`.
-
-    It stands directly in a scan stage whose length is a multiple of 32. From one
-    position of that stage to the next, `begin` grows by at most `size` and `end`
-    stays, so that the lanes of a warp can fetch their runs together.
+    That row has the index that `acc.neighbour` gives on one axis. Shifts let a
+    kernel of 1 to 3 axes run several stencil steps in one pass. Each of its
+    extents is at most 2^30.
   }];
-  let arguments = (ins Index:$begin, Index:$end,
-                       ConfinedAttr<I32Attr, [IntPositive]>:$size);
-  let results = (outs Variadic<Acc_Out>:$results);
-  let regions = (region SizedRegion<1>:$body);
-  let assemblyFormat = [{
-    $size `from` $begin `below` $end attr-dict `->` type($results)
-    `` custom<Function>($body)
-  }];
+  let arguments = (ins Acc_Element:$value,
+      ConfinedAttr<SI64Attr, [Acc_Within<-8, 8>]>:$distance,
+      ConfinedAttr<I32Attr, [IntNonNegative]>:$axis, Acc_Edge:$edge);
+  let results = (outs Acc_Element:$result);
+  let assemblyFormat =
+    "$edge $value `by` $distance `along` $axis attr-dict `:` type($value)";
   let hasVerifier = 1;
 }
 
@@ -225,8 +236,8 @@ def Acc_OutHoldsValue : TypesMatchWith<
 def Acc_ReloadOp : Acc_Op<"reload", [Acc_OutHoldsValue]> {
   let summary = "Reads what the row has written";
   let description = [{
-    An element of a destination must have been written at this very position of
-    this stage, in an earlier turn of an `acc.kernel.loop`.
+    The element must have been written at this very position of this
+    stage, in an earlier turn of an `acc.kernel.loop`.
   }];
   let arguments = (ins Arg<Acc_Out, "", [MemRead]>:$out, Index:$offset);
   let results = (outs Acc_Element:$value);

@@ -17,6 +17,10 @@
 namespace mlir::accel {
 
 inline constexpr int64_t kMaxRank = 8;
+/// The limits of a kernel with `acc.shift`, and the furthest that one reaches.
+inline constexpr size_t kMaxShiftedRank = 3;
+inline constexpr int64_t kMaxShiftedExtent = int64_t{1} << 30;
+inline constexpr int64_t kMaxShift = 8;
 /// Bounds each extent, and the product of an array's non-zero extents, so that
 /// no arithmetic on offsets overflows.
 inline constexpr int64_t kMaxElements = int64_t{1} << 48;
@@ -38,6 +42,23 @@ inline OperandRange getYielded(Region &region) {
 /// The innermost op around `op` that runs it for each element, or null if `op`
 /// runs on the host.
 Operation *getEnclosingArrayOp(Operation *op);
+
+/// Whether `op` is or holds an op of one of these kinds.
+template <typename... Ops>
+bool holds(Operation *op) {
+  WalkResult result = op->walk([](Operation *each) {
+    return isa<Ops...>(each) ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return result.wasInterrupted();
+}
+/// The same for an op of one kind that passes a test.
+template <typename Op = Operation *>
+bool holds(Operation *op, std::predicate<Op> auto test) {
+  WalkResult result = op->walk([&](Op each) {
+    return test(each) ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return result.wasInterrupted();
+}
 
 /// What lies outside one array of a stencil.
 struct Boundary {

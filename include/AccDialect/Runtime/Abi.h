@@ -82,8 +82,10 @@ void acc_rt_fail(Call *call, int32_t site, int64_t first, int64_t second);
 /// its kernels before it returns.
 FailureRecord *acc_rt_failure_record(Call *call);
 
-/// The number of multiprocessors of the GPU.
+/// The multiprocessors of a GPU, or the threads of the CPU.
 int64_t acc_rt_processors(Call *call);
+/// The most shared memory that a block can have, in bytes.
+int64_t acc_rt_shared_bytes(Call *call);
 /// Launches `Executable::kernels[kernel]` on 0 to 2^31 - 1 blocks. Fails if a
 /// kernel is already known to have failed, which ends loops on the host.
 int32_t acc_rt_launch(Call *call, int32_t kernel, int64_t blocks,

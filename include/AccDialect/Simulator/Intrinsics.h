@@ -17,7 +17,6 @@ namespace acc::sim {
 extern "C" {
 int64_t acc_sim_thread_id();
 int64_t acc_sim_block_id();
-int64_t acc_sim_grid_size();
 /// The block's shared memory, aligned to 16 bytes.
 void *acc_sim_shared_memory();
 void acc_sim_barrier();

@@ -21,17 +21,25 @@ static void launch(Host &h, const KernelInterface &interface,
   switch (variant.strategy) {
   case Strategy::ThreadPerRow:
     return launchThreadPerRow(h, g, interface);
-  case Strategy::LanesPerRow:
-    return launchLanesPerRow(h, g, interface, longest);
+  case Strategy::Transposing:
+    return launchTransposing(h, g, interface);
+  case Strategy::Window:
+    return launchWindow(h, g, interface);
   case Strategy::TablePerBlock:
     return launchTablePerBlock(h, g, interface);
-  case Strategy::ThreadsPerColumn:
-    return launchThreadsPerColumn(
-        h, g, interface,
-        cast<FoldStageOp>(getSplittableStage(interface.kernel)));
+  case Strategy::StagedRows:
+    return launchStagedRows(h, g, interface);
+  case Strategy::LanesPerRow:
+  case Strategy::WarpPerRow:
+  case Strategy::ThreadPerColumn:
+    return launchLanesPerRow(h, g, interface, longest);
   case Strategy::BlockPerRow:
     return launchBlockPerRow(h, g, interface);
+  case Strategy::MergePath:
+    return launchMergePath(h, g, interface);
   case Strategy::BlocksPerRow:
+  case Strategy::Counting:
+  case Strategy::BlocksPerColumns:
     Operation *stage = getSplittableStage(interface.kernel);
     if (auto fold = dyn_cast<FoldStageOp>(stage))
       return launchBlocksPerRow(h, g, interface, fold);
@@ -39,26 +47,44 @@ static void launch(Host &h, const KernelInterface &interface,
   }
 }
 
+static Int suits(Host &h, const KernelInterface &interface,
+                 const Variant &variant, Int longest) {
+  if (variant.strategy == Strategy::Transposing)
+    return suitsTransposing(h, interface, variant);
+  if (variant.strategy == Strategy::TablePerBlock)
+    return suitsTable(h, interface, variant);
+  if (variant.strategy == Strategy::StagedRows)
+    return suitsStaging(h, interface, variant, longest);
+  Int fits = h.boolean(!variant.maxLength && !variant.minRows);
+  if (variant.maxLength)
+    fits = fits | (longest <= *variant.maxLength);
+  if (variant.minRows)
+    fits = fits | (h(interface.getRows()) >= *variant.minRows);
+  return fits;
+}
+
 static void lowerKernel(Host &h, const KernelInterface &interface) {
-  Int longest = h.index(0);
+  KernelOp kernel = interface.kernel;
+  Int longest =
+      kernel.hasShifts() ? h.product(kernel.getExtents()) : h.index(0);
   for (Operation *stage : getSharedStages(interface.kernel))
     longest = longest.max(getStageLength(stage));
-
   SmallVector<Variant> variants =
       planForGpu(interface.kernel, h.program.tuning);
-  if (variants.front().strategy == Strategy::TablePerBlock)
-    for (auto update : interface.kernel->getRegion(0).getOps<UpdateOp>())
-      longest = longest.max(interface.getLength(h, update.getOuts()[0]));
+  Int canBeNarrow =
+      variants.front().isNarrow ? interface.canBeNarrow(h) : h.boolean(false);
 
   Int isPending = h.boolean(true);
-  for (const Variant &variant : ArrayRef(variants).drop_back()) {
-    Int fits = longest <= variant.maxLength;
-    if (variant.minRows)
-      fits = fits | (h(interface.getRows()) >= *variant.minRows);
-    h.when(isPending & fits, [&] { launch(h, interface, variant, longest); });
+  for (const Variant &variant : variants) {
+    Int fits = suits(h, interface, variant, longest);
+    if (variant.isNarrow)
+      fits = fits & canBeNarrow;
+    h.when(isPending & fits, [&] {
+      launch(h, variant.isNarrow ? interface.asNarrow(h) : interface, variant,
+             longest);
+    });
     isPending = isPending & ~fits;
   }
-  h.when(isPending, [&] { launch(h, interface, variants.back(), longest); });
 }
 
 namespace {

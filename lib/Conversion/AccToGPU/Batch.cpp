@@ -38,6 +38,16 @@ Batch Batch::asWhole() const {
   return whole;
 }
 
+Batch Batch::slice(int firstRun, int runs) const {
+  Batch part = *this;
+  part.lanes.runs = runs;
+  Int skipped = lanes.getTurnSize() * firstRun;
+  part.first = first + skipped.toIndex();
+  part.remaining = remaining - skipped;
+  part.length = (length - skipped).clamp(0, part.lanes.getStretchSize());
+  return part;
+}
+
 Int Batch::exists(int item) const {
   return isTakenWhole ? g.boolean(true) : getDistance(item) < remaining;
 }
@@ -50,7 +60,7 @@ Int Batch::getPosition(int item) const {
   if (item == 0)
     return first;
   Int distance = getDistance(item);
-  return first + (distance < remaining).select(distance, 0).toIndex();
+  return first + exists(item).select(distance, 0).toIndex();
 }
 
 Int Batch::countLanes(int run) const {
@@ -79,6 +89,7 @@ public:
   /// Emits groups 1 to 4, for a thread that has an item. Returns the values of
   /// `wanted` for each item in turn.
   Values run(ValueRange wanted);
+  void prefetch();
 
 private:
   std::optional<Stream> asStream(Operation *op) const;
@@ -161,7 +172,7 @@ Int Application::canUseVectors(ArrayRef<Stream> streams) {
   int width = batch.lanes.width;
   if (width == 1)
     return g.boolean(true);
-  Int misfit = batch.length % width;
+  Int misfit = batch.isTakenWhole ? g.i32(0) : batch.length % width;
   for (const Stream &stream : streams) {
     Int address = g.getAddress(locateRun(stream, g.i32(0))).toI32();
     misfit =
@@ -179,7 +190,7 @@ void Application::load(MutableArrayRef<Stream> streams) {
     Values elements;
     for (int item = 0; item < batch.size(); item += width) {
       Int distance = batch.getDistance(item);
-      distance = (distance < batch.remaining).select(distance, 0);
+      distance = batch.exists(item).select(distance, 0);
       SmallVector<Values> runs;
       for (const Stream &stream : streams)
         runs.push_back(g.loadVector(stream.element.getType(), width,
@@ -205,7 +216,7 @@ void Application::load(MutableArrayRef<Stream> streams) {
           return g.load(stream.element.getType(), locate(stream, distance));
         });
       };
-      elements.append(g.choose(distance < batch.remaining, loadItem, zeros));
+      elements.append(g.choose(batch.exists(item), loadItem, zeros));
     }
     return elements;
   };
@@ -234,7 +245,7 @@ void Application::store(MutableArrayRef<Stream> streams) {
   auto storeBy = [&](int width) {
     for (int item = 0; item < batch.size(); item += width) {
       Int distance = batch.getDistance(item);
-      g.when((distance < batch.remaining) & mayWrite, [&] {
+      g.when(batch.exists(item) & mayWrite, [&] {
         for (const Stream &stream : streams) {
           Values run;
           for (const IRMapping &each : llvm::reverse_conditionally(
@@ -253,11 +264,6 @@ void Application::store(MutableArrayRef<Stream> streams) {
 }
 
 void Application::compute(Operation &op) {
-  if (auto fetch = dyn_cast<FetchOp>(op)) {
-    for (IRMapping &item : items)
-      item.map(op.getResults(), emitConvergedFetch(g, fetch, item));
-    return;
-  }
   // Further arguments are garbage where an item does not exist.
   bool isPredicated =
       writesArrays(&op) || (!arguments.empty() && !isSafeToSpeculate(&op));
@@ -307,6 +313,35 @@ Values Application::run(ValueRange wanted) {
   return results;
 }
 
+void Application::prefetch() {
+  constexpr int64_t kLineBytes = 128;
+  SmallVector<Stream> streams;
+  for (Operation &op : body.without_terminator())
+    if (std::optional<Stream> stream = asStream(&op); stream && isa<ReadOp>(op))
+      streams.push_back(*stream);
+    else if (strides.isInvariant(&op) && !writesArrays(&op))
+      g.clone(op, shared);
+  findStarts(streams);
+
+  const Lanes &lanes = batch.lanes;
+  for (const Stream &stream : streams) {
+    int64_t line = kLineBytes / getStorageSize(stream.element.getType());
+    for (int64_t first = 0; first < int64_t{batch.size()} * kWarpSize;
+         first += line * kWarpSize) {
+      Int place = lanes.number * line + first;
+      g.when(place < batch.length, [&] {
+        g.prefetch(locate(stream, place - lanes.number * lanes.width));
+      });
+    }
+  }
+}
+
+void Batch::prefetch(Region &function, const IRMapping &scope) const {
+  g.when(isWhole(), [&] {
+    Application(g, *this, function.front(), scope, {}, {}).prefetch();
+  });
+}
+
 SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
                                  Value mayWrite,
                                  ArrayRef<Values> arguments) const {
@@ -321,7 +356,7 @@ SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
     });
 
   Values all = g.choose(
-      remaining > 0,
+      exists(0),
       [&] {
         return Application(g, *this, function.front(), scope, mayWrite,
                            arguments)
@@ -347,4 +382,21 @@ SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
     }
   }
   return results;
+}
+
+Values
+accel::forEachBatch(Gpu &g, const Lanes &lanes, Int begin, Int end, Int step,
+                    ValueRange state,
+                    function_ref<Values(const Batch &, ValueRange)> body) {
+  Int wholeEnd = end - lanes.getStretchSize().toIndex() + 1;
+  Values last = g.loop(begin, wholeEnd, step, join(begin, state),
+                       [&](Int position, ValueRange now) {
+                         Batch batch(g, lanes, position, end);
+                         Values next = body(batch.asWhole(), now.drop_front());
+                         return join(position + step, next);
+                       });
+  Int rest = g(last[0]);
+  ValueRange now = ArrayRef(last).drop_front();
+  return g.choose(
+      rest < end, [&] { return body(Batch(g, lanes, rest, end), now); }, now);
 }

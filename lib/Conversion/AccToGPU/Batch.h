@@ -30,6 +30,8 @@ public:
   Int isWhole() const { return length.eq(lanes.getStretchSize()); }
   /// The same batch, taking it that all its items exist.
   Batch asWhole() const;
+  /// Some of its runs, as a batch of their own.
+  Batch slice(int firstRun, int runs) const;
   /// An item's position, or the first item's if it does not exist.
   Int getPosition(int item) const;
   /// How many of the lanes have an item in a run.
@@ -42,6 +44,10 @@ public:
                             Value mayWrite,
                             ArrayRef<Values> arguments = {}) const;
 
+  /// Asks the cache for the streams that a function would read in a warp's
+  /// stretch, if that is whole.
+  void prefetch(Region &function, const IRMapping &scope) const;
+
   /// How far an item is from the thread's first, as an `i32`.
   Int getDistance(int item) const;
 
@@ -49,16 +55,19 @@ public:
   Int first;
   /// How many positions exist in the stretch, and in it from `first` on.
   Int length, remaining;
+  bool isTakenWhole = false;
 
 private:
   Gpu &g;
-  bool isTakenWhole = false;
 };
 
-/// Emits a fetch that all lanes of a warp reach, and returns its results.
-Values emitConvergedFetch(Gpu &g, FetchOp op, const IRMapping &scope);
+/// Runs `body` on a stretch at every `step` from `begin` up to `end`. It is
+/// emitted twice, as only the last can lack items.
+Values forEachBatch(Gpu &g, const Lanes &lanes, Int begin, Int end, Int step,
+                    ValueRange state,
+                    function_ref<Values(const Batch &, ValueRange)> body);
 
-/// Emits an update that all lanes of a warp reach. If it is costly, lanes with
+/// Emits an update that all lanes of a warp reach. Where it pays, lanes with
 /// the same offset first combine their tuples.
 void emitConvergedUpdate(Gpu &g, UpdateOp op, IRMapping scope, Value condition);
 

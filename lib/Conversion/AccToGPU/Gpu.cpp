@@ -48,6 +48,7 @@ void Gpu::launch(Host &host, const KernelInterface &interface, Value blocks,
   if (variant.residentBlocks)
     function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                       getI32IntegerAttr(*variant.residentBlocks));
+  entry = &function.front();
   interface.define(*this, function, extras, skeleton);
   gpu::ReturnOp::create(*this);
 
@@ -74,6 +75,18 @@ void Gpu::launch(Host &host, const KernelInterface &interface, Value blocks,
 
 Int Gpu::getThread() {
   return Int(*this, gpu::ThreadIdOp::create(*this, gpu::Dimension::x)).toI32();
+}
+
+/// The shuffle shows `ptxas` that a branch on the number keeps a warp together.
+/// It would otherwise add a divergent version of each collective behind it.
+Int Gpu::getWarp() {
+  if (!warp) {
+    InsertionGuard restore(*this);
+    setInsertionPointToStart(entry);
+    Int own = getThread() / kWarpSize;
+    warp = Int(*this, shuffle(own, i32(0))[0]);
+  }
+  return warp;
 }
 
 Int Gpu::getBlockNumber() {
@@ -157,7 +170,7 @@ Values Gpu::fromWords(ValueRange words, TypeRange fields) {
   });
 }
 
-Value Gpu::allocateLocal(Type element, int64_t count) {
+Value Gpu::allocateShared(Type element, int64_t count) {
   Value base = LLVM::AddressOfOp::create(
       *this, getType<LLVM::LLVMPointerType>(kSharedSpace), kSharedMemory);
   Value start =
@@ -189,7 +202,7 @@ void Gpu::storeTuple(ValueRange tuple, Value array, Int position) {
 }
 
 Values Gpu::broadcast(TypeRange fields, function_ref<Values()> compute) {
-  Value place = allocateShared(fields, 1);
+  Value place = allocateTuples(fields, 1);
   Int first = i32(0);
   when(getThread().eq(0), [&] { storeTuple(compute(), place, first); });
   barrier();

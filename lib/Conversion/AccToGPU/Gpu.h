@@ -13,7 +13,9 @@ class Gpu : public MemoryEmitter {
 public:
   Gpu(Host &host, const Variant &variant)
       : MemoryEmitter(host.getLoc(), host.getContext()), variant(variant),
-        tuning(host.program.tuning) {}
+        tuning(host.program.tuning) {
+    atomicScope = "device";
+  }
 
   /// Emits a device function, and on the host its launch.
   void launch(Host &host, const KernelInterface &interface, Value blocks,
@@ -21,7 +23,7 @@ public:
 
   Int getThread();
   Int getLane() { return getThread() % kWarpSize; }
-  Int getWarp() { return getThread() / kWarpSize; }
+  Int getWarp();
   int getWarpCount() const { return variant.threads / kWarpSize; }
   Int getBlockNumber();
 
@@ -37,16 +39,17 @@ public:
   /// The mask of the lanes with the same index as the caller.
   Int match(Value key);
   void pause(Value nanoseconds) override;
+  bool predictsBranches() const override { return false; }
 
   /// A tuple as 32-bit words, which is how it travels between threads.
   Values toWords(ValueRange tuple);
   Values fromWords(ValueRange words, TypeRange fields);
   static int64_t countWords(TypeRange fields);
 
-  Value allocateLocal(Type element, int64_t count) override;
-  /// Reserves shared memory for `count` tuples.
-  Value allocateShared(TypeRange fields, int64_t count) {
-    return allocateLocal(getI32Type(), countWords(fields) * count);
+  /// Reserves shared memory for `count` elements, aligned to 16 bytes.
+  Value allocateShared(Type element, int64_t count);
+  Value allocateTuples(TypeRange fields, int64_t count) {
+    return allocateShared(getI32Type(), countWords(fields) * count);
   }
   /// Access an array of tuples. A load is coherent if it sees other blocks.
   Values loadTuple(Value array, Int position, TypeRange fields,
@@ -57,11 +60,14 @@ public:
 
   const Variant &variant;
   const Tuning &tuning;
+  /// If set, it takes the place of the updates that a warp reaches together.
+  function_ref<void(UpdateOp, const Combiner &, ValueRange tuple, Int offset)>
+      updateTable;
 
 private:
-  StringRef getDeviceScope() const override { return "device"; }
-
   int32_t sharedBytes = 0;
+  Block *entry = nullptr;
+  Int warp;
 };
 
 } // namespace mlir::accel

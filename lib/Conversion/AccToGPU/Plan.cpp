@@ -2,10 +2,12 @@
 
 #include "AccDialect/Conversion/Plan.h"
 
+#include "../Common/Patterns.h"
 #include "../Common/Updates.h"
 
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
+#include "AccDialect/Analysis/Shifts.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -15,31 +17,10 @@ using namespace mlir::accel;
 
 constexpr int64_t kWordBytes = 4;
 constexpr int64_t kVectorBytes = 16;
+constexpr int64_t kLongRunBytes = 64;
+/// Those of a multiprocessor.
+constexpr int64_t kRegisters = 1 << 16;
 constexpr int64_t kBranchingWork = 128;
-
-bool accel::isSharedStage(Operation *op) {
-  Operation *parent = op->getParentOp();
-  if (!isStage(op) || !(isa<KernelOp>(parent) ||
-                        (isa<LoopStageOp>(parent) && isSharedStage(parent))))
-    return false;
-  return !op->getParentOfType<KernelOp>().getBody().isAncestor(
-      getStageLength(op).getParentRegion());
-}
-
-SmallVector<Operation *> accel::getSharedStages(KernelOp kernel) {
-  SmallVector<Operation *> stages;
-  kernel.walk([&](Operation *op) {
-    if (!isa<LoopStageOp>(op) && isSharedStage(op))
-      stages.push_back(op);
-  });
-  return stages;
-}
-
-Operation *accel::getSplittableStage(KernelOp kernel) {
-  SmallVector<Operation *> stages = getSharedStages(kernel);
-  bool isAlone = stages.size() == 1 && stages[0]->getParentOp() == kernel;
-  return isAlone && !isa<MapStageOp>(stages[0]) ? stages[0] : nullptr;
-}
 
 namespace {
 
@@ -52,8 +33,8 @@ struct Profile {
   /// The bytes of registers that an element occupies while it waits.
   int64_t heldBytes = 0;
   bool hasScan = false;
-  /// A fetch needs neighbouring lanes at neighbouring positions.
-  bool hasFetch = false;
+  /// Whether the lanes meet after each run, which long runs make rare.
+  bool keepsOrder = false;
 
   void addAccesses(Block &block);
   void addStage(Operation *stage);
@@ -84,12 +65,13 @@ void Profile::addAccesses(Block &block) {
     if (strides.isInvariant(read))
       continue;
     hasScatteredReads |= !add(read, read.getOffset());
-    loaded += getStorageSize(read.getType());
+    // What is read again and again is in the cache, and need not be in flight.
+    if (readsEachElementOnce(read, &block))
+      loaded += getStorageSize(read.getType());
   }
   for (auto write : block.getOps<WriteOp>())
     add(write.getValue(), write.getOffset());
   work += estimateWork(*block.getParent());
-  hasFetch |= !block.getOps<FetchOp>().empty();
   // Loads are in flight together, but need not outlast their arrival.
   heldBytes = std::max(heldBytes, loaded / 2);
 }
@@ -103,6 +85,11 @@ void Profile::addStage(Operation *stage) {
   work += 2 * estimateWork(combiner) +
           (isSafeToSpeculate(combiner) ? 0 : kBranchingWork);
   int64_t held = countHeldBytes(getYielded(stage->getRegion(0)).getTypes());
+  if (auto fold = dyn_cast<FoldStageOp>(stage)) {
+    keepsOrder |= !fold.getCommutative() && !isCommutative(combiner);
+    // A fold uses its elements up as they arrive.
+    held /= 4;
+  }
   // A writer needs room too, for what it loads, scatters and yields.
   if (auto scan = dyn_cast<ScanStageOp>(stage)) {
     Block &writer = scan.getWriter().front();
@@ -129,7 +116,7 @@ Variant Profile::fit(Strategy strategy, int threads, int items,
       std::min(items * kWordBytes / std::max<int64_t>(heldBytes, 1),
                tuning.unrollBudget / work);
   int64_t wanted = items * std::max<int64_t>(kWordBytes / narrowest, 1);
-  int64_t count = hasFetch ? 1 : std::clamp<int64_t>(affordable, 1, wanted);
+  int64_t count = std::clamp<int64_t>(affordable, 1, wanted);
   count = static_cast<int64_t>(llvm::bit_floor<uint64_t>(count));
 
   // Wide accesses leave the lanes of a scattered read far apart. A scan needs
@@ -137,6 +124,8 @@ Variant Profile::fit(Strategy strategy, int threads, int items,
   int64_t width = hasScan ? kVectorBytes / kWordBytes : 1;
   if (widest > 0 && (hasScan || !hasScatteredReads))
     width = std::min(kVectorBytes / narrowest, 2 * kVectorBytes / widest);
+  if (keepsOrder && widest > 0 && !hasScatteredReads)
+    width = std::max(width, kLongRunBytes / widest);
   width = std::min(width, count);
   return {.strategy = strategy,
           .threads = threads,
@@ -144,32 +133,213 @@ Variant Profile::fit(Strategy strategy, int threads, int items,
           .width = static_cast<int>(width)};
 }
 
-/// Whether the stages read neighbouring elements in neighbouring rows rather
-/// than at neighbouring positions, as a fold along an outer axis does.
-static bool readsAcrossRows(KernelOp kernel) {
-  Strides byRow(kernel.getBody().front());
-  int votes = 0;
-  for (Operation *stage : getSharedStages(kernel)) {
-    Strides byPosition(stage->getRegion(0).front());
-    stage->getRegion(0).walk([&](ReadOp read) {
-      if (byPosition.get(read.getOffset()) != 0 && !byRow.isInvariant(read))
-        votes += byPosition.get(read.getOffset()) || read.getOnce() ? -1 : 1;
-    });
-  }
-  return votes > 0;
+/// The most items of `bytes` each, given how many of one word there could be.
+static int fitItems(int items, int64_t bytes, int64_t work,
+                    const Tuning &tuning) {
+  int64_t count = std::min(items * kWordBytes / std::max(bytes, kWordBytes),
+                           tuning.unrollBudget / std::max<int64_t>(work, 1));
+  return static_cast<int>(
+      llvm::bit_floor<uint64_t>(std::max<int64_t>(count, 1)));
 }
 
-/// How many elements of each destination a block could hold, if all of a
-/// kernel's updates have instructions; else zero.
-static int64_t getTableLength(KernelOp kernel, const Tuning &tuning) {
+//===----------------------------------------------------------------------===//
+// Kernels without stages
+//===----------------------------------------------------------------------===//
+
+static Variant planWindow(KernelOp op, const ShiftedKernel &kernel, int width,
+                          const Tuning &tuning) {
+  size_t rank = kernel.getRank();
+  Variant variant{.strategy = Strategy::Window,
+                  .threads = tuning.windowThreads,
+                  .width = std::max(width / (rank == 3 ? 2 : 1), 1)};
+  // Half of the box at least is written.
+  while (kernel.halo.back() > int64_t{variant.width} * kWarpSize / 4)
+    variant.width *= 2;
+  if (rank == 3)
+    variant.runs = std::max(tuning.windowCells / variant.width,
+                            static_cast<int>((3 * kernel.halo[1]) + 1));
+  if (rank == 2)
+    variant.steps = static_cast<int>(std::clamp<int64_t>(
+        2 * tuning.unrollBudget / (estimateWork(op.getBody()) * variant.width),
+        1, tuning.windowSteps));
+
+  // Left alone, `ptxas` would take all the registers to overlap the steps.
+  int64_t words = 0;
+  for (Operation &each : kernel.getOps())
+    for (Value result : each.getResults())
+      words +=
+          countHeldBytes(result.getType()) / kWordBytes *
+          (kernel.getAge(result) + (isa<ReadOp>(each) ? variant.steps : 0));
+  int64_t registers = (words * variant.getItems()) + tuning.windowRegisters;
+  variant.residentBlocks =
+      std::max<int64_t>(kRegisters / (registers * variant.threads), 1);
+  return variant;
+}
+
+static SmallVector<Variant> planWindows(KernelOp op, const Tuning &tuning) {
+  // With less of a halo, a warp's steps are few enough at any width.
+  constexpr int64_t kDeepHalo = 4;
+  ShiftedKernel kernel(op);
+  SmallVector<Variant> variants;
+  if (kernel.getRank() == 2 && kernel.halo[0] >= kDeepHalo)
+    variants.emplace_back(planWindow(op, kernel, 1, tuning)).maxLength =
+        tuning.smallWindow;
+  variants.push_back(planWindow(op, kernel, tuning.windowWidth, tuning));
+  return variants;
+}
+
+static Variant planTransposing(const Crossing &crossing, int64_t work,
+                               const Tuning &tuning) {
   int64_t bytes = 0;
-  WalkResult result = kernel.walk([&](UpdateOp update) {
-    bytes += getStorageSize(update.getValues().getTypes());
-    bool isNative = update->getParentOp() == kernel &&
-                    chooseUpdateMethod(update) == UpdateMethod::Native;
-    return isNative ? WalkResult::advance() : WalkResult::interrupt();
+  for (ReadOp read : crossing.reads)
+    bytes += getStorageSize(read.getType());
+  return {.strategy = Strategy::Transposing,
+          .threads = tuning.transposeThreads,
+          .runs = fitItems(tuning.transposeItems, bytes, work, tuning)};
+}
+
+static SmallVector<Variant> planMap(KernelOp kernel, const Tuning &tuning) {
+  constexpr size_t kMaxCrossingReads = 16;
+  constexpr int kMostThreads = 1024;
+  Profile profile;
+  profile.addAccesses(kernel.getBody().front());
+  SmallVector<Variant> variants;
+  if (int64_t entry = getTableEntryBytes(kernel))
+    for (int bytes : {tuning.tableBytes, tuning.largeTableBytes})
+      if (bytes >= entry) {
+        // A large table's block has a multiprocessor to itself.
+        int threads =
+            bytes > tuning.tableBytes ? kMostThreads : tuning.tableThreads;
+        variants.push_back(profile.fit(Strategy::TablePerBlock, threads,
+                                       2 * tuning.mapItems, tuning));
+        variants.back().maxLength = bytes / entry;
+      }
+  if (std::optional<Crossing> crossing = findCrossing(kernel);
+      crossing && crossing->reads.size() <= kMaxCrossingReads)
+    variants.push_back(planTransposing(*crossing, profile.work, tuning));
+  variants.push_back(profile.fit(Strategy::ThreadPerRow, tuning.mapThreads,
+                                 tuning.mapItems, tuning));
+  return variants;
+}
+
+static Variant planSegments(SegmentsOp op, const Tuning &tuning) {
+  Region &combiner = op.getCombiner();
+  int64_t work = estimateWork(op.getReader()) + estimateWork(combiner) +
+                 (isSafeToSpeculate(combiner) ? 0 : kBranchingWork);
+  int64_t bytes = countHeldBytes(getYielded(combiner).getTypes());
+  Strides strides(op.getReader().front());
+  bool gathers = holds<ReadOp>(op, [&](ReadOp read) {
+    return op.getReader().isAncestor(read->getParentRegion()) &&
+           !strides.get(read.getOffset());
   });
-  return result.wasInterrupted() || bytes == 0 ? 0 : tuning.tableBytes / bytes;
+  return {.strategy = Strategy::MergePath,
+          .threads = tuning.segmentThreads,
+          .width = fitItems(tuning.segmentItems, bytes, work, tuning),
+          .residentBlocks =
+              gathers ? tuning.gatherResident : tuning.segmentResident};
+}
+
+//===----------------------------------------------------------------------===//
+// Kernels with stages
+//===----------------------------------------------------------------------===//
+
+static void planColumns(SmallVector<Variant> &variants, const Profile &profile,
+                        bool isSplittable, const Tuning &tuning) {
+  auto add = [&](Strategy strategy, int items) -> Variant & {
+    Variant &variant = variants.emplace_back(
+        profile.fit(strategy, tuning.columnThreads, items, tuning));
+    variant.runs *= std::exchange(variant.width, 1);
+    return variant;
+  };
+  Variant &threads =
+      add(Strategy::ThreadPerColumn, std::max(tuning.columnItems / 4, 1));
+  threads.maxLength = tuning.shortColumn;
+  threads.minRows = isSplittable ? tuning.manyColumns : tuning.manyRows / 2;
+  if (!isSplittable)
+    return;
+  add(Strategy::BlocksPerColumns, tuning.columnItems).minRows =
+      (kWarpSize / 2) + 1;
+  add(Strategy::BlocksPerColumns, std::max(tuning.columnItems / 2, 1));
+}
+
+static std::optional<Variant> planStaging(KernelOp kernel, int evenLength,
+                                          const Tuning &tuning) {
+  int64_t bytes = 0;
+  for (const RowArray &matrix : findRowArrays(kernel))
+    bytes += getStorageSize(matrix.element);
+  if (bytes == 0 || bytes > tuning.stagedBytes ||
+      holds<UpdateOp, LoopStageOp>(kernel) ||
+      holds<ScanStageOp>(kernel,
+                         [](ScanStageOp scan) { return scan.isReducing(); }))
+    return std::nullopt;
+  return Variant{.strategy = Strategy::StagedRows,
+                 .threads = tuning.stagedThreads,
+                 .maxLength = tuning.stagedBytes / bytes,
+                 .evenLength = evenLength};
+}
+
+static Variant planLongScan(ScanStageOp scan, const Profile &profile,
+                            const Tuning &tuning) {
+  Value flag = getCountedFlag(scan);
+  if (!flag) {
+    Variant variant = profile.fit(Strategy::BlocksPerRow, tuning.scanThreads,
+                                  tuning.scanItems, tuning);
+    if (variant.runs > 1)
+      variant.residentBlocks = tuning.scanBlocks;
+    return variant;
+  }
+  int64_t held = 0;
+  for (Value passed : getYielded(scan.getReader()).drop_front())
+    held += passed == flag ? 0 : countHeldBytes(passed.getType());
+  held = std::max(held,
+                  2 * countHeldBytes(getYielded(scan.getWriter()).getTypes()));
+  return {.strategy = Strategy::Counting,
+          .threads = tuning.countThreads,
+          .runs = fitItems(tuning.countItems, held, profile.work, tuning),
+          .residentBlocks = tuning.countBlocks};
+}
+
+static SmallVector<Variant> planStages(KernelOp kernel,
+                                       ArrayRef<Operation *> stages,
+                                       const Tuning &tuning) {
+  Profile profile;
+  for (Operation *stage : stages)
+    profile.addStage(stage);
+  Operation *splittable = getSplittableStage(kernel);
+  SmallVector<Variant> variants;
+  if (readsAcrossRows(kernel)) {
+    planColumns(variants, profile, splittable != nullptr, tuning);
+    if (splittable)
+      return variants;
+  }
+
+  // Turns keep their elements in registers, so a thread can have more.
+  bool hasTurns = holds<LoopStageOp>(kernel);
+  profile.keepsOrder |= hasTurns;
+  int items = tuning.rowItems * (hasTurns ? 2 : 1);
+  Variant warp =
+      profile.fit(Strategy::WarpPerRow, tuning.rowThreads, items, tuning);
+  Variant lanes = warp;
+  lanes.strategy = Strategy::LanesPerRow;
+  lanes.maxLength = std::min(lanes.getItems() * kWarpSize / 2, tuning.warpRow);
+  warp.maxLength = tuning.warpRow;
+  // Stages after the first find a long row in the cache only if a block has it.
+  if (stages.size() == 1)
+    warp.minRows = tuning.manyRows;
+  auto even = static_cast<int>(kVectorBytes / profile.narrowest);
+  if (std::optional<Variant> staged = planStaging(kernel, even, tuning))
+    variants.push_back(*staged);
+  variants.append({lanes, warp});
+
+  if (!splittable)
+    variants.push_back(
+        profile.fit(Strategy::BlockPerRow, tuning.blockThreads, items, tuning));
+  else if (auto scan = dyn_cast<ScanStageOp>(splittable))
+    variants.push_back(planLongScan(scan, profile, tuning));
+  else
+    variants.push_back(profile.fit(Strategy::BlocksPerRow, tuning.foldThreads,
+                                   tuning.foldItems, tuning));
+  return variants;
 }
 
 /// Drops the variants that static extents rule out.
@@ -183,92 +353,74 @@ static void prune(SmallVector<Variant> &variants, KernelOp kernel) {
   SmallVector<Variant> kept;
   for (const Variant &variant : variants) {
     bool isLast = &variant == &variants.back();
-    bool isShort = length && *length <= variant.maxLength;
-    bool isMany = rows && variant.minRows && *rows >= *variant.minRows;
+    bool isShort = length && length <= variant.maxLength;
+    bool isMany = rows && variant.minRows && rows >= variant.minRows;
     // A single row of any length is not worth a second variant.
     bool isRuledOut = rows && (length || rows == 1);
     if (isLast || isShort || isMany || !isRuledOut)
       kept.push_back(variant);
-    if (isShort || isMany)
+    if ((isShort && !variant.evenLength) || isMany)
       break;
   }
   variants = kept;
+  variants.back().maxLength = variants.back().minRows = std::nullopt;
+}
+
+/// Makes the variants narrow, and adds the wide ones that any extents need.
+/// Those are for huge arrays only, and are kept small.
+static void addWideVariants(SmallVector<Variant> &variants) {
+  constexpr int kWideRuns = 4;
+  for (size_t number : llvm::seq(variants.size())) {
+    Variant wide = variants[number];
+    variants[number].isNarrow = true;
+    wide.runs = std::min(wide.runs, std::max(kWideRuns / wide.width, 1));
+    wide.residentBlocks = std::nullopt;
+    if (!llvm::is_contained(
+            {Strategy::Transposing, Strategy::StagedRows, Strategy::WarpPerRow},
+            wide.strategy))
+      variants.push_back(wide);
+  }
 }
 
 SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
-  Profile profile;
+  if (kernel.hasShifts())
+    return planWindows(kernel, tuning);
+  for (auto segments : kernel.getOps<SegmentsOp>())
+    return {planSegments(segments, tuning)};
+
   SmallVector<Operation *> stages = getSharedStages(kernel);
-  if (stages.empty()) {
-    profile.addAccesses(kernel.getBody().front());
-    SmallVector<Variant> variants;
-    if (int64_t length = getTableLength(kernel, tuning)) {
-      variants.push_back(profile.fit(Strategy::TablePerBlock,
-                                     tuning.tableThreads, 2 * tuning.mapItems,
-                                     tuning));
-      variants.back().maxLength = length;
-    }
-    variants.push_back(profile.fit(Strategy::ThreadPerRow, tuning.mapThreads,
-                                   tuning.mapItems, tuning));
-    return variants;
-  }
-  // Local arrays lie in shared memory, which belongs to a block.
-  if (!kernel.getOps<LocalOp>().empty())
-    return {{.strategy = Strategy::BlockPerRow,
-             .threads = tuning.blockThreads,
-             .runs = tuning.tileItems}};
-  for (Operation *stage : stages)
-    profile.addStage(stage);
-
-  SmallVector<Variant> variants;
-  bool isAcross = !profile.hasFetch && readsAcrossRows(kernel);
-  if (isAcross && isa_and_present<FoldStageOp>(getSplittableStage(kernel))) {
-    Variant &columns = variants.emplace_back(
-        profile.fit(Strategy::ThreadsPerColumn, tuning.rowThreads,
-                    tuning.rowItems / 2 + 1, tuning));
-    columns.runs *= std::exchange(columns.width, 1);
-    columns.maxLength = tuning.rowItems;
-    columns.minRows = tuning.foldColumns;
-  } else if (isAcross)
-    variants.push_back({.strategy = Strategy::ThreadPerRow,
-                        .threads = tuning.rowThreads,
-                        .maxLength = tuning.rowItems,
-                        .minRows = tuning.manyColumns});
-
-  Variant &lanes = variants.emplace_back(profile.fit(
-      Strategy::LanesPerRow, tuning.rowThreads, tuning.rowItems, tuning));
-  lanes.maxLength = tuning.warpRow;
-  // Stages after the first find a long row in the cache only if a block has it.
-  if (stages.size() == 1)
-    lanes.minRows = tuning.manyRows;
-
-  if (!getSplittableStage(kernel))
-    variants.push_back(profile.fit(Strategy::BlockPerRow, tuning.blockThreads,
-                                   tuning.rowItems, tuning));
-  else if (profile.hasScan)
-    variants.push_back(
-        profile.fit(Strategy::BlocksPerRow,
-                    profile.hasFetch ? tuning.blockThreads : tuning.scanThreads,
-                    tuning.scanItems, tuning));
-  else
-    variants.push_back(profile.fit(Strategy::BlocksPerRow, tuning.foldThreads,
-                                   tuning.foldItems, tuning));
-  Variant &last = variants.back();
-  if (profile.hasScan && last.strategy == Strategy::BlocksPerRow &&
-      last.runs > 1)
-    last.residentBlocks = tuning.scanBlocks;
-  prune(variants, kernel);
+  SmallVector<Variant> variants = stages.empty()
+                                      ? planMap(kernel, tuning)
+                                      : planStages(kernel, stages, tuning);
+  if (!stages.empty())
+    prune(variants, kernel);
+  if (computesOffsets(kernel))
+    addWideVariants(variants);
   return variants;
 }
 
 std::string Variant::describe() const {
   constexpr std::array kStrategies{
       "a thread for each row",
+      "a thread for each row, with transposed reads through shared memory",
+      "a window in each warp's registers",
+      "a table in each block's shared memory",
+      "short or uneven rows in shared memory",
       "part of a warp for each row",
+      "a warp for each row",
       "a block for each row",
       "several blocks for each row",
-      "threads side by side, each on a span of a row",
-      "a table in each block's shared memory"};
-  return llvm::formatv(
+      "several blocks for each row, counting by ballot",
+      "threads side by side, each on a row",
+      "several blocks for rows side by side",
+      "an equal span of elements and segments for each warp"};
+  std::string text = llvm::formatv(
       "{0}; blocks of {1} threads, each taking {2} x {3} elements",
       kStrategies[static_cast<size_t>(strategy)], threads, runs, width);
+  if (maxLength)
+    text += llvm::formatv(", for lengths up to {0}", *maxLength);
+  if (minRows)
+    text +=
+        llvm::formatv("{0} from {1} rows", maxLength ? " or" : ",", *minRows);
+  return isNarrow ? text + ", with 32-bit offsets" : text;
 }

@@ -8,10 +8,12 @@
 // and counts itself; the last to arrive folds those totals in span order, so
 // the grouping does not depend on which block that is.
 //
-//   scratch:  | a counter for each row, zeroed | a total for each block |
+//   scratch:  | a counter for each row, zeroed | a total for each part of each
+//   |
 //
-// A block's thread 0 stores, fences, counts and fences again. The last block's
-// other threads follow it through a barrier, and load past their L1 cache.
+// After the stores, a block's thread 0 fences, counts and fences again. The
+// last block's other threads follow it through a barrier, and load past their
+// L1 cache.
 //
 //===----------------------------------------------------------------------===//
 
@@ -30,27 +32,24 @@ Reduction::Reduction(const Team &team, Region &region, const IRMapping &scope,
     : combiner(team.g, region, scope), g(team.g), team(team),
       commutes(isPromisedCommutative || isCommutative(region)) {}
 
-/// Folds some of a thread's items as a tree, whose chains are short.
+/// In a chain, which holds few registers and lets a product fuse with each sum.
 Partial Reduction::foldItems(const Batch &batch, ArrayRef<Values> elements,
                              int first, int count) const {
-  if (count == 1)
-    return {batch.exists(first), elements[first]};
-  Partial left = foldItems(batch, elements, first, count / 2);
-  Partial right = foldItems(batch, elements, first + count / 2, count / 2);
-  return {left.exists, combiner.applyIf(right.exists, left.fields, right.fields,
-                                        left.fields)};
+  Values total = elements[first];
+  for (int item : llvm::seq(first + 1, first + count))
+    total = combiner.applyIf(batch.exists(item), total, elements[item], total);
+  return {batch.exists(first), total};
 }
 
 Partial Reduction::foldInAnyOrder(Int begin, Int end, Reader read) const {
   Int start = begin + team.warp.toIndex() * team.getStretchSize();
   Int step = team.getTileSize();
-  Values own =
-      g.loop(start, end, step, combiner.getNothing().pack(),
-             [&](Int position, ValueRange total) {
-               Batch batch(g, team.lanes, position, end);
-               Partial next = foldItems(batch, read(batch), 0, batch.size());
-               return combiner.merge(Partial::unpack(total), next).pack();
-             });
+  Values own = forEachBatch(
+      g, team.lanes, start, end, step, combiner.getNothing().pack(),
+      [&](const Batch &batch, ValueRange total) {
+        Partial next = foldItems(batch, read(batch), 0, batch.size());
+        return combiner.merge(Partial::unpack(total), next).pack();
+      });
   return team.foldLanes(combiner, Partial::unpack(own).fields,
                         Batch(g, team.lanes, start, end).countLanes(0));
 }
@@ -75,13 +74,12 @@ Partial Reduction::foldInOrder(Int begin, Int end, Reader read) const {
     begin = begin + team.warp.toIndex() * share;
     end = end.min(begin + share);
   }
-  return Partial::unpack(
-      g.loop(begin, end, step, combiner.getNothing().pack(),
-             [&](Int position, ValueRange total) {
-               Batch batch(g, team.lanes, position, end);
-               Partial next = foldStretch(batch, read(batch));
-               return combiner.merge(Partial::unpack(total), next).pack();
-             }));
+  return Partial::unpack(forEachBatch(
+      g, team.lanes, begin, end, step, combiner.getNothing().pack(),
+      [&](const Batch &batch, ValueRange total) {
+        Partial next = foldStretch(batch, read(batch));
+        return combiner.merge(Partial::unpack(total), next).pack();
+      }));
 }
 
 Partial Reduction::foldRange(Int begin, Int end, Reader read) const {
@@ -95,46 +93,47 @@ Partial Reduction::foldTile(const Batch &batch,
   return team.scanWarps(combiner, foldStretch(batch, elements)).all;
 }
 
-Value accel::countArrival(Gpu &g, Value counters, Int counter, Int count) {
-  Value place = g.advance(counters, g.getI32Type(), counter);
+/// Counts a block in. Returns whether it is the last, which may then load what
+/// all of them stored.
+static Value countArrival(Gpu &g, Value counters, const Share &share) {
+  Value place = g.advance(counters, g.getI32Type(), share.group);
   g.fence();
   Int earlier = g(g.modifyAtomic(LLVM::AtomicBinOp::add, place, g.i32(1)));
   g.fence();
-  return (earlier.toIndex() + 1).eq(count);
+  return (earlier.toIndex() + 1).eq(share.parts);
 }
 
-Partial Reduction::foldTotals(Value totals, Int first, Int::Operand stride,
-                              Int count) const {
+Partial Reduction::foldTotals(const Share &share, Value totals) const {
   Reduction last = *this;
   last.team.lanes.runs =
       std::min(commutes ? kTotalsInFlight : 2, g.variant.getItems());
   last.team.lanes.width = 1;
-  return last.foldRange(g.index(0), count, [&](const Batch &batch) {
+  return last.foldRange(g.index(0), share.parts, [&](const Batch &batch) {
     return llvm::map_to_vector(llvm::seq(batch.size()), [&](int item) {
-      Int span = batch.getPosition(item).min(count - 1);
-      return g.loadTuple(totals, span * stride + first, combiner.getFields(),
-                         /*isCoherent=*/true);
+      Int part = batch.getPosition(item).min(share.parts - 1);
+      return g.loadTuple(totals, part * share.rows + share.row,
+                         combiner.getFields(), /*isCoherent=*/true);
     });
   });
 }
 
-void Reduction::foldSpans(const Spans &spans, const Partial &own,
+void Reduction::foldParts(const Share &share, Value scratch, const Partial &own,
                           function_ref<void(const Partial &)> finish) const {
-  Value totals = g.advanceBytes(spans.scratch, getCounterBytes(spans.rows));
-  Int first = spans.row * spans.count;
-  auto arrive = [&]() -> Values {
-    g.storeTuple(own.fields, totals, first + spans.own);
-    return {countArrival(g, spans.scratch, spans.row, spans.count)};
+  Value totals = g.advanceBytes(scratch, getCounterBytes(share.rows));
+  auto arrive = [&] {
+    g.when(team.isLeader(), [&] {
+      g.storeTuple(own.fields, totals, share.part * share.rows + share.row);
+    });
+    if (team.columnBits)
+      g.barrier();
+    return g.broadcast(g.getI1Type(), [&]() -> Values {
+      return {countArrival(g, scratch, share)};
+    });
   };
-  auto foldAll = [&] {
-    return foldTotals(totals, first, 1, spans.count).pack();
-  };
+  auto foldAll = [&] { return foldTotals(share, totals).pack(); };
 
-  Int isShared = spans.count > 1;
-  Value isLast = g.choose(
-      isShared, [&] { return g.broadcast(g.getI1Type(), arrive); },
-      g.boolean(true))[0];
-  g.when(isLast, [&] {
+  Int isShared = share.parts > 1;
+  g.when(g.choose(isShared, arrive, g.boolean(true))[0], [&] {
     Values total = g.choose(isShared, foldAll, own.pack());
     g.when(team.isLeader(), [&] { finish(Partial::unpack(total)); });
   });

@@ -3,7 +3,7 @@
 #ifndef ACC_LIB_CONVERSION_ACCTOGPU_REDUCTION_H
 #define ACC_LIB_CONVERSION_ACCTOGPU_REDUCTION_H
 
-#include "Team.h"
+#include "Share.h"
 
 namespace mlir::accel {
 
@@ -20,25 +20,15 @@ public:
   /// The total of a tile, from each thread's batch.
   Partial foldTile(const Batch &batch, ArrayRef<Values> elements) const;
 
-  /// The blocks that share a row, each with a span of it.
-  struct Spans {
-    Int rows, row, count, own;
-    /// If `count` is over 1: `getBytes` bytes, of which `getCounterBytes`
-    /// zeros.
-    Value scratch;
-  };
   static Int getCounterBytes(Int rows) { return rows * 4; }
-  static Int getBytes(Int rows, Int spans, TypeRange fields) {
-    return getCounterBytes(rows) * (spans * Gpu::countWords(fields) + 1);
+  static Int getBytes(Int rows, Int parts, TypeRange fields) {
+    return getCounterBytes(rows) * (parts * Gpu::countWords(fields) + 1);
   }
-  /// Given the total of this block's span, runs `finish` on that of the row, in
-  /// one thread of one of its blocks.
-  void foldSpans(const Spans &spans, const Partial &own,
+  /// Given the total of this block's part, runs `finish` on that of the row, in
+  /// one thread of one of its blocks. With several parts, `scratch` has
+  /// `getBytes` bytes, of which `getCounterBytes` zeros.
+  void foldParts(const Share &share, Value scratch, const Partial &own,
                  function_ref<void(const Partial &)> finish) const;
-
-  /// Folds `count` totals that other blocks have stored, `stride` apart.
-  Partial foldTotals(Value totals, Int first, Int::Operand stride,
-                     Int count) const;
 
   Combiner combiner;
 
@@ -48,15 +38,12 @@ private:
   Partial foldStretch(const Batch &batch, ArrayRef<Values> elements) const;
   Partial foldInAnyOrder(Int begin, Int end, Reader read) const;
   Partial foldInOrder(Int begin, Int end, Reader read) const;
+  Partial foldTotals(const Share &share, Value totals) const;
 
   Gpu &g;
   Team team;
   bool commutes;
 };
-
-/// Counts a block in, after its stores. Returns whether it is the last of
-/// `count`, which may then load what all of them stored.
-Value countArrival(Gpu &g, Value counters, Int counter, Int count);
 
 } // namespace mlir::accel
 

@@ -10,7 +10,6 @@
 
 #include "Skeletons.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -47,11 +46,13 @@ static void runRow(const Team &team, Row row) {
         .Case<MapStageOp, FoldStageOp, ScanStageOp>(
             [&](auto each) { row.setResults(each, runStage(team, row, each)); })
         .Case([&](LoopStageOp loop) {
+          if (succeeded(runTurnsInRegisters(team, row, loop)))
+            return;
           g.loop(g.index(0), row.getLength(loop), 1, [&](Int turn) {
             runRow(team, Row(g, loop.getBody(), row.scope, turn));
           });
         });
-    // The next stage may read local arrays, or use shared memory again.
+    // The next stage may use shared memory again.
     if (g.variant.strategy == Strategy::BlockPerRow)
       g.barrier();
   }
@@ -61,8 +62,10 @@ void accel::launchLanesPerRow(Host &h, Gpu &g, const KernelInterface &interface,
                               Int longestStage) {
   // A row gets the fewest lanes, 2^shift, that take it in one stretch.
   Int needed = longestStage.ceilDiv(g.variant.getItems()).clamp(1, kWarpSize);
-  Value zeros = h.createOrFold<math::CountLeadingZerosOp>((needed - 1).toI32());
-  Int shift = h.i32(32) - zeros;
+  if (g.variant.strategy != Strategy::LanesPerRow)
+    needed =
+        h.index(g.variant.strategy == Strategy::WarpPerRow ? kWarpSize : 1);
+  Int shift = needed.toI32().ceilLog2();
   Int threads = h(interface.getRows()) << shift.toIndex();
 
   std::optional<int64_t> known = getConstantIntValue(Value(shift));
@@ -71,7 +74,9 @@ void accel::launchLanesPerRow(Host &h, Gpu &g, const KernelInterface &interface,
              Int shift = known ? g.i32(*known) : g(frame.extras[0]);
              Int first = g.getBlockNumber() * g.variant.threads;
              Int thread = first + g.getThread().toIndex();
-             Int row = thread >> shift.toIndex();
+             Int row = known == llvm::Log2_32(kWarpSize)
+                           ? first / kWarpSize + g.getWarp().toIndex()
+                           : thread >> shift.toIndex();
              Int lanes = g.i32(1) << shift;
              Team team = Team::ofLanes(g, lanes, row < frame.rows);
              runRow(team, Row(g, frame, row.min(frame.rows - 1)));

@@ -11,7 +11,8 @@
 //            Otherwise each block takes one tile, and asks the tile tree.
 //
 // Blocks may start in any order, so they draw their tiles from a counter. A
-// tile then waits only for tiles that are already running.
+// tile then waits only for tiles that are already running. Memory would idle
+// while tiles wait, so each has the cache fetch one that comes later.
 //
 //   scratch:  | the counter | a tile tree for each row | a reduction's |
 //
@@ -19,56 +20,38 @@
 
 #include "Reduction.h"
 #include "Skeletons.h"
+#include "Stretch.h"
 #include "TileTree.h"
 
 using namespace mlir;
 using namespace mlir::accel;
 
-constexpr int64_t kCounterBytes = 8;
-
 namespace {
-/// One warp's stretch of a tile, read and scanned but not yet written.
-class Stretch {
+class ScannedStretch final : public Stretch {
 public:
-  Stretch(const Team &team, const Row &row, ScanStageOp stage, Int tileBegin);
-
-  /// Runs the writer, given the total of all that comes before the stretch.
-  /// Returns what it yields for each item.
-  SmallVector<Values> write(const Partial &prefix);
-
-  Combiner combiner;
-  Partial total;
-  Batch batch;
+  ScannedStretch(const Team &team, const Row &row, ScanStageOp stage,
+                 Int tileBegin, const Function &reader, Function writer);
+  SmallVector<Values> write(const Partial &prefix) override;
 
 private:
-  void read();
+  void read(const Function &reader);
   /// Returns the total's fields, and then those of each item.
   Values scan(const Batch &shape) const;
 
-  Gpu &g;
-  const Team &team;
-  const Row &row;
-  ScanStageOp stage;
+  Function writer;
   int runs, width;
   /// Once scanned, the last item of a run holds the total from the start of the
   /// stretch, and the others the total from the start of their run.
   SmallVector<Values> items;
-  SmallVector<Values> passed;
 };
 } // namespace
 
-static Batch getBatch(const Team &team, Int tileBegin, Int end) {
-  Int begin = tileBegin + team.warp.toIndex() * team.getStretchSize();
-  return {team.g, team.lanes, begin, end};
-}
-
-Stretch::Stretch(const Team &team, const Row &row, ScanStageOp stage,
-                 Int tileBegin)
-    : combiner(team.g, stage.getCombiner(), row.scope),
-      batch(getBatch(team, tileBegin, row.getLength(stage))), g(team.g),
-      team(team), row(row), stage(stage), runs(team.lanes.runs),
-      width(team.lanes.width) {
-  read();
+ScannedStretch::ScannedStretch(const Team &team, const Row &row,
+                               ScanStageOp stage, Int tileBegin,
+                               const Function &reader, Function writer)
+    : Stretch(team, row, stage, tileBegin), writer(std::move(writer)),
+      runs(team.lanes.runs), width(team.lanes.width) {
+  read(reader);
 
   // Garbage past the end flows only into more garbage, and into the total. So
   // an operator that is harmless on it needs no tests, unless that total
@@ -88,15 +71,15 @@ Stretch::Stretch(const Team &team, const Row &row, ScanStageOp stage,
   }
 }
 
-void Stretch::read() {
-  for (ArrayRef<Value> yielded :
-       batch.apply(stage.getReader(), row.scope, team.hasOwnRow)) {
+void ScannedStretch::read(const Function &reader) {
+  for (ArrayRef<Value> yielded : batch.apply(
+           *reader.region, row.scope, team.hasOwnRow, reader.arguments)) {
     items.emplace_back(yielded.take_front(stage.getNumFields()));
     passed.emplace_back(yielded.drop_front(stage.getNumFields()));
   }
 }
 
-Values Stretch::scan(const Batch &shape) const {
+Values ScannedStretch::scan(const Batch &shape) const {
   Values carry, scanned;
   for (int run : llvm::seq(runs)) {
     int first = run * width;
@@ -115,7 +98,7 @@ Values Stretch::scan(const Batch &shape) const {
   return join(carry, scanned);
 }
 
-SmallVector<Values> Stretch::write(const Partial &prefix) {
+SmallVector<Values> ScannedStretch::write(const Partial &prefix) {
   Batch shape = combiner.isHarmless() ? batch.asWhole() : batch;
   Int lane = team.lanes.number;
   Int lastLane = team.lanes.count - 1;
@@ -145,7 +128,17 @@ SmallVector<Values> Stretch::write(const Partial &prefix) {
       before = after;
     }
   }
-  return batch.apply(stage.getWriter(), row.scope, team.hasOwnRow, arguments);
+  for (auto [own, further] : llvm::zip(arguments, writer.arguments))
+    own.append(further);
+  return batch.apply(*writer.region, row.scope, team.hasOwnRow, arguments);
+}
+
+std::unique_ptr<Stretch> accel::scanStretch(const Team &team, const Row &row,
+                                            ScanStageOp stage, Int tileBegin,
+                                            const Function &reader,
+                                            Function writer) {
+  return std::make_unique<ScannedStretch>(team, row, stage, tileBegin, reader,
+                                          std::move(writer));
 }
 
 Values accel::runStage(const Team &team, const Row &row, ScanStageOp stage) {
@@ -158,7 +151,8 @@ Values accel::runStage(const Team &team, const Row &row, ScanStageOp stage) {
 
   auto scanTile = [&](Int begin, ValueRange state) {
     Partial carry = Partial::unpack(state.take_front(carried));
-    Stretch stretch(team, row, stage, begin);
+    ScannedStretch stretch(team, row, stage, begin, {&stage.getReader()},
+                           {&stage.getWriter()});
     Team::WarpTotals warps = team.scanWarps(combiner, stretch.total);
     SmallVector<Values> written =
         stretch.write(combiner.merge(carry, warps.before));
@@ -173,7 +167,7 @@ Values accel::runStage(const Team &team, const Row &row, ScanStageOp stage) {
     return next;
   };
 
-  Values state = combiner.getInit(stage).pack();
+  Values state = row.getInit(stage).pack();
   if (reduction)
     state.append(reduction->combiner.getNothing().pack());
   Value first = g.index(0);
@@ -182,69 +176,75 @@ Values accel::runStage(const Team &team, const Row &row, ScanStageOp stage) {
   return Values(ArrayRef(state).take_back(stage.getNumResults()));
 }
 
-/// The bytes of scratch memory that the scan itself takes.
-static Int getScanBytes(ScanStageOp stage, Int rows, Int tiles) {
+/// The bytes of scratch memory that the counter and the trees of some groups
+/// take.
+static Int getScanBytes(const Variant &variant, ScanStageOp stage, Int groups,
+                        Int tiles) {
   TypeRange fields = getYielded(stage.getCombiner()).getTypes();
-  return TileTree::getBytes(tiles, fields) * rows + kCounterBytes;
+  Int tree = variant.strategy == Strategy::BlocksPerColumns
+                 ? getColumnTreeBytes(tiles, fields)
+                 : TileTree::getBytes(tiles, fields);
+  return tree * groups + kTicketBytes;
 }
 
 static void scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) {
   Int tiles = g(frame.extras[0]);
-  Value counter = frame.extras[1];
-  auto draw = [&] {
-    return g.broadcast(g.getI32Type(), [&]() -> Values {
-      return {g.modifyAtomic(LLVM::AtomicBinOp::add, counter, g.i32(1))};
-    });
-  };
-  Value blockNumber = g.getBlockNumber().toI32();
-  Int ticket = g(g.choose(tiles > 1, draw, blockNumber)[0]);
-  Int number = matchPattern(frame.rows, m_One())
-                   ? g.index(0)
-                   : (ticket / tiles.toI32()).toIndex();
-  Int tile = ticket.toIndex() - number * tiles;
+  Value scratch = frame.extras[1];
+  Share share = Share::of(g, frame, tiles, drawTicket(g, scratch, tiles));
+  const Team &team = share.team;
+  Row row = share.enter(frame);
 
-  Team team = Team::ofBlock(g);
-  Int isLeader = team.isLeader();
-  Row row(g, frame, number);
-  row.advance(isLeader & tile.eq(0));
+  Int begin = share.part * team.getTileSize();
+  if (!team.columnBits && g.tuning.scanAhead > 0)
+    team.getBatch(begin + g.tuning.scanAhead, row.getLength(stage))
+        .prefetch(stage.getReader(), row.scope);
+  std::unique_ptr<Stretch> stretch =
+      g.variant.strategy == Strategy::Counting
+          ? countStretch(team, row, stage, begin)
+          : scanStretch(team, row, stage, begin, {&stage.getReader()},
+                        {&stage.getWriter()});
+  const Combiner &combiner = stretch->combiner;
+  Team::WarpTotals warps = team.scanWarps(combiner, stretch->total);
 
-  Stretch stretch(team, row, stage, tile * g.variant.getTileSize());
-  const Combiner &combiner = stretch.combiner;
-  Team::WarpTotals warps = team.scanWarps(combiner, stretch.total);
-
-  TileTree tree(team, combiner,
-                g.advanceBytes(counter, getScanBytes(stage, number, tiles)),
-                tiles);
-  Partial earlier = tree.exchange(tile.toI32(), warps.all.fields);
-  Partial prefix = combiner.merge(combiner.getInit(stage), earlier);
+  Value tree = g.advanceBytes(
+      scratch, getScanBytes(g.variant, stage, share.group, tiles));
+  Partial earlier =
+      team.columnBits
+          ? exchangeInColumn(share, combiner, tree, warps.all.fields)
+          : TileTree(team, combiner, tree, tiles)
+                .exchange(share.part.toI32(), warps.all.fields);
+  Partial prefix = combiner.merge(row.getInit(stage), earlier);
   SmallVector<Values> written =
-      stretch.write(combiner.merge(prefix, warps.before));
+      stretch->write(combiner.merge(prefix, warps.before));
 
   auto finish = [&](const Partial &results) {
     row.setResults(stage, results.fields);
     row.finishAlone();
   };
-  if (!stage.isReducing())
-    return g.when(isLeader & tile.eq(tiles - 1),
+  if (!stage.isReducing()) {
+    Int isLast = share.part.eq(tiles - 1);
+    return g.when(team.isLeader() & isLast,
                   [&] { finish(combiner.merge(prefix, warps.all)); });
+  }
   Reduction reduction(team, stage.getReducer(), row.scope);
-  Value scratch =
-      g.advanceBytes(counter, getScanBytes(stage, frame.rows, tiles));
-  reduction.foldSpans({frame.rows, number, tiles, tile, scratch},
-                      reduction.foldTile(stretch.batch, written), finish);
+  Value rest = g.advanceBytes(
+      scratch, getScanBytes(g.variant, stage, share.groups, tiles));
+  reduction.foldParts(share, rest, reduction.foldTile(stretch->batch, written),
+                      finish);
 }
 
 void accel::launchBlocksPerRow(Host &h, Gpu &g,
                                const KernelInterface &interface,
                                ScanStageOp stage) {
   Int rows = h(interface.getRows());
-  Int tiles = h(stage.getLength()).ceilDiv(g.variant.getTileSize()).max(1);
-  Int bytes = getScanBytes(stage, rows, tiles);
+  Grouping grouping(h, g.variant, rows);
+  Int tiles = h(stage.getLength()).ceilDiv(grouping.tileSize).max(1);
+  Int bytes = getScanBytes(g.variant, stage, grouping.groups, tiles);
   if (stage.isReducing())
     bytes = bytes + Reduction::getBytes(rows, tiles, stage.getResultTypes());
   bytes = (tiles > 1).select(bytes, 0);
   h.withScratch(bytes, bytes, [&](Value scratch) {
-    g.launch(h, interface, rows * tiles, {tiles, scratch},
+    g.launch(h, interface, grouping.groups * tiles, {tiles, scratch},
              [&](Frame &frame) { scanTile(g, frame, stage); });
   });
 }

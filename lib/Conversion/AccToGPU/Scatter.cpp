@@ -1,16 +1,18 @@
 //===- Scatter.cpp - Updates from the lanes of a warp ---------------------===//
 //
-// A retry loop or a lock serves one thread at a time, so many threads on one
-// element would crawl. The lanes that aim at the same element therefore form a
-// list, fold it by pointer jumping, and leave the update to the first of them.
+// Many threads on one element would crawl: a retry loop or a lock serves one at
+// a time, and so does the cache for an atomic instruction. The lanes that aim
+// at the same element therefore form a list, fold it by pointer jumping, and
+// leave the update to the first of them.
+//
+// Finding those lanes costs more than an instruction that meets no rival. So
+// for cheap updates, lanes first just compare with the next one.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Batch.h"
 
 #include "../Common/Updates.h"
-
-#include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -20,7 +22,7 @@ static Values foldPeers(Gpu &g, const Combiner &combiner, ValueRange tuple,
                         Int peers) {
   // The lane after the last is 32, which is also what no bits give.
   Int later = peers & (g.i32(-2) << g.getLane());
-  Value next = math::CountTrailingZerosOp::create(g, later);
+  Value next = later.countTrailingZeros();
   Values last = g.repeat(
       join(next, tuple),
       [&](ValueRange own) { return g.ballot(g(own[0]) < kWarpSize).ne(0); },
@@ -35,23 +37,50 @@ static Values foldPeers(Gpu &g, const Combiner &combiner, ValueRange tuple,
   return Values(ArrayRef(last).drop_front());
 }
 
+/// Whether combining the tuples of the warp is likely to pay.
+static Int isCrowded(Gpu &g, UpdateOp op, Int key) {
+  // Shared memory takes a few rivals in its stride, and adds integers for a
+  // whole warp at once.
+  constexpr int kPairsInTable = 4;
+  UpdateMethod method = chooseUpdateMethod(op);
+  bool isNative = method == UpdateMethod::Native;
+  if (method == UpdateMethod::Plain ||
+      (g.updateTable && isNative && op.getValues()[0].getType().isIntOrIndex()))
+    return g.boolean(false);
+  if (!g.updateTable && !isNative)
+    return g.boolean(true);
+  Int low = key.toI32();
+  Int pairs = g.ballot(low.eq(g.shuffle(low, g.getLane() + 1)[0]));
+  return g.updateTable ? pairs.countOnes() >= kPairsInTable : pairs.ne(0);
+}
+
 void accel::emitConvergedUpdate(Gpu &g, UpdateOp op, IRMapping scope,
                                 Value condition) {
   Int isActive = g(condition) & scope.lookupOrDefault(op.getCondition());
+  Int offset = g(scope.lookupOrDefault(op.getOffset()));
   Values tuple = llvm::map_to_vector(op.getValues(), [&](Value value) {
     return scope.lookupOrDefault(value);
   });
 
-  if (chooseUpdateMethod(op) >= UpdateMethod::CompareAndSwap) {
-    Int lane = g.getLane();
-    Value offset = scope.lookupOrDefault(op.getOffset());
-    Int peers = g.match(isActive.select(offset, ~lane.toIndex()));
+  Int lane = g.getLane();
+  Int key = isActive.select(offset, ~lane.toIndex());
+  auto combinePeers = [&] {
+    Int peers = g.match(key);
+    Values total = tuple;
     if (!op.getCombiner().empty())
-      tuple = foldPeers(g, Combiner(g, op.getCombiner(), scope), tuple, peers);
-    isActive = isActive & (peers & ((g.i32(1) << lane) - 1)).eq(0);
-  }
+      total = foldPeers(g, Combiner(g, op.getCombiner(), scope), tuple, peers);
+    Int isFirst = (peers & ((g.i32(1) << lane) - 1)).eq(0);
+    return join(isActive & isFirst, total);
+  };
+  Partial own = Partial::unpack(
+      g.choose(isCrowded(g, op, key), combinePeers, join(isActive, tuple)));
 
+  if (g.updateTable)
+    return g.when(own.exists, [&] {
+      g.updateTable(op, Combiner(g, op.getCombiner(), scope), own.fields,
+                    offset);
+    });
   auto copy = cast<UpdateOp>(g.clone(*op, scope));
-  copy.getValuesMutable().assign(tuple);
-  copy.getConditionMutable().assign(isActive);
+  copy.getValuesMutable().assign(own.fields);
+  copy.getConditionMutable().assign(own.exists);
 }

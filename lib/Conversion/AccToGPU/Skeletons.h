@@ -12,18 +12,33 @@ Values runStage(const Team &team, const Row &row, MapStageOp stage);
 Values runStage(const Team &team, const Row &row, FoldStageOp stage);
 Values runStage(const Team &team, const Row &row, ScanStageOp stage);
 
+/// Fails, having emitted nothing, unless the turns are scans that only add into
+/// what the earlier ones wrote.
+LogicalResult runTurnsInRegisters(const Team &team, const Row &row,
+                                  LoopStageOp loop);
+
 // Each emits one variant of a kernel, and its launch.
 void launchThreadPerRow(Host &h, Gpu &g, const KernelInterface &interface);
+void launchTransposing(Host &h, Gpu &g, const KernelInterface &interface);
+void launchWindow(Host &h, Gpu &g, const KernelInterface &interface);
+void launchTablePerBlock(Host &h, Gpu &g, const KernelInterface &interface);
+void launchStagedRows(Host &h, Gpu &g, const KernelInterface &interface);
 void launchLanesPerRow(Host &h, Gpu &g, const KernelInterface &interface,
                        Int longestStage);
-void launchTablePerBlock(Host &h, Gpu &g, const KernelInterface &interface);
-void launchThreadsPerColumn(Host &h, Gpu &g, const KernelInterface &interface,
-                            FoldStageOp stage);
 void launchBlockPerRow(Host &h, Gpu &g, const KernelInterface &interface);
 void launchBlocksPerRow(Host &h, Gpu &g, const KernelInterface &interface,
                         FoldStageOp stage);
 void launchBlocksPerRow(Host &h, Gpu &g, const KernelInterface &interface,
                         ScanStageOp stage);
+void launchMergePath(Host &h, Gpu &g, const KernelInterface &interface);
+
+// Each says whether its skeleton suits the extents and the device.
+Int suitsTransposing(Host &h, const KernelInterface &interface,
+                     const Variant &variant);
+Int suitsTable(Host &h, const KernelInterface &interface,
+               const Variant &variant);
+Int suitsStaging(Host &h, const KernelInterface &interface,
+                 const Variant &variant, Int longestStage);
 
 } // namespace mlir::accel
 

@@ -2,7 +2,6 @@
 
 #include "Team.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
@@ -25,12 +24,22 @@ Team Team::ofBlock(Gpu &g) {
           g.boolean(true)};
 }
 
+Team Team::ofColumn(Gpu &g, Int bits, Value hasOwnRow) {
+  Team team = ofBlock(g);
+  team.lanes.number = team.lanes.number >> bits;
+  team.lanes.count = team.lanes.count >> bits;
+  team.hasOwnRow = hasOwnRow;
+  team.columnBits = bits;
+  return team;
+}
+
 Int Team::isLeader() const { return (lanes.number | warp).eq(0) & hasOwnRow; }
 
 Values Team::readLane(ValueRange tuple, Int source) const {
   if (isOneInteger(Value(lanes.count)))
     return tuple;
-  return g.shuffle(tuple, g.getLane() - lanes.number + source);
+  Int distance = spread(source - lanes.number);
+  return g.shuffle(tuple, g.getLane() + distance);
 }
 
 /// Runs `step` for each distance 1, 2, 4, … below `limit`.
@@ -52,25 +61,22 @@ static Values forEachDoubling(Gpu &g, Int limit, ValueRange initial,
   return Values(ArrayRef(last).drop_front());
 }
 
-static Values scanFirstLanes(Gpu &g, const Combiner &combiner, ValueRange tuple,
-                             Int lane, Int count, Int limit) {
-  Int exists = lane < count;
-  return forEachDoubling(g, limit, tuple, [&](Int distance, ValueRange own) {
-    Values earlier = g.shuffleUp(own, distance);
-    return combiner.applyIf((lane >= distance) & exists, earlier, own, own);
-  });
-}
-
 Values Team::scanLanes(const Combiner &combiner, ValueRange tuple,
                        Int count) const {
-  return scanFirstLanes(g, combiner, tuple, lanes.number, count, lanes.count);
+  Int exists = lanes.number < count;
+  return forEachDoubling(
+      g, lanes.count, tuple, [&](Int distance, ValueRange own) {
+        Values earlier = g.shuffleUp(own, spread(distance));
+        return combiner.applyIf((lanes.number >= distance) & exists, earlier,
+                                own, own);
+      });
 }
 
 Partial Team::foldLanes(const Combiner &combiner, ValueRange tuple,
                         Int count) const {
   Values total =
       forEachDoubling(g, lanes.count, tuple, [&](Int distance, ValueRange own) {
-        Values later = g.shuffleDown(own, distance);
+        Values later = g.shuffleDown(own, spread(distance));
         return combiner.applyIf(lanes.number + distance < count, own, later,
                                 own);
       });
@@ -81,21 +87,44 @@ Team::WarpTotals Team::scanWarps(const Combiner &combiner,
                                  const Partial &own) const {
   if (warps == 1)
     return {combiner.getNothing(), own};
+  if (columnBits)
+    return scanWarpsOfColumn(combiner, own);
 
   // Each warp scans all the totals, which saves a second exchange.
   Values packed = own.pack();
   TypeRange types = ValueRange(packed).getTypes();
-  Value totals = g.allocateShared(types, warps);
+  Value totals = g.allocateTuples(types, warps);
   g.when(lanes.number.eq(0), [&] { g.storeTuple(packed, totals, warp); });
   g.barrier();
   Partial each =
       Partial::unpack(g.loadTuple(totals, lanes.number % warps, types));
 
   Int present = g.ballot((lanes.number < warps) & each.exists);
-  Int count = g(math::CtPopOp::create(g, present));
-  Values scanned = scanFirstLanes(g, combiner, each.fields, lanes.number, count,
-                                  g.i32(warps));
+  Int count = present.countOnes();
+  Team first = *this;
+  first.lanes.count = g.i32(warps);
+  Values scanned = first.scanLanes(combiner, each.fields, count);
   Int earlier = warp.min(count);
   return {.before = {earlier > 0, g.shuffle(scanned, earlier - 1)},
           .all = {count > 0, g.shuffle(scanned, count - 1)}};
+}
+
+/// A column has too few lanes to scan with, so each thread goes through all.
+Team::WarpTotals Team::scanWarpsOfColumn(const Combiner &combiner,
+                                         const Partial &own) const {
+  Values packed = own.pack();
+  TypeRange types = ValueRange(packed).getTypes();
+  Value totals = g.allocateTuples(types, g.variant.threads);
+  g.storeTuple(packed, totals, g.getThread());
+  g.barrier();
+
+  WarpTotals sums{combiner.getNothing(), combiner.getNothing()};
+  for (int other : llvm::seq(warps)) {
+    Values before = sums.before.pack();
+    sums.before =
+        Partial::unpack(g.select(warp.eq(other), sums.all.pack(), before));
+    Values each = g.loadTuple(totals, g.getLane() + other * kWarpSize, types);
+    sums.all = combiner.merge(sums.all, Partial::unpack(each));
+  }
+  return sums;
 }

@@ -7,8 +7,8 @@
 
 namespace mlir::accel {
 
-/// Some lanes of one warp, or all the warps of a block. It takes a tile at a
-/// time, which is a stretch for each of its warps.
+/// Some or all of the lanes of one warp, or of each warp of a block. It takes a
+/// tile at a time, which is a stretch for each of its warps.
 ///
 /// A collective takes the tuples of the first `count` lanes or warps, keeps
 /// their order, and never runs the combiner on the others.
@@ -17,10 +17,16 @@ struct Team {
   /// repeat another's, and must not write.
   static Team ofLanes(Gpu &g, Int count, Value hasOwnRow);
   static Team ofBlock(Gpu &g);
+  /// One of the 2^`bits` teams of a block, whose lanes alternate in each warp.
+  static Team ofColumn(Gpu &g, Int bits, Value hasOwnRow);
 
   Int getStretchSize() const { return lanes.getStretchSize().toIndex(); }
   Int getTileSize() const { return getStretchSize() * warps; }
   Int isLeader() const;
+  /// The caller's share of a tile.
+  Batch getBatch(Int tileBegin, Int end) const {
+    return {g, lanes, tileBegin + warp.toIndex() * getStretchSize(), end};
+  }
 
   /// The tuple of the team's lane `source`.
   Values readLane(ValueRange tuple, Int source) const;
@@ -42,6 +48,16 @@ struct Team {
   int warps;
   Int warp;
   Value hasOwnRow;
+  /// Null unless it is a column's.
+  Int columnBits;
+
+private:
+  /// How far apart lanes of the team are in the warp.
+  Int spread(Int distance) const {
+    return columnBits ? distance << columnBits : distance;
+  }
+  WarpTotals scanWarpsOfColumn(const Combiner &combiner,
+                               const Partial &own) const;
 };
 
 } // namespace mlir::accel

@@ -16,37 +16,38 @@
 
 #include "TileTree.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
-
 using namespace mlir;
 using namespace mlir::accel;
 
 constexpr int64_t kReady = int64_t{1} << 32;
 
-Int TileTree::getBytes(Int tiles, TypeRange fields) {
-  return tiles * (Gpu::countWords(fields) * 2 * 8);
+Int accel::drawTicket(Gpu &g, Value counter, Int tiles) {
+  auto draw = [&] {
+    return g.broadcast(g.getI32Type(), [&]() -> Values {
+      return {g.modifyAtomic(LLVM::AtomicBinOp::add, counter, g.i32(1))};
+    });
+  };
+  Value own = g.getBlockNumber().toI32();
+  return g(g.choose(tiles > 1, draw, own)[0]).toIndex();
 }
 
-Value TileTree::locate(Int level, Int node) {
-  Int all = tiles * 2;
-  Int position = all - (all >> level.toIndex()) + node.toIndex();
-  return g.advance(memory, g.getI64Type(),
-                   position * Gpu::countWords(combiner.getFields()));
+int64_t accel::getNodeBytes(TypeRange fields) {
+  return Gpu::countWords(fields) * 8;
 }
 
-void TileTree::publish(Int level, Int node, ValueRange total) {
-  Value place = locate(level, node);
+void accel::publish(Gpu &g, Value nodes, Int node, ValueRange total) {
+  Value place = g.advanceBytes(nodes, node * getNodeBytes(total.getTypes()));
   for (auto [number, word] : llvm::enumerate(g.toWords(total))) {
     Value flagged = g(word).toI64() | kReady;
     g.storeAtomic(flagged, g.advance(place, g.getI64Type(), number));
   }
 }
 
-Values TileTree::await(Int level, Int node, Value isWanted) {
-  TypeRange fields = combiner.getFields();
+Values accel::await(Gpu &g, Value nodes, Int node, TypeRange fields,
+                    Value isWanted) {
   Values blank(Gpu::countWords(fields), g.i32(0));
   auto poll = [&] {
-    Value place = locate(level, node);
+    Value place = g.advanceBytes(nodes, node * getNodeBytes(fields));
     return g.repeat(blank, [&](ValueRange) {
       Values words;
       Int flags = g.i64(kReady);
@@ -62,6 +63,16 @@ Values TileTree::await(Int level, Int node, Value isWanted) {
     });
   };
   return g.fromWords(g.choose(isWanted, poll, blank), fields);
+}
+
+Int TileTree::getBytes(Int tiles, TypeRange fields) {
+  return tiles * (2 * getNodeBytes(fields));
+}
+
+Int TileTree::locate(Int level, Int node) {
+  Int all = tiles * 2;
+  Int first = all - (all >> level.toIndex());
+  return first + node.toIndex();
 }
 
 /// The total of the earlier siblings on one level, if there are any.
@@ -80,24 +91,26 @@ Values TileTree::foldSiblings(Int level, Int tile, ValueRange total) {
   isOwnLeaf = isOwnLeaf & lane.eq(digit);
   Int isWanted = ~isOwnLeaf;
   isWanted = isWanted & (lane < count);
-  Values sibling = await(level, node - digit + lane, isWanted);
+  Values sibling = await(g, memory, locate(level, node - digit + lane),
+                         combiner.getFields(), isWanted);
   Values scanned =
       block.scanLanes(combiner, g.select(isOwnLeaf, total, sibling), count);
-  g.when(closesGroup & lane.eq(digit),
-         [&] { publish(level + 1, node / radix, scanned); });
+  g.when(closesGroup & lane.eq(digit), [&] {
+    Int parent = node / radix;
+    publish(g, memory, locate(level + 1, parent), scanned);
+  });
   return g.shuffle(scanned, digit - 1);
 }
 
 Partial TileTree::exchange(Int tile, ValueRange total) {
   int bits = g.tuning.scanRadixBits;
   TypeRange fields = combiner.getFields();
-  Int zeros = g(math::CountLeadingZerosOp::create(g, tile));
-  Int levels = (g.i32(32) - zeros).ceilDiv(bits);
-  Value groups = g.allocateShared(fields, llvm::divideCeil(32, bits));
+  Int levels = (tile + 1).ceilLog2().ceilDiv(bits);
+  Value groups = g.allocateTuples(fields, llvm::divideCeil(32, bits));
 
   Int hasReaders = tiles > 1;
   g.when(block.isLeader() & hasReaders,
-         [&] { publish(g.i32(0), tile, total); });
+         [&] { publish(g, memory, tile.toIndex(), total); });
   g.loop(block.warp, levels, block.warps, [&](Int level) {
     Values group = foldSiblings(level, tile, total);
     g.when(block.lanes.number.eq(0),

@@ -3,9 +3,20 @@
 #ifndef ACC_LIB_CONVERSION_ACCTOGPU_TILETREE_H
 #define ACC_LIB_CONVERSION_ACCTOGPU_TILETREE_H
 
-#include "Team.h"
+#include "Share.h"
 
 namespace mlir::accel {
+
+/// A tile may only wait for blocks that have started, and they start in any
+/// order. So if there are several tiles, a block draws its number from a
+/// counter of `kTicketBytes` zeros.
+Int drawTicket(Gpu &g, Value counter, Int tiles);
+inline constexpr int64_t kTicketBytes = 8;
+
+/// A node is a total for other blocks, in an array that starts as zeros.
+int64_t getNodeBytes(TypeRange fields);
+void publish(Gpu &g, Value nodes, Int node, ValueRange total);
+Values await(Gpu &g, Value nodes, Int node, TypeRange fields, Value isWanted);
 
 /// The totals of one row's tiles, and of aligned groups of them.
 class TileTree {
@@ -22,9 +33,7 @@ public:
   Partial exchange(Int tile, ValueRange total);
 
 private:
-  Value locate(Int level, Int node);
-  void publish(Int level, Int node, ValueRange total);
-  Values await(Int level, Int node, Value isWanted);
+  Int locate(Int level, Int node);
   Values foldSiblings(Int level, Int tile, ValueRange total);
 
   Gpu &g;
@@ -33,6 +42,11 @@ private:
   Value memory;
   Int tiles;
 };
+
+/// The same for the tiles of a group of columns.
+Int getColumnTreeBytes(Int tiles, TypeRange fields);
+Partial exchangeInColumn(const Share &share, const Combiner &combiner,
+                         Value nodes, ValueRange total);
 
 } // namespace mlir::accel
 

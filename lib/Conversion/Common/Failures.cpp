@@ -4,15 +4,18 @@
 
 #include "AccDialect/Runtime/Abi.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Interfaces/CastInterfaces.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
 using namespace mlir::accel;
 
 constexpr StringLiteral kInterruptible = "interruptible";
 
-/// A short counted loop may as well finish, and is then free to unroll.
+/// A counted loop of so many turns may as well finish.
+constexpr int64_t kShort = 256;
+
 static bool mayRunLong(Operation *op) {
-  constexpr uint64_t kShort = 256;
   auto counted = dyn_cast<scf::ForOp>(op);
   if (!counted)
     return isa<scf::WhileOp>(op);
@@ -31,35 +34,54 @@ bool accel::prepareForFailures(KernelOp kernel) {
 }
 
 FailureState::FailureState(MemoryEmitter &e, KernelOp kernel, Value record)
-    : e(e), record(record), site(e.allocateOnStack(e.getI32Type())) {
+    : e(e), record(record), clean(e.allocateOnStack(e.getI1Type())),
+      site(e.allocateOnStack(e.getI32Type())) {
   static_assert(offsetof(rt::FailureRecord, claimed) == 0);
-  for (Value &value : values)
+  for (Value &value : values) {
     value = e.allocateOnStack(e.getIndexType());
-  WalkResult loops = kernel.walk([](Operation *op) {
-    return op->hasAttr(kInterruptible) ? WalkResult::interrupt()
-                                       : WalkResult::advance();
-  });
-  Int initial = e.i32(0);
-  if (loops.wasInterrupted())
-    initial = initial - e.loadAtomic(e.getI32Type(), record);
-  e.store(initial, site);
+    e.store(e.index(0), value);
+  }
+  e.store(e.i32(0), site);
+  bool hasLoops =
+      holds(kernel, [](Operation *op) { return op->hasAttr(kInterruptible); });
+  e.store(hasLoops ? e(e.loadAtomic(e.getI32Type(), record)).eq(0)
+                   : e.boolean(true),
+          clean);
 }
 
-Int FailureState::isClean() { return e(e.load(e.getI32Type(), site)).eq(0); }
+/// Whether a value is a parameter of the function, and is known at its end.
+static bool isParameter(Value value) {
+  if (!isa<FunctionOpInterface>(value.getParentBlock()->getParentOp()))
+    return false;
+  Operation *op = value.getDefiningOp();
+  return !op || (isa<CastOpInterface>(op) && isParameter(op->getOperand(0)));
+}
 
+/// A GPU notes each check until one fails, which takes no branch and leaves it
+/// free to issue many loads together. A CPU predicts the branch.
 void FailureState::lowerGuard(GuardOp guard, Tables &tables) {
   int32_t number =
-      tables.addSite(guard.getLoc(), guard.getFault(), guard.getMessage());
+      tables.addSite(guard.getLoc(), guard.getFault(), guard.getMessage()) + 1;
+  Int holds = e(guard.getCondition());
+  auto note = [&] {
+    Int wasClean = isClean();
+    auto update = [&](Value variable, Value value) {
+      e.store(wasClean.select(value, e.load(value.getType(), variable)),
+              variable);
+    };
+    update(site, e.i32(number));
+    for (auto [position, value] : llvm::enumerate(guard.getValues()))
+      if (isParameter(value))
+        fixed.push_back({number, position, value});
+      else
+        update(values[position], value);
+    e.store(wasClean & holds, clean);
+  };
+  e.when(e.predictsBranches() ? ~holds : e.boolean(true), note);
   guard->replaceAllUsesWith(e.choose(
-      guard.getCondition(), [&] { return e.apply(guard.getBody(), {}); },
-      [&] {
-        e.when(isClean(), [&] {
-          e.store(e.i32(number + 1), site);
-          for (auto [value, place] : llvm::zip(guard.getValues(), values))
-            e.store(value, place);
-        });
-        return e.zeros(guard.getResultTypes());
-      }));
+      e.predictsBranches() ? holds : isClean(),
+      [&] { return e.apply(guard.getBody(), {}); },
+      [&] { return e.zeros(guard.getResultTypes()); }));
   guard.erase();
 }
 
@@ -81,8 +103,20 @@ void FailureState::makeInterruptible(Operation *loop) {
         return isClean() & goesOn;
       },
       [&](ValueRange state) {
-        Values next = e.apply(counted.getRegion(), state);
-        return join(e(state[0]) + counted.getStep(), next);
+        Int counter = e(state[0]);
+        if (!isOneInteger(counted.getStep()) || !counter.getType().isIndex()) {
+          Values next = e.apply(counted.getRegion(), state);
+          return join(counter + counted.getStep(), next);
+        }
+        // Short pieces run to their end, and so can unroll.
+        Int left = e(counted.getUpperBound()) - counter;
+        Int turns = left.below(kShort).select(left, kShort);
+        Values next = e.loop(e.index(0), turns, 1, state.drop_front(),
+                             [&](Int turn, ValueRange now) {
+                               return e.apply(counted.getRegion(),
+                                              join(counter + turn, now));
+                             });
+        return join(counter + turns, next);
       });
   loop->replaceAllUsesWith(ArrayRef(last).drop_front());
   loop->erase();
@@ -90,7 +124,11 @@ void FailureState::makeInterruptible(Operation *loop) {
 
 void FailureState::report() {
   Int failed = e(e.load(e.getI32Type(), site));
-  e.when(failed > 0, [&] {
+  Int hasFailed = ~isClean();
+  e.when(hasFailed & (failed > 0), [&] {
+    for (const Fixed &each : fixed)
+      e.when(failed.eq(each.site),
+             [&] { e.store(each.value, values[each.position]); });
     Value unclaimed = e.i32(0);
     Value isFirst = e.compareAndSwap(record, unclaimed, e.i32(1))[0];
     e.when(isFirst, [&] {

@@ -2,8 +2,9 @@
 //
 // A thread that fails a check must not trap, which would spoil the context, nor
 // return, as others may wait for it. It notes its first failure in registers,
-// goes on with zeros, and reports when it is done. It leaves the user's loops,
-// which might never end on those zeros; so do the threads of later kernels.
+// takes zeros from all guards after it, and reports when it is done. It leaves
+// the user's loops, which might never end on those zeros; so do the threads of
+// later kernels.
 //
 //===----------------------------------------------------------------------===//
 
@@ -28,16 +29,25 @@ public:
   void lowerAndReport(Block &body, Tables &tables);
 
 private:
-  Int isClean();
+  Int isClean() { return e(e.load(e.getI1Type(), clean)); }
   void lowerGuard(GuardOp guard, Tables &tables);
   void makeInterruptible(Operation *loop);
   void report();
 
   MemoryEmitter &e;
   Value record;
-  /// Holds 0, the site plus one, or -1 for a failure in another thread.
-  Value site;
+  /// Variables. The site is 0 or one more than its number, and counts only once
+  /// the thread is not clean.
+  Value clean, site;
   std::array<Value, 2> values;
+
+  /// A value of a site that is a parameter, and so is not noted at each check.
+  struct Fixed {
+    int32_t site;
+    size_t position;
+    Value value;
+  };
+  SmallVector<Fixed> fixed;
 };
 
 } // namespace mlir::accel

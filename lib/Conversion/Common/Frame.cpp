@@ -26,7 +26,7 @@ KernelInterface::KernelInterface(Host &h, KernelOp kernel,
     slots.push_back(h.getData(destination));
 
   SetVector<Value> used;
-  used.insert(kernel.getExtents()[0]);
+  used.insert_range(kernel.getExtents());
   getUsedValuesDefinedAbove(kernel.getBody(), used);
   for (Value value : used) {
     bool isArray = isArrayType(value.getType());
@@ -55,6 +55,16 @@ void KernelInterface::open(Host &h, KernelOp kernel, ValueRange destinations,
     interface.slots.push_back(locks);
     body(interface);
   });
+}
+
+KernelInterface KernelInterface::asNarrow(Host &h) const {
+  KernelInterface narrow = *this;
+  auto &places = narrow.reciprocalSlots.emplace();
+  for (Value divisor : getDivisors(kernel)) {
+    places.emplace_back(divisor, narrow.slots.size());
+    narrow.slots.push_back(computeReciprocal(h, divisor));
+  }
+  return narrow;
 }
 
 Int KernelInterface::getLength(Host &h, Value out) const {
@@ -136,42 +146,8 @@ static Values receive(MemoryEmitter &e, ValueRange parameters,
   return values;
 }
 
-Value accel::lowerLinearize(Emitter &e, LinearizeOp op) {
-  Int offset = e.index(0);
-  for (auto [index, extent] : llvm::zip(op.getIndices(), op.getExtents()))
-    offset = offset * extent + index;
-  return offset;
-}
-
-static Values lowerDelinearize(Emitter &e, DelinearizeOp op) {
-  Values indices(op.getNumResults());
-  Int rest = e(op.getOffset());
-  for (size_t axis = indices.size(); axis-- > 1;) {
-    Value extent = op.getExtents()[axis];
-    Int quotient = rest / extent;
-    indices[axis] = rest - quotient * extent;
-    rest = quotient;
-  }
-  if (!indices.empty())
-    indices[0] = rest;
-  return indices;
-}
-
-/// For a thread that fetches alone.
-static Values lowerFetch(MemoryEmitter &e, FetchOp op) {
-  Values locals;
-  for (Type field : getYielded(op.getBody()).getTypes())
-    locals.push_back(e.allocateOnStack(field, op.getSize()));
-  Int begin = e(op.getBegin());
-  e.loop(begin, (begin + op.getSize()).min(op.getEnd()), 1, [&](Int position) {
-    for (auto [field, local] :
-         llvm::zip(e.apply(op.getBody(), position), locals))
-      e.store(field, e.advance(local, field.getType(), position - begin));
-  });
-  return locals;
-}
-
-static void lowerAccess(MemoryEmitter &e, Operation *op, Value locks) {
+static void lowerAccess(MemoryEmitter &e, Operation *op, Value locks,
+                        const Reciprocals *reciprocals) {
   e.setInsertionPoint(op);
   e.setLoc(op->getLoc());
   std::optional<Values> results =
@@ -193,14 +169,9 @@ static void lowerAccess(MemoryEmitter &e, Operation *op, Value locks) {
             lowerUpdate(e, update, locks);
             return Values();
           })
-          .Case([&](LinearizeOp linearize) {
-            return Values{lowerLinearize(e, linearize)};
-          })
-          .Case([&](FetchOp fetch) { return lowerFetch(e, fetch); })
-          .Case([&](DelinearizeOp split) { return lowerDelinearize(e, split); })
           .Default([&](Operation *) -> std::optional<Values> {
             if (!isStage(op))
-              return std::nullopt;
+              return lowerIndexOp(e, op, reciprocals);
             return runSequentially(e, op, IRMapping());
           });
   if (results) {
@@ -224,11 +195,6 @@ void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
     frame.scope.map(source, e.view(value, source.getType()));
   for (Operation *constant : constants)
     e.clone(*constant, frame.scope);
-  for (auto local : frame.kernel.getOps<LocalOp>()) {
-    Value memory =
-        e.allocateLocal(local.getType().getElementType(), local.getSize());
-    frame.scope.map(local.getResult(), e.view(memory, local.getType()));
-  }
   frame.rows = e(frame.lookup(frame.kernel.getExtents()[0]));
 
   std::optional<FailureState> failures;
@@ -236,9 +202,16 @@ void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
     failures.emplace(e, kernel, values[*recordSlot]);
   skeleton(frame);
 
+  Reciprocals reciprocals;
+  if (reciprocalSlots)
+    for (auto [divisor, slot] : *reciprocalSlots)
+      reciprocals[frame.lookup(divisor)] = values[slot];
+  cancelOffsets(body);
   // Inner ops come first, so what an op copies from its regions is lowered.
   Value locks = locksSlot ? values[*locksSlot] : Value();
-  body.walk([&](Operation *op) { lowerAccess(e, op, locks); });
+  body.walk([&](Operation *op) {
+    lowerAccess(e, op, locks, reciprocalSlots ? &reciprocals : nullptr);
+  });
   e.setInsertionPointToEnd(&body);
   if (failures)
     failures->lowerAndReport(body, program.tables);

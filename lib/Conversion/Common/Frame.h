@@ -4,6 +4,7 @@
 #define ACC_LIB_CONVERSION_COMMON_FRAME_H
 
 #include "Host.h"
+#include "Offsets.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
@@ -23,12 +24,20 @@ struct Frame {
 
 /// What the host passes to a kernel's device functions, a slot each: the
 /// destinations, the values that the kernel uses, the failure record and the
-/// locks if it needs them, and last what a skeleton adds.
+/// locks if it needs them, reciprocals if it is narrow, and last what a
+/// skeleton adds.
 class KernelInterface {
 public:
   /// Runs `body`, in which the host can launch the kernel.
   static void open(Host &h, KernelOp kernel, ValueRange destinations,
                    function_ref<void(const KernelInterface &)> body);
+
+  /// Whether the kernel's offsets fit in 32 bits, and an interface to the
+  /// variants that take them to.
+  Int canBeNarrow(Host &h) const {
+    return markNarrow(h, kernel, program.tuning.narrowElements);
+  }
+  KernelInterface asNarrow(Host &h) const;
 
   Values getSlots(ValueRange extras) const { return join(slots, extras); }
 
@@ -61,9 +70,9 @@ private:
   Values slots;
   SmallVector<Operation *> constants;
   std::optional<size_t> recordSlot, locksSlot;
+  /// If it is narrow: the slot of each divisor's reciprocal.
+  std::optional<SmallVector<std::pair<Value, size_t>>> reciprocalSlots;
 };
-
-Value lowerLinearize(Emitter &e, LinearizeOp op);
 
 /// Defines `void name(const Slot *slots, extra…)`, which calls `callee` with
 /// its leading arguments taken from the slots.

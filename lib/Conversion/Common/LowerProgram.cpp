@@ -137,7 +137,8 @@ std::optional<Values> FunctionLowering::lower(Host &h, Operation *op) {
       .Case([&](KernelOp kernel) { return lowerKernel(h, kernel, backEnd); })
       .Case([&](GuardOp guard) { return lowerGuard(h, guard); })
       .Case([&](ReadOp read) { return Values{lowerRead(h, read)}; })
-      .Case([&](LinearizeOp each) { return Values{lowerLinearize(h, each)}; })
+      .Case<LinearizeOp, DelinearizeOp, NeighbourOp>(
+          [&](Operation *) { return lowerIndexOp(h, op); })
       .Case([&](CallRoutineOp call) { return lowerRoutine(h, call); })
       .Case([&](tensor::CastOp cast) {
         return Values{h.getPointer(cast.getSource())};

@@ -1,5 +1,7 @@
 //===- LowerToLLVM.cpp - Host and device code to the LLVM dialect ---------===//
 
+#include "../AccToGPU/InlinePtx.h"
+
 #include "AccDialect/Conversion/Passes.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -90,6 +92,7 @@ static LogicalResult lowerDeviceCode(ModuleOp module) {
       llvm::to_vector_of<Operation *>(module.getOps<gpu::GPUModuleOp>());
   if (kernels.empty())
     return success();
+  llvm::for_each(kernels, useInlinePtx);
   MLIRContext *context = module.getContext();
   LLVMTypeConverter converter(context);
   configureGpuToNVVMTypeConverter(converter);

@@ -59,6 +59,10 @@ void MemoryEmitter::store(Value element, Value pointer) {
   LLVM::StoreOp::create(*this, toStorage(element), pointer);
 }
 
+void MemoryEmitter::prefetch(Value pointer) {
+  LLVM::Prefetch::create(*this, pointer, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+}
+
 int64_t MemoryEmitter::getAlignment(Type element, int count) {
   return std::min(count * getStorageSize(element), kWidestAccess);
 }
@@ -69,6 +73,8 @@ Values MemoryEmitter::loadVector(Type element, int count, Value pointer) {
   Value vector = LLVM::LoadOp::create(
       *this, VectorType::get(count, getStorageType(element)), pointer,
       getAlignment(element, count));
+  // Keeps LLVM from taking the load apart, and merging it with unaligned ones.
+  vector = LLVM::FreezeOp::create(*this, vector);
   Values elements;
   for (int position : llvm::seq(count))
     elements.push_back(fromStorage(
@@ -105,7 +111,7 @@ Value MemoryEmitter::loadAtomic(Type element, Value pointer) {
   Value bits = LLVM::LoadOp::create(
       *this, getStorageBits(element), pointer, getStorageSize(element),
       /*isVolatile=*/false, /*isNonTemporal=*/false, /*isInvariant=*/false,
-      /*isInvariantGroup=*/false, kRelaxed, getDeviceScope());
+      /*isInvariantGroup=*/false, kRelaxed, atomicScope);
   return fromBits(bits, element);
 }
 
@@ -114,13 +120,13 @@ void MemoryEmitter::storeAtomic(Value element, Value pointer) {
   LLVM::StoreOp::create(*this, toBits(element).to(getStorageBits(type)),
                         pointer, getStorageSize(type), /*isVolatile=*/false,
                         /*isNonTemporal=*/false, /*isInvariantGroup=*/false,
-                        kRelaxed, getDeviceScope());
+                        kRelaxed, atomicScope);
 }
 
 Value MemoryEmitter::modifyAtomic(LLVM::AtomicBinOp kind, Value pointer,
                                   Value operand) {
   Value old = LLVM::AtomicRMWOp::create(
-      *this, kind, pointer, toStorage(operand), kRelaxed, getDeviceScope());
+      *this, kind, pointer, toStorage(operand), kRelaxed, atomicScope);
   return fromStorage(old, operand.getType());
 }
 
@@ -130,7 +136,7 @@ Values MemoryEmitter::compareAndSwap(Value pointer, Value expected,
   Value from = toBits(expected).to(getStorageBits(element));
   Value to = toBits(desired).to(getStorageBits(element));
   Value pair = LLVM::AtomicCmpXchgOp::create(*this, pointer, from, to, kRelaxed,
-                                             kRelaxed, getDeviceScope());
+                                             kRelaxed, atomicScope);
   auto extract = [&](int64_t field) -> Value {
     return LLVM::ExtractValueOp::create(*this, pair, field);
   };
@@ -139,5 +145,5 @@ Values MemoryEmitter::compareAndSwap(Value pointer, Value expected,
 
 void MemoryEmitter::fence(bool forHost) {
   LLVM::FenceOp::create(*this, LLVM::AtomicOrdering::acq_rel,
-                        forHost ? StringRef() : getDeviceScope());
+                        forHost ? StringRef() : atomicScope);
 }

@@ -29,6 +29,8 @@ public:
 
   Value load(Type element, Value pointer);
   void store(Value element, Value pointer);
+  /// Asks the cache for what is at an address, which need not be valid.
+  void prefetch(Value pointer);
   /// One access to `count` adjacent elements, at `getAlignment`.
   Values loadVector(Type element, int count, Value pointer);
   void storeVector(ValueRange elements, Value pointer);
@@ -37,12 +39,7 @@ public:
   /// Memory for `count` elements in the frame of the function being emitted.
   Value allocateOnStack(Type element, int64_t count = 1);
 
-  /// Memory that the threads of one row share.
-  virtual Value allocateLocal(Type element, int64_t count) {
-    return allocateOnStack(element, count);
-  }
-
-  // Atomics are relaxed, and seen by all threads of the device.
+  // Atomics are relaxed, and seen by all threads of `atomicScope`.
   Value loadAtomic(Type element, Value pointer);
   void storeAtomic(Value element, Value pointer);
   Value modifyAtomic(LLVM::AtomicBinOp kind, Value pointer, Value operand);
@@ -54,11 +51,11 @@ public:
 
   /// Gives way to other threads in a loop that waits for one.
   virtual void pause(Value nanoseconds) {}
+  virtual bool predictsBranches() const { return true; }
   virtual ~MemoryEmitter() = default;
 
-protected:
-  /// LLVM's name for all threads of the device.
-  virtual StringRef getDeviceScope() const { return {}; }
+  /// One of LLVM's names for a set of threads, or empty for all.
+  StringRef atomicScope;
 
 private:
   Type getStorageType(Type element);

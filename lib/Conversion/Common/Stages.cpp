@@ -12,24 +12,15 @@ using namespace mlir::accel;
 //===----------------------------------------------------------------------===//
 
 Combiner::Combiner(Emitter &e, Region &region, const IRMapping &scope)
-    : e(&e), region(&region), scope(&scope),
-      isSpeculated(isSafeToSpeculate(region)) {}
+    : Combiner(
+          e, getYielded(region).getTypes(),
+          [&e, &region, &scope](ValueRange left, ValueRange right) {
+            return e.apply(region, join(left, right), scope);
+          },
+          isSafeToSpeculate(region)) {}
 
 Partial Combiner::getNothing() const {
   return {e->boolean(false), e->zeros(getFields())};
-}
-
-Partial Combiner::getInit(Operation *stage) const {
-  ValueRange init = stage->getOperands().drop_front();
-  if (init.empty())
-    return getNothing();
-  return {e->boolean(true), llvm::map_to_vector(init, [&](Value value) {
-            return scope->lookupOrDefault(value);
-          })};
-}
-
-Values Combiner::operator()(ValueRange left, ValueRange right) const {
-  return e->apply(*region, join(left, right), *scope);
 }
 
 Values Combiner::applyIf(Value condition, ValueRange left, ValueRange right,
@@ -50,12 +41,13 @@ Partial Combiner::merge(const Partial &left, const Partial &right) const {
 // Rows
 //===----------------------------------------------------------------------===//
 
-bool accel::writesArrays(Operation *op) {
-  WalkResult result = op->walk([](Operation *nested) {
-    return isa<WriteOp, UpdateOp>(nested) ? WalkResult::interrupt()
-                                          : WalkResult::advance();
-  });
-  return result.wasInterrupted();
+Partial accel::getInit(Emitter &e, Operation *stage, const IRMapping &scope) {
+  ValueRange init = stage->getOperands().drop_front();
+  if (init.empty())
+    return Combiner(e, stage->getRegion(1), scope).getNothing();
+  return {e.boolean(true), llvm::map_to_vector(init, [&](Value value) {
+            return scope.lookupOrDefault(value);
+          })};
 }
 
 Values accel::cloneWritingIf(Emitter &e, Operation &op, IRMapping &scope,
@@ -73,6 +65,23 @@ Values accel::cloneWritingIf(Emitter &e, Operation &op, IRMapping &scope,
   return results;
 }
 
+Values accel::cloneInInterior(Emitter &e, Operation &op, IRMapping &scope,
+                              Value mayWrite,
+                              function_ref<bool(NeighbourOp)> isInside) {
+  cloneWritingIf(e, op, scope, mayWrite);
+  op.walk([&](NeighbourOp original) {
+    if (!isInside(original))
+      return;
+    auto copy = scope.lookup(original.getResult()).getDefiningOp<NeighbourOp>();
+    Emitter before(copy);
+    Value moved = before(copy.getIndex()) + copy.getDistance();
+    copy.replaceAllUsesWith(moved);
+    scope.map(original.getResult(), moved);
+  });
+  return llvm::map_to_vector(
+      op.getResults(), [&](Value result) { return scope.lookup(result); });
+}
+
 Row::Row(Emitter &e, Region &body, IRMapping scope, Value number)
     : scope(std::move(scope)), e(e), next(&body.front().front()) {
   this->scope.map(body.getArgument(0), number);
@@ -81,11 +90,11 @@ Row::Row(Emitter &e, Region &body, IRMapping scope, Value number)
 Operation *Row::advance(Value isLeader) {
   while (!isa<YieldOp>(next)) {
     Operation *op = std::exchange(next, next->getNextNode());
-    if (isSharedStage(op))
+    if (isSharedStage(op) || isa<SegmentsOp>(op))
       return op;
     if (op->getNumResults() == 0)
       e.when(isLeader, [&] { e.clone(*op, scope); });
-    else if (!isa<LocalOp>(op))
+    else
       cloneWritingIf(e, *op, scope, isLeader);
   }
   return nullptr;
@@ -105,31 +114,36 @@ Region *accel::getReducer(Operation *stage) {
   return scan && scan.isReducing() ? &scan.getReducer() : nullptr;
 }
 
+RangeTotals accel::runStep(Emitter &e, Operation *stage, const IRMapping &scope,
+                           Value position, const Partial &before, bool writes) {
+  Values read = e.apply(stage->getRegion(0), position, scope);
+  ArrayRef<Value> element = ArrayRef(read).take_front(before.fields.size());
+  Values after = Combiner(e, stage->getRegion(1), scope)
+                     .applyIf(before.exists, before.fields, element, element);
+  Values written;
+  if (auto scan = dyn_cast<ScanStageOp>(stage); scan && writes)
+    written = e.apply(scan.getWriter(),
+                      join(position, before.fields, after,
+                           ArrayRef(read).drop_front(element.size())),
+                      scope);
+  return {{e.boolean(true), after}, written};
+}
+
 RangeTotals accel::runRange(Emitter &e, Operation *stage,
                             const IRMapping &scope, Value begin, Value end,
                             const Partial &carry, bool writes) {
-  Combiner combiner(e, stage->getRegion(1), scope);
   Region *reducer = writes ? getReducer(stage) : nullptr;
   size_t count = carry.fields.size();
 
   auto step = [&](Int position, ValueRange state) {
-    ValueRange before = state.take_front(count);
     Int isLater = position.ne(begin);
-    Values read = e.apply(stage->getRegion(0), position, scope);
-    ArrayRef<Value> element = ArrayRef(read).take_front(count);
-    Values after =
-        combiner.applyIf(isLater | carry.exists, before, element, element);
-    Values written;
-    if (auto scan = dyn_cast<ScanStageOp>(stage); scan && writes)
-      written = e.apply(
-          scan.getWriter(),
-          join(position, before, after, ArrayRef(read).drop_front(count)),
-          scope);
+    Partial before{isLater | carry.exists, state.take_front(count)};
+    auto [after, written] = runStep(e, stage, scope, position, before, writes);
     if (reducer)
       written =
           Combiner(e, *reducer, scope)
               .applyIf(isLater, state.drop_front(count), written, written);
-    return join(after, written);
+    return join(after.fields, written);
   };
   Values blank = reducer ? e.zeros(stage->getResultTypes()) : Values();
   Values last = e.loop(begin, end, 1, join(carry.fields, blank), step);
@@ -148,7 +162,7 @@ Values accel::runSequentially(Emitter &e, Operation *stage,
     });
     return {};
   }
-  Partial init = Combiner(e, stage->getRegion(1), scope).getInit(stage);
+  Partial init = getInit(e, stage, scope);
   RangeTotals totals =
       runRange(e, stage, scope, begin, end, init, /*writes=*/true);
   Values results = getReducer(stage) ? totals.reduced : totals.total.fields;

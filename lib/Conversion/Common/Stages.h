@@ -24,16 +24,19 @@ struct Partial {
 /// real elements.
 class Combiner {
 public:
+  using Function = std::function<Values(ValueRange left, ValueRange right)>;
   Combiner(Emitter &e, Region &region, const IRMapping &scope);
+  Combiner(Emitter &e, TypeRange fields, Function function, bool isHarmless)
+      : e(&e), fields(fields), function(std::move(function)),
+        isSpeculated(isHarmless) {}
 
-  TypeRange getFields() const { return getYielded(*region).getTypes(); }
+  TypeRange getFields() const { return fields; }
   /// Whether running it on garbage does nothing but give garbage.
   bool isHarmless() const { return isSpeculated; }
   Partial getNothing() const;
-  /// The `init` of a stage, which is nothing if it has none.
-  Partial getInit(Operation *stage) const;
-
-  Values operator()(ValueRange left, ValueRange right) const;
+  Values operator()(ValueRange left, ValueRange right) const {
+    return function(left, right);
+  }
   /// `left ⊕ right` if the condition holds, else `otherwise`.
   Values applyIf(Value condition, ValueRange left, ValueRange right,
                  ValueRange otherwise) const;
@@ -41,18 +44,24 @@ public:
 
 private:
   Emitter *e;
-  Region *region;
-  const IRMapping *scope;
+  SmallVector<Type> fields;
+  Function function;
   /// Whether to run it regardless, and pick the result with a select.
   bool isSpeculated;
 };
 
-/// Whether `op` is or holds a write or an update.
-bool writesArrays(Operation *op);
-/// Copies an op such that it does those only if the condition holds. Returns
-/// its results.
+/// The `init` of a stage, which is nothing if it has none.
+Partial getInit(Emitter &e, Operation *stage, const IRMapping &scope);
+
+/// Copies an op such that it writes and updates only if the condition holds.
+/// Returns its results.
 Values cloneWritingIf(Emitter &e, Operation &op, IRMapping &scope,
                       Value condition);
+
+/// The same, given which of its `acc.neighbour`s are known to meet no edge.
+Values cloneInInterior(Emitter &e, Operation &op, IRMapping &scope,
+                       Value mayWrite,
+                       function_ref<bool(NeighbourOp)> isInside);
 
 /// Emits a kernel's body for one row, in pieces between its shared stages.
 class Row {
@@ -62,7 +71,8 @@ public:
   /// Or the body of a loop stage, for one turn.
   Row(Emitter &e, Region &body, IRMapping scope, Value number);
 
-  /// Emits ops up to the next shared stage and returns it, or null at the end.
+  /// Emits ops up to the next shared stage or segmented fold and returns it, or
+  /// null at the end.
   /// Several threads may run them, so they write only where `isLeader` holds.
   Operation *advance(Value isLeader);
   /// Emits all that is left for a single thread.
@@ -72,6 +82,10 @@ public:
   }
   Int getLength(Operation *stage) const {
     return {e, scope.lookupOrDefault(getStageLength(stage))};
+  }
+
+  Partial getInit(Operation *stage) const {
+    return accel::getInit(e, stage, scope);
   }
 
   IRMapping scope;
@@ -90,8 +104,10 @@ struct RangeTotals {
   Values reduced;
 };
 
-/// Runs a stage over [begin, end) in one thread. A scan's writer runs only if
-/// `writes` is set.
+/// Runs a stage at one position. A scan's writer runs only if `writes` is set.
+RangeTotals runStep(Emitter &e, Operation *stage, const IRMapping &scope,
+                    Value position, const Partial &before, bool writes);
+/// The same over [begin, end).
 RangeTotals runRange(Emitter &e, Operation *stage, const IRMapping &scope,
                      Value begin, Value end, const Partial &carry, bool writes);
 

@@ -21,9 +21,11 @@ using Kind = LLVM::AtomicBinOp;
 constexpr int kFirstPause = 32;
 constexpr int kLongestPause = 1 << 16;
 
-static std::optional<Kind> getNativeKind(UpdateOp op, unsigned field) {
-  Operation *binary = getFieldOperator(op.getCombiner(), field);
-  if (!binary || getBitWidth(op.getValues()[field].getType()) < 32)
+std::optional<Kind> accel::getNativeKind(UpdateOp op) {
+  if (op.getValues().size() != 1 || op.getCombiner().empty())
+    return std::nullopt;
+  Operation *binary = getFieldOperator(op.getCombiner(), 0);
+  if (!binary || getBitWidth(op.getValues()[0].getType()) < 32)
     return std::nullopt;
   return llvm::TypeSwitch<Operation *, std::optional<Kind>>(binary)
       .Case([](arith::AddIOp) { return Kind::add; })
@@ -39,29 +41,66 @@ static std::optional<Kind> getNativeKind(UpdateOp op, unsigned field) {
 }
 
 UpdateMethod accel::chooseUpdateMethod(UpdateOp op) {
-  auto fields = llvm::seq<unsigned>(op.getValues().size());
   if (op.getUnique())
     return UpdateMethod::Plain;
+  if (op.getValues().size() > 1)
+    return UpdateMethod::Lock;
   if (op.getCombiner().empty())
-    return fields.size() == 1 ? UpdateMethod::Plain : UpdateMethod::Lock;
-  if (llvm::all_of(fields, [&](unsigned f) { return getNativeKind(op, f); }))
-    return UpdateMethod::Native;
-  auto isIndependent = [&](unsigned field) {
-    Operation *binary = getFieldOperator(op.getCombiner(), field);
-    return binary && binary->getNumRegions() == 0;
+    return UpdateMethod::Plain;
+  return getNativeKind(op) ? UpdateMethod::Native
+                           : UpdateMethod::CompareAndSwap;
+}
+
+TypedAttr accel::getIdentity(UpdateOp op) {
+  if (op.getValues().size() != 1 || op.getCombiner().empty())
+    return {};
+  Type type = op.getValues()[0].getType();
+  Operation *binary = getFieldOperator(op.getCombiner(), 0);
+  unsigned width = getBitWidth(type);
+  if (!binary || width < 32)
+    return {};
+  Builder b(op.getContext());
+  auto real = [&](double value) {
+    return
+        [&b, type, value](Operation *) { return b.getFloatAttr(type, value); };
   };
-  if (fields.size() == 1 || llvm::all_of(fields, isIndependent))
-    return UpdateMethod::CompareAndSwap;
-  return UpdateMethod::Lock;
+  auto integer = [&](const APInt &value) {
+    return [&b, type, value](Operation *) {
+      return b.getIntegerAttr(type, value);
+    };
+  };
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  return llvm::TypeSwitch<Operation *, TypedAttr>(binary)
+      .Case<arith::AddFOp>(real(-0.0))
+      .Case<arith::MinimumFOp>(real(kInfinity))
+      .Case<arith::MaximumFOp>(real(-kInfinity))
+      .Case<arith::AddIOp, arith::OrIOp, arith::XOrIOp, arith::MaxUIOp>(
+          integer(APInt::getZero(width)))
+      .Case<arith::AndIOp, arith::MinUIOp>(integer(APInt::getAllOnes(width)))
+      .Case<arith::MinSIOp>(integer(APInt::getSignedMaxValue(width)))
+      .Case<arith::MaxSIOp>(integer(APInt::getSignedMinValue(width)))
+      .Default(TypedAttr());
+}
+
+int64_t accel::getTableEntryBytes(KernelOp kernel) {
+  if (holds<UpdateOp>(kernel, [&](UpdateOp op) {
+        return op->getParentOp() != kernel || op.getUnique() ||
+               op.getCombiner().empty();
+      }))
+    return 0;
+  int64_t words = 0;
+  for (auto op : kernel.getOps<UpdateOp>()) {
+    words += getIdentity(op) ? 0 : 1;
+    for (Type field : op.getValues().getTypes())
+      words += llvm::divideCeil(getBitWidth(field), 32);
+  }
+  return words * 4;
 }
 
 bool accel::needsLocks(KernelOp kernel) {
-  WalkResult result = kernel.walk([](UpdateOp op) {
-    return chooseUpdateMethod(op) == UpdateMethod::Lock
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+  return holds<UpdateOp>(kernel, [](UpdateOp op) {
+    return chooseUpdateMethod(op) == UpdateMethod::Lock;
   });
-  return result.wasInterrupted();
 }
 
 /// Runs `attempt` until it returns true.
@@ -73,28 +112,15 @@ static void retry(MemoryEmitter &e, function_ref<Value()> attempt) {
   });
 }
 
-static Value combineField(Emitter &e, UpdateOp op, unsigned field, Value old) {
-  Region &combiner = op.getCombiner();
-  size_t fields = op.getValues().size();
-  if (fields == 1)
-    return e.apply(combiner, {op.getValues()[0], old})[0];
-  IRMapping scope;
-  scope.map(combiner.getArgument(field), op.getValues()[field]);
-  scope.map(combiner.getArgument(fields + field), old);
-  e.clone(*getFieldOperator(combiner, field), scope);
-  return scope.lookup(getYielded(combiner)[field]);
-}
-
-static void updateField(MemoryEmitter &e, UpdateOp op, unsigned field,
-                        Value place) {
-  Value value = op.getValues()[field];
-  if (std::optional<Kind> kind = getNativeKind(op, field)) {
+static void updateField(MemoryEmitter &e, UpdateOp op, Value place) {
+  Value value = op.getValues()[0];
+  if (std::optional<Kind> kind = getNativeKind(op)) {
     e.modifyAtomic(*kind, place, value);
     return;
   }
   retry(e, [&] {
     Value old = e.loadAtomic(value.getType(), place);
-    Value next = combineField(e, op, field, old);
+    Value next = e.apply(op.getCombiner(), {value, old})[0];
     // Bits are compared, as NaN equals nothing. Most maxima change nothing.
     Int oldBits = e.toBits(old);
     Int changes = oldBits.ne(e.toBits(next));
@@ -150,8 +176,7 @@ void accel::lowerUpdate(MemoryEmitter &e, UpdateOp op, Value locks) {
       return updateLocked(e, op, places, locks);
     case UpdateMethod::Native:
     case UpdateMethod::CompareAndSwap:
-      for (auto [field, place] : llvm::enumerate(places))
-        updateField(e, op, field, place);
+      updateField(e, op, places[0]);
     }
   });
 }

@@ -13,14 +13,22 @@ namespace mlir::accel {
 enum class UpdateMethod : uint8_t {
   /// No other thread can interfere, or any one store may win.
   Plain,
-  /// Each field has an atomic instruction.
+  /// It is one field, and has an atomic instruction.
   Native,
-  /// The fields are independent; those with no instruction retry.
+  /// It is one field, and retries.
   CompareAndSwap,
   Lock,
 };
 
 UpdateMethod chooseUpdateMethod(UpdateOp op);
+/// The instruction of an update that has one.
+std::optional<LLVM::AtomicBinOp> getNativeKind(UpdateOp op);
+
+/// The identity of an update's operator, if it is known and has 32 or 64 bits.
+TypedAttr getIdentity(UpdateOp op);
+/// The bytes that a block's tables take for one element of each destination, or
+/// zero if a kernel's updates cannot go through tables.
+int64_t getTableEntryBytes(KernelOp kernel);
 
 /// Elements share locks, by the low bits of their offsets.
 inline constexpr int64_t kLockCount = 1 << 14;

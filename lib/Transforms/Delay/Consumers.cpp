@@ -2,6 +2,7 @@
 
 #include "Delayer.h"
 
+#include "AccDialect/Analysis/Operator.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -88,6 +89,29 @@ Values accel::delay(Delayer &e, ScanOp op) {
   return kernel.getResults();
 }
 
+/// Fields that do not depend on the others get an update of their own, which
+/// may then be a single instruction.
+static void updateGroup(Delayer &e, PermuteOp op, ArrayRef<unsigned> group,
+                        ValueRange values, ValueRange outs, Value offset,
+                        Value condition) {
+  auto pick = [&](ValueRange tuple) -> Values {
+    return llvm::map_to_vector(group,
+                               [&](unsigned field) { return tuple[field]; });
+  };
+  Values own = pick(values);
+  auto update =
+      UpdateOp::create(e, own, pick(outs), offset, condition, op.getUnique());
+  e.define(update.getCombiner(), ValueRange(join(own, own)).getTypes(),
+           [&](ValueRange given) {
+             Values all = e.zeros(op.getCombiner().getArgumentTypes());
+             for (auto [place, field] : llvm::enumerate(group)) {
+               all[field] = given[place];
+               all[values.size() + field] = given[group.size() + place];
+             }
+             return pick(e.apply(op.getCombiner(), all));
+           });
+}
+
 Values accel::delay(Delayer &e, PermuteOp op) {
   Values source = e.getTupleExtents(op.getArrays());
   Values extents = e.getTupleExtents(op.getDefaults());
@@ -104,9 +128,12 @@ Values accel::delay(Delayer &e, PermuteOp op) {
                               [&] { return Values{e.boolean(true)}; });
         },
         e.boolean(false));
-    auto update = UpdateOp::create(
-        e, values, outs, e.linearize(target, extents), keep[0], op.getUnique());
-    update.getCombiner().takeBody(op.getCombiner());
+    Value offset = e.linearize(target, extents);
+    if (op.getCombiner().empty())
+      UpdateOp::create(e, values, outs, offset, keep[0], op.getUnique());
+    else
+      for (ArrayRef<unsigned> group : groupFields(op.getCombiner()))
+        updateGroup(e, op, group, values, outs, offset, keep[0]);
   };
 
   Values results = e.kernel(source, op.getDefaults(), scatter).getResults();

@@ -95,12 +95,9 @@ void accel::extractStage(Operation *stage) {
 /// Whether a stage reads elements that nothing else in the kernel reads. One
 /// thread reads those from memory far more slowly than a warp does.
 static bool readsFreshData(Operation *stage) {
-  WalkResult result = stage->walk([](ReadOp read) {
-    return readsEachElementOnce(read, read->getBlock())
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+  return holds<ReadOp>(stage, [](ReadOp read) {
+    return readsEachElementOnce(read, read->getBlock());
   });
-  return result.wasInterrupted();
 }
 
 static Int suitsOneThread(Emitter &e, Operation *stage) {
@@ -112,8 +109,8 @@ static Int suitsOneThread(Emitter &e, Operation *stage) {
 }
 
 void accel::addFallback(KernelOp kernel) {
-  // These come from an earlier run of this pass, and their stages cannot part.
-  if (holds<LocalOp, LoopStageOp>(kernel))
+  // The turns of a loop stage cannot part.
+  if (holds<LoopStageOp>(kernel))
     return;
   // Inner stages come first, and so does what a stage depends on.
   SmallVector<Operation *> stages;

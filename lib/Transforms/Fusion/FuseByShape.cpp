@@ -2,7 +2,7 @@
 
 #include "Fallbacks.h"
 #include "ScanConsumers.h"
-#include "Tiles.h"
+#include "StencilChains.h"
 
 #include "AccDialect/Transforms/Passes.h"
 
@@ -28,12 +28,12 @@ static SmallVector<Op> collect(func::FuncOp function) {
 static void applyRules(func::FuncOp function) {
   SmallVector<KernelOp> kernels = collect<KernelOp>(function);
   llvm::for_each(kernels, accumulateAcrossRows);
-  llvm::for_each(collect<scf::ForOp>(function), tileThroughTime);
+  llvm::for_each(collect<scf::ForOp>(function), fuseThroughTime);
 
   DenseSet<Operation *> chained;
   for (KernelOp kernel : llvm::reverse(kernels))
     if (!chained.contains(kernel))
-      chained.insert_range(tileChain(kernel));
+      chained.insert_range(fuseChain(kernel));
   llvm::for_each(kernels, addFallback);
 }
 

@@ -3,7 +3,6 @@
 #include "Kernels.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -11,25 +10,6 @@ using namespace mlir::accel;
 SmallVector<Operation *> accel::getStages(KernelOp kernel) {
   return llvm::filter_to_vector(
       llvm::make_pointer_range(kernel.getBody().front()), isStage);
-}
-
-bool accel::haveSameExtents(ValueRange lhs, ValueRange rhs) {
-  return llvm::equal(lhs, rhs, [](Value a, Value b) {
-    return isEqualConstantIntOrValue(a, b);
-  });
-}
-
-Values accel::getIndices(Value offset) {
-  auto op = offset.getDefiningOp<LinearizeOp>();
-  return op ? Values(op.getIndices()) : Values{offset};
-}
-
-bool accel::isOwnOffset(Value offset, KernelOp kernel) {
-  if (kernel.getExtents().empty())
-    return isZeroInteger(offset);
-  auto op = offset.getDefiningOp<LinearizeOp>();
-  return llvm::equal(getIndices(offset), kernel.getIndices()) &&
-         (!op || haveSameExtents(op.getExtents(), kernel.getExtents()));
 }
 
 Operation *accel::findFirstUser(Operation *op) {

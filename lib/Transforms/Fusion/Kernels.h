@@ -3,21 +3,15 @@
 #ifndef ACC_LIB_TRANSFORMS_FUSION_KERNELS_H
 #define ACC_LIB_TRANSFORMS_FUSION_KERNELS_H
 
+#include "AccDialect/Analysis/Access.h"
 #include "AccDialect/IR/ArrayEmitter.h"
 
 namespace mlir::accel {
 
-/// Whether `op` is or holds an op of one of these kinds.
-template <typename... Ops>
-bool holds(Operation *op) {
-  WalkResult result = op->walk([](Operation *each) {
-    return isa<Ops...>(each) ? WalkResult::interrupt() : WalkResult::advance();
-  });
-  return result.wasInterrupted();
-}
-
-inline bool holdsStage(Operation *op) {
-  return holds<MapStageOp, LoopStageOp, FoldStageOp, ScanStageOp>(op);
+inline bool holdsStage(Operation *op) { return holds(op, isStage); }
+/// Whether each row of a kernel is scalar code that could run anywhere.
+inline bool isElementwise(KernelOp kernel) {
+  return !holdsStage(kernel) && !holds<ShiftOp, SegmentsOp>(kernel);
 }
 
 /// The stages that stand directly in a kernel.
@@ -39,12 +33,6 @@ Op getOnlyStage(KernelOp kernel) {
 inline KernelOp getKernel(Operation *op) {
   return op->getParentOfType<KernelOp>();
 }
-
-bool haveSameExtents(ValueRange lhs, ValueRange rhs);
-/// Whether `offset` is that of the kernel's own index, in its own extents.
-bool isOwnOffset(Value offset, KernelOp kernel);
-/// The indices that an offset was made of; itself, if it was not.
-Values getIndices(Value offset);
 
 /// The first op in the block of `op` that uses one of its results, or holds an
 /// op that does.

@@ -102,7 +102,7 @@ Values Link::forward(Emitter &e, IRMapping scope) {
 
 static bool absorbElementwise(Link &link, Origins &origins) {
   KernelOp consumer = link.consumer;
-  if (holdsStage(consumer) ||
+  if (!isElementwise(consumer) ||
       link.getReadingBlock()->getParentOp() != consumer ||
       !isOwnOffset(link.reads[0].getOffset(), consumer))
     return false;

@@ -116,9 +116,9 @@ static bool absorb(KernelOp &host, ReadOp visit, KernelOp guest, ReadOp own,
                    Origins &origins) {
   // A scan's reader may run twice.
   bool mayRepeat = visit->getParentOfType<ScanStageOp>() != nullptr;
-  if (holdsStage(guest) || !isDense(visit.getOffset()) ||
-      !isOwnOffset(own.getOffset(), guest) || own->getParentOp() != guest ||
-      (mayRepeat && holds<UpdateOp>(guest)) ||
+  if (!isElementwise(guest) || host.hasShifts() ||
+      !isDense(visit.getOffset()) || !isOwnOffset(own.getOffset(), guest) ||
+      own->getParentOp() != guest || (mayRepeat && holds<UpdateOp>(guest)) ||
       !enumerates(visit.getOffset(), visit->getBlock(), guest.getExtents()))
     return false;
 

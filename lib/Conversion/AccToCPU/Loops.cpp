@@ -1,0 +1,233 @@
+//===- Loops.cpp - A thread's loops over rows and positions ---------------===//
+//
+// LLVM vectorises an innermost loop that goes through memory in order and holds
+// no division. So a loop whose counter is split into indices becomes a nest,
+// folds keep a total for each of several lanes, and stages along an outer axis
+// take many rows at each position.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Cpu.h"
+
+#include "../Common/Patterns.h"
+
+#include "AccDialect/Analysis/Operator.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+constexpr int64_t kLanes = 32;
+/// The rows along an outer axis that a thread takes at once.
+constexpr int64_t kColumns = 1024;
+
+namespace {
+/// Values of a function's argument that differ only in their last index.
+struct Line {
+  Int first, length;
+  /// The `k`th, as an offset that the function's split of it cancels.
+  function_ref<Int(Int k)> at;
+};
+
+/// A tuple for each of some lanes, on the stack.
+class LaneTuples {
+public:
+  LaneTuples(MemoryEmitter &e, TypeRange fields, int64_t count)
+      : e(e), fields(fields) {
+    for (Type field : fields)
+      columns.push_back(e.allocateOnStack(field, count));
+  }
+  Values load(Int lane) const {
+    Values tuple;
+    for (auto [field, column] : llvm::zip(fields, columns))
+      tuple.push_back(e.load(field, e.advance(column, field, lane)));
+    return tuple;
+  }
+  void store(Int lane, ValueRange tuple) const {
+    for (auto [field, column] : llvm::zip(tuple, columns))
+      e.store(field, e.advance(column, field.getType(), lane));
+  }
+
+private:
+  MemoryEmitter &e;
+  TypeRange fields;
+  Values columns;
+};
+} // namespace
+
+/// Goes through [begin, end) in lines of at most `most`.
+static Values forEachLine(Emitter &e, Region &function, const IRMapping &scope,
+                          Int begin, Int end, int64_t most, ValueRange state,
+                          function_ref<Values(const Line &, ValueRange)> body) {
+  DelinearizeOp split = findSplit(function);
+  auto takeLine = [&](ValueRange now) {
+    Int first = e(now[0]);
+    Int length = (end - first).min(most);
+    Values extents, start;
+    if (split) {
+      for (Value extent : split.getExtents())
+        extents.push_back(scope.lookupOrDefault(extent));
+      start = DelinearizeOp::create(e, split.getResultTypes(), first, extents)
+                  .getIndices();
+      length = length.min(e(extents.back()) - start.back());
+    }
+    auto at = [&](Int k) {
+      if (!split)
+        return first + k;
+      Values index = join(ArrayRef(start).drop_back(), k + start.back());
+      return e(LinearizeOp::create(e, index, extents));
+    };
+    Values next = body({first, length, at}, now.drop_front());
+    return join(first + length, next);
+  };
+  Values last = e.repeat(
+      join(begin, state), [&](ValueRange now) { return e(now[0]) < end; },
+      takeLine);
+  return Values(ArrayRef(last).drop_front());
+}
+
+static void forEach(Emitter &e, Region &function, const IRMapping &scope,
+                    Int begin, Int end, function_ref<void(Int)> body) {
+  forEachLine(e, function, scope, begin, end, INT64_MAX, {},
+              [&](const Line &line, ValueRange) {
+                e.loop(e.index(0), line.length, 1,
+                       [&](Int k) { body(line.at(k)); });
+                return Values();
+              });
+}
+
+static Partial foldLine(MemoryEmitter &e, FoldStageOp fold,
+                        const IRMapping &scope, const Line &line,
+                        Partial carry) {
+  Combiner combiner(e, fold.getCombiner(), scope);
+  LaneTuples lanes(e, fold.getResultTypes(), kLanes);
+  auto runRound = [&](Int first, bool isLater) {
+    Value zero = e.index(0);
+    e.loop(zero, e.index(kLanes), 1, [&](Int lane) {
+      Values total = e.apply(fold.getReader(), line.at(first + lane), scope);
+      lanes.store(lane, isLater ? combiner(lanes.load(lane), total) : total);
+    });
+  };
+
+  Int isLong = line.length >= 2 * kLanes;
+  Int rest = isLong.select(line.length - line.length % kLanes, 0);
+  auto runRounds = [&] {
+    runRound(e.index(0), /*isLater=*/false);
+    e.loop(e.index(kLanes), rest, kLanes,
+           [&](Int first) { runRound(first, /*isLater=*/true); });
+    Value one = e.index(1);
+    Values first = lanes.load(e.index(0));
+    Values total =
+        e.loop(one, e.index(kLanes), 1, first, [&](Int lane, ValueRange sum) {
+          return combiner(sum, lanes.load(lane));
+        });
+    return combiner.merge(carry, {e.boolean(true), total}).pack();
+  };
+  carry = Partial::unpack(e.choose(isLong, runRounds, carry.pack()));
+  Int begin = line.first + rest;
+  return runRange(e, fold, scope, begin, line.first + line.length, carry,
+                  /*writes=*/true)
+      .total;
+}
+
+RangeTotals accel::runInLanes(MemoryEmitter &e, Operation *stage,
+                              const IRMapping &scope, Int begin, Int end,
+                              Partial carry, bool writes) {
+  auto fold = dyn_cast<FoldStageOp>(stage);
+  if (!fold || !isSafeToSpeculate(fold.getCombiner()) ||
+      !(fold.getCommutative() || isCommutative(fold.getCombiner())) ||
+      llvm::any_of(fold.getReader().getOps(),
+                   [](Operation &op) { return op.getNumRegions() > 0; }))
+    return runRange(e, stage, scope, begin, end, carry, writes);
+  return {Partial::unpack(forEachLine(
+      e, fold.getReader(), scope, begin, end, INT64_MAX, carry.pack(),
+      [&](const Line &line, ValueRange total) {
+        return foldLine(e, fold, scope, line, Partial::unpack(total)).pack();
+      }))};
+}
+
+static void runRow(MemoryEmitter &e, const Frame &frame, Int number) {
+  Row row(e, frame, number);
+  while (Operation *stage = row.advance(e.boolean(true))) {
+    Int begin = e.index(0);
+    Int end = row.getLength(stage);
+    if (auto map = dyn_cast<MapStageOp>(stage))
+      forEach(e, map.getBody(), row.scope, begin, end, [&](Int position) {
+        e.apply(map.getBody(), position, row.scope);
+      });
+    else if (isa<FoldStageOp>(stage))
+      row.setResults(stage, runInLanes(e, stage, row.scope, begin, end,
+                                       row.getInit(stage), /*writes=*/true)
+                                .total.fields);
+    else
+      row.setResults(stage, runSequentially(e, stage, row.scope));
+  }
+}
+
+void accel::runRows(Host &h, const KernelInterface &interface) {
+  Region &body = interface.kernel->getRegion(0);
+  Int work = h.index(1);
+  for (Operation &op : body.getOps()) {
+    if (isSharedStage(&op))
+      work = work + h(getStageLength(&op)).min(INT32_MAX) * estimateStep(&op);
+    else
+      work = work + estimateWork(&op);
+  }
+  runInParallel(h, interface, interface.getRows(), work, {},
+                [&](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
+                  forEach(e, body, frame.scope, begin, end,
+                          [&](Int row) { runRow(e, frame, row); });
+                });
+}
+
+static void runLineOfColumns(MemoryEmitter &e, const Frame &frame,
+                             Operation *stage, const Line &line) {
+  LaneTuples totals(e, getYielded(stage->getRegion(1)).getTypes(), kColumns);
+  auto forEachColumn = [&](bool writes, function_ref<void(Row &, Int)> body) {
+    e.loop(e.index(0), line.length, 1, [&](Int lane) {
+      Row row(e, frame, line.at(lane));
+      row.advance(e.boolean(writes));
+      body(row, lane);
+    });
+  };
+  auto runPosition = [&](Int position, bool isLater) {
+    forEachColumn(/*writes=*/false, [&](Row &row, Int lane) {
+      Partial before{e.boolean(true), totals.load(lane)};
+      totals.store(lane, runStep(e, stage, row.scope, position,
+                                 isLater ? before : row.getInit(stage),
+                                 /*writes=*/true)
+                             .total.fields);
+    });
+  };
+
+  forEachColumn(/*writes=*/true, [&](Row &row, Int lane) {
+    totals.store(lane, row.getInit(stage).fields);
+  });
+  Int length = e(frame.lookup(getStageLength(stage)));
+  e.when(length > 0, [&] { runPosition(e.index(0), /*isLater=*/false); });
+  e.loop(e.index(1), length, 1,
+         [&](Int position) { runPosition(position, /*isLater=*/true); });
+  forEachColumn(/*writes=*/false, [&](Row &row, Int lane) {
+    row.setResults(stage, totals.load(lane));
+    row.finishAlone();
+  });
+}
+
+void accel::runColumns(Host &h, const KernelInterface &interface,
+                       Operation *stage) {
+  // An item is as many rows as share a cache line, or more if there are many.
+  constexpr int64_t kFewest = 16;
+  Int rows = h(interface.getRows());
+  Int size = rows.ceilDiv(h.countProcessors() * kFewest) * kFewest;
+  size = size.clamp(kFewest, kColumns);
+  Int work = h(getStageLength(stage)).clamp(1, INT32_MAX) * estimateStep(stage);
+  runInParallel(h, interface, rows.ceilDiv(size), work * size, size,
+                [&](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
+                  Int first = begin * frame.extras[0];
+                  forEachLine(e, frame.kernel.getBody(), frame.scope, first,
+                              (end * frame.extras[0]).min(frame.rows), kColumns,
+                              {}, [&](const Line &line, ValueRange) {
+                                runLineOfColumns(e, frame, stage, line);
+                                return Values();
+                              });
+                });
+}

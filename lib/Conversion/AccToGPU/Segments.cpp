@@ -1,0 +1,335 @@
+//===- Segments.cpp - The skeleton of segmented folds ---------------------===//
+//
+// Each warp finds its span of the merge path, and streams through the span's
+// elements in aligned tiles. For each tile:
+//
+//   mark:    lanes take the segments that end in it, and flag what follows
+//   them; scan:    each lane scans its adjacent elements, afresh at each flag,
+//   into
+//            shared memory, and the lanes scan what is left open at their ends;
+//   finish:  lanes take those segments again, and read each one's last total.
+//
+// So elements, offsets and results all move with adjacent lanes on adjacent
+// addresses. The segment that is open at the span's end counts as ending there.
+// These tails are scanned across spans through the tile tree, and each span
+// then finishes its first segment.
+//
+//   shared, for each warp:  | a word of flags for each lane | a tile's totals |
+//
+//===----------------------------------------------------------------------===//
+
+#include "Skeletons.h"
+#include "TileTree.h"
+
+#include "../Common/MergePath.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+/// The operator on whether a segment ends in a stretch, and the partial total
+/// of what follows the last end.
+static Combiner segmented(Gpu &g, const Combiner &plain) {
+  SmallVector<Type> fields(2, g.getI1Type());
+  llvm::append_range(fields, plain.getFields());
+  auto combine = [&g, &plain](ValueRange left, ValueRange right) {
+    Partial open = Partial::unpack(left.drop_front());
+    open.exists = ~g(right[0]) & open.exists;
+    Value either = g(left[0]) | right[0];
+    return join(either,
+                plain.merge(open, Partial::unpack(right.drop_front())).pack());
+  };
+  return {g, fields, combine, plain.isHarmless()};
+}
+
+namespace {
+class Span {
+public:
+  Span(const Team &warp, const Row &row, SegmentsOp op, Int firstStep,
+       Int lastStep);
+
+  /// Finishes the segments within the span.
+  void run();
+
+  MergePath path;
+  Combiner combiner;
+  /// Its first segment and the one that it leaves open, and its part of each.
+  Int firstSegment, lastSegment;
+  Partial head, tail;
+
+private:
+  /// One lane's segment. Its ends count from the tile's start.
+  struct Segment {
+    Int number, start, end;
+    Int endsHere;
+  };
+  Int search(Int steps) const;
+  Values readEnds(Int tile, Int segment) const;
+  Int forEachEnd(Int tile, ValueRange firstEnds,
+                 function_ref<void(const Segment &)> visit) const;
+  Int mark(Int tile, ValueRange firstEnds) const;
+  Values scanItems(ArrayRef<Values> items, Int flags) const;
+  Values scanOpenTotals(ValueRange own, Int flags, ValueRange carry) const;
+  void finish(const Segment &segment, ValueRange entering) const;
+  Int locateTotal(Int lane, Int::Operand item) const {
+    return (g.getWarp() * width + item) * kWarpSize + lane;
+  }
+
+  Gpu &g;
+  const Team &warp;
+  const Row &row;
+  SegmentsOp op;
+  int width, tileSize;
+  Int lane, begin, end;
+  Value flagWords, totals, ends;
+};
+} // namespace
+
+Span::Span(const Team &warp, const Row &row, SegmentsOp op, Int firstStep,
+           Int lastStep)
+    : path(warp.g, row, op), combiner(warp.g, op.getCombiner(), row.scope),
+      g(warp.g), warp(warp), row(row), op(op), width(warp.lanes.width),
+      tileSize(width * kWarpSize), lane(warp.lanes.number) {
+  firstSegment = search(firstStep);
+  lastSegment = search(lastStep).max(firstSegment);
+  begin = path.getPosition(firstStep, firstSegment);
+  end = path.getPosition(lastStep, lastSegment).max(begin);
+
+  flagWords = g.advance(g.allocateShared(g.getI32Type(), g.variant.threads),
+                        g.getI32Type(), g.getWarp() * kWarpSize);
+  totals = g.allocateTuples(combiner.getFields(), g.variant.getTileSize());
+  ends = g.allocateTuples(ValueRange(combiner.getNothing().pack()).getTypes(),
+                          int64_t{2} * g.getWarpCount());
+}
+
+/// How many segments have ended after so many steps. Each lane probes one.
+Int Span::search(Int steps) const {
+  Values bounds = g.repeat(
+      {path.getFewestEnded(steps), path.getMostEnded(steps)},
+      [&](ValueRange bounds) { return g(bounds[0]) < bounds[1]; },
+      [&](ValueRange bounds) -> Values {
+        Int low = g(bounds[0]);
+        Int high = g(bounds[1]);
+        Int gap = (high - low).ceilDiv(kWarpSize);
+        Int probe = low + gap * (lane + 1).toIndex() - 1;
+        Int isWithin = probe < high;
+        Int passes = isWithin & path.hasEnded(probe, steps);
+        low = low + gap * (~g.ballot(passes)).countTrailingZeros().toIndex();
+        return {low, (low + gap - 1).min(high)};
+      });
+  return g(bounds[0]);
+}
+
+/// Returns the segment, its start, and the ends of it and of some that follow.
+/// Those that are not in the tile become the position next to it.
+Values Span::readEnds(Int tile, Int segment) const {
+  Int low = (begin - tile).max(-1);
+  Int high = (end - tile).min(tileSize + 1);
+  Int first = segment.min(path.count);
+  Int most = (path.count - first).min(INT32_MAX).toI32();
+  auto locate = [&](Int ahead) {
+    Int position = path.readBoundary(first + ahead.min(most).toIndex());
+    return (position - tile).clamp(low, high).toI32();
+  };
+  Values found{segment, locate(g.i32(0))};
+  for (int round : llvm::seq(g.tuning.segmentEnds))
+    found.push_back(locate(lane + (round * kWarpSize + 1)));
+  return found;
+}
+
+/// Visits the segments that end in the tile, 32 at a time, and returns the
+/// next.
+Int Span::forEachEnd(Int tile, ValueRange firstEnds,
+                     function_ref<void(const Segment &)> visit) const {
+  auto takeRounds = [&](ValueRange state) {
+    Int segment = g(state[0]);
+    ValueRange found = state.drop_front(2);
+    Int left = (lastSegment + 1 - segment).min(INT32_MAX).toI32();
+    auto takeRound = [&](int round) {
+      Int own = g(found[round]);
+      Int place = lane + round * kWarpSize;
+      Int isOwn = place < left;
+      Int count = (~g.ballot(isOwn & (own <= tileSize))).countTrailingZeros();
+      Value start = round == 0
+                        ? state[1]
+                        : g.shuffle(found[round - 1], g.i32(kWarpSize - 1))[0];
+      Value before = g.shuffleUp(own, g.i32(1))[0];
+      visit({segment + place.toIndex(), lane.eq(0).select(start, before), own,
+             lane < count});
+      return Values{count + round * kWarpSize};
+    };
+    Int taken = g.i32(0);
+    for (int round : llvm::seq(g.tuning.segmentEnds))
+      taken = g(g.choose(
+          taken.eq(round * kWarpSize), [&] { return takeRound(round); },
+          taken)[0]);
+
+    Int next = segment + taken.toIndex();
+    Int isFull = taken.eq(g.tuning.segmentEnds * kWarpSize);
+    return join(isFull, g.choose(
+                            isFull, [&] { return readEnds(tile, next); },
+                            join(next, state.drop_front())));
+  };
+  return g(g.repeat(firstEnds, takeRounds)[0]);
+}
+
+/// Returns a bit for each of the lane's items at which a total starts afresh.
+/// So does each that is not the span's.
+Int Span::mark(Int tile, ValueRange firstEnds) const {
+  llvm::SaveAndRestore<StringRef> scope(g.atomicScope, "block");
+  Value own = g.advance(flagWords, g.getI32Type(), lane);
+  g.store(g.i32(0), own);
+  g.syncWarp();
+  forEachEnd(tile, firstEnds, [&](const Segment &each) {
+    Int isNew = each.end.below(tileSize);
+    isNew = isNew & each.start.ne(each.end);
+    g.when(each.endsHere & isNew, [&] {
+      Value word = g.advance(flagWords, g.getI32Type(), each.end / width);
+      g.modifyAtomic(LLVM::AtomicBinOp::_or, word,
+                     g.i32(1) << each.end % width);
+    });
+  });
+  g.syncWarp();
+
+  auto getItemsBefore = [&](Int position) {
+    Int count = (position - lane * width).clamp(0, width);
+    return ((g.i64(1) << count.toI64()) - 1).toI32();
+  };
+  // The first segment's start is no end that is in the tile.
+  Int flags = g(g.load(g.getI32Type(), own));
+  flags = flags | getItemsBefore(g(firstEnds[1]) + 1);
+  Int all = g.i32(llvm::maskTrailingOnes<uint32_t>(width));
+  return flags | (all ^ getItemsBefore((end - tile).min(tileSize).toI32()));
+}
+
+/// Returns the total that is open at the lane's end.
+Values Span::scanItems(ArrayRef<Values> items, Int flags) const {
+  Values total = items[0];
+  for (int item : llvm::seq(width)) {
+    Int continues = (flags & (int64_t{1} << item)).eq(0);
+    if (item > 0)
+      total = combiner.applyIf(continues, total, items[item], items[item]);
+    g.storeTuple(total, totals, locateTotal(lane, item));
+  }
+  return total;
+}
+
+/// Combines each lane's open total with those since the last flag, or with the
+/// tile's carry too if there is none.
+Values Span::scanOpenTotals(ValueRange open, Int flags,
+                            ValueRange carry) const {
+  Int upToOwn = (g.i32(2) << lane) - 1;
+  Int flagged = g.ballot(flags.ne(0)) & upToOwn;
+  Values own = open;
+  for (int distance = 1; distance < kWarpSize; distance *= 2) {
+    Values earlier = g.shuffleUp(own, g.i32(distance));
+    Int reaches = lane >= distance;
+    reaches = reaches & (flagged >> (lane + 1 - distance).max(0)).eq(0);
+    own = combiner.applyIf(reaches, earlier, own, own);
+  }
+  return combiner.applyIf(flagged.eq(0), carry, own, own);
+}
+
+void Span::finish(const Segment &segment, ValueRange entering) const {
+  Int last = (segment.end - 1).clamp(0, tileSize - 1);
+  Int owner = last / width;
+  Values earlier = g.shuffle(entering, owner);
+  g.when(segment.endsHere, [&] {
+    Int exists = segment.start < segment.end;
+    Values own = g.loadTuple(totals, locateTotal(owner, last % width),
+                             combiner.getFields());
+    Int isLonger = segment.start < owner * width;
+    Partial total{exists,
+                  combiner.applyIf(exists & isLonger, earlier, own, own)};
+
+    Int isTail = segment.number.eq(lastSegment);
+    Int isShared = isTail | segment.number.eq(firstSegment);
+    g.when(~isShared, [&] { path.finish(segment.number, total); });
+    g.when(isShared, [&] {
+      g.storeTuple(total.pack(), ends, g.getWarp() * 2 + isTail.toI32());
+    });
+  });
+}
+
+void Span::run() {
+  auto runTile = [&](Int tile, ValueRange state) {
+    Int segment = g(state[0]);
+    ValueRange carry = state.drop_front();
+    SmallVector<Values> items =
+        warp.getBatch(tile, row.getLength(op))
+            .apply(op.getReader(), row.scope, g.boolean(true));
+    Values firstEnds = readEnds(tile, segment);
+    Int flags = mark(tile, firstEnds);
+    Values open = scanOpenTotals(scanItems(items, flags), flags, carry);
+    Values entering = g.shuffleUp(open, g.i32(1));
+    entering = g.select(lane.eq(0), carry, entering);
+    g.syncWarp();
+    Int next = forEachEnd(tile, firstEnds,
+                          [&](const Segment &each) { finish(each, entering); });
+    g.syncWarp();
+    return join(next, g.shuffle(open, g.i32(kWarpSize - 1)));
+  };
+  Int first = begin - begin % width;
+  Int stop = end.max(first + 1);
+  g.loop(first, stop, tileSize,
+         join(firstSegment, g.zeros(combiner.getFields())), runTile);
+
+  Values nothing = combiner.getNothing().pack();
+  TypeRange types = ValueRange(nothing).getTypes();
+  head = Partial::unpack(g.loadTuple(ends, g.getWarp() * 2, types));
+  tail = Partial::unpack(g.loadTuple(ends, g.getWarp() * 2 + 1, types));
+}
+
+static void foldSpans(Gpu &g, const Frame &frame, SegmentsOp op) {
+  Int tiles = g(frame.extras[0]);
+  Int spanSteps = g(frame.extras[1]);
+  Value scratch = frame.extras[2];
+  Share share = Share::of(g, frame, tiles, drawTicket(g, scratch, tiles));
+  const Team &block = share.team;
+  Row row = share.enter(frame);
+
+  Team warp = Team::ofLanes(g, g.i32(kWarpSize), g.boolean(true));
+  Int number = share.part * block.warps + block.warp.toIndex();
+  Int firstStep = number * spanSteps;
+  Span span(warp, row, op, firstStep, firstStep + spanSteps);
+  span.run();
+
+  Combiner link = segmented(g, span.combiner);
+  Int hasEnd = span.firstSegment < span.lastSegment;
+  Team::WarpTotals warps =
+      block.scanWarps(link, {g.boolean(true), join(hasEnd, span.tail.pack())});
+  Int bytes = TileTree::getBytes(tiles, link.getFields());
+  TileTree tree(block, link,
+                g.advanceBytes(scratch, bytes * share.row + kTicketBytes),
+                tiles);
+  Partial before = link.merge(
+      tree.exchange(share.part.toI32(), warps.all.fields), warps.before);
+
+  g.when(warp.isLeader() & hasEnd, [&] {
+    Partial open = Partial::unpack(ArrayRef(before.fields).drop_front());
+    open.exists = g(open.exists) & before.exists;
+    span.path.finish(span.firstSegment, span.combiner.merge(open, span.head));
+  });
+  g.when(block.isLeader() & share.part.eq(0), [&] { row.finishAlone(); });
+}
+
+void accel::launchMergePath(Host &h, Gpu &g, const KernelInterface &interface) {
+  SegmentsOp op = *interface.kernel->getRegion(0).getOps<SegmentsOp>().begin();
+  Int rows = h(interface.getRows());
+  Int steps = h(op.getLength()) + op.getCount();
+  Int wanted =
+      (h.countProcessors() * g.tuning.segmentBlocks).ceilDiv(rows.max(1));
+  Int spanSteps =
+      steps.ceilDiv(wanted * g.getWarpCount()).max(g.variant.width * kWarpSize);
+  Int tiles = steps.ceilDiv(spanSteps * g.getWarpCount()).max(1);
+
+  SmallVector<Type> fields(2, h.getI1Type());
+  llvm::append_range(fields, getYielded(op.getCombiner()).getTypes());
+  Int bytes = TileTree::getBytes(tiles, fields) * rows + kTicketBytes;
+  bytes = (tiles > 1).select(bytes, 0);
+  h.withScratch(bytes, bytes, [&](Value scratch) {
+    g.launch(h, interface, rows * tiles, {tiles, spanSteps, scratch},
+             [&](Frame &frame) { foldSpans(g, frame, op); });
+  });
+}

@@ -1,0 +1,181 @@
+"""Each of the planner's strategies, at the extents where one gives way to the next."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import acc
+
+RNG = np.random.default_rng
+
+
+@pytest.fixture
+def jit(tiled_target):
+    tuning = "small-tiles=1" if tiled_target.small_tiles else ""
+    return lambda f, **options: acc.jit(f, target=tiled_target.name, tuning=tuning, **options)
+
+
+def integers(shape, dtype=np.int32, seed=0):
+    return RNG(seed).integers(0, 2**64, shape, np.uint64).astype(dtype)
+
+
+def same(got, expected, what):
+    for a, b in zip(got, expected, strict=True):
+        np.testing.assert_array_equal(np.asarray(a), b, err_msg=str(what), strict=True)
+
+
+def compose(first, second):
+    """Maps of the form h -> a h + b, which do not commute."""
+    return first[0] * second[0], first[1] * second[0] + second[1]
+
+
+def composed(a, b, axis):
+    a, b = (np.moveaxis(x, axis, 0).copy() for x in (a, b))
+    for k in range(1, len(a)):
+        a[k : k + 1], b[k : k + 1] = compose((a[k - 1], b[k - 1]), (a[k : k + 1], b[k : k + 1]))
+    return np.moveaxis(a, 0, axis), np.moveaxis(b, 0, axis)
+
+
+MATRICES = [
+    *[(700, 1), (701, 2), (1300, 3), (300, 4), (90, 33), (64, 64), (9, 127), (3, 1001), (2, 4097)],
+    *[(1, 300), (5, 70), (300, 17), (600, 31), (70, 300), (2500, 5), (1, 1)],
+]
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64])
+def test_sums_along_each_axis(jit, axis, dtype):
+    total = jit(lambda x: acc.fold(acc.add, x, 3, axis=axis))
+    running = jit(lambda x: acc.scan(acc.add, x, 3, axis=axis, reverse=True))
+    for shape in [*MATRICES, (0, 5), (5, 0)]:
+        x = integers(np.prod(shape) + 1, dtype)[1:].reshape(shape)
+        seeded = np.insert(np.flip(x, axis), 0, 3, axis)
+        expected = seeded.sum(axis, dtype), np.flip(seeded.cumsum(axis, dtype), axis)
+        same((total(x), running(x)), expected, shape)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_order_along_each_axis(jit, axis):
+    total = jit(lambda a, b: acc.fold(compose, (a, b), axis=axis))
+    running = jit(lambda a, b: acc.scan(compose, (a, b), axis=axis))
+    for shape in MATRICES:
+        a, b = integers(shape) | 1, integers(shape, seed=1)
+        expected = composed(a, b, axis)
+        same(running(a, b), expected, shape)
+        same(total(a, b), [x.take(-1, axis) for x in expected], shape)
+
+
+def test_a_middle_axis(jit):
+    both = jit(lambda x: (x.max(1), acc.scan(acc.add, x, axis=1), acc.scan(acc.add, x, axis=1).min(1)))
+    for shape in [(3, 200, 5), (2, 90, 40), (40, 3, 2), (1, 700, 1)]:
+        x = integers(shape)
+        sums = x.cumsum(1, np.int32)
+        same(both(x), (x.max(1), sums, sums.min(1)), shape)
+
+
+def test_several_stages_on_uneven_rows(jit):
+    def centred(x, weights):
+        y = x - x.max(1, keepdims=True)
+        return y * weights // (acc.fold(acc.add, y & 1, 1)[:, None])
+
+    f = jit(centred)
+    for shape in MATRICES:
+        x, weights = integers(shape) >> 8, integers(shape[1], seed=1) >> 28
+        y = x - x.max(1, keepdims=True)
+        same([f(x, weights)], [y * weights // ((y & 1).sum(1, np.int32) + 1)[:, None]], shape)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64])
+def test_transposes(jit, dtype):
+    f = jit(lambda x, y: (x.T, x.T[::-1] // (y | 1)))
+    for shape in [(64, 64), (65, 47), (2, 1100), (1100, 2), (3, 700), (1, 900), (5, 5), (0, 9)]:
+        x, y = integers(shape, dtype), integers(shape[::-1], dtype, 1)
+        same(f(x, y), (x.T, x.T[::-1] // (y | 1)), shape)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3)))[1:], ids=str)
+def test_permuted_axes(jit, order):
+    f = jit(lambda x: x.transpose(order))
+    for shape in [(3, 47, 50), (50, 2, 47), (9, 10, 11)]:
+        x = integers(shape)
+        same([f(x)], [x.transpose(order)], shape)
+
+
+def test_division_by_each_extent(jit):
+    """Reciprocals are exact at both ends of each row."""
+    f = jit(lambda n, m: acc.generate((n, m), lambda i, j: i * 100_000 + j))
+    for m in [*range(1, 20), 127, 128, 129, 1000, 2999, 3001]:
+        n = 2900 // m + 1
+        same([f(n, m)], [np.add.outer(np.arange(n) * 100_000, np.arange(m))], m)
+
+
+def test_counting_scans(jit):
+    keep = jit(lambda x, bound: (x[x < bound], (x < bound).cumsum(0), acc.nonzero(x < bound)[0]))
+    for size, bound in itertools.product([0, 1, 33, 256, 257, 2047, 17_000], [0, 100, 255]):
+        x = np.minimum(integers(size, np.uint8), 254)
+        mask = x < bound
+        same(keep(x, np.uint8(bound)), (x[mask], mask.cumsum(), mask.nonzero()[0]), (size, bound))
+
+
+def keys_of(kind, size, bins):
+    drawn = {"uniform": RNG(0).integers(0, bins, size), "zipf": RNG(0).zipf(1.3, size) % bins}
+    return drawn.get(kind, np.full(size, bins - 1))
+
+
+def test_tables_and_crowded_keys(jit):
+    def merge(new, old):
+        wins = (new[3] > old[3]) | ((new[3] == old[3]) & (new[4] < old[4]))
+        best = (acc.where(wins, new[k], old[k]) for k in (3, 4))
+        return new[0] + old[0], new[1] + old[1], acc.minimum(new[2], old[2]), *best
+
+    def grouped(keys, wide, x, bins):
+        starts = [(0, np.int64), (0, np.float32), (np.inf, np.float32), (-1, np.float32), (0, int)]
+        empty = tuple(acc.full(bins, *start) for start in starts)
+        return acc.permute(merge, empty, keys, (wide, x, x, x, acc.arange(x.shape[0])))
+
+    f = jit(grouped)
+    for kind, bins in itertools.product(["uniform", "zipf", "equal"], [2, 7, 100, 3000, 9000]):
+        keys, wide = keys_of(kind, 1500, bins), integers(1500, np.int64)
+        x = RNG(1).integers(0, 50, 1500).astype(np.float32)
+        sums, least, most = np.zeros(bins, np.int64), np.full(bins, np.inf, "f"), np.full(bins, -1, "f")
+        np.add.at(sums, keys, wide)
+        np.minimum.at(least, keys, x)
+        np.maximum.at(most, keys, x)
+        where = np.zeros(bins, np.int64)
+        [winners] = np.nonzero(x == most[keys])
+        where[keys[winners[::-1]]] = winners[::-1]
+        totals = np.bincount(keys, x, bins).astype(np.float32)
+        same(f(keys, wide, x, bins), (sums, totals, least, most, where), (kind, bins))
+
+
+def test_a_loop_over_a_stencil_of_two_arrays(jit):
+    def step(u, source):
+        return acc.stencil(lambda w, s: w[-1, 0] + 3 * w[0, 1] - s[0, 0] + s[1, 0], u, source)
+
+    f = jit(lambda u, source, steps: acc.fori_loop(0, steps, lambda _, u: step(u, source), u))
+    for shape, extra, steps in [((40, 300), 0, 15), ((5, 3), 0, 9), ((9, 70), 2, 5)]:
+        start = u = integers(shape)
+        source = integers(np.add(shape, extra), seed=1)
+        padded = np.pad(source, 1, "edge")[:, 1 : shape[1] + 1]
+        for _ in range(steps):
+            p = np.pad(u, 1, "edge")
+            u = p[:-2, 1:-1] + 3 * p[1:-1, 2:] + np.diff(padded, axis=0)[1 : shape[0] + 1]
+        same([f(start, source, steps)], [u], shape)
+
+
+@pytest.mark.parametrize("shape", [(2000,), (70, 400), (70, 401), (40, 30, 200)], ids=str)
+@pytest.mark.parametrize("boundary", ["clamp", "wrap", acc.constant(7)], ids=["clamp", "wrap", "7"])
+def test_interior_of_a_window(jit, shape, boundary):
+    taps = [tuple(row) for sign in (1, -1) for row in (sign * np.eye(len(shape), dtype=int)).tolist()]
+
+    def step(_, u):
+        return acc.stencil(lambda w: sum(w[t] << k for k, t in enumerate(taps)), u, boundary=boundary)
+
+    start = u = integers(shape)
+    options = {"clamp": {"mode": "edge"}, "wrap": {"mode": "wrap"}}
+    for _ in range(3):
+        p = np.pad(u, 1, **(options[boundary] if isinstance(boundary, str) else {"constant_values": 7}))
+        inner = (slice(1, -1),) * len(shape)
+        u = sum(np.roll(p, np.negative(t), range(u.ndim))[inner] << k for k, t in enumerate(taps))
+    same([jit(lambda u: acc.fori_loop(0, 3, step, u))(start)], [u], shape)
