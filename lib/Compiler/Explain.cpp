@@ -29,7 +29,9 @@ static void explainStrategy(raw_ostream &os, KernelOp kernel, rt::Target target,
                             const Tuning &tuning) {
   if (target == rt::Target::Cpu) {
     os << "  strategy: rows shared among threads";
-    if (getSplittableStage(kernel))
+    if (kernel.hasShifts())
+      os << ", in boxes with a halo";
+    if (getSplittableStage(kernel) || holds<SegmentsOp>(kernel))
       os << "; long rows in chunks of " << tuning.cpuChunk;
     os << '\n';
     return;

@@ -3,6 +3,7 @@ acc_add_mlir_library(AccConversion
   AccToCPU/Chunks.cpp
   AccToCPU/Loops.cpp
   AccToCPU/Segments.cpp
+  AccToCPU/Tables.cpp
   AccToCPU/Tiles.cpp
   AccToGPU/AccToGPU.cpp
   AccToGPU/Batch.cpp

@@ -22,8 +22,9 @@ MARKS = {
     "scan into permute": rf"^( +)\}} write {WITHIN}acc\.update",
     "scan into fold": r"\} reduce ",
     "scan across rows": rf"acc\.kernel\.loop{FIRST_REGION}acc\.kernel\.scan",
-    "through time": rf"acc\.kernel\.loop{FIRST_REGION}acc\.kernel\.map",
-    "stencil chain": rf"acc\.local(?:{LINE}\n(?!{LINE}kernel\.loop))*?{LINE}acc\.kernel \[",
+    "through time": rf"^( +)\S{LINE}scf\.for {LINE}step %c[2-8]\b{WITHIN}acc\.shift",
+    # A shift of what was computed, rather than of what was read.
+    "stencil chain": rf"^( +)(%\d+) = arith{LINE}\n(?:\1{LINE}\n)*?\1%\d+ = acc\.shift \w+ \2 ",
 }
 
 

@@ -66,8 +66,33 @@ def test_order_along_each_axis(jit, axis):
         same(total(a, b), [x.take(-1, axis) for x in expected], shape)
 
 
+def test_every_bit_of_a_double_travels(jit):
+    """Totals cross threads as words, and a result may be the low bits of a float."""
+
+    def run(x, offsets):
+        low_bits = (x * 3).view(np.int64).astype(np.int32)
+        return x.cumsum(0), acc.fold_seg(acc.add, x.ravel(), 0, offsets=offsets), low_bits
+
+    x = integers((700, 40), np.int8) + 2.0**-30
+    expected = x.cumsum(0), x.reshape(-1, 100).sum(1), (x * 3).view(np.int64).astype(np.int32)
+    same(jit(run)(x, np.arange(0, x.size + 1, 100)), expected, "f64")
+
+
+@pytest.mark.parametrize("shape", [(300, 33, 5), (2, 70, 700), (3, 1, 2100)], ids=str)
+def test_turns_of_a_scan(jit, shape):
+    """The sum over the middle axis keeps a carry for each of its turns."""
+
+    def run(a, b):
+        return acc.fold(acc.add, acc.scan(compose, (a, a + b[:, None]))[1], 5, axis=1)
+
+    a, b = integers(shape) | 1, integers(shape[::2], seed=1)
+    same([jit(run)(a, b)], [composed(a, a + b[:, None], 2)[1].sum(1, np.int32) + 5], shape)
+
+
 def test_a_middle_axis(jit):
-    both = jit(lambda x: (x.max(1), acc.scan(acc.add, x, axis=1), acc.scan(acc.add, x, axis=1).min(1)))
+    both = jit(
+        lambda x: (x.max(1), acc.scan(acc.add, x, axis=1), acc.scan(acc.add, x, axis=1).min(1))
+    )
     for shape in [(3, 200, 5), (2, 90, 40), (40, 3, 2), (1, 700, 1)]:
         x = integers(shape)
         sums = x.cumsum(1, np.int32)
@@ -138,7 +163,11 @@ def test_tables_and_crowded_keys(jit):
     for kind, bins in itertools.product(["uniform", "zipf", "equal"], [2, 7, 100, 3000, 9000]):
         keys, wide = keys_of(kind, 1500, bins), integers(1500, np.int64)
         x = RNG(1).integers(0, 50, 1500).astype(np.float32)
-        sums, least, most = np.zeros(bins, np.int64), np.full(bins, np.inf, "f"), np.full(bins, -1, "f")
+        sums, least, most = (
+            np.zeros(bins, np.int64),
+            np.full(bins, np.inf, "f"),
+            np.full(bins, -1, "f"),
+        )
         np.add.at(sums, keys, wide)
         np.minimum.at(least, keys, x)
         np.maximum.at(most, keys, x)
@@ -167,15 +196,21 @@ def test_a_loop_over_a_stencil_of_two_arrays(jit):
 @pytest.mark.parametrize("shape", [(2000,), (70, 400), (70, 401), (40, 30, 200)], ids=str)
 @pytest.mark.parametrize("boundary", ["clamp", "wrap", acc.constant(7)], ids=["clamp", "wrap", "7"])
 def test_interior_of_a_window(jit, shape, boundary):
-    taps = [tuple(row) for sign in (1, -1) for row in (sign * np.eye(len(shape), dtype=int)).tolist()]
+    taps = [
+        tuple(row) for sign in (1, -1) for row in (sign * np.eye(len(shape), dtype=int)).tolist()
+    ]
 
     def step(_, u):
-        return acc.stencil(lambda w: sum(w[t] << k for k, t in enumerate(taps)), u, boundary=boundary)
+        return acc.stencil(
+            lambda w: sum(w[t] << k for k, t in enumerate(taps)), u, boundary=boundary
+        )
 
     start = u = integers(shape)
     options = {"clamp": {"mode": "edge"}, "wrap": {"mode": "wrap"}}
     for _ in range(3):
-        p = np.pad(u, 1, **(options[boundary] if isinstance(boundary, str) else {"constant_values": 7}))
+        p = np.pad(
+            u, 1, **(options[boundary] if isinstance(boundary, str) else {"constant_values": 7})
+        )
         inner = (slice(1, -1),) * len(shape)
         u = sum(np.roll(p, np.negative(t), range(u.ndim))[inner] << k for k, t in enumerate(taps))
     same([jit(lambda u: acc.fori_loop(0, 3, step, u))(start)], [u], shape)

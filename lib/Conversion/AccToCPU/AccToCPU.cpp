@@ -8,6 +8,7 @@
 #include "AccDialect/Conversion/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::accel {
 #define GEN_PASS_DEF_CONVERTACCTOCPU
@@ -19,6 +20,25 @@ using namespace mlir::accel;
 
 /// With this many rows, the threads are busy without cutting any.
 constexpr int64_t kManyRows = 64;
+
+/// Where a branch only writes, as a filter's does, it is hard to predict. The
+/// writes then go to a spare place instead of being skipped.
+static void writeRegardless(MemoryEmitter &e, scf::IfOp op) {
+  auto writes = op.thenBlock()->without_terminator();
+  if (op.elseBlock() || !llvm::all_of(writes, llvm::IsaPred<WriteOp>))
+    return;
+  OpBuilder::InsertionGuard restore(e);
+  e.setInsertionPoint(op);
+  for (auto write : op.thenBlock()->getOps<WriteOp>()) {
+    Type type = write.getValue().getType();
+    Value place =
+        e.advance(e.getPointer(write.getOut()), type, write.getOffset());
+    Value spare = e.allocateOnStack(type);
+    e.store(write.getValue(),
+            LLVM::SelectOp::create(e, op.getCondition(), place, spare));
+  }
+  op.erase();
+}
 
 void accel::runInParallel(
     Host &h, const KernelInterface &interface, Value count, Int work,
@@ -39,6 +59,7 @@ void accel::runInParallel(
     Value end = frame.extras.pop_back_val();
     Value begin = frame.extras.pop_back_val();
     body(e, frame, e(begin), e(end));
+    function.walk([&](scf::IfOp op) { writeRegardless(e, op); });
   });
   func::ReturnOp::create(e);
 
@@ -73,8 +94,11 @@ static void lowerKernel(Host &h, const KernelInterface &interface) {
   for (auto segments : kernel.getOps<SegmentsOp>())
     return runSegments(h, interface, segments);
   Operation *stage = getSplittableStage(kernel);
-  if (!stage)
-    return runRows(h, interface);
+  if (!stage) {
+    Int isFew = suitsTables(h, interface);
+    h.when(isFew, [&] { runThroughTables(h, interface); });
+    return h.when(~isFew, [&] { runRows(h, interface); });
+  }
 
   Int isMany = h(interface.getRows()) >= kManyRows;
   Int isLong = h(getStageLength(stage)) > h.program.tuning.cpuChunk;

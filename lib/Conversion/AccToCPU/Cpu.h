@@ -47,7 +47,12 @@ struct Tuples {
   size_t slots;
 };
 
+void runRowRange(MemoryEmitter &e, const Frame &frame, Int begin, Int end);
+
 void runRows(Host &h, const KernelInterface &interface);
+/// For a kernel that updates few elements.
+Int suitsTables(Host &h, const KernelInterface &interface);
+void runThroughTables(Host &h, const KernelInterface &interface);
 /// For a kernel with one stage, that runs along an outer axis.
 void runColumns(Host &h, const KernelInterface &interface, Operation *stage);
 /// For one with one stage, on long rows.

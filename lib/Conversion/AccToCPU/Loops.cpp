@@ -95,15 +95,16 @@ static void forEach(Emitter &e, Region &function, const IRMapping &scope,
               });
 }
 
-static Partial foldLine(MemoryEmitter &e, FoldStageOp fold,
+static Partial foldLine(MemoryEmitter &e, Operation *stage,
                         const IRMapping &scope, const Line &line,
                         Partial carry) {
-  Combiner combiner(e, fold.getCombiner(), scope);
-  LaneTuples lanes(e, fold.getResultTypes(), kLanes);
+  Combiner combiner(e, stage->getRegion(1), scope);
+  LaneTuples lanes(e, combiner.getFields(), kLanes);
   auto runRound = [&](Int first, bool isLater) {
     Value zero = e.index(0);
     e.loop(zero, e.index(kLanes), 1, [&](Int lane) {
-      Values total = e.apply(fold.getReader(), line.at(first + lane), scope);
+      Values total = e.apply(stage->getRegion(0), line.at(first + lane), scope);
+      total.truncate(carry.fields.size());
       lanes.store(lane, isLater ? combiner(lanes.load(lane), total) : total);
     });
   };
@@ -124,8 +125,8 @@ static Partial foldLine(MemoryEmitter &e, FoldStageOp fold,
   };
   carry = Partial::unpack(e.choose(isLong, runRounds, carry.pack()));
   Int begin = line.first + rest;
-  return runRange(e, fold, scope, begin, line.first + line.length, carry,
-                  /*writes=*/true)
+  return runRange(e, stage, scope, begin, line.first + line.length, carry,
+                  /*writes=*/false)
       .total;
 }
 
@@ -133,15 +134,17 @@ RangeTotals accel::runInLanes(MemoryEmitter &e, Operation *stage,
                               const IRMapping &scope, Int begin, Int end,
                               Partial carry, bool writes) {
   auto fold = dyn_cast<FoldStageOp>(stage);
-  if (!fold || !isSafeToSpeculate(fold.getCombiner()) ||
-      !(fold.getCommutative() || isCommutative(fold.getCombiner())) ||
-      llvm::any_of(fold.getReader().getOps(),
+  Region &reader = stage->getRegion(0);
+  Region &combiner = stage->getRegion(1);
+  bool commutes = (fold && fold.getCommutative()) || isCommutative(combiner);
+  if ((writes && !fold) || !commutes || !isSafeToSpeculate(combiner) ||
+      llvm::any_of(reader.getOps(),
                    [](Operation &op) { return op.getNumRegions() > 0; }))
     return runRange(e, stage, scope, begin, end, carry, writes);
   return {Partial::unpack(forEachLine(
-      e, fold.getReader(), scope, begin, end, INT64_MAX, carry.pack(),
+      e, reader, scope, begin, end, INT64_MAX, carry.pack(),
       [&](const Line &line, ValueRange total) {
-        return foldLine(e, fold, scope, line, Partial::unpack(total)).pack();
+        return foldLine(e, stage, scope, line, Partial::unpack(total)).pack();
       }))};
 }
 
@@ -163,6 +166,12 @@ static void runRow(MemoryEmitter &e, const Frame &frame, Int number) {
   }
 }
 
+void accel::runRowRange(MemoryEmitter &e, const Frame &frame, Int begin,
+                        Int end) {
+  forEach(e, frame.kernel->getRegion(0), frame.scope, begin, end,
+          [&](Int row) { runRow(e, frame, row); });
+}
+
 void accel::runRows(Host &h, const KernelInterface &interface) {
   Region &body = interface.kernel->getRegion(0);
   Int work = h.index(1);
@@ -172,11 +181,7 @@ void accel::runRows(Host &h, const KernelInterface &interface) {
     else
       work = work + estimateWork(&op);
   }
-  runInParallel(h, interface, interface.getRows(), work, {},
-                [&](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
-                  forEach(e, body, frame.scope, begin, end,
-                          [&](Int row) { runRow(e, frame, row); });
-                });
+  runInParallel(h, interface, interface.getRows(), work, {}, runRowRange);
 }
 
 static void runLineOfColumns(MemoryEmitter &e, const Frame &frame,

@@ -32,7 +32,7 @@ public:
   Table(Gpu &g, UpdateOp op, Int length);
 
   void update(const Combiner &combiner, ValueRange tuple, Int offset);
-  void flush(IRMapping scope);
+  void flush(const IRMapping &scope);
 
 private:
   void addWide(Int value, Value place);
@@ -146,17 +146,10 @@ void Table::update(const Combiner &combiner, ValueRange tuple, Int offset) {
     g->modifyAtomic(*kind, place, tuple[0]);
 }
 
-void Table::flush(IRMapping scope) {
+void Table::flush(const IRMapping &scope) {
   forEachEntry([&](Int offset) {
     Values entry = g->loadTuple(entries, offset, ValueRange(blank).getTypes());
-    Int bits = g->toBits(entry[0]);
-    Value hasChanged = bits.ne(g->toBits(blank[0]));
-    Value index = offset.toIndex();
-    auto copy = cast<UpdateOp>(g->clone(*op, scope));
-    copy.getValuesMutable().assign(
-        ArrayRef(entry).take_back(op.getValues().size()));
-    copy.getOffsetMutable().assign(index);
-    copy.getConditionMutable().assign(hasChanged);
+    flushEntry(*g, op, scope, offset.toIndex(), entry, blank[0]);
   });
 }
 
@@ -188,13 +181,6 @@ static void scatterThroughTables(Gpu &g, Frame &frame) {
     table.flush(frame.scope);
 }
 
-static Values getLengths(Host &h, const KernelInterface &interface) {
-  Values lengths;
-  for (auto op : interface.kernel->getRegion(0).getOps<UpdateOp>())
-    lengths.push_back(interface.getLength(h, op.getOuts()[0]));
-  return lengths;
-}
-
 static int64_t getTableBytes(KernelOp kernel, const Variant &variant) {
   return getTableEntryBytes(kernel) * variant.maxLength.value_or(0);
 }
@@ -203,7 +189,7 @@ Int accel::suitsTable(Host &h, const KernelInterface &interface,
                       const Variant &variant) {
   Int room = h(h.call("shared_bytes", h.getI64Type()));
   Int fits = room >= getTableBytes(interface.kernel, variant);
-  for (Value length : getLengths(h, interface))
+  for (Value length : interface.getUpdatedLengths(h))
     fits = fits & (h(length) <= variant.maxLength.value_or(0));
   return fits;
 }
@@ -215,7 +201,7 @@ void accel::launchTablePerBlock(Host &h, Gpu &g,
   Int resident = h.countProcessors() *
                  (isLarge ? 1 : kThreadsPerProcessor / g.variant.threads);
   // A block's rows must be worth its table.
-  Values lengths = getLengths(h, interface);
+  Values lengths = interface.getUpdatedLengths(h);
   Int length = h(lengths[0]).max(kWarpSize * 8);
   Int rows = h(interface.getRows());
   Int waves = (rows / (length * g.tuning.tableRows * resident)).max(1);

@@ -67,13 +67,18 @@ KernelInterface KernelInterface::asNarrow(Host &h) const {
   return narrow;
 }
 
-Int KernelInterface::getLength(Host &h, Value out) const {
-  size_t position = llvm::find(sources, out) - sources.begin();
-  Int length = h.index(1);
-  for (int64_t axis :
-       llvm::seq(getArrayType(kernel->getResult(position)).getRank()))
-    length = length * h.getExtent(destinations[position], axis);
-  return length;
+Values KernelInterface::getUpdatedLengths(Host &h) const {
+  Values lengths;
+  for (auto update : kernel->getRegion(0).getOps<UpdateOp>()) {
+    size_t position =
+        llvm::find(sources, update.getOuts()[0]) - sources.begin();
+    Int length = h.index(1);
+    for (int64_t axis :
+         llvm::seq(getArrayType(kernel->getResult(position)).getRank()))
+      length = length * h.getExtent(destinations[position], axis);
+    lengths.push_back(length);
+  }
+  return lengths;
 }
 
 std::string KernelInterface::getName() const {

@@ -52,9 +52,8 @@ public:
 
   /// A name that tells what the kernel came from.
   std::string getName() const;
-  /// The number of elements of the destination behind one of the kernel's
-  /// handles.
-  Int getLength(Host &h, Value out) const;
+  /// For each update in the kernel's body, the elements of its destinations.
+  Values getUpdatedLengths(Host &h) const;
   Value getRows() const { return kernel->getOperand(0); }
 
   KernelOp kernel;

@@ -97,6 +97,16 @@ int64_t accel::getTableEntryBytes(KernelOp kernel) {
   return words * 4;
 }
 
+void accel::flushEntry(Emitter &e, UpdateOp op, IRMapping scope, Value offset,
+                       ValueRange entry, Value blank) {
+  Int bits = e.toBits(entry[0]);
+  Value hasChanged = bits.ne(e.toBits(blank));
+  auto copy = cast<UpdateOp>(e.clone(*op, scope));
+  copy.getValuesMutable().assign(entry.take_back(op.getValues().size()));
+  copy.getOffsetMutable().assign(offset);
+  copy.getConditionMutable().assign(hasChanged);
+}
+
 bool accel::needsLocks(KernelOp kernel) {
   return holds<UpdateOp>(kernel, [](UpdateOp op) {
     return chooseUpdateMethod(op) == UpdateMethod::Lock;

@@ -30,6 +30,11 @@ TypedAttr getIdentity(UpdateOp op);
 /// zero if a kernel's updates cannot go through tables.
 int64_t getTableEntryBytes(KernelOp kernel);
 
+/// Emits `op` for an entry of a table, which ends in the tuple, unless its
+/// first value is still `blank`.
+void flushEntry(Emitter &e, UpdateOp op, IRMapping scope, Value offset,
+                ValueRange entry, Value blank);
+
 /// Elements share locks, by the low bits of their offsets.
 inline constexpr int64_t kLockCount = 1 << 14;
 bool needsLocks(KernelOp kernel);

@@ -4,7 +4,14 @@
 
 !matrix = tensor<?x?xf32>
 
-// CHECK: scf.for {{.*}} step %c{{[2-9]|1[0-9]}}
+// CHECK: scf.for {{.*}} step %c8
+// CHECK: acc.kernel [{{.*}} : tensor<?x?xf32>)
+// CHECK-COUNT-32: acc.shift
+
+// What is left takes four, and then one.
+// CHECK: scf.for {{.*}} step %c4
+// CHECK: acc.kernel [{{.*}} : tensor<?x?xf32>)
+// CHECK: scf.for {{.*}} step %c1
 // CHECK: acc.kernel [{{.*}} : tensor<?x?xf32>)
 func.func @main(%start: !matrix, %steps: index) -> !matrix {
   %c0 = arith.constant 0 : index
