@@ -9,11 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import acc
-
 from . import dtypes, ir, trees
 from .dtypes import Type
 from .locations import TraceError, located
+from .primitives import as_array, as_predicate, forbid_nesting
 from .tracer import Extent, Nest, Operand, Tracer, same_extent
 from .values import (
     argument,
@@ -40,7 +39,7 @@ class _Slot(NamedTuple):
         in_kernel = ir.current().region.scalar_op
         if is_number(leaf) or not leaf.is_tensor or (in_kernel and not leaf.ndim):
             return cls(type_of(leaf), None)
-        acc.primitives.forbid_nesting("a branch or loop that gives an array")
+        forbid_nesting("a branch or loop that gives an array")
         return cls(leaf.type, leaf.shape)
 
     def join(self, other: _Slot, what: str) -> _Slot:
@@ -72,7 +71,7 @@ class _Slot(NamedTuple):
         if self.extents is None:
             return convert(leaf, self.type)
         is_tensor = isinstance(leaf, Tracer) and leaf.is_tensor
-        return leaf if is_tensor else acc.primitives.as_array(convert(leaf, self.type))
+        return leaf if is_tensor else as_array(convert(leaf, self.type))
 
     def declare(self, make: Callable[..., Tracer]) -> Tracer:
         return make(self.type, None if self.extents is None else (0,) * len(self.extents))
@@ -117,7 +116,7 @@ def _condition(operand: Operand) -> Tracer:
     if getattr(settle(operand), "ndim", 0):
         message = "a condition must be a scalar; use acc.any or acc.all, or acc.where by element"
         raise located(TraceError, message)
-    return acc.primitives.as_predicate(operand, "a condition")
+    return as_predicate(operand, "a condition")
 
 
 def cond(

@@ -229,6 +229,8 @@ class Function:
 
         Copies overlap compute, at most `depth` items are under way, and results are on the host.
         """
+        if depth < 1:
+            raise ValueError(f"depth must be at least 1, got {depth}")
         return streaming.stream(self, items, depth)
 
     def mlir(self, *args: Any, **kwargs: Any) -> str:

@@ -10,7 +10,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from . import dtypes, ir, scalars, trees
+from . import dtypes, ir, trees
 from .dtypes import Type
 from .locations import TraceError, located
 from .tracer import Extent, Nest, Operand, Shape, Tracer, same_extent
@@ -25,6 +25,7 @@ from .values import (
     measure,
     names,
     natural,
+    scalar_op,
     type_of,
     typed,
     types,
@@ -126,7 +127,8 @@ def common_shape(arrays: Sequence[Tracer]) -> Shape:
             return min(first, second)
         if same_extent(first, second):
             return first
-        return natural(scalars.op("arith.minsi", convert(first, int), convert(second, int)))
+        operands = names([convert(first, int), convert(second, int)])
+        return natural(scalar_op(f"arith.minsi {operands} : index", int))
 
     shapes = (array.shape for array in arrays)
     return tuple(functools.reduce(least, extents) for extents in zip(*shapes, strict=True))

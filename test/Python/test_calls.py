@@ -105,6 +105,11 @@ def test_stream_is_lazy_and_bounded(jit):
     assert sum(f.cache_info()[1:]) == 1
 
 
+def test_stream_needs_room_for_an_item():
+    with pytest.raises(ValueError, match="depth must be at least 1, got 0"):
+        dot.stream([], depth=0)
+
+
 def test_stream_reports_errors_in_order(jit):
     results = jit(lambda x: 6 // x).stream(np.array([n]) for n in (3, 0, 1))
     assert next(results).tolist() == [2]
