@@ -133,7 +133,6 @@ SmallVector<SmallVector<unsigned>> accel::groupFields(Region &combiner) {
 // Costs
 //===----------------------------------------------------------------------===//
 
-constexpr int64_t kAccessWork = 2;
 constexpr int64_t kDivisionWork = 12;
 constexpr int64_t kFunctionWork = 20;
 constexpr int64_t kAssumedTripCount = 32;

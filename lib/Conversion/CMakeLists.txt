@@ -7,11 +7,11 @@ acc_add_mlir_library(AccConversion
   AccToCPU/Tiles.cpp
   AccToGPU/AccToGPU.cpp
   AccToGPU/Batch.cpp
+  AccToGPU/Boxes.cpp
   AccToGPU/ColumnTree.cpp
   AccToGPU/Count.cpp
   AccToGPU/Fold.cpp
   AccToGPU/Gpu.cpp
-  AccToGPU/InlinePtx.cpp
   AccToGPU/Plan.cpp
   AccToGPU/Reduction.cpp
   AccToGPU/Rows.cpp
@@ -30,7 +30,6 @@ acc_add_mlir_library(AccConversion
   Common/Failures.cpp
   Common/Frame.cpp
   Common/Host.cpp
-  Common/LowerToLLVM.cpp
   Common/LowerProgram.cpp
   Common/Memory.cpp
   Common/Offsets.cpp
@@ -39,4 +38,6 @@ acc_add_mlir_library(AccConversion
   Common/Tables.cpp
   Common/Tuning.cpp
   Common/Updates.cpp
+  ToLLVM/InlinePtx.cpp
+  ToLLVM/LowerToLLVM.cpp
   LINK AccAnalysis)

@@ -89,6 +89,25 @@ def test_turns_of_a_scan(jit, shape):
     same([jit(run)(a, b)], [composed(a, a + b[:, None], 2)[1].sum(1, np.int32) + 5], shape)
 
 
+def test_turns_along_an_outer_axis(jit):
+    """The lanes of a warp are then on different rows, and cannot keep each other's carries."""
+    f = jit(lambda u, c: (u[:, :, None] * c).cumsum(0).sum(2))
+    for shape in [(40, 50), (3, 300), (200, 5)]:
+        u, c = integers(shape, np.int64), integers(3, np.int64, 1)
+        same([f(u, c)], [(u[:, :, None] * c).cumsum(0).sum(2)], shape)
+
+
+def test_wide_offsets_on_rows_of_a_static_length(target):
+    """That length leaves a warp for each row as the last variant, which must suit any size."""
+
+    def run(x):
+        return acc.stencil(lambda w: w[0, 1], x.reshape(-1, 512), boundary="wrap").max(1)
+
+    x = integers(4 * 512)
+    f = acc.jit(run, target=target.name, tuning="narrow-elements=1000")
+    same([f(x)], [x.reshape(-1, 512).max(1)], x.shape)
+
+
 def test_a_middle_axis(jit):
     both = jit(
         lambda x: (x.max(1), acc.scan(acc.add, x, axis=1), acc.scan(acc.add, x, axis=1).min(1))
@@ -176,6 +195,14 @@ def test_tables_and_crowded_keys(jit):
         where[keys[winners[::-1]]] = winners[::-1]
         totals = np.bincount(keys, x, bins).astype(np.float32)
         same(f(keys, wide, x, bins), (sums, totals, least, most, where), (kind, bins))
+
+
+def test_a_cache_of_frequent_keys(jit, capacity):
+    count = jit(lambda keys, bins: acc.bincount(keys, length=bins))
+    size = min(capacity, 2**19)
+    for kind in ["uniform", "zipf", "equal"]:
+        keys = keys_of(kind, size, 70_000)
+        same([count(keys, 70_000)], [np.bincount(keys, minlength=70_000)], kind)
 
 
 def test_a_loop_over_a_stencil_of_two_arrays(jit):

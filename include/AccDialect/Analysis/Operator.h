@@ -25,6 +25,8 @@ SmallVector<SmallVector<unsigned>> groupFields(Region &combiner);
 /// Whether `op` is or holds a write or an update.
 inline bool writesArrays(Operation *op) { return holds<WriteOp, UpdateOp>(op); }
 
+/// The instructions of one read, with its address.
+inline constexpr int64_t kAccessWork = 2;
 /// Roughly how many instructions `op` takes, with what is nested in it. A loop
 /// counts as many runs of its body.
 int64_t estimateWork(Operation *op);

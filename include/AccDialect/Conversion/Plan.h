@@ -35,7 +35,7 @@ struct Tuning {
   int windowSteps = 4;
   /// The most steps that a warp takes for each step of its halo, if that leaves
   /// `windowWarps` for each multiprocessor.
-  int windowSpan = 8;
+  int windowSpan = 6;
   int windowWarps = 16;
   /// The registers that a thread needs besides those of its planes.
   int windowRegisters = 64;
@@ -68,7 +68,7 @@ struct Tuning {
   /// Ends of segments in flight for each thread.
   int segmentEnds = 2;
   /// Blocks for each multiprocessor: over all rows, and at once.
-  int segmentBlocks = 16;
+  int segmentBlocks = 8;
   int segmentResident = 8;
   /// Fewer if the reader gathers, which leaves more of the cache to it.
   int gatherResident = 4;
@@ -100,6 +100,8 @@ struct Tuning {
   int tableBytes = 49152;
   /// The same where a block has a multiprocessor to itself, if that has it.
   int largeTableBytes = 200 << 10;
+  /// The same where a table holds only the first elements that a block meets.
+  int cacheBytes = 32768;
   int tableThreads = 512;
   /// The rows for each entry that repay a block beyond those that fit at once.
   int tableRows = 128;
@@ -128,6 +130,9 @@ enum class Strategy : uint8_t {
   Window,
   /// A thread runs many rows, whose updates go to its block's own table first.
   TablePerBlock,
+  /// The same for longer destinations, of which a block holds `maxLength`
+  /// entries.
+  CachePerBlock,
   /// A block copies whole rows to shared memory, and works on them there.
   StagedRows,
   /// As few lanes of a warp share a row as take it at once.

@@ -1,6 +1,7 @@
 //===- Cpu.h - The ways to run a kernel on the thread pool ------*- C++ -*-===//
 //
-// How operands are grouped depends on the extents, never on the threads.
+// How a fold or a scan groups its operands depends on the extents, never on the
+// threads.
 //
 //===----------------------------------------------------------------------===//
 

@@ -225,7 +225,8 @@ void accel::runColumns(Host &h, const KernelInterface &interface,
   Int size = rows.ceilDiv(h.countProcessors() * kFewest) * kFewest;
   size = size.clamp(kFewest, kColumns);
   Int work = h(getStageLength(stage)).clamp(1, INT32_MAX) * estimateStep(stage);
-  runInParallel(h, interface, rows.ceilDiv(size), work * size, size,
+  Int items = rows.ceilDiv(size);
+  runInParallel(h, interface, items, work * size, size,
                 [&](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
                   Int first = begin * frame.extras[0];
                   forEachLine(e, frame.kernel.getBody(), frame.scope, first,

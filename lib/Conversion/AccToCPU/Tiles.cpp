@@ -262,12 +262,14 @@ void accel::runTiles(Host &h, const KernelInterface &interface) {
 
   Int planes = h(op.getExtents()[0]);
   int64_t halo = std::max<int64_t>(kernel.halo[0], 1);
-  Int span = rank == 1
-                 ? h.index(sizes[0])
-                 : (planes * strips / (h.countProcessors() * kTasksPerThread))
-                       .clamp(4 * halo, kSpanPerHalo * halo);
+  Int tasks = h.countProcessors() * kTasksPerThread;
+  Int span =
+      rank == 1
+          ? h.index(sizes[0])
+          : (planes * strips / tasks).clamp(4 * halo, kSpanPerHalo * halo);
   Int count = planes.ceilDiv(span) * strips;
-  Int cells = h.product(op.getExtents()) / count.max(1);
+  Int elements = h.product(op.getExtents());
+  Int cells = elements / count.max(1);
   Int work = cells * estimateWork(op.getBody()) + 1;
 
   auto runTile = [&](MemoryEmitter &e, const Frame &frame, Int number) {

@@ -26,6 +26,7 @@ static void launch(Host &h, const KernelInterface &interface,
   case Strategy::Window:
     return launchWindow(h, g, interface);
   case Strategy::TablePerBlock:
+  case Strategy::CachePerBlock:
     return launchTablePerBlock(h, g, interface);
   case Strategy::StagedRows:
     return launchStagedRows(h, g, interface);
@@ -51,7 +52,8 @@ static Int suits(Host &h, const KernelInterface &interface,
                  const Variant &variant, Int longest) {
   if (variant.strategy == Strategy::Transposing)
     return suitsTransposing(h, interface, variant);
-  if (variant.strategy == Strategy::TablePerBlock)
+  if (variant.strategy == Strategy::TablePerBlock ||
+      variant.strategy == Strategy::CachePerBlock)
     return suitsTable(h, interface, variant);
   if (variant.strategy == Strategy::StagedRows)
     return suitsStaging(h, interface, variant, longest);

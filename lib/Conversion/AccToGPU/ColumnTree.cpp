@@ -37,7 +37,8 @@ static Partial gather(const Share &share, const Combiner &combiner, Value nodes,
       own = team.warp.eq(warp).select(rest, own);
       rest = rest & (rest - 1);
     }
-    Int below = (own - 1) & ~own;
+    Int below = own - 1;
+    below = below & ~own;
     Int tile = share.part.toI32();
     Int node = (tile & ~below) - 1;
     Int isWanted = own.ne(0);

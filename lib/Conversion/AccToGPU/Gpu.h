@@ -30,7 +30,8 @@ public:
   void barrier();
   /// Orders the accesses of the lanes of one warp.
   void syncWarp();
-  /// The tuple of another lane, or the caller's own if there is no such lane.
+  /// The tuple of lane `source` mod 32; or of one so far off, else the
+  /// caller's.
   Values shuffle(ValueRange tuple, Value source);
   Values shuffleUp(ValueRange tuple, Value distance);
   Values shuffleDown(ValueRange tuple, Value distance);
@@ -60,8 +61,9 @@ public:
 
   const Variant &variant;
   const Tuning &tuning;
-  /// If set, it takes the place of the updates that a warp reaches together.
-  function_ref<void(UpdateOp, const Combiner &, ValueRange tuple, Int offset)>
+  /// If set, it is offered the updates that a warp reaches together, and says
+  /// whether it has taken each.
+  function_ref<Value(UpdateOp, const Combiner &, ValueRange tuple, Int offset)>
       updateTable;
 
 private:

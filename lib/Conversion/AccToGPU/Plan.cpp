@@ -157,11 +157,13 @@ static Variant planWindow(KernelOp op, const ShiftedKernel &kernel, int width,
     variant.width *= 2;
   if (rank == 3)
     variant.runs = std::max(tuning.windowCells / variant.width,
-                            static_cast<int>((3 * kernel.halo[1]) + 1));
-  if (rank == 2)
-    variant.steps = static_cast<int>(std::clamp<int64_t>(
-        2 * tuning.unrollBudget / (estimateWork(op.getBody()) * variant.width),
-        1, tuning.windowSteps));
+                            static_cast<int>(4 * kernel.halo[1]));
+  int64_t affordable = int64_t{2} * tuning.unrollBudget /
+                       (estimateWork(op.getBody()) * variant.getItems());
+  int wanted = tuning.windowSteps / (rank == 3 ? 4 : 1);
+  if (rank > 1)
+    variant.steps = static_cast<int>(
+        std::max<int64_t>(std::min<int64_t>(affordable, wanted), 1));
 
   // Left alone, `ptxas` would take all the registers to overlap the steps.
   int64_t words = 0;
@@ -203,6 +205,7 @@ static SmallVector<Variant> planMap(KernelOp kernel, const Tuning &tuning) {
   constexpr int kMostThreads = 1024;
   Profile profile;
   profile.addAccesses(kernel.getBody().front());
+  bool isNative = llvm::all_of(kernel.getOps<UpdateOp>(), getNativeKind);
   SmallVector<Variant> variants;
   if (int64_t entry = getTableEntryBytes(kernel))
     for (int bytes : {tuning.tableBytes, tuning.largeTableBytes})
@@ -214,6 +217,14 @@ static SmallVector<Variant> planMap(KernelOp kernel, const Tuning &tuning) {
                                        2 * tuning.mapItems, tuning));
         variants.back().maxLength = bytes / entry;
       }
+  if (int64_t entry = getTableEntryBytes(kernel); entry > 0 && isNative)
+    if (int64_t slots = tuning.cacheBytes / (2 * entry); slots > 1) {
+      variants.push_back(profile.fit(Strategy::CachePerBlock,
+                                     tuning.tableThreads, tuning.mapItems,
+                                     tuning));
+      variants.back().maxLength =
+          static_cast<int64_t>(llvm::bit_floor<uint64_t>(slots));
+    }
   if (std::optional<Crossing> crossing = findCrossing(kernel);
       crossing && crossing->reads.size() <= kMaxCrossingReads)
     variants.push_back(planTransposing(*crossing, profile.work, tuning));
@@ -370,14 +381,16 @@ static void prune(SmallVector<Variant> &variants, KernelOp kernel) {
 /// Those are for huge arrays only, and are kept small.
 static void addWideVariants(SmallVector<Variant> &variants) {
   constexpr int kWideRuns = 4;
-  for (size_t number : llvm::seq(variants.size())) {
+  size_t count = variants.size();
+  for (size_t number : llvm::seq(count)) {
     Variant wide = variants[number];
     variants[number].isNarrow = true;
     wide.runs = std::min(wide.runs, std::max(kWideRuns / wide.width, 1));
     wide.residentBlocks = std::nullopt;
-    if (!llvm::is_contained(
-            {Strategy::Transposing, Strategy::StagedRows, Strategy::WarpPerRow},
-            wide.strategy))
+    if (number + 1 == count ||
+        !llvm::is_contained({Strategy::Transposing, Strategy::CachePerBlock,
+                             Strategy::StagedRows, Strategy::WarpPerRow},
+                            wide.strategy))
       variants.push_back(wide);
   }
 }
@@ -405,6 +418,7 @@ std::string Variant::describe() const {
       "a thread for each row, with transposed reads through shared memory",
       "a window in each warp's registers",
       "a table in each block's shared memory",
+      "a cache of some elements in each block's shared memory",
       "short or uneven rows in shared memory",
       "part of a warp for each row",
       "a warp for each row",
@@ -417,7 +431,7 @@ std::string Variant::describe() const {
   std::string text = llvm::formatv(
       "{0}; blocks of {1} threads, each taking {2} x {3} elements",
       kStrategies[static_cast<size_t>(strategy)], threads, runs, width);
-  if (maxLength)
+  if (maxLength && strategy != Strategy::CachePerBlock)
     text += llvm::formatv(", for lengths up to {0}", *maxLength);
   if (minRows)
     text +=

@@ -8,8 +8,7 @@
 // and counts itself; the last to arrive folds those totals in span order, so
 // the grouping does not depend on which block that is.
 //
-//   scratch:  | a counter for each row, zeroed | a total for each part of each
-//   |
+//   scratch:  | a zeroed counter for each row | a total for each part |
 //
 // After the stores, a block's thread 0 fences, counts and fences again. The
 // last block's other threads follow it through a barrier, and load past their
@@ -42,7 +41,7 @@ Partial Reduction::foldItems(const Batch &batch, ArrayRef<Values> elements,
 }
 
 Partial Reduction::foldInAnyOrder(Int begin, Int end, Reader read) const {
-  Int start = begin + team.warp.toIndex() * team.getStretchSize();
+  Int start = begin + team.getStretchOffset();
   Int step = team.getTileSize();
   Values own = forEachBatch(
       g, team.lanes, start, end, step, combiner.getNothing().pack(),

@@ -22,7 +22,8 @@ public:
 
   static Int getCounterBytes(Int rows) { return rows * 4; }
   static Int getBytes(Int rows, Int parts, TypeRange fields) {
-    return getCounterBytes(rows) * (parts * Gpu::countWords(fields) + 1);
+    Int words = parts * Gpu::countWords(fields) + 1;
+    return getCounterBytes(rows) * words;
   }
   /// Given the total of this block's part, runs `finish` on that of the row, in
   /// one thread of one of its blocks. With several parts, `scratch` has

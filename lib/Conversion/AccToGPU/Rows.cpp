@@ -31,7 +31,7 @@ void accel::launchThreadPerRow(Host &h, Gpu &g,
 Values accel::runStage(const Team &team, const Row &row, MapStageOp stage) {
   Gpu &g = team.g;
   Int length = row.getLength(stage);
-  Int begin = team.warp.toIndex() * team.getStretchSize();
+  Int begin = team.getStretchOffset();
   g.loop(begin, length, team.getTileSize(), [&](Int position) {
     Batch(g, team.lanes, position, length)
         .apply(stage.getBody(), row.scope, team.hasOwnRow);
@@ -74,9 +74,10 @@ void accel::launchLanesPerRow(Host &h, Gpu &g, const KernelInterface &interface,
              Int shift = known ? g.i32(*known) : g(frame.extras[0]);
              Int first = g.getBlockNumber() * g.variant.threads;
              Int thread = first + g.getThread().toIndex();
-             Int row = known == llvm::Log2_32(kWarpSize)
-                           ? first / kWarpSize + g.getWarp().toIndex()
-                           : thread >> shift.toIndex();
+             Int row =
+                 known == llvm::Log2_32(kWarpSize)
+                     ? (first + (g.getWarp() * kWarpSize).toIndex()) / kWarpSize
+                     : thread >> shift.toIndex();
              Int lanes = g.i32(1) << shift;
              Team team = Team::ofLanes(g, lanes, row < frame.rows);
              runRow(team, Row(g, frame, row.min(frame.rows - 1)));

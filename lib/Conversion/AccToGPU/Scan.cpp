@@ -23,6 +23,8 @@
 #include "Stretch.h"
 #include "TileTree.h"
 
+#include "AccDialect/Analysis/Operator.h"
+
 using namespace mlir;
 using namespace mlir::accel;
 
@@ -187,15 +189,48 @@ static Int getScanBytes(const Variant &variant, ScanStageOp stage, Int groups,
   return tree * groups + kTicketBytes;
 }
 
+/// The lanes of one run read about one line of the cache. So for a later tile,
+/// lane k asks for what it would read in run k.
+static void prefetchColumns(Gpu &g, const Frame &frame, ScanStageOp stage,
+                            Int tiles, Int ticket) {
+  Share later = Share::of(
+      g, frame, tiles, ticket + g.tuning.scanAhead / g.variant.getTileSize());
+  Int length = g(frame.lookup(stage.getLength()));
+  Batch batch =
+      later.team.getBatch(later.part * later.team.getTileSize(), length);
+  Int distance = batch.lanes.count * (g.getLane() % g.variant.runs);
+  g.when(distance < batch.remaining, [&] {
+    IRMapping scope = frame.scope;
+    scope.map(frame.kernel->getRegion(0).getArgument(0), Value(later.row));
+    scope.map(stage.getReader().getArgument(0),
+              Value(batch.first + distance.toIndex()));
+    for (Region *region : {stage->getParentRegion(), &stage.getReader()})
+      for (Operation &op : region->front().without_terminator()) {
+        if (!llvm::all_of(op.getOperands(),
+                          [&](Value each) { return scope.contains(each); }))
+          continue;
+        if (auto read = dyn_cast<ReadOp>(op))
+          g.prefetch(g.advance(g.getPointer(scope.lookup(read.getArray())),
+                               read.getType(), scope.lookup(read.getOffset())));
+        else if (isa<DelinearizeOp>(op) ||
+                 (op.getNumRegions() == 0 && isSafeToSpeculate(&op)))
+          g.clone(op, scope);
+      }
+  });
+}
+
 static void scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) {
   Int tiles = g(frame.extras[0]);
   Value scratch = frame.extras[1];
-  Share share = Share::of(g, frame, tiles, drawTicket(g, scratch, tiles));
+  Int ticket = drawTicket(g, scratch, tiles);
+  Share share = Share::of(g, frame, tiles, ticket);
   const Team &team = share.team;
   Row row = share.enter(frame);
 
   Int begin = share.part * team.getTileSize();
-  if (!team.columnBits && g.tuning.scanAhead > 0)
+  if (team.columnBits)
+    prefetchColumns(g, frame, stage, tiles, ticket);
+  else
     team.getBatch(begin + g.tuning.scanAhead, row.getLength(stage))
         .prefetch(stage.getReader(), row.scope);
   std::unique_ptr<Stretch> stretch =

@@ -75,11 +75,15 @@ void accel::emitConvergedUpdate(Gpu &g, UpdateOp op, IRMapping scope,
   Partial own = Partial::unpack(
       g.choose(isCrowded(g, op, key), combinePeers, join(isActive, tuple)));
 
-  if (g.updateTable)
-    return g.when(own.exists, [&] {
-      g.updateTable(op, Combiner(g, op.getCombiner(), scope), own.fields,
-                    offset);
-    });
+  if (g.updateTable) {
+    auto offer = [&]() -> Values {
+      Combiner combiner(g, op.getCombiner(), scope);
+      return {~g(g.updateTable(op, combiner, own.fields, offset))};
+    };
+    own.exists = g.choose(own.exists, offer, g.boolean(false))[0];
+    if (g.variant.strategy == Strategy::TablePerBlock)
+      return;
+  }
   auto copy = cast<UpdateOp>(g.clone(*op, scope));
   copy.getValuesMutable().assign(own.fields);
   copy.getConditionMutable().assign(own.exists);

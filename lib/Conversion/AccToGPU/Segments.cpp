@@ -3,10 +3,9 @@
 // Each warp finds its span of the merge path, and streams through the span's
 // elements in aligned tiles. For each tile:
 //
-//   mark:    lanes take the segments that end in it, and flag what follows
-//   them; scan:    each lane scans its adjacent elements, afresh at each flag,
-//   into
-//            shared memory, and the lanes scan what is left open at their ends;
+//   mark:    lanes take the segments that end in it, and flag what follows;
+//   scan:    each lane scans its adjacent elements into shared memory, afresh
+//            at each flag, and the lanes scan what is left open at their ends;
 //   finish:  lanes take those segments again, and read each one's last total.
 //
 // So elements, offsets and results all move with adjacent lanes on adjacent
@@ -96,8 +95,8 @@ Span::Span(const Team &warp, const Row &row, SegmentsOp op, Int firstStep,
   begin = path.getPosition(firstStep, firstSegment);
   end = path.getPosition(lastStep, lastSegment).max(begin);
 
-  flagWords = g.advance(g.allocateShared(g.getI32Type(), g.variant.threads),
-                        g.getI32Type(), g.getWarp() * kWarpSize);
+  flagWords = g.allocateShared(g.getI32Type(), g.variant.threads);
+  flagWords = g.advance(flagWords, g.getI32Type(), g.getWarp() * kWarpSize);
   totals = g.allocateTuples(combiner.getFields(), g.variant.getTileSize());
   ends = g.allocateTuples(ValueRange(combiner.getNothing().pack()).getTypes(),
                           int64_t{2} * g.getWarpCount());
@@ -247,7 +246,8 @@ void Span::finish(const Segment &segment, ValueRange entering) const {
     Int isShared = isTail | segment.number.eq(firstSegment);
     g.when(~isShared, [&] { path.finish(segment.number, total); });
     g.when(isShared, [&] {
-      g.storeTuple(total.pack(), ends, g.getWarp() * 2 + isTail.toI32());
+      Int first = g.getWarp() * 2;
+      g.storeTuple(total.pack(), ends, first + isTail.toI32());
     });
   });
 }
@@ -290,8 +290,8 @@ static void foldSpans(Gpu &g, const Frame &frame, SegmentsOp op) {
   Row row = share.enter(frame);
 
   Team warp = Team::ofLanes(g, g.i32(kWarpSize), g.boolean(true));
-  Int number = share.part * block.warps + block.warp.toIndex();
-  Int firstStep = number * spanSteps;
+  Int firstSpan = share.part * block.warps;
+  Int firstStep = (firstSpan + block.warp.toIndex()) * spanSteps;
   Span span(warp, row, op, firstStep, firstStep + spanSteps);
   span.run();
 
@@ -311,7 +311,8 @@ static void foldSpans(Gpu &g, const Frame &frame, SegmentsOp op) {
     open.exists = g(open.exists) & before.exists;
     span.path.finish(span.firstSegment, span.combiner.merge(open, span.head));
   });
-  g.when(block.isLeader() & share.part.eq(0), [&] { row.finishAlone(); });
+  Int isFirst = share.part.eq(0);
+  g.when(block.isLeader() & isFirst, [&] { row.finishAlone(); });
 }
 
 void accel::launchMergePath(Host &h, Gpu &g, const KernelInterface &interface) {

@@ -12,15 +12,17 @@ Grouping::Grouping(Emitter &e, const Variant &variant, Int rows)
   // A variant for many columns has one lane for each, and no shuffles.
   Int columns = variant.minRows ? e.index(kWarpSize) : rows.clamp(1, kWarpSize);
   bits = columns.toI32().ceilLog2();
-  groups = ((rows - 1) + (e.index(1) << bits.toIndex())) >> bits.toIndex();
-  tileSize = tileSize >> bits.toIndex();
+  Int shift = bits.toIndex();
+  groups = ((e.index(1) << shift) + rows - 1) >> shift;
+  tileSize = tileSize >> shift;
 }
 
 Share Share::of(Gpu &g, const Frame &frame, Int parts, Int block) {
   Int rows = frame.rows;
   Grouping grouping(g, g.variant, rows);
   Int groups = grouping.groups;
-  auto divide = [&](Int by) { return (block.toI32() / by.toI32()).toIndex(); };
+  Int narrow = block.toI32();
+  auto divide = [&](Int by) { return (narrow / by.toI32()).toIndex(); };
   if (!grouping.bits) {
     Int row = matchPattern(rows, m_One()) ? g.index(0) : divide(parts);
     return {Team::ofBlock(g),   rows, row, groups, row, parts,

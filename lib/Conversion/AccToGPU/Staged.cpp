@@ -79,7 +79,8 @@ void Copy::move(Value from, Value to) const {
 
   // A lane for each element before the first piece, and after the last.
   Int isHead = thread < kPieceBytes;
-  Int place = (thread % kPieceBytes) * size + isHead.select(g->i32(0), tail);
+  Int start = isHead.select(g->i32(0), tail);
+  Int place = (thread % kPieceBytes) * size + start;
   Int isLoose = place < isHead.select(head, bytes);
   g->when(isLoose & (thread < 2 * kPieceBytes), [&] {
     Value element =

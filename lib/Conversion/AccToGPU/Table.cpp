@@ -9,6 +9,10 @@
 // each entry has a version, which is 0 while it is empty and odd while a thread
 // writes it.
 //
+// For a long destination, the table is a cache: each entry goes to the first
+// offset that hashes to it, and any other is updated where it lies. The keys
+// that would queue up are those that come often, and so come early.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Skeletons.h"
@@ -24,6 +28,7 @@ using namespace mlir::accel;
 using Kind = LLVM::AtomicBinOp;
 
 constexpr int kThreadsPerProcessor = 2048;
+constexpr int kUnclaimed = -1;
 
 namespace {
 /// A block's copy of the destinations of one update.
@@ -31,13 +36,16 @@ class Table {
 public:
   Table(Gpu &g, UpdateOp op, Int length);
 
-  void update(const Combiner &combiner, ValueRange tuple, Int offset);
+  /// Returns whether the table has taken it.
+  Value update(const Combiner &combiner, ValueRange tuple, Int offset);
   void flush(const IRMapping &scope);
 
 private:
   void addWide(Int value, Value place);
   void swapUntilDone(const Combiner &combiner, Value value, Value place);
-  void updateLocked(const Combiner &combiner, ValueRange tuple, Value place);
+  void updateEntry(const Combiner &combiner, ValueRange tuple, Value place);
+  void add(const Combiner &combiner, ValueRange tuple, Value place);
+  std::pair<Int, Int> claim(Int offset);
   Value locate(Int offset) {
     return g->advance(entries, g->getI32Type(), offset * words);
   }
@@ -53,6 +61,8 @@ private:
   bool hasIdentity;
   int64_t words;
   Value entries;
+  /// For a cache: the offset that each entry stands for.
+  Value tags;
 };
 } // namespace
 
@@ -65,7 +75,15 @@ Table::Table(Gpu &g, UpdateOp op, Int length)
   TypeRange types = ValueRange(blank).getTypes();
   words = Gpu::countWords(types);
   entries = g.allocateTuples(types, g.variant.maxLength.value_or(0));
-  forEachEntry([&](Int offset) { g.storeTuple(blank, entries, offset); });
+  if (g.variant.strategy == Strategy::CachePerBlock) {
+    this->length = g.i32(g.variant.maxLength.value_or(0));
+    tags = g.allocateShared(g.getI32Type(), g.variant.maxLength.value_or(0));
+  }
+  forEachEntry([&](Int slot) {
+    g.storeTuple(blank, entries, slot);
+    if (tags)
+      g.storeTuple(g.i32(kUnclaimed), tags, slot);
+  });
 }
 
 /// Shared memory adds only words at once, but nothing reads between the two.
@@ -91,53 +109,53 @@ void Table::swapUntilDone(const Combiner &combiner, Value value, Value place) {
             });
 }
 
-/// Reads the entry between two looks at its version. Most tuples of a minimum
-/// change nothing, and are then done. Any other holds the entry by making that
-/// version odd, within one turn of the loop, as `lowerUpdate` does.
-void Table::updateLocked(const Combiner &combiner, ValueRange tuple,
-                         Value place) {
+/// All accesses are atomic instructions, as `racecheck` knows nothing of locks.
+void Table::updateEntry(const Combiner &combiner, ValueRange tuple,
+                        Value place) {
   auto modify = [&](Kind kind, size_t word, Value operand) {
     Value own = g->advance(place, g->getI32Type(), word);
     return (*g)(g->modifyAtomic(kind, own, operand));
   };
-  auto read = [&](size_t word) { return modify(Kind::_or, word, g->i32(0)); };
-  auto replace = [&](Int version, ValueRange next) {
-    Value isHeld = g->compareAndSwap(place, version, version + 1)[0];
-    g->when(isHeld, [&] {
-      g->fence();
-      for (auto [number, word] : llvm::enumerate(next))
-        modify(Kind::xchg, 1 + number, word);
-      g->fence();
-      modify(Kind::xchg, 0, (version + 2) | 2);
-    });
-    return Values{isHeld};
-  };
-  g->repeat({}, [&](ValueRange) -> Values {
-    Int version = read(0);
-    g->fence();
+  auto look = [&] { return modify(Kind::_or, 0, g->i32(0)); };
+  auto read = [&] {
     Values old;
     for (int64_t word : llvm::seq<int64_t>(1, words))
-      old.push_back(read(word));
-    g->fence();
-    Int isSound = read(0).eq(version & -2);
-
-    Int changes = version.eq(0);
-    Values next = g->toWords(combiner.applyIf(
-        isSound & ~changes, tuple, g->fromWords(old, tuple.getTypes()), tuple));
-    for (auto [word, other] : llvm::zip(next, old))
-      changes = changes | (*g)(word).ne(other);
-    Values isDone = g->choose(
-        isSound & changes, [&] { return replace(version, next); }, isSound);
-    return {~(*g)(isDone[0])};
-  });
+      old.push_back(modify(Kind::_or, word, g->i32(0)));
+    return g->fromWords(old, tuple.getTypes());
+  };
+  auto combine = [&](Value exists, ValueRange old) {
+    return combiner.applyIf(exists, tuple, old, tuple);
+  };
+  auto write = [&](ValueRange next) {
+    for (auto [number, word] : llvm::enumerate(g->toWords(next)))
+      modify(Kind::xchg, 1 + number, word);
+  };
+  updateLocked(*g, {place, look, read, combine, write, /*startsEmpty=*/true});
 }
 
-void Table::update(const Combiner &combiner, ValueRange tuple, Int offset) {
+/// The entry that an offset has in a cache, and whether it is or becomes its
+/// own.
+std::pair<Int, Int> Table::claim(Int offset) {
+  constexpr int64_t kGoldenRatio = 0x9E3779B1;
+  Int slot = (offset * kGoldenRatio) >>
+             (32 - llvm::Log2_64(g->variant.maxLength.value_or(2)));
+  Value place = g->advance(tags, offset.getType(), slot);
+  Values found = g->compareAndSwap(place, g->i32(kUnclaimed), offset);
+  return {slot, offset.eq(found[1]) | found[0]};
+}
+
+Value Table::update(const Combiner &combiner, ValueRange tuple, Int offset) {
   llvm::SaveAndRestore<StringRef> scope(g->atomicScope, "block");
-  Value place = locate(offset.toI32());
+  auto [slot, isOwn] = tags ? claim(offset.toI32())
+                            : std::pair(offset.toI32(), g->boolean(true));
+  g->when(isOwn, [&] { add(combiner, tuple, locate(slot)); });
+  return isOwn;
+}
+
+void Table::add(const Combiner &combiner, ValueRange tuple, Value place) {
   std::optional<Kind> kind = getNativeKind(op);
   if (!hasIdentity)
-    updateLocked(combiner, tuple, place);
+    updateEntry(combiner, tuple, place);
   else if (!kind)
     swapUntilDone(combiner, tuple[0], place);
   else if (kind == Kind::add && words == 2)
@@ -149,6 +167,8 @@ void Table::update(const Combiner &combiner, ValueRange tuple, Int offset) {
 void Table::flush(const IRMapping &scope) {
   forEachEntry([&](Int offset) {
     Values entry = g->loadTuple(entries, offset, ValueRange(blank).getTypes());
+    if (tags)
+      offset = (*g)(g->loadTuple(tags, offset, offset.getType())[0]);
     flushEntry(*g, op, scope, offset.toIndex(), entry, blank[0]);
   });
 }
@@ -160,7 +180,7 @@ static void scatterThroughTables(Gpu &g, Frame &frame) {
     tables.try_emplace(op, g, op, g(frame.extras[1 + tables.size()]));
   auto updateTable = [&](UpdateOp op, const Combiner &combiner,
                          ValueRange tuple, Int offset) {
-    tables.find(op)->second.update(combiner, tuple, offset);
+    return tables.find(op)->second.update(combiner, tuple, offset);
   };
   llvm::SaveAndRestore<decltype(g.updateTable)> divert(g.updateTable,
                                                        updateTable);
@@ -187,11 +207,16 @@ static int64_t getTableBytes(KernelOp kernel, const Variant &variant) {
 
 Int accel::suitsTable(Host &h, const KernelInterface &interface,
                       const Variant &variant) {
+  int64_t capacity = variant.maxLength.value_or(0);
+  bool isCache = variant.strategy == Strategy::CachePerBlock;
   Int room = h(h.call("shared_bytes", h.getI64Type()));
   Int fits = room >= getTableBytes(interface.kernel, variant);
   for (Value length : interface.getUpdatedLengths(h))
-    fits = fits & (h(length) <= variant.maxLength.value_or(0));
-  return fits;
+    fits = fits & (h(length) <= (isCache ? INT32_MAX : capacity));
+  // Few rows cannot queue up for long.
+  constexpr int64_t kRowsPerSlot = 64;
+  return isCache ? fits & (h(interface.getRows()) >= capacity * kRowsPerSlot)
+                 : fits;
 }
 
 void accel::launchTablePerBlock(Host &h, Gpu &g,
@@ -202,7 +227,8 @@ void accel::launchTablePerBlock(Host &h, Gpu &g,
                  (isLarge ? 1 : kThreadsPerProcessor / g.variant.threads);
   // A block's rows must be worth its table.
   Values lengths = interface.getUpdatedLengths(h);
-  Int length = h(lengths[0]).max(kWarpSize * 8);
+  Int length =
+      h(lengths[0]).min(g.variant.maxLength.value_or(0)).max(kWarpSize * 8);
   Int rows = h(interface.getRows());
   Int waves = (rows / (length * g.tuning.tableRows * resident)).max(1);
   Int blocks =

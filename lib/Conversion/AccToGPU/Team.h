@@ -22,10 +22,15 @@ struct Team {
 
   Int getStretchSize() const { return lanes.getStretchSize().toIndex(); }
   Int getTileSize() const { return getStretchSize() * warps; }
+  /// Where the caller's warp starts in a tile.
+  Int getStretchOffset() const {
+    Int size = getStretchSize();
+    return size * warp.toIndex();
+  }
   Int isLeader() const;
   /// The caller's share of a tile.
   Batch getBatch(Int tileBegin, Int end) const {
-    return {g, lanes, tileBegin + warp.toIndex() * getStretchSize(), end};
+    return {g, lanes, tileBegin + getStretchOffset(), end};
   }
 
   /// The tuple of the team's lane `source`.

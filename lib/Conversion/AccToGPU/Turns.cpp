@@ -190,6 +190,10 @@ void Turns::run(const Team &team, const Row &row, Int firstTurn, Int lastTurn) {
 
 LogicalResult accel::runTurnsInRegisters(const Team &team, const Row &row,
                                          LoopStageOp loop) {
+  // The lanes of a warp keep the carries, so they must share their row, or else
+  // take it in one tile.
+  if (team.g.variant.strategy == Strategy::ThreadPerColumn)
+    return failure();
   Block &body = loop.getBody().front();
   auto scan =
       dyn_cast_if_present<ScanStageOp>(body.getTerminator()->getPrevNode());

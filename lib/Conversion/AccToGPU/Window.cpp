@@ -17,10 +17,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Skeletons.h"
+#include "Window.h"
 
 #include "AccDialect/Analysis/Operator.h"
-#include "AccDialect/Analysis/Shifts.h"
 #include "llvm/ADT/MapVector.h"
 
 #include <deque>
@@ -31,20 +30,6 @@ using namespace mlir::accel;
 using Kind = ShiftedKernel::Kind;
 
 namespace {
-
-/// A warp's box on one axis, in `i32`. An axis that a kernel lacks has
-/// extent 1.
-struct Axis {
-  Int extent;
-  /// The cells that the warp writes.
-  Int begin, end;
-  int64_t halo = 0, neighbours = 0;
-  /// Whether the box is known to be clear of its edges.
-  bool isClear = false;
-};
-
-/// The first, the middle and the last axis.
-using Axes = std::array<Axis, kMaxShiftedRank>;
 
 /// A value in each of a thread's cells.
 using Plane = Values;
@@ -103,11 +88,6 @@ private:
 
 } // namespace
 
-/// Which of the three axes one of the kernel's is.
-static size_t getRole(size_t axis, size_t rank) {
-  return axis + 1 == rank ? kMaxShiftedRank - 1 : axis;
-}
-
 Window::Window(Gpu &g, const Frame &frame, const ShiftedKernel &kernel,
                const Axes &axes)
     : g(g), kernel(kernel), op(frame.kernel), axes(axes),
@@ -138,8 +118,9 @@ Window::Window(Gpu &g, const Frame &frame, const ShiftedKernel &kernel,
 Int Window::wrap(Int place, const Axis &axis) {
   if (axis.isClear)
     return place;
-  Int before = axis.extent - 1 - ~place % axis.extent;
-  return (place < 0).select(before, place % axis.extent);
+  Int before = ~(~place % axis.extent) + axis.extent;
+  Int after = place % axis.extent;
+  return (place < 0).select(before, after);
 }
 
 Int Window::isWithin(const Step &step, int64_t lead, int cell,
@@ -408,90 +389,7 @@ void Window::run() {
          [&](Int row, ValueRange state) { return runSteps(row, state); });
 }
 
-//===----------------------------------------------------------------------===//
-// Boxes
-//===----------------------------------------------------------------------===//
-
-/// The extents and halos, on the host or the device. The last halo is whole
-/// lanes, so that accesses stay aligned.
-static Axes getAxes(Emitter &e, const ShiftedKernel &kernel, ValueRange extents,
-                    const Variant &variant) {
-  Axes axes;
-  axes.fill({.extent = e.i32(1)});
-  for (auto [axis, extent] : llvm::enumerate(extents))
-    axes[getRole(axis, extents.size())] = {.extent = e(extent).toI32(),
-                                           .halo = kernel.halo[axis],
-                                           .neighbours =
-                                               kernel.neighbours[axis]};
-  axes[2].halo =
-      static_cast<int64_t>(llvm::alignTo(axes[2].halo, variant.width));
-  return axes;
-}
-
-/// The cells that a warp writes on each axis.
-static std::array<Int, 3> getSizes(Emitter &e, const Axes &axes,
-                                   const Variant &variant, Int span) {
-  return {span, e.i32(variant.runs - (2 * axes[1].halo)),
-          e.i32((int64_t{variant.width} * kWarpSize) - (2 * axes[2].halo))};
-}
-
-static void runBox(Gpu &g, const Frame &frame, const ShiftedKernel &kernel) {
-  Values extents =
-      llvm::map_to_vector(KernelOp(frame.kernel).getExtents(),
-                          [&](Value extent) { return frame.lookup(extent); });
-  Axes axes = getAxes(g, kernel, extents, g.variant);
-  std::array<Int, 3> sizes = getSizes(g, axes, g.variant, g(frame.extras[0]));
-  Int firstWarp = g.getBlockNumber().toI32() * g.getWarpCount();
-  Int rest = firstWarp + g.getWarp();
-  // A variant for small arrays has few boxes that are.
-  Int isInterior = g.boolean(!g.variant.maxLength);
-  Axes interior;
-  for (size_t role : {2, 1, 0}) {
-    Axis &axis = axes[role];
-    Int boxes = axis.extent.ceilDiv(sizes[role]);
-    axis.begin = (role > 0 ? rest % boxes : rest) * sizes[role];
-    axis.end = (axis.begin + sizes[role]).min(axis.extent);
-    rest = rest / boxes;
-    interior[role] = axis;
-
-    // With three axes, the first is often short, and its edges cost little.
-    if (role == 0 && kernel.getRank() == kMaxShiftedRank)
-      continue;
-    interior[role].isClear = true;
-    // The first steps load before the halo.
-    int64_t margin = axis.halo + axis.neighbours;
-    Int low = axis.begin - (margin + (role == 0 ? axis.halo : 0));
-    Int high = axis.begin + sizes[role] + margin;
-    isInterior = isInterior & (low >= 0);
-    isInterior = isInterior & (high <= axis.extent);
-  }
-
-  Int exists = axes[0].begin < axes[0].extent;
-  g.when(exists & isInterior,
-         [&] { Window(g, frame, kernel, interior).run(); });
-  g.when(exists & ~isInterior, [&] { Window(g, frame, kernel, axes).run(); });
-}
-
-void accel::launchWindow(Host &h, Gpu &g, const KernelInterface &interface) {
-  KernelOp op = interface.kernel;
-  ShiftedKernel kernel(op);
-  Axes axes = getAxes(h, kernel, op.getExtents(), g.variant);
-  std::array<Int, 3> sizes = getSizes(h, axes, g.variant, h.i32(1));
-  Int strips = axes[1].extent.ceilDiv(sizes[1]).toIndex();
-  strips = strips * axes[2].extent.ceilDiv(sizes[2]).toIndex();
-
-  // A long span repays its halo, and a short one fills the device. With its
-  // halo, it is a whole number of turns of the loop.
-  int64_t halo = 2 * axes[0].halo;
-  Int planes = axes[0].extent.toIndex();
-  int64_t longest = std::max<int64_t>(halo, 1) *
-                    std::min<int64_t>((axes[0].halo * g.variant.runs) + 1,
-                                      g.tuning.windowSpan);
-  Int span = (planes * strips / (h.countProcessors() * g.tuning.windowWarps))
-                 .clamp(1, longest);
-  span = (span + halo).ceilDiv(g.variant.steps) * g.variant.steps - halo;
-
-  Int warps = planes.ceilDiv(span) * strips;
-  g.launch(h, interface, warps.ceilDiv(g.getWarpCount()), span.toI32(),
-           [&](Frame &frame) { runBox(g, frame, kernel); });
+void accel::runWindow(Gpu &g, const Frame &frame, const ShiftedKernel &kernel,
+                      const Axes &axes) {
+  Window(g, frame, kernel, axes).run();
 }

@@ -65,6 +65,7 @@ constexpr auto kKnobs = std::to_array<Knob>({
     {"many-columns", &Tuning::manyColumns, 1, kAny, false, 256},
     {"table-bytes", &Tuning::tableBytes, 0, 49152, false, 256},
     {"large-table-bytes", &Tuning::largeTableBytes, 0, 1 << 20, false, 0},
+    {"cache-bytes", &Tuning::cacheBytes, 0, 49152, false, 128},
     {"table-threads", &Tuning::tableThreads, 32, 1024, true, 64},
     {"table-rows", &Tuning::tableRows, 1, kAny, false, 4},
     {"unroll-budget", &Tuning::unrollBudget, 1, 1 << 16, false, 1024},

@@ -1,9 +1,12 @@
 //===- Updates.cpp - Combining into an array from many threads ------------===//
 //
-// Atomics are relaxed: nothing reads the array before the kernel has ended. A
-// lock's holder fences on both sides of its accesses. It takes and frees the
-// lock within one iteration of the retry loop, so that it never waits for the
-// other lanes of its warp while it holds it.
+// Atomics are relaxed: nothing reads the array before the kernel has ended.
+//
+// A lock is a version, which is odd while it is held. A thread reads a tuple
+// between two looks at it, and is done if its own changes nothing, as most of a
+// minimum's do not. Otherwise it takes the lock from that same version. It does
+// so and frees it within one turn of the retry loop, so that it never waits for
+// the other lanes of its warp while it holds it. Fences order all of this.
 //
 //===----------------------------------------------------------------------===//
 
@@ -140,36 +143,64 @@ static void updateField(MemoryEmitter &e, UpdateOp op, Value place) {
   });
 }
 
-/// Reads, combines and writes a whole tuple.
-static void updateTuple(MemoryEmitter &e, UpdateOp op, ValueRange places,
-                        bool isContended) {
-  Values next = op.getValues();
-  if (!op.getCombiner().empty()) {
-    Values old;
-    for (auto [value, place] : llvm::zip(next, places))
-      old.push_back(isContended ? e.loadAtomic(value.getType(), place)
-                                : e.load(value.getType(), place));
-    next = e.apply(op.getCombiner(), join(next, old));
-  }
-  for (auto [value, place] : llvm::zip(next, places))
-    isContended ? e.storeAtomic(value, place) : e.store(value, place);
-}
-
-static void updateLocked(MemoryEmitter &e, UpdateOp op, ValueRange places,
-                         Value locks) {
-  Value lock =
-      e.advance(locks, e.getI32Type(), e(op.getOffset()) & (kLockCount - 1));
-  Value open = e.i32(0);
-  retry(e, [&] {
-    Value isHeld = e.compareAndSwap(lock, open, e.i32(1))[0];
+void accel::updateLocked(MemoryEmitter &e, const Locked &tuple) {
+  auto replace = [&](Int version, ValueRange next) {
+    Value isHeld = e.compareAndSwap(tuple.lock, version, version + 1)[0];
     e.when(isHeld, [&] {
       e.fence();
-      updateTuple(e, op, places, /*isContended=*/true);
+      tuple.write(next);
       e.fence();
-      e.storeAtomic(open, lock);
+      // Never 0 again.
+      e.modifyAtomic(Kind::xchg, tuple.lock, (version + 2) | 2);
     });
-    return isHeld;
+    return Values{isHeld};
+  };
+  retry(e, [&] {
+    Int version = tuple.look();
+    e.fence();
+    Values old = tuple.read();
+    e.fence();
+    Int isSound = tuple.look().eq(version & -2);
+    auto attempt = [&] {
+      Int changes = tuple.startsEmpty ? version.eq(0) : e.boolean(false);
+      Values next = tuple.combine(~changes, old);
+      for (auto [field, other] : llvm::zip(next, old)) {
+        Int bits = e.toBits(field);
+        changes = changes | bits.ne(e.toBits(other));
+      }
+      return e.choose(
+          changes, [&] { return replace(version, next); }, e.boolean(true));
+    };
+    return e.choose(isSound, attempt, isSound)[0];
   });
+}
+
+/// Combines a whole tuple, under a lock unless `locks` is null.
+static void updateTuple(MemoryEmitter &e, UpdateOp op, ValueRange places,
+                        Value locks) {
+  auto read = [&] {
+    Values old;
+    for (auto [value, place] : llvm::zip(op.getValues(), places))
+      old.push_back(locks ? e.loadAtomic(value.getType(), place)
+                          : e.load(value.getType(), place));
+    return old;
+  };
+  auto combine = [&](Value, ValueRange old) {
+    return op.getCombiner().empty()
+               ? Values(op.getValues())
+               : e.apply(op.getCombiner(), join(op.getValues(), old));
+  };
+  auto write = [&](ValueRange next) {
+    for (auto [value, place] : llvm::zip(next, places))
+      locks ? e.storeAtomic(value, place) : e.store(value, place);
+  };
+  if (!locks)
+    return write(combine({}, op.getCombiner().empty() ? Values() : read()));
+
+  Value lock =
+      e.advance(locks, e.getI32Type(), e(op.getOffset()) & (kLockCount - 1));
+  auto look = [&] { return e(e.loadAtomic(e.getI32Type(), lock)); };
+  updateLocked(e, {lock, look, read, combine, write});
 }
 
 void accel::lowerUpdate(MemoryEmitter &e, UpdateOp op, Value locks) {
@@ -181,9 +212,9 @@ void accel::lowerUpdate(MemoryEmitter &e, UpdateOp op, Value locks) {
 
     switch (chooseUpdateMethod(op)) {
     case UpdateMethod::Plain:
-      return updateTuple(e, op, places, /*isContended=*/false);
+      return updateTuple(e, op, places, /*locks=*/{});
     case UpdateMethod::Lock:
-      return updateLocked(e, op, places, locks);
+      return updateTuple(e, op, places, locks);
     case UpdateMethod::Native:
     case UpdateMethod::CompareAndSwap:
       updateField(e, op, places[0]);

@@ -35,6 +35,19 @@ int64_t getTableEntryBytes(KernelOp kernel);
 void flushEntry(Emitter &e, UpdateOp op, IRMapping scope, Value offset,
                 ValueRange entry, Value blank);
 
+/// A tuple in memory, and the word that guards it, which starts as 0.
+struct Locked {
+  Value lock;
+  function_ref<Int()> look;
+  function_ref<Values()> read;
+  /// Gives the next tuple from the old one, if that exists.
+  function_ref<Values(Value exists, ValueRange old)> combine;
+  function_ref<void(ValueRange)> write;
+  /// Whether there is no tuple until the first update.
+  bool startsEmpty = false;
+};
+void updateLocked(MemoryEmitter &e, const Locked &tuple);
+
 /// Elements share locks, by the low bits of their offsets.
 inline constexpr int64_t kLockCount = 1 << 14;
 bool needsLocks(KernelOp kernel);

@@ -60,6 +60,7 @@ bool CostModel::favoursRecomputing(DelayOp op, const Demand &demand) const {
   int64_t recomputing = demand.passes * cost.bytes * kWorkPerByte +
                         demand.evaluations * cost.work;
   int64_t storing = (cost.bytes + (1 + demand.passes) * size) * kWorkPerByte +
-                    cost.work + demand.evaluations * op.getNumResults();
+                    cost.work +
+                    demand.evaluations * op.getNumResults() * kAccessWork;
   return recomputing <= storing;
 }

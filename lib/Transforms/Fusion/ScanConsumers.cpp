@@ -286,8 +286,8 @@ void accel::accumulateAcrossRows(KernelOp kernel) {
   extents.erase(extents.begin() + axis);
 
   ArrayEmitter e(consumer);
-  Int suits = suitsOneBlockPerRow(e.product(extents),
-                                  e(link->scan.getLength()) * turns);
+  Int rows = e.product(extents);
+  Int suits = suitsOneBlockPerRow(rows, e(link->scan.getLength()) * turns);
   suits = suits & (e(turns) > 0);
   e.setLoc(fuseOrigins({kernel.getLoc(), consumer.getLoc()}));
   addFastPath(

@@ -31,7 +31,7 @@ struct Room {
 };
 } // namespace
 constexpr std::array<Room, kMaxShiftedRank> kRooms{
-    {{{128}, 0}, {{256, 128}, 24}, {{64, 12, 64}, 5}}};
+    {{{128}, 0}, {{256, 128}, 24}, {{64, 12, 64}, 6}}};
 
 //===----------------------------------------------------------------------===//
 // Chains
@@ -248,13 +248,13 @@ static int64_t chooseTurns(const StencilChain &chain) {
 /// Whether the assumed extents hold, and are not too thin for a warp's cells.
 static Int suitsShifts(Emitter &e, const StencilChain &chain,
                        function_ref<Value(Value)> evaluate) {
-  constexpr int64_t kNegligible = 1 << 16;
+  constexpr int64_t kNegligible = 1 << 16, kFewestLanes = 32;
   Values extents = llvm::map_to_vector(chain.getExtents(), evaluate);
   Int holds = e.boolean(true);
   for (auto [value, axis] : chain.getAssumedExtents())
     holds = holds & e(evaluate(value)).eq(extents[axis]);
 
-  Int isThick = e(extents.back()) >= kRooms[extents.size() - 1].box[0] / 4;
+  Int isThick = e(extents.back()) >= kFewestLanes;
   for (Value extent : extents) {
     holds = holds & (e(extent) <= kMaxShiftedExtent);
     isThick = isThick & (e(extent) >= kMaxShift);

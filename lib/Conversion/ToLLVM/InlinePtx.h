@@ -1,7 +1,7 @@
 //===- InlinePtx.h - Instructions that NVVM has no op for -------*- C++ -*-===//
 
-#ifndef ACC_LIB_CONVERSION_ACCTOGPU_INLINEPTX_H
-#define ACC_LIB_CONVERSION_ACCTOGPU_INLINEPTX_H
+#ifndef ACC_LIB_CONVERSION_TOLLVM_INLINEPTX_H
+#define ACC_LIB_CONVERSION_TOLLVM_INLINEPTX_H
 
 #include "mlir/IR/Operation.h"
 
@@ -11,4 +11,4 @@ void useInlinePtx(Operation *gpuModule);
 
 } // namespace mlir::accel
 
-#endif // ACC_LIB_CONVERSION_ACCTOGPU_INLINEPTX_H
+#endif // ACC_LIB_CONVERSION_TOLLVM_INLINEPTX_H

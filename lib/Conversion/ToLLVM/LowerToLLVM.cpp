@@ -1,6 +1,6 @@
 //===- LowerToLLVM.cpp - Host and device code to the LLVM dialect ---------===//
 
-#include "../AccToGPU/InlinePtx.h"
+#include "InlinePtx.h"
 
 #include "AccDialect/Conversion/Passes.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
