@@ -1,6 +1,6 @@
 // The dot product. The map fuses into the fold: one kernel, no temporary array.
 //
-//   acc-run examples/dot.mlir --input=[1,2,3] --input=[4,5,6]
+//   acc-run examples/dot.mlir --input='[1,2,3]' --input='[4,5,6]'
 
 func.func @main(%xs: tensor<?xf32>, %ys: tensor<?xf32>) -> tensor<f32> {
   %zero = arith.constant 0.0 : f32

@@ -23,7 +23,7 @@ def read_matrix(path: str) -> Any:
         # SciPy would read both 1,5 and Fortran's 1D5 as 1.
         if entry := re.search(rb"\n([^%\n,dD]*+[,dD].*)", text):
             raise ValueError(f"write numbers as 1.5e2, not as in {entry[1].decode()!r}")
-        matrix = scipy.sparse.csr_array(scipy.io.mmread(io.BytesIO(text)))
+        matrix = scipy.sparse.csr_array(scipy.io.mmread(io.BytesIO(text), spmatrix=False))
     except (OSError, ValueError, EOFError, OverflowError, zlib.error) as error:
         raise ArgumentTypeError(f"cannot read {path}: {error}") from None
     if np.iscomplexobj(matrix):

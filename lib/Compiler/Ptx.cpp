@@ -15,9 +15,8 @@
 using namespace mlir;
 using namespace mlir::accel;
 
-/// The skeletons wait for other threads of their own warp, and use `nanosleep`
-/// and `match`. Older chips can do none of that.
-constexpr int kOldestChip = 70;
+/// The oldest that CUDA 13 knows, and that the runtime's own kernel is for.
+constexpr int kOldestChip = 75;
 
 /// LLVM picks the oldest version of PTX that the chip allows, so that older
 /// drivers can load it.

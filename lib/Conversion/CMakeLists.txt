@@ -34,6 +34,7 @@ acc_add_mlir_library(AccConversion
   Common/Memory.cpp
   Common/Offsets.cpp
   Common/Patterns.cpp
+  Common/Sharing.cpp
   Common/Stages.cpp
   Common/Tables.cpp
   Common/Tuning.cpp

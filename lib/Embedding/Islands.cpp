@@ -86,13 +86,11 @@ Contents Finder::classify(Operation *op, int64_t depth) {
 }
 
 static bool usesAny(Operation *op, const SetVector<Operation *> &definitions) {
-  WalkResult result = op->walk([&](Operation *nested) {
-    for (Value operand : nested->getOperands())
-      if (definitions.contains(operand.getDefiningOp()))
-        return WalkResult::interrupt();
-    return WalkResult::advance();
+  return holds(op, [&](Operation *nested) {
+    return llvm::any_of(nested->getOperands(), [&](Value operand) {
+      return definitions.contains(operand.getDefiningOp());
+    });
   });
-  return result.wasInterrupted();
 }
 
 void Finder::search(Block &block) {

@@ -49,7 +49,7 @@ static Operation *findLastUser(Value array, Block *block) {
 /// Finds a dead array that the kernel reads only where it is about to write.
 static Value findDonor(KernelOp kernel, Value out, DenseSet<Value> &taken) {
   Block &body = kernel.getBody().front();
-  auto write = out.hasOneUse() ? dyn_cast<WriteOp>(*out.user_begin()) : nullptr;
+  WriteOp write = getOnlyWrite(out);
   if (!write || write->getBlock() != &body)
     return {};
   int64_t size = getStorageSize(write.getValue().getType());

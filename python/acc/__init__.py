@@ -108,6 +108,7 @@ from .elementwise import (
     view,
     where,
 )
+from .expansion import expand, repeat
 from .function import Function, jit
 from .indexing import nonzero, scatter, take
 from .locations import TraceError
@@ -129,7 +130,6 @@ from .reductions import (
     sum,
     var,
 )
-from .reordering import expand, repeat
 from .shapes import (
     arange,
     asarray,

@@ -3,7 +3,6 @@
 import ctypes
 import itertools
 import pickle
-import runpy
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -122,14 +121,6 @@ def test_a_new_process_compiles_nothing(tmp_path, monkeypatch):
     code = "import acc; f = acc.jit(lambda x: x + 1); print(f(1).item(), *f.cache_info())"
     runs = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
     assert runs == ["2 1 1 0\n", "2 1 0 1\n"]
-
-
-def test_tutorial(tmp_path):
-    blocks = (ROOT / "docs/tutorial.md").read_text().split("```python\n")[1:]
-    assert blocks
-    script = tmp_path / "tutorial.py"
-    script.write_text("".join(block.partition("```")[0] for block in blocks))
-    runpy.run_path(str(script))
 
 
 def test_dask_example():

@@ -164,6 +164,7 @@ def test_counting_scans(jit):
 
 def keys_of(kind, size, bins):
     drawn = {"uniform": RNG(0).integers(0, bins, size), "zipf": RNG(0).zipf(1.3, size) % bins}
+    drawn["sorted"] = np.arange(size) // 5 % bins
     return drawn.get(kind, np.full(size, bins - 1))
 
 
@@ -200,7 +201,7 @@ def test_tables_and_crowded_keys(jit):
 def test_a_cache_of_frequent_keys(jit, capacity):
     count = jit(lambda keys, bins: acc.bincount(keys, length=bins))
     size = min(capacity, 2**19)
-    for kind in ["uniform", "zipf", "equal"]:
+    for kind in ["uniform", "zipf", "equal", "sorted"]:
         keys = keys_of(kind, size, 70_000)
         same([count(keys, 70_000)], [np.bincount(keys, minlength=70_000)], kind)
 

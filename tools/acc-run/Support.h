@@ -45,9 +45,6 @@ public:
 
   const acc_array &getView() const { return view; }
   int64_t countBytes() const { return rt::countBytes(view); }
-  int64_t countElements() const {
-    return countBytes() / rt::getElementSize(view.dtype);
-  }
 
   /// The memory, as elements of any type.
   template <typename T>

@@ -101,7 +101,7 @@ struct Tuning {
   /// The same where a block has a multiprocessor to itself, if that has it.
   int largeTableBytes = 200 << 10;
   /// The same where a table holds only the first elements that a block meets.
-  int cacheBytes = 32768;
+  int cacheBytes = 16384;
   int tableThreads = 512;
   /// The rows for each entry that repay a block beyond those that fit at once.
   int tableRows = 128;

@@ -236,7 +236,7 @@ def Acc_OutHoldsValue : TypesMatchWith<
 def Acc_ReloadOp : Acc_Op<"reload", [Acc_OutHoldsValue]> {
   let summary = "Reads what the row has written";
   let description = [{
-    The element must have been written at this very position of this
+    The element is arbitrary unless it was written at this very position of this
     stage, in an earlier turn of an `acc.kernel.loop`.
   }];
   let arguments = (ins Arg<Acc_Out, "", [MemRead]>:$out, Index:$offset);

@@ -110,6 +110,11 @@ inline Value getStageLength(Operation *stage) { return stage->getOperand(0); }
 
 namespace mlir::accel {
 
+/// The write that is the only use of a kernel's handle, if there is such a one.
+inline WriteOp getOnlyWrite(Value out) {
+  return out.hasOneUse() ? dyn_cast<WriteOp>(*out.user_begin()) : nullptr;
+}
+
 /// The axis that a fold or a scan runs along.
 template <typename Op>
 unsigned getCombinedAxis(Op op) {

@@ -25,7 +25,7 @@ int64_t estimateStep(Operation *stage);
 /// one.
 RangeTotals runInLanes(MemoryEmitter &e, Operation *stage,
                        const IRMapping &scope, Int begin, Int end,
-                       Partial carry, bool writes);
+                       const Partial &carry, bool writes);
 
 /// An array of tuples, with a slot for each field.
 struct Tuples {

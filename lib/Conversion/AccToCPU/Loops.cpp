@@ -132,7 +132,7 @@ static Partial foldLine(MemoryEmitter &e, Operation *stage,
 
 RangeTotals accel::runInLanes(MemoryEmitter &e, Operation *stage,
                               const IRMapping &scope, Int begin, Int end,
-                              Partial carry, bool writes) {
+                              const Partial &carry, bool writes) {
   auto fold = dyn_cast<FoldStageOp>(stage);
   Region &reader = stage->getRegion(0);
   Region &combiner = stage->getRegion(1);

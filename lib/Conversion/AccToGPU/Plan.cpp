@@ -156,8 +156,8 @@ static Variant planWindow(KernelOp op, const ShiftedKernel &kernel, int width,
   while (kernel.halo.back() > int64_t{variant.width} * kWarpSize / 4)
     variant.width *= 2;
   if (rank == 3)
-    variant.runs = std::max(tuning.windowCells / variant.width,
-                            static_cast<int>(4 * kernel.halo[1]));
+    variant.runs = std::max({tuning.windowCells / variant.width,
+                             static_cast<int>(4 * kernel.halo[1]), 1});
   int64_t affordable = int64_t{2} * tuning.unrollBudget /
                        (estimateWork(op.getBody()) * variant.getItems());
   int wanted = tuning.windowSteps / (rank == 3 ? 4 : 1);
@@ -220,7 +220,7 @@ static SmallVector<Variant> planMap(KernelOp kernel, const Tuning &tuning) {
   if (int64_t entry = getTableEntryBytes(kernel); entry > 0 && isNative)
     if (int64_t slots = tuning.cacheBytes / (2 * entry); slots > 1) {
       variants.push_back(profile.fit(Strategy::CachePerBlock,
-                                     tuning.tableThreads, tuning.mapItems,
+                                     tuning.tableThreads, 2 * tuning.mapItems,
                                      tuning));
       variants.back().maxLength =
           static_cast<int64_t>(llvm::bit_floor<uint64_t>(slots));

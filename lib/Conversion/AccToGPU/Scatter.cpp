@@ -38,52 +38,58 @@ static Values foldPeers(Gpu &g, const Combiner &combiner, ValueRange tuple,
 }
 
 /// Whether combining the tuples of the warp is likely to pay.
-static Int isCrowded(Gpu &g, UpdateOp op, Int key) {
+static Int isCrowded(Gpu &g, UpdateOp op, Int key, bool isForTable) {
   // Shared memory takes a few rivals in its stride, and adds integers for a
   // whole warp at once.
   constexpr int kPairsInTable = 4;
   UpdateMethod method = chooseUpdateMethod(op);
   bool isNative = method == UpdateMethod::Native;
   if (method == UpdateMethod::Plain ||
-      (g.updateTable && isNative && op.getValues()[0].getType().isIntOrIndex()))
+      (isForTable && isNative && op.getValues()[0].getType().isIntOrIndex()))
     return g.boolean(false);
-  if (!g.updateTable && !isNative)
+  if (!isForTable && !isNative)
     return g.boolean(true);
   Int low = key.toI32();
   Int pairs = g.ballot(low.eq(g.shuffle(low, g.getLane() + 1)[0]));
-  return g.updateTable ? pairs.countOnes() >= kPairsInTable : pairs.ne(0);
+  return isForTable ? pairs.countOnes() >= kPairsInTable : pairs.ne(0);
+}
+
+/// What is left for each lane to do, once those with one offset have met.
+static Partial combinePeers(Gpu &g, UpdateOp op, const IRMapping &scope,
+                            const Partial &own, bool isForTable) {
+  Int lane = g.getLane();
+  Int key = g(own.exists)
+                .select(scope.lookupOrDefault(op.getOffset()), ~lane.toIndex());
+  auto meet = [&] {
+    Int peers = g.match(key);
+    Values total = own.fields;
+    if (!op.getCombiner().empty())
+      total = foldPeers(g, Combiner(g, op.getCombiner(), scope), total, peers);
+    Int isFirst = (peers & ((g.i32(1) << lane) - 1)).eq(0);
+    return join(isFirst & own.exists, total);
+  };
+  return Partial::unpack(
+      g.choose(isCrowded(g, op, key, isForTable), meet, own.pack()));
 }
 
 void accel::emitConvergedUpdate(Gpu &g, UpdateOp op, IRMapping scope,
                                 Value condition) {
-  Int isActive = g(condition) & scope.lookupOrDefault(op.getCondition());
-  Int offset = g(scope.lookupOrDefault(op.getOffset()));
-  Values tuple = llvm::map_to_vector(op.getValues(), [&](Value value) {
-    return scope.lookupOrDefault(value);
-  });
-
-  Int lane = g.getLane();
-  Int key = isActive.select(offset, ~lane.toIndex());
-  auto combinePeers = [&] {
-    Int peers = g.match(key);
-    Values total = tuple;
-    if (!op.getCombiner().empty())
-      total = foldPeers(g, Combiner(g, op.getCombiner(), scope), tuple, peers);
-    Int isFirst = (peers & ((g.i32(1) << lane) - 1)).eq(0);
-    return join(isActive & isFirst, total);
-  };
-  Partial own = Partial::unpack(
-      g.choose(isCrowded(g, op, key), combinePeers, join(isActive, tuple)));
+  Partial own{g(condition) & scope.lookupOrDefault(op.getCondition())};
+  for (Value value : op.getValues())
+    own.fields.push_back(scope.lookupOrDefault(value));
 
   if (g.updateTable) {
+    own = combinePeers(g, op, scope, own, /*isForTable=*/true);
     auto offer = [&]() -> Values {
       Combiner combiner(g, op.getCombiner(), scope);
+      Int offset = g(scope.lookupOrDefault(op.getOffset()));
       return {~g(g.updateTable(op, combiner, own.fields, offset))};
     };
     own.exists = g.choose(own.exists, offer, g.boolean(false))[0];
     if (g.variant.strategy == Strategy::TablePerBlock)
       return;
   }
+  own = combinePeers(g, op, scope, own, /*isForTable=*/false);
   auto copy = cast<UpdateOp>(g.clone(*op, scope));
   copy.getValuesMutable().assign(own.fields);
   copy.getConditionMutable().assign(own.exists);

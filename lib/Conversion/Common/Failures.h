@@ -2,9 +2,9 @@
 //
 // A thread that fails a check must not trap, which would spoil the context, nor
 // return, as others may wait for it. It notes its first failure in registers,
-// takes zeros from all guards after it, and reports when it is done. It leaves
-// the user's loops, which might never end on those zeros; so do the threads of
-// later kernels.
+// takes zeros from the guard (on a GPU from all later ones too), and reports
+// when it is done. It leaves the user's loops, which might never end on those
+// zeros; so do the threads of later kernels.
 //
 //===----------------------------------------------------------------------===//
 

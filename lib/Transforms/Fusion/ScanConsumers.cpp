@@ -48,8 +48,7 @@ std::optional<Link> Link::find(KernelOp kernel) {
     return std::nullopt;
 
   for (auto [result, out] : llvm::zip(kernel.getResults(), kernel.getOuts())) {
-    auto write =
-        out.hasOneUse() ? dyn_cast<WriteOp>(*out.user_begin()) : nullptr;
+    WriteOp write = getOnlyWrite(out);
     for (Operation *user : result.getUsers()) {
       if (!link.consumer->isAncestor(user))
         continue;
@@ -204,8 +203,7 @@ void accel::absorbConsumers(KernelOp kernel, Origins &origins) {
 static bool isBareFold(KernelOp kernel, FoldStageOp fold) {
   auto isStored = [&](auto pair) {
     auto [result, out] = pair;
-    auto write =
-        result.hasOneUse() ? dyn_cast<WriteOp>(*result.user_begin()) : nullptr;
+    WriteOp write = getOnlyWrite(result);
     return write && write.getOut() == out && write->getParentOp() == kernel &&
            isOwnOffset(write.getOffset(), kernel);
   };

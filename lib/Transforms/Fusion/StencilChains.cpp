@@ -135,8 +135,7 @@ static bool isPlainMap(KernelOp kernel) {
   auto isFilled = [&](auto pair) {
     auto [destination, out] = pair;
     auto alloc = destination.template getDefiningOp<AllocOp>();
-    auto write =
-        out.hasOneUse() ? dyn_cast<WriteOp>(*out.user_begin()) : nullptr;
+    WriteOp write = getOnlyWrite(out);
     return alloc && haveSameExtents(alloc.getExtents(), kernel.getExtents()) &&
            write && write->getParentOp() == kernel &&
            isOwnOffset(write.getOffset(), kernel);
