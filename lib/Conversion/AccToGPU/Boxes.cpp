@@ -87,11 +87,10 @@ void accel::launchWindow(Host &h, Gpu &g, const KernelInterface &interface) {
                     std::min<int64_t>((axes[0].halo * g.variant.runs) + 1,
                                       g.tuning.windowSpan);
   Int wanted = h.countProcessors() * g.tuning.windowWarps;
- Int span = (planes * strips / wanted)
-                 .clamp(1, longest);
+  Int span = (planes * strips / wanted).clamp(1, longest);
   span = (span + halo).ceilDiv(g.variant.steps) * g.variant.steps - halo;
 
   Int blocks = (planes.ceilDiv(span) * strips).ceilDiv(g.getWarpCount());
- g.launch(h, interface, blocks, span.toI32(),
+  g.launch(h, interface, blocks, span.toI32(),
            [&](Frame &frame) { runBox(g, frame, kernel); });
 }
