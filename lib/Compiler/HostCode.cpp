@@ -77,14 +77,22 @@ static void fenceRemainders(llvm::Module &module) {
   }
 }
 
-/// LLVM crashes on some vectors of bf16. They would gain little, as each result
-/// is rounded by a call.
-static bool usesBFloat(llvm::Module &module) {
-  return llvm::any_of(module, [](llvm::Function &function) {
-    return llvm::any_of(
-        llvm::instructions(function),
-        [](llvm::Instruction &each) { return each.getType()->isBFloatTy(); });
-  });
+/// LLVM crashes on some vectors of bf16, which would gain little, as each
+/// result is rounded by a call. It does so too on `minnum` and `maxnum` of f16,
+/// which it may make from wider ones.
+static bool canVectorize(llvm::Module &module) {
+  bool hasHalf = false;
+  bool hasMinOrMax = false;
+  for (llvm::Function &function : module) {
+    hasMinOrMax |= function.getIntrinsicID() == llvm::Intrinsic::minnum ||
+                   function.getIntrinsicID() == llvm::Intrinsic::maxnum;
+    for (llvm::Instruction &each : llvm::instructions(function)) {
+      if (each.getType()->isBFloatTy())
+        return false;
+      hasHalf |= each.getType()->isHalfTy();
+    }
+  }
+  return !hasHalf || !hasMinOrMax;
 }
 
 std::unique_ptr<llvm::Module>
@@ -96,6 +104,6 @@ accel::generateHostCode(ModuleOp module, const ForeignFunctions &foreign,
     return nullptr;
   fenceRemainders(*code);
   optimize(*code, machine, /*vectorize=*/target == ::acc::rt::Target::Cpu &&
-                               !usesBFloat(*code));
+                               canVectorize(*code));
   return code;
 }

@@ -190,3 +190,19 @@ func.func @softmax(%xs: tensor<?x?xf32>) -> tensor<?x?xf32> {
     }
   return %r : tensor<?x?xf32>
 }
+
+// LLVM cannot take the least of a short vector of f16.
+// CALL: [[[3.0, 1.0], [2.0, 5.0]]], [[[4.0, 6.0], [9.0, 8.0]]] -> [[1.0, 2.0]], [[4.0, 7.0]]
+func.func @least_halves(%xs: tensor<?x?x?xf64>, %ys: tensor<?x?x?xf16>)
+    -> (tensor<?x?xf64>, tensor<?x?xf16>) {
+  %wide = arith.constant 7.0 : f64
+  %half = arith.constant 7.0 : f16
+  %r, %s = acc.fold %xs, %ys init(%wide, %half)
+    : tensor<?x?x?xf64>, tensor<?x?x?xf16> -> tensor<?x?xf64>, tensor<?x?xf16>
+    (%a: f64, %b: f16, %c: f64, %d: f16) {
+      %x = arith.minnumf %a, %c : f64
+      %y = arith.minnumf %b, %d : f16
+      acc.yield %x, %y : f64, f16
+    }
+  return %r, %s : tensor<?x?xf64>, tensor<?x?xf16>
+}
