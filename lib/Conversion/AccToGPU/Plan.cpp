@@ -200,31 +200,36 @@ static Variant planTransposing(const Crossing &crossing, int64_t work,
           .runs = fitItems(tuning.transposeItems, bytes, work, tuning)};
 }
 
+static SmallVector<Variant> planTables(KernelOp kernel, const Profile &profile,
+                                       const Tuning &tuning) {
+  constexpr int kMostThreads = 1024;
+  int64_t entry = getTableEntryBytes(kernel);
+  if (entry == 0)
+    return {};
+  SmallVector<Variant> variants;
+  auto add = [&](Strategy strategy, int threads, int64_t entries) {
+    variants.push_back(
+        profile.fit(strategy, threads, 2 * tuning.mapItems, tuning));
+    variants.back().maxLength = entries;
+  };
+  // A large table's block has a multiprocessor to itself.
+  for (int bytes : {tuning.tableBytes, tuning.largeTableBytes})
+    if (bytes >= entry)
+      add(Strategy::TablePerBlock,
+          bytes > tuning.tableBytes ? kMostThreads : tuning.tableThreads,
+          bytes / entry);
+  int64_t slots = tuning.cacheBytes / (2 * entry);
+  if (slots > 1 && llvm::all_of(kernel.getOps<UpdateOp>(), getNativeKind))
+    add(Strategy::CachePerBlock, tuning.tableThreads,
+        static_cast<int64_t>(llvm::bit_floor<uint64_t>(slots)));
+  return variants;
+}
+
 static SmallVector<Variant> planMap(KernelOp kernel, const Tuning &tuning) {
   constexpr size_t kMaxCrossingReads = 16;
-  constexpr int kMostThreads = 1024;
   Profile profile;
   profile.addAccesses(kernel.getBody().front());
-  bool isNative = llvm::all_of(kernel.getOps<UpdateOp>(), getNativeKind);
-  SmallVector<Variant> variants;
-  if (int64_t entry = getTableEntryBytes(kernel))
-    for (int bytes : {tuning.tableBytes, tuning.largeTableBytes})
-      if (bytes >= entry) {
-        // A large table's block has a multiprocessor to itself.
-        int threads =
-            bytes > tuning.tableBytes ? kMostThreads : tuning.tableThreads;
-        variants.push_back(profile.fit(Strategy::TablePerBlock, threads,
-                                       2 * tuning.mapItems, tuning));
-        variants.back().maxLength = bytes / entry;
-      }
-  if (int64_t entry = getTableEntryBytes(kernel); entry > 0 && isNative)
-    if (int64_t slots = tuning.cacheBytes / (2 * entry); slots > 1) {
-      variants.push_back(profile.fit(Strategy::CachePerBlock,
-                                     tuning.tableThreads, 2 * tuning.mapItems,
-                                     tuning));
-      variants.back().maxLength =
-          static_cast<int64_t>(llvm::bit_floor<uint64_t>(slots));
-    }
+  SmallVector<Variant> variants = planTables(kernel, profile, tuning);
   if (std::optional<Crossing> crossing = findCrossing(kernel);
       crossing && crossing->reads.size() <= kMaxCrossingReads)
     variants.push_back(planTransposing(*crossing, profile.work, tuning));
