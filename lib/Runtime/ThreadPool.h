@@ -27,22 +27,37 @@ public:
   void run(Task task, const Slot *slots, int64_t count, int64_t grain);
 
 private:
-  struct Loop;
+  class Loop;
 
+  /// Where threads wait for a change to some atomics: polling, then asleep.
+  class Bell {
+  public:
+    void waitUntil(const auto &isDone);
+    /// Follows the change. It makes no system call unless a thread sleeps.
+    void ring();
+
+  private:
+    std::mutex mutex;
+    std::condition_variable rung;
+    std::atomic<int32_t> sleepers = 0;
+  };
+
+  std::unique_lock<std::mutex> lockLoops();
   void publish(Loop &loop);
   void retire(Loop &loop);
-  void serve();
-  Loop *findLoop() const;
+  Loop *joinLoop();
+  void serve(size_t thread);
 
   int32_t threads;
+  /// Guards `workers` and `loops`.
   std::mutex mutex;
-  std::condition_variable published, left;
   std::vector<std::thread> workers;
-  /// One for each thread that is in `run`.
+  /// One for each thread that is in `run`, while it has ranges to hand out.
   std::vector<Loop *> loops;
-  bool isStopping = false;
-  /// Counts the loops ever published, for workers to poll without the mutex.
+  Bell published, deserted;
+  /// Counts the loops ever published.
   std::atomic<uint64_t> generation = 0;
+  std::atomic<bool> isStopping = false;
 };
 
 } // namespace acc::rt
