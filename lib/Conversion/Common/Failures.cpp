@@ -77,11 +77,18 @@ void FailureState::lowerGuard(GuardOp guard, Tables &tables) {
         update(values[position], value);
     e.store(wasClean & holds, clean);
   };
-  e.when(e.predictsBranches() ? ~holds : e.boolean(true), note);
+  bool isPredicted = e.predictsBranches();
+  if (!isPredicted)
+    note();
+  Value passes = isPredicted ? LLVM::ExpectOp::create(e, holds, e.boolean(true))
+                             : Value(isClean());
   guard->replaceAllUsesWith(e.choose(
-      e.predictsBranches() ? holds : isClean(),
-      [&] { return e.apply(guard.getBody(), {}); },
-      [&] { return e.zeros(guard.getResultTypes()); }));
+      passes, [&] { return e.apply(guard.getBody(), {}); },
+      [&] {
+        if (isPredicted)
+          note();
+        return e.zeros(guard.getResultTypes());
+      }));
   guard.erase();
 }
 
