@@ -19,6 +19,7 @@ acc_add_mlir_library(AccCompiler
   OptMain.cpp
   Ptx.cpp
   Source.cpp
+  VectorMath.cpp
   LINK AccPipelines AccRuntime $<TARGET_NAME_IF_EXISTS:AccSimulator>)
 
 set_source_files_properties(Foreign.cpp PROPERTIES

@@ -180,7 +180,9 @@ LogicalResult ForeignFunctions::linkForGpu(llvm::Module &module) const {
 
 void *ForeignFunctions::findInSystem(StringRef name) {
   static void *libm = dlopen(LIBM_SO, RTLD_NOW);
-  return dlsym(libm, name.str().c_str());
+  static void *libmvec = dlopen("libmvec.so.1", RTLD_NOW);
+  bool isVector = libmvec && name.starts_with("_ZGV");
+  return dlsym(isVector ? libmvec : libm, name.str().c_str());
 }
 
 static bool isInLibm(void *address) {

@@ -23,7 +23,7 @@ public:
   /// Leaves the functions of libm as declarations.
   LogicalResult linkForHost(llvm::Module &module) const;
 
-  /// A function of libm or of the C library, or null.
+  /// A function of libm, libmvec or the C library, or null.
   static void *findInSystem(StringRef name);
 
 private:

@@ -1,6 +1,7 @@
 //===- HostCode.cpp - From the LLVM dialect to code for the host ----------===//
 
 #include "CodeGen.h"
+#include "VectorMath.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -103,7 +104,10 @@ accel::generateHostCode(ModuleOp module, const ForeignFunctions &foreign,
   if (!code || failed(foreign.linkForHost(*code)))
     return nullptr;
   fenceRemainders(*code);
-  optimize(*code, machine, /*vectorize=*/target == ::acc::rt::Target::Cpu &&
-                               canVectorize(*code));
+  bool vectorize = target == ::acc::rt::Target::Cpu && canVectorize(*code);
+  if (vectorize)
+    offerVectorMath(*code, machine);
+  optimize(*code, machine, vectorize);
+  lowerVectorMath(*code);
   return code;
 }
