@@ -1,10 +1,14 @@
 acc_add_mlir_library(AccConversion
   AccToCPU/AccToCPU.cpp
+  AccToCPU/Branches.cpp
   AccToCPU/Chunks.cpp
+  AccToCPU/Lanes.cpp
   AccToCPU/Loops.cpp
   AccToCPU/Segments.cpp
+  AccToCPU/ShortRows.cpp
   AccToCPU/Tables.cpp
   AccToCPU/Tiles.cpp
+  AccToCPU/Transpose.cpp
   AccToGPU/AccToGPU.cpp
   AccToGPU/Batch.cpp
   AccToGPU/Boxes.cpp

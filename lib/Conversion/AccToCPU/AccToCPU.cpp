@@ -2,13 +2,10 @@
 
 #include "Cpu.h"
 
-#include "../Common/Patterns.h"
-
 #include "AccDialect/Analysis/Operator.h"
 #include "AccDialect/Conversion/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::accel {
 #define GEN_PASS_DEF_CONVERTACCTOCPU
@@ -21,29 +18,9 @@ using namespace mlir::accel;
 /// With this many rows, the threads are busy without cutting any.
 constexpr int64_t kManyRows = 64;
 
-/// Where a branch only writes, as a filter's does, it is hard to predict. The
-/// writes then go to a spare place instead of being skipped.
-static void writeRegardless(MemoryEmitter &e, scf::IfOp op) {
-  auto writes = op.thenBlock()->without_terminator();
-  if (op.elseBlock() || !llvm::all_of(writes, llvm::IsaPred<WriteOp>))
-    return;
-  OpBuilder::InsertionGuard restore(e);
-  e.setInsertionPoint(op);
-  for (auto write : op.thenBlock()->getOps<WriteOp>()) {
-    Type type = write.getValue().getType();
-    Value place =
-        e.advance(e.getPointer(write.getOut()), type, write.getOffset());
-    Value spare = e.allocateOnStack(type);
-    e.store(write.getValue(),
-            LLVM::SelectOp::create(e, op.getCondition(), place, spare));
-  }
-  op.erase();
-}
-
-void accel::runInParallel(
-    Host &h, const KernelInterface &interface, Value count, Int work,
-    ValueRange extras,
-    function_ref<void(MemoryEmitter &, Frame &, Int, Int)> body) {
+void accel::runInParallel(Host &h, const KernelInterface &interface,
+                          Value count, Int work, ValueRange extras,
+                          TaskBody body) {
   MemoryEmitter e(interface.kernel->getLoc(), h.getContext());
   Values bounds(2, count);
   Values parameters = join(extras, bounds);
@@ -59,7 +36,7 @@ void accel::runInParallel(
     Value end = frame.extras.pop_back_val();
     Value begin = frame.extras.pop_back_val();
     body(e, frame, e(begin), e(end));
-    function.walk([&](scf::IfOp op) { writeRegardless(e, op); });
+    shapeBranches(e, function);
   });
   func::ReturnOp::create(e);
 
@@ -71,6 +48,15 @@ void accel::runInParallel(
   h.callOrReturn("parallel", h.getI32Type(),
                  {h.getPointer(task), h.storeSlots(interface.getSlots(extras)),
                   count, h.index(h.program.tuning.cpuGrain) / work + 1});
+}
+
+Value accel::evaluate(Emitter &e, Value value, IRMapping &scope) {
+  if (!scope.contains(value)) {
+    for (Value operand : value.getDefiningOp()->getOperands())
+      evaluate(e, operand, scope);
+    e.clone(*value.getDefiningOp(), scope);
+  }
+  return scope.lookup(value);
 }
 
 int64_t accel::estimateStep(Operation *stage) {
@@ -87,29 +73,41 @@ static bool suitsColumns(KernelOp kernel, Operation *stage) {
                      [](Operation &op) { return op.getNumRegions() == 0; });
 }
 
+static Int suitsChunks(Host &h, const KernelInterface &interface,
+                       Operation *stage) {
+  Int isLong = h(getStageLength(stage)) > h.program.tuning.cpuChunk;
+  if (isa<ScanStageOp>(stage) || suitsColumns(interface.kernel, stage))
+    return isLong & (h(interface.getRows()) < kManyRows);
+  return isLong;
+}
+
 static void lowerKernel(Host &h, const KernelInterface &interface) {
   KernelOp kernel = interface.kernel;
+  markErraticBranches(kernel);
   if (kernel.hasShifts())
     return runTiles(h, interface);
   for (auto segments : kernel.getOps<SegmentsOp>())
     return runSegments(h, interface, segments);
-  Operation *stage = getSplittableStage(kernel);
-  if (!stage) {
-    Int isFew = suitsTables(h, interface);
-    h.when(isFew, [&] { runThroughTables(h, interface); });
-    return h.when(~isFew, [&] { runRows(h, interface); });
-  }
 
-  Int isMany = h(interface.getRows()) >= kManyRows;
-  Int isLong = h(getStageLength(stage)) > h.program.tuning.cpuChunk;
-  if (suitsColumns(kernel, stage)) {
-    isLong = isLong & ~isMany;
-    h.when(~isLong, [&] { runColumns(h, interface, stage); });
-  } else {
-    isLong = isa<ScanStageOp>(stage) ? isLong & ~isMany : isLong;
-    h.when(~isLong, [&] { runRows(h, interface); });
+  // The host takes the first way that suits the extents.
+  Int isOpen = h.boolean(true);
+  auto offer = [&](Int suits, auto run, auto... arguments) {
+    h.when(isOpen & suits, [&] { run(h, interface, arguments...); });
+    isOpen = isOpen & ~suits;
+  };
+  Operation *stage = getSplittableStage(kernel);
+  if (stage) {
+    offer(suitsChunks(h, interface, stage), runChunks, stage);
+    if (suitsColumns(kernel, stage))
+      return offer(isOpen, runColumns, stage);
   }
-  h.when(isLong, [&] { runChunks(h, interface, stage); });
+  offer(suitsTables(h, interface), runThroughTables);
+  if (std::optional<Crossing> crossing = findCrossing(kernel))
+    offer(suitsSquares(h, *crossing), runSquares, *crossing);
+  offer(suitsUnrolling(h, interface), runUnrolled);
+  if (stage)
+    offer(suitsAbreast(h, interface, stage), runAbreast, stage);
+  offer(isOpen, runRows);
 }
 
 namespace {

@@ -8,18 +8,59 @@
 #ifndef ACC_LIB_CONVERSION_ACCTOCPU_CPU_H
 #define ACC_LIB_CONVERSION_ACCTOCPU_CPU_H
 
+#include "../Common/Patterns.h"
 #include "../Common/Stages.h"
 
 namespace mlir::accel {
 
+/// Emits what a thread does with the items in [begin, end).
+using TaskBody =
+    function_ref<void(MemoryEmitter &, Frame &, Int begin, Int end)>;
+
 /// Runs `body` on ranges of `count` items, each of which takes about `work`.
-void runInParallel(
-    Host &h, const KernelInterface &interface, Value count, Int work,
-    ValueRange extras,
-    function_ref<void(MemoryEmitter &, Frame &, Int begin, Int end)> body);
+void runInParallel(Host &h, const KernelInterface &interface, Value count,
+                   Int work, ValueRange extras, TaskBody body);
+/// Runs it on blocks of rows. A loop's vectors and its remainder may contract
+/// differently, so where a block starts does not depend on the threads.
+void runInBlocks(Host &h, const KernelInterface &interface, TaskBody body);
 
 /// The work at one position of a stage.
 int64_t estimateStep(Operation *stage);
+Int estimateRow(Host &h, const KernelInterface &interface);
+
+/// Notes the branches of a kernel that are better not taken at all.
+void markErraticBranches(KernelOp kernel);
+/// Takes those out of a task, and adds some that spare it work.
+void shapeBranches(MemoryEmitter &e, Operation *task);
+
+/// Copies the op that makes a value, and those that it needs, unless the scope
+/// has them. None may have regions.
+Value evaluate(Emitter &e, Value value, IRMapping &scope);
+
+/// Values of a function's argument that differ only in their last index.
+struct Line {
+  Int first, length;
+  /// The `k`th, as an offset that the function's split of it cancels.
+  function_ref<Int(Int k)> at;
+};
+
+/// Goes through [begin, end) in lines of at most `most`.
+Values forEachLine(Emitter &e, Region &function, const IRMapping &scope,
+                   Int begin, Int end, int64_t most, ValueRange state,
+                   function_ref<Values(const Line &, ValueRange)> body);
+
+/// A tuple for each of some lanes, on the stack.
+class LaneTuples {
+public:
+  LaneTuples(MemoryEmitter &e, TypeRange fields, int64_t count);
+  Values load(Int lane) const;
+  void store(Int lane, ValueRange tuple) const;
+
+private:
+  MemoryEmitter &e;
+  TypeRange fields;
+  Values columns;
+};
 
 /// Runs a stage over [begin, end), in a way that LLVM can vectorise if there is
 /// one.
@@ -54,7 +95,16 @@ void runRows(Host &h, const KernelInterface &interface);
 /// For a kernel that updates few elements.
 Int suitsTables(Host &h, const KernelInterface &interface);
 void runThroughTables(Host &h, const KernelInterface &interface);
-/// For a kernel with one stage, that runs along an outer axis.
+/// For a kernel with no stage, some of whose reads cross its writes.
+Int suitsSquares(Host &h, Crossing crossing);
+void runSquares(Host &h, const KernelInterface &interface, Crossing crossing);
+/// For one whose stages all take a few positions.
+Int suitsUnrolling(Host &h, const KernelInterface &interface);
+void runUnrolled(Host &h, const KernelInterface &interface);
+/// For one with one stage, on short rows.
+Int suitsAbreast(Host &h, const KernelInterface &interface, Operation *stage);
+void runAbreast(Host &h, const KernelInterface &interface, Operation *stage);
+/// For one with one stage, that runs along an outer axis.
 void runColumns(Host &h, const KernelInterface &interface, Operation *stage);
 /// For one with one stage, on long rows.
 void runChunks(Host &h, const KernelInterface &interface, Operation *stage);

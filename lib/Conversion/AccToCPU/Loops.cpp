@@ -2,63 +2,26 @@
 //
 // LLVM vectorises an innermost loop that goes through memory in order and holds
 // no division. So a loop whose counter is split into indices becomes a nest,
-// folds keep a total for each of several lanes, and stages along an outer axis
-// take many rows at each position.
+// and stages along an outer axis take many rows at each position.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Cpu.h"
-
-#include "../Common/Patterns.h"
 
 #include "AccDialect/Analysis/Operator.h"
 
 using namespace mlir;
 using namespace mlir::accel;
 
-constexpr int64_t kLanes = 32;
 /// The rows along an outer axis that a thread takes at once.
 constexpr int64_t kColumns = 1024;
 
-namespace {
-/// Values of a function's argument that differ only in their last index.
-struct Line {
-  Int first, length;
-  /// The `k`th, as an offset that the function's split of it cancels.
-  function_ref<Int(Int k)> at;
-};
-
-/// A tuple for each of some lanes, on the stack.
-class LaneTuples {
-public:
-  LaneTuples(MemoryEmitter &e, TypeRange fields, int64_t count)
-      : e(e), fields(fields) {
-    for (Type field : fields)
-      columns.push_back(e.allocateOnStack(field, count));
-  }
-  Values load(Int lane) const {
-    Values tuple;
-    for (auto [field, column] : llvm::zip(fields, columns))
-      tuple.push_back(e.load(field, e.advance(column, field, lane)));
-    return tuple;
-  }
-  void store(Int lane, ValueRange tuple) const {
-    for (auto [field, column] : llvm::zip(tuple, columns))
-      e.store(field, e.advance(column, field.getType(), lane));
-  }
-
-private:
-  MemoryEmitter &e;
-  TypeRange fields;
-  Values columns;
-};
-} // namespace
-
-/// Goes through [begin, end) in lines of at most `most`.
-static Values forEachLine(Emitter &e, Region &function, const IRMapping &scope,
+Values accel::forEachLine(Emitter &e, Region &function, const IRMapping &scope,
                           Int begin, Int end, int64_t most, ValueRange state,
                           function_ref<Values(const Line &, ValueRange)> body) {
   DelinearizeOp split = findSplit(function);
+  if (!split && most == INT64_MAX)
+    return body({begin, end - begin, [&](Int k) { return begin + k; }}, state);
   auto takeLine = [&](ValueRange now) {
     Int first = e(now[0]);
     Int length = (end - first).min(most);
@@ -95,59 +58,6 @@ static void forEach(Emitter &e, Region &function, const IRMapping &scope,
               });
 }
 
-static Partial foldLine(MemoryEmitter &e, Operation *stage,
-                        const IRMapping &scope, const Line &line,
-                        Partial carry) {
-  Combiner combiner(e, stage->getRegion(1), scope);
-  LaneTuples lanes(e, combiner.getFields(), kLanes);
-  auto runRound = [&](Int first, bool isLater) {
-    Value zero = e.index(0);
-    e.loop(zero, e.index(kLanes), 1, [&](Int lane) {
-      Values total = e.apply(stage->getRegion(0), line.at(first + lane), scope);
-      total.truncate(carry.fields.size());
-      lanes.store(lane, isLater ? combiner(lanes.load(lane), total) : total);
-    });
-  };
-
-  Int isLong = line.length >= 2 * kLanes;
-  Int rest = isLong.select(line.length - line.length % kLanes, 0);
-  auto runRounds = [&] {
-    runRound(e.index(0), /*isLater=*/false);
-    e.loop(e.index(kLanes), rest, kLanes,
-           [&](Int first) { runRound(first, /*isLater=*/true); });
-    Value one = e.index(1);
-    Values first = lanes.load(e.index(0));
-    Values total =
-        e.loop(one, e.index(kLanes), 1, first, [&](Int lane, ValueRange sum) {
-          return combiner(sum, lanes.load(lane));
-        });
-    return combiner.merge(carry, {e.boolean(true), total}).pack();
-  };
-  carry = Partial::unpack(e.choose(isLong, runRounds, carry.pack()));
-  Int begin = line.first + rest;
-  return runRange(e, stage, scope, begin, line.first + line.length, carry,
-                  /*writes=*/false)
-      .total;
-}
-
-RangeTotals accel::runInLanes(MemoryEmitter &e, Operation *stage,
-                              const IRMapping &scope, Int begin, Int end,
-                              const Partial &carry, bool writes) {
-  auto fold = dyn_cast<FoldStageOp>(stage);
-  Region &reader = stage->getRegion(0);
-  Region &combiner = stage->getRegion(1);
-  bool commutes = (fold && fold.getCommutative()) || isCommutative(combiner);
-  if ((writes && !fold) || !commutes || !isSafeToSpeculate(combiner) ||
-      llvm::any_of(reader.getOps(),
-                   [](Operation &op) { return op.getNumRegions() > 0; }))
-    return runRange(e, stage, scope, begin, end, carry, writes);
-  return {Partial::unpack(forEachLine(
-      e, reader, scope, begin, end, INT64_MAX, carry.pack(),
-      [&](const Line &line, ValueRange total) {
-        return foldLine(e, stage, scope, line, Partial::unpack(total)).pack();
-      }))};
-}
-
 static void runRow(MemoryEmitter &e, const Frame &frame, Int number) {
   Row row(e, frame, number);
   while (Operation *stage = row.advance(e.boolean(true))) {
@@ -172,7 +82,7 @@ void accel::runRowRange(MemoryEmitter &e, const Frame &frame, Int begin,
           [&](Int row) { runRow(e, frame, row); });
 }
 
-void accel::runRows(Host &h, const KernelInterface &interface) {
+Int accel::estimateRow(Host &h, const KernelInterface &interface) {
   Region &body = interface.kernel->getRegion(0);
   Int work = h.index(1);
   for (Operation &op : body.getOps()) {
@@ -181,7 +91,27 @@ void accel::runRows(Host &h, const KernelInterface &interface) {
     else
       work = work + estimateWork(&op);
   }
-  runInParallel(h, interface, interface.getRows(), work, {}, runRowRange);
+  return work;
+}
+
+void accel::runInBlocks(Host &h, const KernelInterface &interface,
+                        TaskBody body) {
+  Int work = estimateRow(h, interface);
+  Int fewest = h.index(h.program.tuning.cpuGrain / 4) / work + 1;
+  Int size = h.index(1) << fewest.ceilLog2();
+  auto runTask = [&](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
+    Int rows = e(frame.extras[0]);
+    e.loop(begin, end, 1, [&](Int block) {
+      Int first = block * rows;
+      body(e, frame, first, (first + rows).min(frame.rows));
+    });
+  };
+  Int blocks = h(interface.getRows()).ceilDiv(size);
+  runInParallel(h, interface, blocks, work * size, size, runTask);
+}
+
+void accel::runRows(Host &h, const KernelInterface &interface) {
+  runInBlocks(h, interface, runRowRange);
 }
 
 static void runLineOfColumns(MemoryEmitter &e, const Frame &frame,

@@ -68,9 +68,10 @@ void Spans::fold(Int span) {
   Partial nothing = Combiner(e, op.getCombiner(), row.scope).getNothing();
   e.loop(first, last + 1, 1, [&](Int segment) {
     Int from = path.getBoundary(segment).clamp(begin, end);
-    Int to = path.getBoundary(segment + 1).clamp(begin, end);
-    Partial total =
-        runRange(e, op, row.scope, from, to, nothing, /*writes=*/true).total;
+    Int to = path.getBoundary(segment + 1).clamp(from, end);
+    Partial total = runInLanes(e, op, row.scope, from, to, nothing,
+                               /*writes=*/false)
+                        .total;
     Int isHead = segment.eq(first);
     Int isTail = segment.eq(last);
     e.when(isHead,

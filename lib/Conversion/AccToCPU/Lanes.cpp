@@ -1,0 +1,161 @@
+//===- Lanes.cpp - Folds that LLVM can vectorise --------------------------===//
+//
+// If its operator commutes, a fold keeps a total for each of several lanes, and
+// takes a round of adjacent elements at a time. Wide rounds keep several
+// vectors busy. The lanes then narrow to one vector, for what is left of a line
+// or for a short one, and the last few elements go one by one.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Cpu.h"
+
+#include "AccDialect/Analysis/Operator.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+constexpr int64_t kWide = 32, kNarrow = 8;
+
+LaneTuples::LaneTuples(MemoryEmitter &e, TypeRange fields, int64_t count)
+    : e(e), fields(fields) {
+  for (Type field : fields)
+    columns.push_back(e.allocateOnStack(field, count));
+}
+
+Values LaneTuples::load(Int lane) const {
+  Values tuple;
+  for (auto [field, column] : llvm::zip(fields, columns))
+    tuple.push_back(e.load(field, e.advance(column, field, lane)));
+  return tuple;
+}
+
+void LaneTuples::store(Int lane, ValueRange tuple) const {
+  for (auto [field, column] : llvm::zip(tuple, columns))
+    e.store(field, e.advance(column, field.getType(), lane));
+}
+
+namespace {
+class LineFold {
+public:
+  LineFold(MemoryEmitter &e, Operation *stage, const IRMapping &scope,
+           const Line &line)
+      : e(e), stage(stage), scope(scope), line(line),
+        combiner(e, stage->getRegion(1), scope),
+        lanes(e, combiner.getFields(), kWide),
+        isLight(estimateWork(stage->getRegion(1)) <=
+                std::ssize(combiner.getFields())) {}
+
+  Partial run(const Partial &carry);
+
+private:
+  void runRound(Int first, int64_t width, bool isLater);
+  Int runRounds(Int first, int64_t width);
+  void narrow();
+  /// These take all the rounds that fit, and return where they end.
+  Int fillWide();
+  Int fillNarrow();
+  Values combineLanes(int64_t width);
+
+  MemoryEmitter &e;
+  Operation *stage;
+  const IRMapping &scope;
+  const Line &line;
+  Combiner combiner;
+  LaneTuples lanes;
+  /// Whether the operator is an op for each field. Narrow rounds of any other
+  /// would not repay their code.
+  bool isLight;
+};
+} // namespace
+
+void LineFold::runRound(Int first, int64_t width, bool isLater) {
+  Region &reader = stage->getRegion(0);
+  Value zero = e.index(0);
+  e.loop(zero, e.index(width), 1, [&](Int lane) {
+    Values total = e.apply(reader, line.at(first + lane), scope);
+    total.truncate(combiner.getFields().size());
+    lanes.store(lane, isLater ? combiner(lanes.load(lane), total) : total);
+  });
+}
+
+/// As many as fit. Returns where they end.
+Int LineFold::runRounds(Int first, int64_t width) {
+  Int end = line.length & -width;
+  e.loop(first, end, width,
+         [&](Int start) { runRound(start, width, /*isLater=*/true); });
+  return end;
+}
+
+void LineFold::narrow() {
+  Value zero = e.index(0);
+  Value width = e.index(kNarrow);
+  e.loop(width, e.index(kWide), kNarrow, [&](Int first) {
+    e.loop(zero, width, 1, [&](Int lane) {
+      Values low = lanes.load(lane);
+      lanes.store(lane, combiner(low, lanes.load(first + lane)));
+    });
+  });
+}
+
+Values LineFold::combineLanes(int64_t width) {
+  Values first = lanes.load(e.index(0));
+  Value one = e.index(1);
+  return e.loop(one, e.index(width), 1, first, [&](Int lane, ValueRange sum) {
+    return combiner(sum, lanes.load(lane));
+  });
+}
+
+Int LineFold::fillWide() {
+  runRound(e.index(0), kWide, /*isLater=*/false);
+  return runRounds(e.index(kWide), kWide);
+}
+
+Int LineFold::fillNarrow() {
+  auto startWide = [&]() -> Values {
+    Int end = fillWide();
+    narrow();
+    return {end};
+  };
+  auto startNarrow = [&]() -> Values {
+    runRound(e.index(0), kNarrow, /*isLater=*/false);
+    return {e.index(kNarrow)};
+  };
+  Value first = e.choose(line.length >= kWide, startWide, startNarrow)[0];
+  return runRounds(e(first), kNarrow);
+}
+
+Partial LineFold::run(const Partial &carry) {
+  int64_t width = isLight ? kNarrow : kWide;
+  auto runLanes = [&] {
+    Int end = isLight ? fillNarrow() : fillWide();
+    Values total = combineLanes(width);
+    return join(end, combiner.merge(carry, {e.boolean(true), total}).pack());
+  };
+  Int fits = line.length >= width;
+  Values done = e.choose(fits, runLanes, join(e.index(0), carry.pack()));
+  Int begin = line.first + done[0];
+  return runRange(e, stage, scope, begin, line.first + line.length,
+                  Partial::unpack(ArrayRef(done).drop_front()),
+                  /*writes=*/false)
+      .total;
+}
+
+RangeTotals accel::runInLanes(MemoryEmitter &e, Operation *stage,
+                              const IRMapping &scope, Int begin, Int end,
+                              const Partial &carry, bool writes) {
+  auto fold = dyn_cast<FoldStageOp>(stage);
+  Region &reader = stage->getRegion(0);
+  Region &combiner = stage->getRegion(1);
+  bool commutes = (fold && fold.getCommutative()) || isCommutative(combiner);
+  if ((writes && !fold) || !commutes || !isSafeToSpeculate(combiner) ||
+      llvm::any_of(reader.getOps(),
+                   [](Operation &op) { return op.getNumRegions() > 0; }))
+    return runRange(e, stage, scope, begin, end, carry, writes);
+  return {Partial::unpack(forEachLine(e, reader, scope, begin, end, INT64_MAX,
+                                      carry.pack(),
+                                      [&](const Line &line, ValueRange total) {
+                                        return LineFold(e, stage, scope, line)
+                                            .run(Partial::unpack(total))
+                                            .pack();
+                                      }))};
+}
