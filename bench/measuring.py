@@ -82,9 +82,10 @@ class Bench:
         return [statistics.median(taken) for taken in samples]
 
     def copy_bandwidth(self, n: int) -> float:
-        """Bytes read and written in a millisecond, by a copy of n floats."""
+        """Bytes read and written in a millisecond, by a copy of n floats at its best."""
         source, destination = self.machine.uniform(n), self.machine.uniform(n)
-        return 8 * n / self.milliseconds([partial(self.machine.copy, source, destination)])[0]
+        copy = partial(self.machine.copy, source, destination)
+        return 8 * n / min(self._steady_sample(copy, 20) for _ in range(2 + self.effort.samples))
 
     def _jit(self, workload: Workload, tuning: str) -> Any:
         options = {"contract": True, "fast_math": workload.fast_math, "tuning": tuning}

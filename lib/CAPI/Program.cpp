@@ -93,8 +93,12 @@ const char *acc_program_kernel_name(const acc_program *program, size_t index) {
 }
 
 const char *acc_program_kernel_ptx(const acc_program *program, size_t index) {
-  const rt::KernelImage *kernel = lookUp(getKernels(program), index);
-  return kernel ? kernel->ptx.c_str() : nullptr;
+  const char *ptx = nullptr;
+  if (index < getKernels(program).size())
+    guard([&] {
+      ptx = program->program.getExecutable().getKernel(index).ptx.c_str();
+    });
+  return ptx;
 }
 
 // NOLINTEND(readability-identifier-naming)

@@ -6,7 +6,9 @@
 #include "Source.h"
 
 #include "AccDialect/Compiler/Pipelines.h"
+#include "AccDialect/Conversion/Passes.h"
 #include "AccDialect/Conversion/Tables.h"
+#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/Target/TargetMachine.h"
@@ -52,17 +54,36 @@ static rt::Signature getSignature(func::FuncOp entry) {
   return signature;
 }
 
-using Phase = void(OpPassManager &, const CompileOptions &);
+using Phase = function_ref<void(OpPassManager &, const CompileOptions &)>;
 
 static LogicalResult run(ModuleOp module, const CompileOptions &options,
-                         ArrayRef<Phase *> phases) {
+                         ArrayRef<Phase> phases) {
   PassManager pm(module.getContext());
 #ifdef NDEBUG
   pm.enableVerifier(false);
 #endif
-  for (Phase *addPhase : phases)
+  for (Phase addPhase : phases)
     addPhase(pm, options);
   return pm.run(module);
+}
+
+/// Lowers the host code, and of the GPU's variants only one, if it exists.
+static LogicalResult
+lowerWithKernel(ModuleOp module, const CompileOptions &options, int32_t index) {
+  auto addBackEnd = [&](OpPassManager &pm, const CompileOptions &) {
+    pm.addPass(
+        createConvertAccToGPU({.tuning = options.tuning, .only = index}));
+  };
+  return run(module, options, {addBackEnd});
+}
+
+/// Whether each variant is best compiled when it is first launched. That goes
+/// through the whole program again, and cannot report a missing function early.
+static bool defersKernels(func::FuncOp entry, const ForeignFunctions &foreign) {
+  constexpr int kMostKernels = 128;
+  int kernels = 0;
+  entry.walk([&](KernelOp) { ++kernels; });
+  return kernels <= kMostKernels && !foreign.areDeclared();
 }
 
 static FailureOr<std::string> compileHost(ModuleOp module,
@@ -105,7 +126,14 @@ static FailureOr<rt::Artifact> lower(ModuleOp module,
                             .signature = getSignature(*entry)};
   std::string explanation = explain(*entry, options.target, *tuning);
   entry->setName(kEntryName);
-  if (failed(run(module, options, {addBackEndPasses, addLLVMPasses})))
+  std::string kernelSource;
+  llvm::raw_string_ostream stream(kernelSource);
+  bool defers = options.target == rt::Target::Cuda &&
+                form == HostCode::Object && defersKernels(*entry, *foreign) &&
+                succeeded(writeBytecodeToFile(module, stream));
+  if (failed(defers ? lowerWithKernel(module, options, INT32_MAX)
+                    : run(module, options, {addBackEndPasses})) ||
+      failed(run(module, options, {addLLVMPasses})))
     return failure();
 
   Tables::read(module, executable);
@@ -118,13 +146,30 @@ static FailureOr<rt::Artifact> lower(ModuleOp module,
     return failure();
   return rt::Artifact{.executable = std::move(executable),
                       .hostCode = std::move(*code),
+                      .kernelSource = std::move(kernelSource),
                       .explanation = std::move(explanation)};
 }
 
-std::optional<rt::Artifact> accel::build(StringRef source, StringRef name,
-                                         const CompileOptions &options,
-                                         const Cpu &cpu, HostCode form,
-                                         std::string &diagnostics) {
+static FailureOr<rt::KernelImage> lowerKernel(ModuleOp module, int32_t index,
+                                              const CompileOptions &options) {
+  FailureOr<ForeignFunctions> none = ForeignFunctions::load(module, {});
+  if (failed(none) || failed(lowerWithKernel(module, options, index)))
+    return failure();
+  for (auto host : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
+    host.erase();
+  rt::Executable executable;
+  Tables::read(module, executable);
+  if (failed(run(module, options, {addLLVMPasses})) ||
+      failed(generatePtx(module, options.chip, *none, executable)))
+    return failure();
+  return std::move(executable.kernels[index]);
+}
+
+/// Parses a module in a context of its own, and returns what `use` makes of it.
+template <typename T>
+static std::optional<T> withModule(StringRef source, StringRef name,
+                                   std::string &diagnostics,
+                                   function_ref<FailureOr<T>(ModuleOp)> use) {
   DialectRegistry registry;
   registerDialects(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
@@ -136,8 +181,27 @@ std::optional<rt::Artifact> accel::build(StringRef source, StringRef name,
   OwningOpRef<ModuleOp> module = parseSource(source, name, files, context);
   if (!module)
     return std::nullopt;
-  std::optional<rt::Artifact> artifact = lower(*module, options, cpu, form);
+  return use(*module);
+}
+
+std::optional<rt::Artifact> accel::build(StringRef source, StringRef name,
+                                         const CompileOptions &options,
+                                         const Cpu &cpu, HostCode form,
+                                         std::string &diagnostics) {
+  std::optional<rt::Artifact> artifact =
+      withModule<rt::Artifact>(source, name, diagnostics, [&](ModuleOp module) {
+        return lower(module, options, cpu, form);
+      });
   if (artifact)
     artifact->warnings = diagnostics;
   return artifact;
+}
+
+std::optional<rt::KernelImage> accel::buildKernel(StringRef source,
+                                                  int32_t index,
+                                                  const CompileOptions &options,
+                                                  std::string &diagnostics) {
+  return withModule<rt::KernelImage>(
+      source, "kernels", diagnostics,
+      [&](ModuleOp module) { return lowerKernel(module, index, options); });
 }

@@ -12,11 +12,17 @@ namespace mlir::accel {
 
 enum class HostCode : uint8_t { Object, Bitcode };
 
-/// Runs the whole compiler. Errors and warnings go to `diagnostics`.
+/// Runs the compiler. Errors and warnings go to `diagnostics`. Beside an object
+/// file, which is for this process, GPU kernels may be left to `buildKernel`.
 std::optional<::acc::rt::Artifact> build(StringRef source, StringRef name,
                                          const ::acc::CompileOptions &options,
                                          const Cpu &cpu, HostCode form,
                                          std::string &diagnostics);
+
+/// Compiles one variant of a kernel from an artifact's `kernelSource`.
+std::optional<::acc::rt::KernelImage>
+buildKernel(StringRef source, int32_t index,
+            const ::acc::CompileOptions &options, std::string &diagnostics);
 
 } // namespace mlir::accel
 

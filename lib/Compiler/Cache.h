@@ -17,6 +17,11 @@ public:
                                           std::string_view name,
                                           const CompileOptions &options);
 
+  /// The entry of one of the program's kernels.
+  CacheEntry getKernel(size_t index) const {
+    return {directory, key + "-" + std::to_string(index)};
+  }
+
   /// Nothing if the entry is missing or damaged.
   std::optional<rt::Artifact> read() const;
   /// Also evicts the entries that were used least recently.

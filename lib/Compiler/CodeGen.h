@@ -19,8 +19,8 @@ namespace mlir::accel {
 /// The name of the host function that becomes the executable's entry.
 inline constexpr StringLiteral kEntryName = "acc_entry";
 
-/// Gives each of the executable's kernels the PTX of its GPU module, which is
-/// then erased.
+/// Gives each of the executable's kernels that has a GPU module the PTX of that
+/// module, which is then erased.
 LogicalResult generatePtx(ModuleOp module, StringRef chip,
                           const ForeignFunctions &foreign,
                           ::acc::rt::Executable &executable);

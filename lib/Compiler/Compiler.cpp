@@ -5,12 +5,68 @@
 #include "Build.h"
 #include "Cache.h"
 
+#include "AccDialect/Runtime/Error.h"
+
+#include <map>
+#include <mutex>
+
 using namespace acc;
 using namespace mlir::accel;
 
-static Compilation start(rt::Artifact artifact, bool isCached) {
+namespace {
+/// The GPU kernels of a program, each compiled when it is first wanted.
+class DeferredKernels {
+public:
+  DeferredKernels(std::string source, CompileOptions options,
+                  std::optional<CacheEntry> program)
+      : source(std::move(source)), options(std::move(options)),
+        program(std::move(program)) {}
+
+  const rt::KernelImage &get(size_t index) {
+    std::scoped_lock lock(mutex);
+    if (!images.contains(index))
+      images.emplace(index, fetch(index));
+    return images.at(index);
+  }
+
+private:
+  rt::KernelImage fetch(size_t index) const;
+
+  std::string source;
+  CompileOptions options;
+  std::optional<CacheEntry> program;
+  std::mutex mutex;
+  std::map<size_t, rt::KernelImage> images;
+};
+} // namespace
+
+/// In the disk cache, a kernel is an artifact with nothing else.
+rt::KernelImage DeferredKernels::fetch(size_t index) const {
+  if (std::optional<rt::Artifact> stored =
+          program ? program->getKernel(index).read() : std::nullopt)
+    return stored->executable.kernels.at(0);
+
+  std::string diagnostics;
+  std::optional<rt::KernelImage> built =
+      buildKernel(source, static_cast<int32_t>(index), options, diagnostics);
+  if (!built)
+    throw rt::Error(ACC_ERROR_INTERNAL,
+                    "internal error: cannot compile a kernel: ", diagnostics);
+  if (program)
+    program->getKernel(index).write({.executable = {.kernels = {*built}}});
+  return *built;
+}
+
+static Compilation start(rt::Artifact artifact, const CompileOptions &options,
+                         const std::optional<CacheEntry> &entry,
+                         bool isCached) {
   if (llvm::Error error = load(artifact.hostCode, artifact.executable))
     return {.diagnostics = "error: " + llvm::toString(std::move(error))};
+  if (!artifact.kernelSource.empty())
+    artifact.executable.compileKernel =
+        std::bind_front(&DeferredKernels::get,
+                        std::make_shared<DeferredKernels>(
+                            std::move(artifact.kernelSource), options, entry));
   return {.executable = std::move(artifact.executable),
           .diagnostics = std::move(artifact.warnings),
           .explanation = std::move(artifact.explanation),
@@ -21,7 +77,7 @@ Compilation acc::compile(std::string_view source, std::string_view name,
                          const CompileOptions &options) {
   std::optional<CacheEntry> entry = CacheEntry::locate(source, name, options);
   if (std::optional<rt::Artifact> stored = entry ? entry->read() : std::nullopt)
-    return start(std::move(*stored), /*isCached=*/true);
+    return start(std::move(*stored), options, entry, /*isCached=*/true);
 
   std::string diagnostics;
   std::optional<rt::Artifact> built = build(
@@ -31,5 +87,5 @@ Compilation acc::compile(std::string_view source, std::string_view name,
   // A bitcode file may have changed since it was hashed.
   if (entry && entry == CacheEntry::locate(source, name, options))
     entry->write(*built);
-  return start(std::move(*built), /*isCached=*/false);
+  return start(std::move(*built), options, entry, /*isCached=*/false);
 }

@@ -19,6 +19,8 @@ public:
   static FailureOr<ForeignFunctions> load(ModuleOp module,
                                           ArrayRef<std::string> bitcodeFiles);
 
+  bool areDeclared() const { return !declarations.empty() || !files.empty(); }
+
   LogicalResult linkForGpu(llvm::Module &module) const;
   /// Leaves the functions of libm as declarations.
   LogicalResult linkForHost(llvm::Module &module) const;

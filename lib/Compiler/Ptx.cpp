@@ -4,13 +4,17 @@
 
 #include "mlir/IR/SymbolTable.h"
 #include "llvm-c/Target.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/ThreadPool.h"
 #include "llvm/Target/TargetMachine.h"
+
+#include <list>
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -72,9 +76,29 @@ static void moveFloatBits(llvm::Module &module) {
   }
 }
 
+/// For chips before sm_80, which have no `cp.async`.
+static void copyThroughRegisters(llvm::Module &module) {
+  for (llvm::Function &function : module) {
+    if (!function.getName().starts_with("llvm.nvvm.cp.async."))
+      continue;
+    for (llvm::User *user : llvm::make_early_inc_range(function.users())) {
+      auto *call = cast<llvm::CallInst>(user);
+      if (call->getIntrinsicID() ==
+          llvm::Intrinsic::nvvm_cp_async_cg_shared_global_16) {
+        llvm::IRBuilder<> b(call);
+        auto *type = llvm::FixedVectorType::get(b.getInt32Ty(), 4);
+        b.CreateStore(b.CreateLoad(type, call->getArgOperand(1)),
+                      call->getArgOperand(0));
+      }
+      call->eraseFromParent();
+    }
+  }
+}
+
 namespace {
 /// A kernel in LLVM's IR, which shares nothing with any other.
 struct Job {
+  acc::rt::KernelImage *kernel = nullptr;
   std::unique_ptr<llvm::TargetMachine> machine;
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module;
@@ -91,14 +115,20 @@ LogicalResult accel::generatePtx(ModuleOp module, StringRef chip,
 
   // MLIR's context is for one thread, so only LLVM's part runs on several.
   SymbolTable symbols(module);
-  std::vector<Job> jobs(executable.kernels.size());
-  for (auto [kernel, job] : llvm::zip(executable.kernels, jobs)) {
+  std::list<Job> jobs;
+  for (acc::rt::KernelImage &kernel : executable.kernels) {
     Operation *gpuModule = symbols.lookup(kernel.name);
+    if (!gpuModule)
+      continue;
+    Job &job = jobs.emplace_back();
+    job.kernel = &kernel;
     job.machine = createMachine(chip);
     job.module = translate(gpuModule, job.context, *job.machine);
     if (!job.module || failed(foreign.linkForGpu(*job.module)))
       return failure();
     symbols.erase(gpuModule);
+    if (chip == "sm_75")
+      copyThroughRegisters(*job.module);
   }
   llvm::DefaultThreadPool threads;
   for (Job &job : jobs)
@@ -110,10 +140,10 @@ LogicalResult accel::generatePtx(ModuleOp module, StringRef chip,
     });
   threads.wait();
 
-  for (auto [kernel, job] : llvm::zip(executable.kernels, jobs)) {
+  for (Job &job : jobs) {
     if (failed(job.ptx))
       return failure();
-    kernel.ptx = std::move(*job.ptx);
+    job.kernel->ptx = std::move(*job.ptx);
   }
   return success();
 }

@@ -13,9 +13,12 @@ acc_add_mlir_library(AccConversion
   AccToGPU/Batch.cpp
   AccToGPU/Boxes.cpp
   AccToGPU/ColumnTree.cpp
+  AccToGPU/Compact.cpp
+  AccToGPU/Copy.cpp
   AccToGPU/Count.cpp
   AccToGPU/Fold.cpp
   AccToGPU/Gpu.cpp
+  AccToGPU/Packing.cpp
   AccToGPU/Plan.cpp
   AccToGPU/Reduction.cpp
   AccToGPU/Rows.cpp
@@ -25,6 +28,7 @@ acc_add_mlir_library(AccConversion
   AccToGPU/Share.cpp
   AccToGPU/SimulateGPU.cpp
   AccToGPU/Staged.cpp
+  AccToGPU/StagedTiles.cpp
   AccToGPU/Table.cpp
   AccToGPU/Team.cpp
   AccToGPU/TileTree.cpp

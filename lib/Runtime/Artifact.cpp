@@ -41,12 +41,12 @@ void visitFields(T &record, auto &visit) {
     auto &[name, location, signature] = record;
     visit(name, location, signature);
   } else if constexpr (Is<T, Executable>) {
-    auto &[target, signature, entry, sites, kernels, constants, routines,
-           code] = record;
+    auto &[target, signature, entry, sites, kernels, constants, routines, code,
+           compileKernel] = record;
     visit(target, signature, sites, kernels, constants, routines);
   } else {
-    auto &[executable, hostCode, warnings, explanation] = record;
-    visit(executable, hostCode, warnings, explanation);
+    auto &[executable, hostCode, kernelSource, warnings, explanation] = record;
+    visit(executable, hostCode, kernelSource, warnings, explanation);
   }
 }
 

@@ -82,7 +82,7 @@ Kernel &LoadedProgram::getKernel(int32_t index) {
   std::scoped_lock lock(mutex);
   std::unique_ptr<Kernel> &kernel = kernels.at(index);
   if (!kernel)
-    kernel = device.load(executable.kernels[index]);
+    kernel = device.load(executable.getKernel(index));
   return *kernel;
 }
 

@@ -295,9 +295,12 @@ void bindProgram(nb::module_ &m) {
                    })
       .def_prop_ro("ptx", [](const Program &self) {
         std::vector<std::string> modules;
-        while (const char *ptx =
-                   acc_program_kernel_ptx(self.handle.get(), modules.size()))
+        while (modules.size() < acc_program_kernel_count(self.handle.get())) {
+          const char *ptx =
+              acc_program_kernel_ptx(self.handle.get(), modules.size());
+          check(ptx ? ACC_OK : ACC_ERROR_INTERNAL);
           modules.emplace_back(ptx);
+        }
         return modules;
       });
 

@@ -65,6 +65,19 @@ def test_a_hit_is_the_same_program(target):
         second([7])
 
 
+def test_a_kernel_is_compiled_and_stored_once_it_is_wanted(cache):
+    program = Program(None, LOOK_UP)
+    (whole,) = cache.iterdir()
+    ptx = program.ptx
+    kernels = {path: path.stat().st_ino for path in cache.iterdir() if path != whole}
+    assert len(kernels) == len(ptx) > 0
+    assert Program(None, LOOK_UP).ptx == ptx
+    assert all(path.stat().st_ino == inode for path, inode in kernels.items())
+    for path in kernels:
+        path.write_bytes(b"damaged")
+    assert Program(None, LOOK_UP).ptx == ptx
+
+
 def test_constants_are_never_stale():
     programs = [CPU.compile(constant(c)) for c in ("1.0", "2.0", "1.0", "0.0", "-0.0")]
     assert [str(program()) for program in programs] == ["1.0", "2.0", "1.0", "0.0", "-0.0"]

@@ -66,6 +66,45 @@ def test_order_along_each_axis(jit, axis):
         same(total(a, b), [x.take(-1, axis) for x in expected], shape)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int32])
+def test_tiles_at_each_alignment(jit, axis, dtype):
+    """A result overwrites its source's tile in shared memory, whatever the address of each."""
+    running = jit(lambda a, b: acc.scan(compose, (a, b), axis=axis))
+    total = jit(lambda x: acc.fold(acc.add, x, 0, axis=axis))
+    for skipped, shape in enumerate([(2, 19_001), (13_001, 3), (400, 67), (170, 200), (5, 2999)]):
+        size = np.prod(shape)
+        a = (integers(size + skipped, dtype) | 1)[skipped:].reshape(shape)
+        b = integers(size + 3, dtype, 1)[3:].reshape(shape)
+        same([*running(a, b), total(b)], [*composed(a, b, axis), b.sum(axis, dtype)], shape)
+
+
+def test_alignment_changes_no_bit_of_a_sum(jit):
+    both = jit(lambda x: (x.sum(1), x.cumsum(1)))
+    for shape in [(1, 20_000), (40, 512), (300, 64)]:
+        x = RNG(0).random(shape, np.float32)
+        shifted = np.insert(x, 0, 0)[1:].reshape(shape)
+        same(both(shifted), [np.asarray(each) for each in both(x)], shape)
+
+
+def test_a_check_sees_only_real_elements(jit):
+    """The items past the end of a tile repeat others, each with its own position."""
+    f = jit(lambda x, table: table[x - acc.arange(x.shape[0])].cumsum(0))
+    for size in [4, 1000, 1001]:
+        same([f(np.arange(size), np.ones(1, np.int64))], [np.arange(size) + 1], size)
+
+
+def test_segments_that_gather(jit):
+    f = jit(lambda at, x, offsets: acc.fold_seg(compose, (x[at], at), (1, 0), offsets=offsets))
+    at, x = RNG(0).integers(0, 50, 5000), integers(50, np.int64) | 1
+    offsets = np.sort([7, 7, *RNG(1).integers(7, 1500, 400), 4990])
+    a, b = np.ones(len(offsets) - 1, np.int64), np.zeros(len(offsets) - 1, np.int64)
+    for k, (start, end) in enumerate(itertools.pairwise(offsets)):
+        if start < end:
+            a[k], b[k] = (each[-1] for each in composed(x[at[start:end]], at[start:end], 0))
+    same(f(at, x, offsets), (a, b), "gathered")
+
+
 def test_every_bit_of_a_double_travels(jit):
     """Totals cross threads as words, and a result may be the low bits of a float."""
 

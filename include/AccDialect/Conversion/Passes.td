@@ -5,7 +5,8 @@
 
 include "mlir/Pass/PassBase.td"
 
-class Acc_BackEnd<string name> : Pass<name, "::mlir::ModuleOp"> {
+class Acc_BackEnd<string name, list<Option> further = []>
+    : Pass<name, "::mlir::ModuleOp"> {
   let description = [{
     Expects flat kernels and assigned buffers. Each public function becomes a
     host function that calls the runtime, and the tables that it refers to
@@ -14,10 +15,13 @@ class Acc_BackEnd<string name> : Pass<name, "::mlir::ModuleOp"> {
   let options = [
     Option<"tuning", "tuning", "std::string", "",
            "Overrides of the planner's table, as name=value,name=value">
-  ];
+  ] # further;
 }
 
-def ConvertAccToGPU : Acc_BackEnd<"convert-acc-to-gpu"> {
+def ConvertAccToGPU : Acc_BackEnd<"convert-acc-to-gpu", [
+  Option<"only", "only", "int32_t", "-1",
+         "If not negative, the number of the one variant that gets a module">
+]> {
   let summary = "Instantiate a GPU skeleton for each variant of each kernel";
 }
 

@@ -21,6 +21,8 @@ struct Tuning {
   int mapThreads = 256;
   /// Elements in flight for each thread, of 4 bytes.
   int mapItems = 4;
+  /// From so much work for each element, twice as many hide a warp's waiting.
+  int heavyWork = 48;
   /// The most elements of an array whose offsets are computed in 32 bits.
   int narrowElements = 1 << 30;
 
@@ -62,11 +64,19 @@ struct Tuning {
   int countThreads = 512;
   int countItems = 32;
   int countBlocks = 2;
+  /// For one that writes only where they are set.
+  int compactThreads = 256;
+  int compactItems = 32;
+  int compactBlocks = 6;
 
   int segmentThreads = 128;
   int segmentItems = 16;
   /// Ends of segments in flight for each thread.
   int segmentEnds = 2;
+  /// How many tiles ahead of its own a warp asks the cache for.
+  int segmentAhead = 1;
+  /// The adjacent elements that a thread reads if the reader gathers.
+  int gatherWidth = 1;
   /// Blocks for each multiprocessor: over all rows, and at once.
   int segmentBlocks = 8;
   int segmentResident = 8;
@@ -87,9 +97,23 @@ struct Tuning {
   int stagedThreads = 256;
   int stagedBytes = 17408;
 
+  /// For a tile of one fold or scan, which a block copies to shared memory.
+  int boxThreads = 256;
+  int boxBytes = 36864;
+  /// How wide it is across rows that lie side by side, unless it has them all.
+  int boxWidth = 64;
+  /// How many tiles ahead of its own a block asks the cache for.
+  int boxAhead = 128;
+  /// The widest elements for which it beats registers on any number of those.
+  int narrowBytes = 2;
+  /// For wider ones it does in a scan of up to so many.
+  int fewColumns = 64;
+
   /// For rows that lie side by side in memory.
   int columnThreads = 256;
   int columnItems = 32;
+  /// How many of them a block of a fold takes, if they are many.
+  int columnGroup = 128;
   /// Blocks of a fold for each multiprocessor, over all rows.
   int columnBlocks = 64;
   /// A thread each is best if they are so short, or so many.
@@ -130,11 +154,17 @@ enum class Strategy : uint8_t {
   Window,
   /// A thread runs many rows, whose updates go to its block's own table first.
   TablePerBlock,
-  /// The same for longer destinations, of which a block holds `maxLength`
-  /// entries.
+  /// The same for longer destinations, of which a block holds a few entries.
   CachePerBlock,
   /// A block copies whole rows to shared memory, and works on them there.
   StagedRows,
+  /// The same with a thread for each row.
+  StagedShortRows,
+  /// The same for rows that lie side by side. The kernel has one stage.
+  StagedColumns,
+  /// A block copies a piece of one row, or of several side by side, to shared
+  /// memory. The kernel has one stage.
+  StagedTiles,
   /// As few lanes of a warp share a row as take it at once.
   LanesPerRow,
   WarpPerRow,
@@ -143,6 +173,8 @@ enum class Strategy : uint8_t {
   BlocksPerRow,
   /// The same for a scan that counts flags, which it does by ballot.
   Counting,
+  /// The same if it writes only where they are set, as a filter does.
+  Compacting,
   /// Neighbouring threads run neighbouring rows, with several loads in flight.
   ThreadPerColumn,
   /// As many blocks share up to 32 neighbouring rows as fill the device.
@@ -162,12 +194,25 @@ struct Variant {
   /// How many blocks must fit on a multiprocessor, if that is worth spills.
   std::optional<int> residentBlocks;
 
-  /// The variant is taken if no stage, or for a table no destination, is longer
-  /// than `maxLength`, or if there are `minRows` rows.
+  /// The elements of each array, or entries of each table, in shared memory.
+  int64_t capacity = 0;
+  /// How many rows that lie side by side form a group, if that is fixed.
+  std::optional<int> columns;
+
+  /// The variant is taken if no stage is longer than `maxLength`, or if there
+  /// are `minRows` rows and none is longer than `maxLengthOfMany`. A window's
+  /// length is its number of elements.
   std::optional<int64_t> maxLength;
-  std::optional<int64_t> minRows;
-  /// It is not taken for a length that is a multiple of this.
+  std::optional<int64_t> minRows, maxLengthOfMany;
+  /// It is not taken for more rows than this.
+  std::optional<int64_t> maxRows;
+  /// Nor for rows past `shortLength` whose length is a multiple of
+  /// `evenLength`.
   std::optional<int64_t> evenLength;
+  int64_t shortLength = 0;
+  /// It has no code for runs that are cut or misaligned, and is taken only if
+  /// there are none. Its threads get the same elements as its successor's.
+  bool isAligned = false;
   /// It computes offsets in 32 bits, and is taken only if they fit.
   bool isNarrow = false;
 

@@ -24,6 +24,7 @@ public:
   int32_t addConstant(DenseElementsAttr value);
   int32_t addRoutine(CallRoutineOp call);
   int32_t addKernel(StringAttr name, int32_t threads, int32_t sharedBytes);
+  int32_t countKernels() const { return static_cast<int32_t>(kernels.size()); }
 
   void attachTo(ModuleOp module) const;
   /// Fills in all of the executable's tables but the kernels' code.

@@ -15,13 +15,15 @@
 namespace acc::rt {
 
 /// Changes with the serial form, and with the meaning of Abi.h or Image.h.
-inline constexpr uint32_t kArtifactVersion = 1;
+inline constexpr uint32_t kArtifactVersion = 2;
 
 struct Artifact {
   /// The tables and the PTX. It points to no code yet.
   Executable executable;
   /// The host code. Empty in an exported object, where a linker has placed it.
   std::string hostCode;
+  /// If the kernels have no PTX yet: the bytecode to compile each one from.
+  std::string kernelSource;
   std::string warnings, explanation;
 };
 

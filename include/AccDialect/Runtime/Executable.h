@@ -9,6 +9,7 @@
 #define ACCDIALECT_RUNTIME_EXECUTABLE_H
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -92,6 +93,13 @@ struct Executable {
 
   /// Keeps the machine code alive.
   std::shared_ptr<void> code;
+  /// If set, `kernels` has only names, and this gives a whole image, compiling
+  /// it the first time. It is thread-safe, and may throw.
+  std::function<const KernelImage &(size_t index)> compileKernel;
+
+  const KernelImage &getKernel(size_t index) const {
+    return compileKernel ? compileKernel(index) : kernels[index];
+  }
 };
 
 } // namespace acc::rt

@@ -29,7 +29,12 @@ static void launch(Host &h, const KernelInterface &interface,
   case Strategy::CachePerBlock:
     return launchTablePerBlock(h, g, interface);
   case Strategy::StagedRows:
+  case Strategy::StagedShortRows:
     return launchStagedRows(h, g, interface);
+  case Strategy::StagedColumns:
+    return launchStagedColumns(h, g, interface);
+  case Strategy::StagedTiles:
+    return launchStagedTiles(h, g, interface);
   case Strategy::LanesPerRow:
   case Strategy::WarpPerRow:
   case Strategy::ThreadPerColumn:
@@ -40,6 +45,7 @@ static void launch(Host &h, const KernelInterface &interface,
     return launchMergePath(h, g, interface);
   case Strategy::BlocksPerRow:
   case Strategy::Counting:
+  case Strategy::Compacting:
   case Strategy::BlocksPerColumns:
     Operation *stage = getSplittableStage(interface.kernel);
     if (auto fold = dyn_cast<FoldStageOp>(stage))
@@ -48,21 +54,38 @@ static void launch(Host &h, const KernelInterface &interface,
   }
 }
 
-static Int suits(Host &h, const KernelInterface &interface,
-                 const Variant &variant, Int longest) {
-  if (variant.strategy == Strategy::Transposing)
-    return suitsTransposing(h, interface, variant);
-  if (variant.strategy == Strategy::TablePerBlock ||
-      variant.strategy == Strategy::CachePerBlock)
-    return suitsTable(h, interface, variant);
-  if (variant.strategy == Strategy::StagedRows)
-    return suitsStaging(h, interface, variant, longest);
+static Int meetsLimits(Host &h, const Variant &variant, Int rows, Int longest) {
+  auto isAtMost = [&](Int extent, std::optional<int64_t> limit) {
+    return limit ? extent <= *limit : h.boolean(true);
+  };
   Int fits = h.boolean(!variant.maxLength && !variant.minRows);
   if (variant.maxLength)
-    fits = fits | (longest <= *variant.maxLength);
-  if (variant.minRows)
-    fits = fits | (h(interface.getRows()) >= *variant.minRows);
-  return fits;
+    fits = longest <= *variant.maxLength;
+  if (variant.minRows) {
+    Int isMany = rows >= *variant.minRows;
+    fits = fits | (isMany & isAtMost(longest, variant.maxLengthOfMany));
+  }
+  return fits & isAtMost(rows, variant.maxRows);
+}
+
+/// What a skeleton asks beyond the variant's limits.
+static Int suitsSkeleton(Host &h, const KernelInterface &interface,
+                         const Variant &variant, Int longest) {
+  switch (variant.strategy) {
+  case Strategy::Transposing:
+    return suitsTransposing(h, interface, variant);
+  case Strategy::TablePerBlock:
+  case Strategy::CachePerBlock:
+    return suitsTable(h, interface, variant);
+  case Strategy::StagedRows:
+  case Strategy::StagedShortRows:
+    return suitsStaging(h, interface, variant, longest);
+  case Strategy::StagedColumns:
+  case Strategy::StagedTiles:
+    return suitsStagedTiles(h, interface, variant, longest);
+  default:
+    return h.boolean(true);
+  }
 }
 
 static void lowerKernel(Host &h, const KernelInterface &interface) {
@@ -78,7 +101,10 @@ static void lowerKernel(Host &h, const KernelInterface &interface) {
 
   Int isPending = h.boolean(true);
   for (const Variant &variant : variants) {
-    Int fits = suits(h, interface, variant, longest);
+    Int fits = meetsLimits(h, variant, h(interface.getRows()), longest);
+    fits = fits & suitsSkeleton(h, interface, variant, longest);
+    if (variant.isAligned)
+      fits = fits & suitsAligned(h, interface, variant);
     if (variant.isNarrow)
       fits = fits & canBeNarrow;
     h.when(isPending & fits, [&] {
@@ -99,8 +125,13 @@ struct ConvertAccToGPU : accel::impl::ConvertAccToGPUBase<ConvertAccToGPU> {
   }
 
   void runOnOperation() override {
-    if (failed(lowerProgram(getOperation(), tuning, lowerKernel)))
-      signalPassFailure();
+    if (failed(lowerProgram(getOperation(), tuning, lowerKernel, only)))
+      return signalPassFailure();
+    // These only held the names of the other variants.
+    for (auto module :
+         llvm::make_early_inc_range(getOperation().getOps<gpu::GPUModuleOp>()))
+      if (module.getBody()->empty())
+        module.erase();
   }
 };
 } // namespace

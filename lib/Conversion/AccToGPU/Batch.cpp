@@ -10,18 +10,24 @@
 //   5. updates, where the warp has converged again.
 //
 // Streams use one access for each run if the addresses allow it. Items past the
-// end repeat the thread's first item, so reads need no branch; only what writes
+// end repeat the thread's first ones, so reads need no branch; only what writes
 // is predicated. Alignment changes how elements move, never who gets them.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Batch.h"
 
+#include "Packing.h"
+
+#include "../Common/Patterns.h"
+
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
 
 using namespace mlir;
 using namespace mlir::accel;
+
+constexpr StringLiteral kAligned = "aligned";
 
 Batch::Batch(Gpu &g, const Lanes &lanes, Int begin, Int end)
     : lanes(lanes), g(g) {
@@ -49,6 +55,8 @@ Batch Batch::slice(int firstRun, int runs) const {
 }
 
 Int Batch::exists(int item) const {
+  if (g.variant.isAligned)
+    item -= item % lanes.width;
   return isTakenWhole ? g.boolean(true) : getDistance(item) < remaining;
 }
 
@@ -59,6 +67,9 @@ Int Batch::getDistance(int item) const {
 Int Batch::getPosition(int item) const {
   if (item == 0)
     return first;
+  // LLVM then sees which bits the positions of a run share.
+  if (int place = item % lanes.width; place > 0 && g.variant.isAligned)
+    return getPosition(item - place) + place;
   Int distance = getDistance(item);
   return first + exists(item).select(distance, 0).toIndex();
 }
@@ -94,11 +105,14 @@ public:
 private:
   std::optional<Stream> asStream(Operation *op) const;
   Value evaluateAtFirst(Value value);
-  Int canUseVectors(ArrayRef<Stream> streams);
+  Int hasWholeRuns();
+  Int areAligned(ArrayRef<Stream> streams);
   Value locate(const Stream &stream, Int distance);
   Value locateRun(const Stream &stream, Int distance);
+  Values loadRuns(ArrayRef<Stream> streams, bool isAligned);
+  Values loadItems(ArrayRef<Stream> streams);
   void load(MutableArrayRef<Stream> streams);
-  void repeatFirstItem(ArrayRef<Stream> streams);
+  void repeatFirstItems(ArrayRef<Stream> streams);
   void store(MutableArrayRef<Stream> streams);
   void compute(Operation &op);
   void findStarts(MutableArrayRef<Stream> streams);
@@ -168,12 +182,18 @@ Value Application::locateRun(const Stream &stream, Int distance) {
   return locate(stream, stream.isReversed ? distance + last : distance);
 }
 
-Int Application::canUseVectors(ArrayRef<Stream> streams) {
-  int width = batch.lanes.width;
-  if (width == 1)
+Int Application::hasWholeRuns() {
+  if (batch.isTakenWhole || g.variant.isAligned || batch.lanes.width == 1)
     return g.boolean(true);
-  Int misfit = batch.isTakenWhole ? g.i32(0) : batch.length % width;
+  return (batch.length % batch.lanes.width).eq(0);
+}
+
+Int Application::areAligned(ArrayRef<Stream> streams) {
+  int width = batch.lanes.width;
+  Int misfit = g.i32(0);
   for (const Stream &stream : streams) {
+    if (width == 1 || (g.variant.isAligned && stream.op->hasAttr(kAligned)))
+      continue;
     Int address = g.getAddress(locateRun(stream, g.i32(0))).toI32();
     misfit =
         misfit | address % Gpu::getAlignment(stream.element.getType(), width);
@@ -181,61 +201,90 @@ Int Application::canUseVectors(ArrayRef<Stream> streams) {
   return misfit.eq(0);
 }
 
+/// Returns each stream's packed run, for one run after another.
+Values Application::loadRuns(ArrayRef<Stream> streams, bool isAligned) {
+  Values runs;
+  for (int item = 0; item < batch.size(); item += batch.lanes.width) {
+    Int distance = batch.getDistance(item);
+    distance = batch.exists(item).select(distance, 0);
+    for (const Stream &stream : streams) {
+      Packing packing(g, stream.element.getType(), batch.lanes.width);
+      Value address = locateRun(stream, distance);
+      runs.append(isAligned ? packing.loadAligned(address)
+                            : packing.loadMisaligned(address));
+    }
+  }
+  return runs;
+}
+
+/// The same if the last run may be cut. Items that do not exist are skipped, as
+/// an address for each would take more registers than the items do.
+Values Application::loadItems(ArrayRef<Stream> streams) {
+  int width = batch.lanes.width;
+  Values zeros = g.zeros(llvm::map_to_vector(
+      streams, [](const Stream &stream) { return stream.element.getType(); }));
+  SmallVector<Values> elements;
+  for (int item : llvm::seq(batch.size())) {
+    Int distance = batch.getDistance(item);
+    auto loadItem = [&]() -> Values {
+      return llvm::map_to_vector(streams, [&](const Stream &stream) {
+        return g.load(stream.element.getType(), locate(stream, distance));
+      });
+    };
+    elements.push_back(g.choose(batch.exists(item), loadItem, zeros));
+  }
+  Values runs;
+  for (int item = 0; item < batch.size(); item += width)
+    for (auto [number, stream] : llvm::enumerate(streams)) {
+      Values run;
+      for (const Values &each : llvm::reverse_conditionally(
+               ArrayRef(elements).slice(item, width), stream.isReversed))
+        run.push_back(each[number]);
+      runs.append(Packing(g, stream.element.getType(), width).pack(run));
+    }
+  return runs;
+}
+
 void Application::load(MutableArrayRef<Stream> streams) {
   if (streams.empty())
     return;
   findStarts(streams);
   int width = batch.lanes.width;
-  auto loadRuns = [&] {
-    Values elements;
-    for (int item = 0; item < batch.size(); item += width) {
-      Int distance = batch.getDistance(item);
-      distance = batch.exists(item).select(distance, 0);
-      SmallVector<Values> runs;
-      for (const Stream &stream : streams)
-        runs.push_back(g.loadVector(stream.element.getType(), width,
-                                    locateRun(stream, distance)));
-      for (int place : llvm::seq(width))
-        for (auto [stream, run] : llvm::zip(streams, runs))
-          elements.push_back(
-              run[stream.isReversed ? width - 1 - place : place]);
-    }
-    return elements;
+  bool isPacked = llvm::any_of(streams, [&](const Stream &stream) {
+    return Packing(g, stream.element.getType(), width).isPacked();
+  });
+  Int isWhole = hasWholeRuns();
+  auto loadOtherwise = [&] {
+    return g.choose(
+        isWhole & g.boolean(isPacked),
+        [&] { return loadRuns(streams, /*isAligned=*/false); },
+        [&] { return loadItems(streams); });
   };
-  // An address for each item would take more registers than the items do.
-  auto loadEach = [&] {
-    Values zeros =
-        g.zeros(llvm::map_to_vector(streams, [](const Stream &stream) {
-          return stream.element.getType();
-        }));
-    Values elements;
-    for (int item : llvm::seq(batch.size())) {
-      Int distance = batch.getDistance(item);
-      auto loadItem = [&]() -> Values {
-        return llvm::map_to_vector(streams, [&](const Stream &stream) {
-          return g.load(stream.element.getType(), locate(stream, distance));
-        });
-      };
-      elements.append(g.choose(batch.exists(item), loadItem, zeros));
-    }
-    return elements;
-  };
-  Values elements = g.choose(canUseVectors(streams), loadRuns, loadEach);
+  Values runs = g.choose(
+      isWhole & areAligned(streams),
+      [&] { return loadRuns(streams, /*isAligned=*/true); }, loadOtherwise);
 
-  const Value *next = elements.begin();
-  for (IRMapping &item : items)
-    for (const Stream &stream : streams)
-      item.map(stream.element, *next++);
+  ArrayRef<Value> rest = runs;
+  for (int item = 0; item < batch.size(); item += width)
+    for (const Stream &stream : streams) {
+      Packing packing(g, stream.element.getType(), width);
+      Values run = packing.unpack(rest.take_front(packing.size()));
+      rest = rest.drop_front(packing.size());
+      for (int place : llvm::seq(width))
+        items[item + place].map(
+            stream.element, run[stream.isReversed ? width - 1 - place : place]);
+    }
 }
 
-/// Gives the items that do not exist the elements of the first.
-void Application::repeatFirstItem(ArrayRef<Stream> streams) {
-  for (int number : llvm::seq(1, batch.size()))
+/// Gives the items that do not exist the elements at their positions.
+void Application::repeatFirstItems(ArrayRef<Stream> streams) {
+  int kept = g.variant.isAligned ? batch.lanes.width : 1;
+  for (int number : llvm::seq(kept, batch.size()))
     for (const Stream &stream : streams)
-      items[number].map(
-          stream.element,
-          batch.exists(number).select(items[number].lookup(stream.element),
-                                      items[0].lookup(stream.element)));
+      items[number].map(stream.element,
+                        batch.exists(number).select(
+                            items[number].lookup(stream.element),
+                            items[number % kept].lookup(stream.element)));
 }
 
 void Application::store(MutableArrayRef<Stream> streams) {
@@ -258,8 +307,9 @@ void Application::store(MutableArrayRef<Stream> streams) {
     }
     return Values();
   };
+  Int isWhole = hasWholeRuns();
   g.choose(
-      canUseVectors(streams), [&] { return storeBy(batch.lanes.width); },
+      isWhole & areAligned(streams), [&] { return storeBy(batch.lanes.width); },
       [&] { return storeBy(1); });
 }
 
@@ -301,7 +351,7 @@ Values Application::run(ValueRange wanted) {
   load(reads);
   if (arguments.empty() &&
       !llvm::all_of(rest, [](Operation *op) { return isSafeToSpeculate(op); }))
-    repeatFirstItem(reads);
+    repeatFirstItems(reads);
   for (Operation *op : rest)
     compute(*op);
   store(writes);
@@ -371,15 +421,17 @@ SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
       });
 
   SmallVector<Values> results;
-  for (int item : llvm::seq(size())) {
-    ArrayRef<Value> own =
-        ArrayRef(all).slice(item * wanted.size(), wanted.size());
-    results.emplace_back(own.take_front(yielded));
-    for (auto update : function.getOps<UpdateOp>()) {
-      IRMapping known = scope;
-      known.map(wanted, own);
-      emitConvergedUpdate(g, update, known, exists(item) & mayWrite);
+  for (int item : llvm::seq(size()))
+    results.emplace_back(ArrayRef(all).slice(item * wanted.size(), yielded));
+  for (auto update : function.getOps<UpdateOp>()) {
+    SmallVector<IRMapping, 0> scopes(size(), scope);
+    Values conditions;
+    for (int item : llvm::seq(size())) {
+      scopes[item].map(
+          wanted, ArrayRef(all).slice(item * wanted.size(), wanted.size()));
+      conditions.push_back(exists(item) & mayWrite);
     }
+    emitConvergedUpdates(g, update, scopes, conditions);
   }
   return results;
 }
@@ -399,4 +451,22 @@ accel::forEachBatch(Gpu &g, const Lanes &lanes, Int begin, Int end, Int step,
   ValueRange now = ArrayRef(last).drop_front();
   return g.choose(
       rest < end, [&] { return body(Batch(g, lanes, rest, end), now); }, now);
+}
+
+Int accel::suitsAligned(Host &h, const KernelInterface &interface,
+                        const Variant &variant) {
+  SmallVector<Operation *> stages = getSharedStages(interface.kernel);
+  Int lengths = stages.empty() ? h(interface.getRows()) : h.index(0);
+  for (Operation *stage : stages)
+    lengths = lengths | getStageLength(stage);
+  Int addresses = h.i64(0);
+  for (Operation *stream : findPlainStreams(interface.kernel)) {
+    stream->setAttr(kAligned, h.getUnitAttr());
+    ValueRange place = stream->getOperands().take_back(2);
+    addresses = addresses | h.getAddress(interface.getData(place[0]));
+    if (auto matrix = place[1].getDefiningOp<LinearizeOp>())
+      lengths = lengths | matrix.getExtents().back();
+  }
+  Int isWhole = (lengths % variant.width).eq(0);
+  return isWhole & (addresses % Gpu::kWidestAccess).eq(0);
 }

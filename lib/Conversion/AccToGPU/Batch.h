@@ -32,7 +32,7 @@ public:
   Batch asWhole() const;
   /// Some of its runs, as a batch of their own.
   Batch slice(int firstRun, int runs) const;
-  /// An item's position, or the first item's if it does not exist.
+  /// An item's position, or one in the first run if it does not exist.
   Int getPosition(int item) const;
   /// How many of the lanes have an item in a run.
   Int countLanes(int run) const;
@@ -67,9 +67,15 @@ Values forEachBatch(Gpu &g, const Lanes &lanes, Int begin, Int end, Int step,
                     ValueRange state,
                     function_ref<Values(const Batch &, ValueRange)> body);
 
-/// Emits an update that all lanes of a warp reach. Where it pays, lanes with
-/// the same offset first combine their tuples.
-void emitConvergedUpdate(Gpu &g, UpdateOp op, IRMapping scope, Value condition);
+/// Emits an update that all lanes of a warp reach, once for each scope whose
+/// condition holds. Where it pays, those with one offset first combine.
+void emitConvergedUpdates(Gpu &g, UpdateOp op, ArrayRef<IRMapping> scopes,
+                          ValueRange conditions);
+
+/// Marks the streams that an aligned variant takes to be so, and emits on the
+/// host whether they are, and whether all runs are whole.
+Int suitsAligned(Host &h, const KernelInterface &interface,
+                 const Variant &variant);
 
 } // namespace mlir::accel
 

@@ -1,72 +1,114 @@
 //===- ColumnTree.cpp - How the tiles of a column find their prefix -------===//
 //
-// The lanes of a warp are taken by columns, so the warps of a block share the
-// waiting, over a Fenwick tree. Node t holds the total of as many tiles up to t
-// as the lowest bit of t + 1 says. Each bit of t then names one node before it,
-// and those of its trailing ones make up its own node, with its total.
+// The tile tree, for a block that has several columns and so fewer threads for
+// each. Fewer threads make a smaller radix, down to a Fenwick tree. Each tile
+// publishes one node for each column: the total of the largest aligned group
+// that it ends. So the digits of its number name all the nodes before it, and
+// its trailing full digits those that make up its own.
 //
-// As in the tile tree, the grouping depends only on tile numbers, and a node
-// waits only for nodes on lower levels. A tile has a node for each lane.
+// Again the grouping depends only on tile numbers, and a node waits only for
+// nodes on lower levels.
 //
 //===----------------------------------------------------------------------===//
+
+#include "ColumnTree.h"
 
 #include "TileTree.h"
 
 using namespace mlir;
 using namespace mlir::accel;
 
-Int accel::getColumnTreeBytes(Int tiles, TypeRange fields) {
-  return tiles * (kWarpSize * getNodeBytes(fields));
+Columns::Columns(Gpu &g, const Combiner &combiner, Int count, Int existing)
+    : member(g.getThread() / count), members(g.i32(g.variant.threads) / count),
+      g(g), combiner(combiner), count(count),
+      totals(g.allocateTuples(combiner.getFields(), g.variant.threads)) {
+  bits = ((members + 1).ceilLog2() - 2).clamp(1, g.tuning.scanRadixBits);
+  column = g.getThread() - member * count;
+  isActive = column < existing;
+  isActive = isActive & (member < members);
 }
 
-static Int locate(Gpu &g, Int tile) {
-  Int lane = g.getLane().toIndex();
-  return tile.toIndex() * kWarpSize + lane;
+Int Columns::getBytes(Int count, Int tiles, TypeRange fields) {
+  return tiles * count.toIndex() * getNodeBytes(fields);
 }
 
-/// The total of the nodes that some bits of the tile's number name, and of
-/// `later`. In each round, the last warp takes the lowest bit that is left.
-static Partial gather(const Share &share, const Combiner &combiner, Value nodes,
-                      Int bits, const Partial &later) {
-  const Team &team = share.team;
-  Gpu &g = team.g;
-  auto round = [&](ValueRange state) {
-    Int rest = g(state[0]);
-    Int own = rest;
-    for (int warp : llvm::reverse(llvm::seq(team.warps))) {
-      own = team.warp.eq(warp).select(rest, own);
-      rest = rest & (rest - 1);
-    }
-    Int below = own - 1;
-    below = below & ~own;
-    Int tile = share.part.toI32();
-    Int node = (tile & ~below) - 1;
-    Int isWanted = own.ne(0);
-    Values total =
-        await(g, nodes, locate(g, node), combiner.getFields(), isWanted);
+Columns::Totals Columns::scan(ValueRange own, Int busy) const {
+  Int thread = g.getThread();
+  Int isBusy = isActive & (member < busy);
+  auto share = [&](ValueRange tuple) {
     g.barrier();
-    Partial all = team.scanWarps(combiner, {isWanted, total}).all;
-    return join(
-        rest, combiner.merge(all, Partial::unpack(state.drop_front())).pack());
+    g.storeTuple(tuple, totals, thread);
+    g.barrier();
   };
-  Values last = g.repeat(
-      join(bits, later.pack()),
-      [&](ValueRange state) { return g(state[0]).ne(0); }, round);
-  return Partial::unpack(ArrayRef(last).drop_front());
+  auto look = [&](Int place) {
+    return g.loadTuple(totals, place.max(0), combiner.getFields());
+  };
+
+  share(own);
+  g.repeat(
+      join(g.i32(1), own), [&](ValueRange state) { return g(state[0]) < busy; },
+      [&](ValueRange state) {
+        Int distance = g(state[0]);
+        Values earlier = look(thread - distance * count);
+        Values next = combiner.applyIf(isBusy & (member >= distance), earlier,
+                                       state.drop_front(), state.drop_front());
+        share(next);
+        return join(distance * 2, next);
+      });
+  return {.before = {isBusy & (member > 0), look(thread - count)},
+          .all = {isActive & (busy > 0), look((busy - 1) * count + column)}};
 }
 
-Partial accel::exchangeInColumn(const Share &share, const Combiner &combiner,
-                                Value nodes, ValueRange total) {
-  Gpu &g = share.team.g;
-  Int tile = share.part.toI32();
-  Int trailing = tile & ~(tile + 1);
-  Partial near =
-      gather(share, combiner, nodes, trailing, combiner.getNothing());
+Int Columns::locate(Int tile) const {
+  Int first = tile.toIndex() * count.toIndex();
+  return first + column.toIndex();
+}
 
-  Int hasReaders = share.part + 1 < share.parts;
-  g.when(share.team.warp.eq(0) & hasReaders, [&] {
-    Values node = combiner.applyIf(near.exists, near.fields, total, total);
-    publish(g, nodes, locate(g, tile), node);
+/// The total of the nodes that the lowest `digits` of a tile number `end` name,
+/// and of `later`. Each round takes the latest that are left, one for each
+/// member.
+Partial Columns::gather(Value nodes, Int end, Int digits,
+                        const Partial &later) const {
+  Int mask = (g.i32(1) << bits) - 1;
+  auto forEachDigit =
+      [&](ValueRange state,
+          function_ref<Values(Int shift, Int digit, ValueRange)> body) {
+        return g.loop(g.i32(0), (digits + 1).ceilLog2(), bits, state,
+                      [&](Int shift, ValueRange now) {
+                        return body(shift, (digits >> shift) & mask, now);
+                      });
+      };
+  Int all = g(forEachDigit(g.i32(0), [&](Int, Int digit, ValueRange sum) {
+    return Values{digit + sum[0]};
+  })[0]);
+
+  auto round = [&](Int taken, ValueRange total) {
+    Int busy = (all - taken).min(members);
+    // The node ends where all the later ones together begin.
+    Values start{taken + busy - 1 - member, end};
+    Values found =
+        forEachDigit(start, [&](Int shift, Int digit, ValueRange now) {
+          Int passed = digit.min(now[0]);
+          return Values{g(now[0]) - passed, g(now[1]) - (passed << shift)};
+        });
+    Node node{locate(g(found[1]) - 1), isActive & (member < busy)};
+    Values own = await(g, nodes, node, combiner.getFields())[0];
+    return combiner.merge(scan(own, busy).all, Partial::unpack(total)).pack();
+  };
+  return Partial::unpack(g.loop(g.i32(0), all, members, later.pack(), round));
+}
+
+Partial Columns::exchange(Value nodes, Int tile, Int tiles, ValueRange total,
+                          Int wantsPrefix) const {
+  Int closed = (tile + 1).countTrailingZeros() / bits * bits;
+  Int trailing = (g.i32(1) << closed) - 1;
+  Partial near = gather(nodes, tile, trailing, combiner.getNothing());
+
+  Int hasReaders = tile + 1 < tiles;
+  g.when(isActive & member.eq(0) & hasReaders, [&] {
+    publish(g, nodes, locate(tile),
+            combiner.applyIf(near.exists, near.fields, total, total));
   });
-  return gather(share, combiner, nodes, tile ^ trailing, near);
+  Int rest = tile - trailing;
+  return gather(nodes, rest, wantsPrefix.select(rest, 0), near);
 }

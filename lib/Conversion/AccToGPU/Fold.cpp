@@ -3,6 +3,8 @@
 // Reduction.cpp has the algorithm. A long row is cut into as many spans as fill
 // the device, which depends only on the device and the extents.
 //
+//   scratch:  | a count of started blocks for each group | the spans' totals |
+//
 //===----------------------------------------------------------------------===//
 
 #include "Reduction.h"
@@ -42,11 +44,23 @@ static void foldSpan(Gpu &g, const Frame &frame, FoldStageOp stage) {
   Share share = Share::of(g, frame, g(frame.extras[0]), g.getBlockNumber());
   Row row = share.enter(frame);
 
+  // Nothing waits for the count until the span is folded.
+  Value scratch = frame.extras[2];
+  auto countIn = [&]() -> Values {
+    Value counter = g.advance(scratch, g.getI64Type(), share.group);
+    return {g.modifyAtomic(LLVM::AtomicBinOp::add, counter, g.i32(1))};
+  };
+  Int isShared = share.parts > 1;
+  Values earlier = g.choose(isShared & g.getThread().eq(0), countIn, g.i32(0));
+
   Fold fold(share.team, row, stage);
   Int begin = share.part * spanSize;
   Partial own =
       fold.foldElements(begin, row.getLength(stage).min(begin + spanSize));
-  fold.foldParts(share, frame.extras[2], own, [&](const Partial &total) {
+  earlier = g.broadcast(g.getI32Type(), [&] { return earlier; });
+  Int isLast = (g(earlier[0]).toIndex() + 1).eq(share.parts);
+  Value totals = g.advance(scratch, g.getI64Type(), share.groups);
+  fold.foldParts(share, totals, own, isLast, [&](const Partial &total) {
     row.setResults(stage, fold.addInit(total));
     row.finishAlone();
   });
@@ -71,11 +85,9 @@ void accel::launchBlocksPerRow(Host &h, Gpu &g,
   Int spans = tiles.ceilDiv(tilesPerSpan);
   Int spanSize = tilesPerSpan * grouping.tileSize;
 
-  Int isShared = spans > 1;
-  Int bytes = isShared.select(
-      Reduction::getBytes(rows, spans, stage.getResultTypes()), 0);
-  Int zeroed = isShared.select(Reduction::getCounterBytes(grouping.groups), 0);
-  h.withScratch(bytes, zeroed, [&](Value scratch) {
+  Int bytes = Reduction::getBytes(rows, spans, stage.getResultTypes());
+  bytes = (spans > 1).select(bytes + grouping.groups * sizeof(int64_t), 0);
+  h.withScratch(bytes, bytes, [&](Value scratch) {
     g.launch(h, interface, grouping.groups * spans, {spans, spanSize, scratch},
              [&](Frame &frame) { foldSpan(g, frame, stage); });
   });

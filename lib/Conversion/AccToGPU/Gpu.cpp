@@ -17,6 +17,7 @@ using namespace mlir;
 using namespace mlir::accel;
 
 constexpr StringLiteral kSharedMemory = "acc_shared";
+constexpr unsigned kGlobalSpace = 1;
 constexpr unsigned kSharedSpace = 3;
 constexpr int64_t kAllLanes = -1;
 
@@ -33,16 +34,14 @@ static void declareCallees(gpu::GPUModuleOp module, SymbolTable &host) {
   });
 }
 
-void Gpu::launch(Host &host, const KernelInterface &interface, Value blocks,
-                 ValueRange extras, function_ref<void(Frame &)> skeleton) {
-  auto module = gpu::GPUModuleOp::create(*this, interface.getName());
-  StringAttr name = host.program.symbols.insert(module);
+void Gpu::defineKernel(gpu::GPUModuleOp module,
+                       const KernelInterface &interface, ValueRange extras,
+                       function_ref<void(Frame &)> skeleton) {
   setInsertionPointToStart(module.getBody());
-
   SmallVector<Type> parameters =
       interface.getParameters(extras, rt::kMaxKernelParameters);
-  auto function =
-      gpu::GPUFuncOp::create(*this, name, getFunctionType(parameters, {}));
+  auto function = gpu::GPUFuncOp::create(*this, module.getName(),
+                                         getFunctionType(parameters, {}));
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), getUnitAttr());
   function.setKnownBlockSize(ArrayRef{variant.threads, 1, 1});
   if (variant.residentBlocks)
@@ -59,11 +58,21 @@ void Gpu::launch(Host &host, const KernelInterface &interface, Value blocks,
                            kSharedMemory, Attribute(), /*alignment=*/16,
                            kSharedSpace);
   }
-  declareCallees(module, host.program.symbols);
+}
+
+void Gpu::launch(Host &host, const KernelInterface &interface, Value blocks,
+                 ValueRange extras, function_ref<void(Frame &)> skeleton) {
+  Program &program = host.program;
+  auto module = gpu::GPUModuleOp::create(*this, interface.getName());
+  StringAttr name = program.symbols.insert(module);
+  if (program.onlyKernel < 0 ||
+      program.onlyKernel == program.tables.countKernels()) {
+    defineKernel(module, interface, extras, skeleton);
+    declareCallees(module, program.symbols);
+  }
 
   Values slots = interface.getSlots(extras);
-  int32_t number =
-      host.program.tables.addKernel(name, variant.threads, sharedBytes);
+  int32_t number = program.tables.addKernel(name, variant.threads, sharedBytes);
   host.callOrReturn("launch", getI32Type(),
                     {host.i32(number), blocks, host.storeSlots(slots),
                      host.i32(std::ssize(slots))});
@@ -181,16 +190,27 @@ Value Gpu::allocateShared(Type element, int64_t count) {
   return start;
 }
 
-Values Gpu::loadTuple(Value array, Int position, TypeRange fields,
-                      bool isCoherent) {
+void Gpu::startCopy(Value from, Value to) {
+  auto within = [&](unsigned space, Value pointer) -> Value {
+    return LLVM::AddrSpaceCastOp::create(
+        *this, getType<LLVM::LLVMPointerType>(space), pointer);
+  };
+  Value source = within(kGlobalSpace, from);
+  NVVM::CpAsyncOp::create(*this, within(kSharedSpace, to), source, 16,
+                          NVVM::LoadCacheModifierKind::CG, Value());
+}
+
+void Gpu::awaitCopies() {
+  NVVM::CpAsyncCommitGroupOp::create(*this);
+  NVVM::CpAsyncWaitGroupOp::create(*this, 0);
+}
+
+Values Gpu::loadTuple(Value array, Int position, TypeRange fields) {
   int64_t count = countWords(fields);
   Value first = advance(array, getI32Type(), position * count);
   Values words;
-  for (int64_t word : llvm::seq(count)) {
-    Value place = advance(first, getI32Type(), word);
-    words.push_back(isCoherent ? loadAtomic(getI32Type(), place)
-                               : load(getI32Type(), place));
-  }
+  for (int64_t word : llvm::seq(count))
+    words.push_back(load(getI32Type(), advance(first, getI32Type(), word)));
   return fromWords(words, fields);
 }
 

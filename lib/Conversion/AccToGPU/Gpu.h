@@ -5,6 +5,10 @@
 
 #include "../Common/Stages.h"
 
+namespace mlir::gpu {
+class GPUModuleOp;
+} // namespace mlir::gpu
+
 namespace mlir::accel {
 
 /// Emits in one variant of a kernel. Thread and lane numbers are `i32`, and all
@@ -52,9 +56,12 @@ public:
   Value allocateTuples(TypeRange fields, int64_t count) {
     return allocateShared(getI32Type(), countWords(fields) * count);
   }
-  /// Access an array of tuples. A load is coherent if it sees other blocks.
-  Values loadTuple(Value array, Int position, TypeRange fields,
-                   bool isCoherent = false);
+  /// Starts to copy 16 aligned bytes from global to shared memory.
+  void startCopy(Value from, Value to);
+  /// Waits for the copies that the thread has started.
+  void awaitCopies();
+  /// Access an array of tuples.
+  Values loadTuple(Value array, Int position, TypeRange fields);
   void storeTuple(ValueRange tuple, Value array, Int position);
   /// What thread 0 computes, in all threads of the block.
   Values broadcast(TypeRange fields, function_ref<Values()> compute);
@@ -67,6 +74,9 @@ public:
       updateTable;
 
 private:
+  void defineKernel(gpu::GPUModuleOp module, const KernelInterface &interface,
+                    ValueRange extras, function_ref<void(Frame &)> skeleton);
+
   int32_t sharedBytes = 0;
   Block *entry = nullptr;
   Int warp;

@@ -21,6 +21,7 @@ constexpr int64_t kLongRunBytes = 64;
 /// Those of a multiprocessor.
 constexpr int64_t kRegisters = 1 << 16;
 constexpr int64_t kBranchingWork = 128;
+constexpr int kMostNarrowItems = 32;
 
 namespace {
 
@@ -29,6 +30,8 @@ struct Profile {
   /// The sizes of the elements that are accessed in order.
   int64_t narrowest = kVectorBytes, widest = 0;
   bool hasScatteredReads = false;
+  /// Whether anything is read just once, and so not from the cache.
+  bool streamsMemory = false;
   int64_t work = 1;
   /// The bytes of registers that an element occupies while it waits.
   int64_t heldBytes = 0;
@@ -71,6 +74,7 @@ void Profile::addAccesses(Block &block) {
   }
   for (auto write : block.getOps<WriteOp>())
     add(write.getValue(), write.getOffset());
+  streamsMemory |= loaded > 0;
   work += estimateWork(*block.getParent());
   // Loads are in flight together, but need not outlast their arrival.
   heldBytes = std::max(heldBytes, loaded / 2);
@@ -115,7 +119,10 @@ Variant Profile::fit(Strategy strategy, int threads, int items,
   int64_t affordable =
       std::min(items * kWordBytes / std::max<int64_t>(heldBytes, 1),
                tuning.unrollBudget / work);
-  int64_t wanted = items * std::max<int64_t>(kWordBytes / narrowest, 1);
+  // Narrow elements still take a register each once they are unpacked.
+  int64_t wanted =
+      std::min<int64_t>(items * std::max<int64_t>(kWordBytes / narrowest, 1),
+                        std::max(items, kMostNarrowItems));
   int64_t count = std::clamp<int64_t>(affordable, 1, wanted);
   count = static_cast<int64_t>(llvm::bit_floor<uint64_t>(count));
 
@@ -208,9 +215,11 @@ static SmallVector<Variant> planTables(KernelOp kernel, const Profile &profile,
     return {};
   SmallVector<Variant> variants;
   auto add = [&](Strategy strategy, int threads, int64_t entries) {
-    variants.push_back(
-        profile.fit(strategy, threads, 2 * tuning.mapItems, tuning));
-    variants.back().maxLength = entries;
+    variants.push_back(profile.fit(
+        strategy, threads,
+        tuning.mapItems * (strategy == Strategy::TablePerBlock ? 2 : 1),
+        tuning));
+    variants.back().capacity = entries;
   };
   // A large table's block has a multiprocessor to itself.
   for (int bytes : {tuning.tableBytes, tuning.largeTableBytes})
@@ -233,8 +242,9 @@ static SmallVector<Variant> planMap(KernelOp kernel, const Tuning &tuning) {
   if (std::optional<Crossing> crossing = findCrossing(kernel);
       crossing && crossing->reads.size() <= kMaxCrossingReads)
     variants.push_back(planTransposing(*crossing, profile.work, tuning));
-  variants.push_back(profile.fit(Strategy::ThreadPerRow, tuning.mapThreads,
-                                 tuning.mapItems, tuning));
+  int items = tuning.mapItems * (profile.work >= tuning.heavyWork ? 2 : 1);
+  variants.push_back(
+      profile.fit(Strategy::ThreadPerRow, tuning.mapThreads, items, tuning));
   return variants;
 }
 
@@ -248,9 +258,12 @@ static Variant planSegments(SegmentsOp op, const Tuning &tuning) {
     return op.getReader().isAncestor(read->getParentRegion()) &&
            !strides.get(read.getOffset());
   });
+  int items = fitItems(tuning.segmentItems, bytes, work, tuning);
+  int width = gathers ? std::min(items, tuning.gatherWidth) : items;
   return {.strategy = Strategy::MergePath,
           .threads = tuning.segmentThreads,
-          .width = fitItems(tuning.segmentItems, bytes, work, tuning),
+          .runs = items / width,
+          .width = width,
           .residentBlocks =
               gathers ? tuning.gatherResident : tuning.segmentResident};
 }
@@ -273,25 +286,106 @@ static void planColumns(SmallVector<Variant> &variants, const Profile &profile,
   threads.minRows = isSplittable ? tuning.manyColumns : tuning.manyRows / 2;
   if (!isSplittable)
     return;
-  add(Strategy::BlocksPerColumns, tuning.columnItems).minRows =
-      (kWarpSize / 2) + 1;
+  // Memory is read faster in wider pieces, for which a scan has no registers.
+  if (!profile.hasScan && tuning.columnGroup > kWarpSize) {
+    Variant &wide = add(Strategy::BlocksPerColumns, tuning.columnItems);
+    wide.columns = std::min(tuning.columnGroup, tuning.columnThreads);
+    wide.minRows = tuning.manyRows / 4;
+  }
+  // With one lane for each column there are no shuffles.
+  Variant &many = add(Strategy::BlocksPerColumns, tuning.columnItems);
+  many.columns = kWarpSize;
+  many.minRows = (kWarpSize / 2) + 1;
   add(Strategy::BlocksPerColumns, std::max(tuning.columnItems / 2, 1));
 }
 
-static std::optional<Variant> planStaging(KernelOp kernel, int evenLength,
-                                          const Tuning &tuning) {
+static bool isStaged(const Variant &variant) {
+  return llvm::is_contained({Strategy::StagedRows, Strategy::StagedShortRows,
+                             Strategy::StagedColumns, Strategy::StagedTiles},
+                            variant.strategy);
+}
+
+static bool canStage(KernelOp kernel) {
+  return !holds<UpdateOp, LoopStageOp>(kernel) &&
+         !holds<ScanStageOp>(
+             kernel, [](ScanStageOp scan) { return scan.isReducing(); });
+}
+
+static SmallVector<Variant> planStaging(KernelOp kernel, const Profile &profile,
+                                        const Tuning &tuning) {
   int64_t bytes = 0;
   for (const RowArray &matrix : findRowArrays(kernel))
     bytes += getStorageSize(matrix.element);
-  if (bytes == 0 || bytes > tuning.stagedBytes ||
-      holds<UpdateOp, LoopStageOp>(kernel) ||
-      holds<ScanStageOp>(kernel,
-                         [](ScanStageOp scan) { return scan.isReducing(); }))
-    return std::nullopt;
-  return Variant{.strategy = Strategy::StagedRows,
-                 .threads = tuning.stagedThreads,
-                 .maxLength = tuning.stagedBytes / bytes,
-                 .evenLength = evenLength};
+  if (bytes == 0 || bytes > tuning.stagedBytes || !canStage(kernel))
+    return {};
+  Variant teams{.strategy = Strategy::StagedRows,
+                .threads = tuning.stagedThreads,
+                .capacity = tuning.stagedBytes / bytes,
+                .evenLength = kVectorBytes / profile.narrowest,
+                .shortLength = kVectorBytes / profile.narrowest};
+  teams.maxLength = teams.capacity;
+  Variant threads = teams;
+  threads.strategy = Strategy::StagedShortRows;
+  threads.maxLength = teams.capacity / teams.threads;
+  return {threads, teams};
+}
+
+/// The variants that keep tiles of a kernel's only stage in shared memory, for
+/// the extents on which registers are slower.
+static SmallVector<Variant> planTiles(KernelOp kernel, Operation *stage,
+                                      const Tuning &tuning) {
+  // A scan runs its reader twice.
+  constexpr int64_t kMostWork = 64;
+  constexpr int64_t kMostHeldBytes = 32;
+  constexpr int64_t kShortColumn = 4;
+  int64_t bytes = 0;
+  int64_t narrowest = kVectorBytes;
+  int64_t widest = 0;
+  for (const Sweep &sweep : findSweeps(kernel)) {
+    bytes += sweep.follows ? 0 : getStorageSize(sweep.element);
+    narrowest = std::min(narrowest, getStorageSize(sweep.element));
+    widest = std::max(widest, getStorageSize(sweep.element));
+  }
+  auto scan = dyn_cast<ScanStageOp>(stage);
+  if (bytes == 0 || !canStage(kernel) || (scan && getCountedFlag(scan)) ||
+      estimateWork(stage->getRegion(0)) > kMostWork ||
+      countHeldBytes(getYielded(stage->getRegion(1)).getTypes()) >
+          kMostHeldBytes)
+    return {};
+
+  // A thread's chunk is an odd number of words of the narrowest array.
+  Variant tiles{
+      .strategy = Strategy::StagedTiles,
+      .threads = tuning.boxThreads,
+      .width = static_cast<int>(std::max<int64_t>(kWordBytes / narrowest, 1))};
+  int64_t words = tuning.boxBytes / (bytes * tiles.threads * tiles.width);
+  if (words == 0)
+    return {};
+  tiles.runs = static_cast<int>((words - 1) | 1);
+  tiles.capacity = tiles.getTileSize();
+
+  if (!readsAcrossRows(kernel)) {
+    if (!scan)
+      return {};
+    if (2 * widest > tuning.narrowBytes) {
+      tiles.minRows = 2;
+      tiles.evenLength = kVectorBytes / narrowest;
+    }
+    tiles.shortLength = tiles.capacity / 2;
+    return {tiles};
+  }
+  bool isNarrow = narrowest <= tuning.narrowBytes;
+  Variant whole = tiles;
+  whole.strategy = Strategy::StagedColumns;
+  whole.maxLength =
+      std::min<int64_t>(whole.getItems(), isNarrow ? INT32_MAX : kShortColumn);
+  tiles.columns =
+      std::clamp<int>(tuning.boxWidth / narrowest, kWarpSize, tiles.threads);
+  if (!isNarrow)
+    tiles.maxRows = tuning.fewColumns;
+  if (!isNarrow && !scan)
+    return {whole};
+  return {whole, tiles};
 }
 
 static Variant planLongScan(ScanStageOp scan, const Profile &profile,
@@ -309,6 +403,14 @@ static Variant planLongScan(ScanStageOp scan, const Profile &profile,
     held += passed == flag ? 0 : countHeldBytes(passed.getType());
   held = std::max(held,
                   2 * countHeldBytes(getYielded(scan.getWriter()).getTypes()));
+  if (writesOnlyFlagged(scan)) {
+    held += scan.getWriter().getArgument(0).use_empty() ? 0 : kWordBytes;
+    if (held <= tuning.compactItems * kWordBytes)
+      return {.strategy = Strategy::Compacting,
+              .threads = tuning.compactThreads,
+              .runs = fitItems(tuning.compactItems, held, profile.work, tuning),
+              .residentBlocks = tuning.compactBlocks};
+  }
   return {.strategy = Strategy::Counting,
           .threads = tuning.countThreads,
           .runs = fitItems(tuning.countItems, held, profile.work, tuning),
@@ -323,12 +425,15 @@ static SmallVector<Variant> planStages(KernelOp kernel,
     profile.addStage(stage);
   Operation *splittable = getSplittableStage(kernel);
   SmallVector<Variant> variants;
+  if (splittable)
+    variants = planTiles(kernel, splittable, tuning);
   if (readsAcrossRows(kernel)) {
     planColumns(variants, profile, splittable != nullptr, tuning);
     if (splittable)
       return variants;
   }
 
+  SmallVector<Variant> staged = planStaging(kernel, profile, tuning);
   // Turns keep their elements in registers, so a thread can have more.
   bool hasTurns = holds<LoopStageOp>(kernel);
   profile.keepsOrder |= hasTurns;
@@ -337,19 +442,26 @@ static SmallVector<Variant> planStages(KernelOp kernel,
       profile.fit(Strategy::WarpPerRow, tuning.rowThreads, items, tuning);
   Variant lanes = warp;
   lanes.strategy = Strategy::LanesPerRow;
+  // Lanes on different rows are far apart, which misaligned loads pay for.
+  if (profile.narrowest < kWordBytes)
+    lanes.runs = std::min(lanes.runs, 2);
   lanes.maxLength = std::min(lanes.getItems() * kWarpSize / 2, tuning.warpRow);
   warp.maxLength = tuning.warpRow;
   // Stages after the first find a long row in the cache only if a block has it.
   if (stages.size() == 1)
     warp.minRows = tuning.manyRows;
-  auto even = static_cast<int>(kVectorBytes / profile.narrowest);
-  if (std::optional<Variant> staged = planStaging(kernel, even, tuning))
-    variants.push_back(*staged);
+  variants.insert(variants.begin(), staged.begin(), staged.end());
   variants.append({lanes, warp});
 
+  Variant block =
+      profile.fit(Strategy::BlockPerRow, tuning.blockThreads, items, tuning);
+  // Memory is read fastest where a block takes a long piece at once.
+  if (isa_and_present<FoldStageOp>(splittable) && profile.streamsMemory) {
+    variants.back().maxLengthOfMany = block.getTileSize() - 1;
+    variants.emplace_back(block).minRows = tuning.manyRows / 4;
+  }
   if (!splittable)
-    variants.push_back(
-        profile.fit(Strategy::BlockPerRow, tuning.blockThreads, items, tuning));
+    variants.push_back(block);
   else if (auto scan = dyn_cast<ScanStageOp>(splittable))
     variants.push_back(planLongScan(scan, profile, tuning));
   else
@@ -366,16 +478,24 @@ static void prune(SmallVector<Variant> &variants, KernelOp kernel) {
     std::optional<int64_t> own = getConstantIntValue(getStageLength(stage));
     length = length && own ? std::max(length, own) : std::nullopt;
   }
+  // A single row of any length is not worth a variant for short ones.
+  if (rows == 1 && !length)
+    length = INT64_MAX;
+  auto mayBeAtMost = [](std::optional<int64_t> low,
+                        std::optional<int64_t> high) {
+    return !low || !high || low <= high;
+  };
   SmallVector<Variant> kept;
   for (const Variant &variant : variants) {
-    bool isLast = &variant == &variants.back();
-    bool isShort = length && length <= variant.maxLength;
-    bool isMany = rows && variant.minRows && rows >= variant.minRows;
-    // A single row of any length is not worth a second variant.
-    bool isRuledOut = rows && (length || rows == 1);
-    if (isLast || isShort || isMany || !isRuledOut)
+    bool isFree = !variant.maxLength && !variant.minRows;
+    bool isShort = variant.maxLength && mayBeAtMost(length, variant.maxLength);
+    bool isMany = variant.minRows && mayBeAtMost(variant.minRows, rows) &&
+                  mayBeAtMost(length, variant.maxLengthOfMany);
+    if ((isFree || isShort || isMany) && mayBeAtMost(rows, variant.maxRows))
       kept.push_back(variant);
-    if ((isShort && !variant.evenLength) || isMany)
+    bool isSure = (isShort && length) ||
+                  (isMany && rows && (length || !variant.maxLengthOfMany));
+    if (isSure && !isStaged(variant))
       break;
   }
   variants = kept;
@@ -393,11 +513,26 @@ static void addWideVariants(SmallVector<Variant> &variants) {
     wide.runs = std::min(wide.runs, std::max(kWideRuns / wide.width, 1));
     wide.residentBlocks = std::nullopt;
     if (number + 1 == count ||
-        !llvm::is_contained({Strategy::Transposing, Strategy::CachePerBlock,
-                             Strategy::StagedRows, Strategy::WarpPerRow},
-                            wide.strategy))
+        (!llvm::is_contained({Strategy::Transposing, Strategy::CachePerBlock,
+                              Strategy::WarpPerRow},
+                             wide.strategy) &&
+         !isStaged(wide)))
       variants.push_back(wide);
   }
+}
+
+/// The code for cut and misaligned runs is most of a large variant's, and so of
+/// its time to compile.
+static SmallVector<Variant> withAlignedVariants(ArrayRef<Variant> variants) {
+  constexpr int kLargeItems = 8;
+  SmallVector<Variant> all;
+  for (const Variant &variant : variants) {
+    if (variant.width > 1 && variant.getItems() >= kLargeItems &&
+        !isStaged(variant) && variant.isNarrow == variants.front().isNarrow)
+      all.emplace_back(variant).isAligned = true;
+    all.push_back(variant);
+  }
+  return all;
 }
 
 SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
@@ -414,7 +549,7 @@ SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
     prune(variants, kernel);
   if (computesOffsets(kernel))
     addWideVariants(variants);
-  return variants;
+  return withAlignedVariants(variants);
 }
 
 std::string Variant::describe() const {
@@ -425,21 +560,30 @@ std::string Variant::describe() const {
       "a table in each block's shared memory",
       "a cache of some elements in each block's shared memory",
       "short or uneven rows in shared memory",
+      "short rows in shared memory, a thread for each",
+      "short rows side by side in shared memory, a thread for each",
+      "tiles of long rows in shared memory",
       "part of a warp for each row",
       "a warp for each row",
       "a block for each row",
       "several blocks for each row",
       "several blocks for each row, counting by ballot",
+      "several blocks for each row, compacting in shared memory",
       "threads side by side, each on a row",
       "several blocks for rows side by side",
       "an equal span of elements and segments for each warp"};
   std::string text = llvm::formatv(
       "{0}; blocks of {1} threads, each taking {2} x {3} elements",
       kStrategies[static_cast<size_t>(strategy)], threads, runs, width);
-  if (maxLength && strategy != Strategy::CachePerBlock)
-    text += llvm::formatv(", for lengths up to {0}", *maxLength);
+  if (maxLength || strategy == Strategy::TablePerBlock)
+    text +=
+        llvm::formatv(", for lengths up to {0}", maxLength.value_or(capacity));
   if (minRows)
     text +=
         llvm::formatv("{0} from {1} rows", maxLength ? " or" : ",", *minRows);
+  if (maxRows)
+    text += llvm::formatv(", for up to {0} rows", *maxRows);
+  if (isAligned)
+    text += ", if aligned";
   return isNarrow ? text + ", with 32-bit offsets" : text;
 }

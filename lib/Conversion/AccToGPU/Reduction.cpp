@@ -4,27 +4,24 @@
 // thread keeps its own total, and the lanes meet once at the end. Otherwise
 // each warp takes a contiguous share, and its lanes meet after every run.
 //
-// Several blocks fold one row in one kernel. Each stores the total of its span
-// and counts itself; the last to arrive folds those totals in span order, so
-// the grouping does not depend on which block that is.
-//
-//   scratch:  | a zeroed counter for each row | a total for each part |
-//
-// After the stores, a block's thread 0 fences, counts and fences again. The
-// last block's other threads follow it through a barrier, and load past their
-// L1 cache.
+// Several blocks fold one row in one kernel. Each publishes the total of its
+// span as a node with a ready flag, and leaves without a fence. The last to
+// have started can wait for all the others. It folds their totals in span
+// order, so the grouping does not depend on which block that is.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Reduction.h"
+
+#include "TileTree.h"
 
 #include "AccDialect/Analysis/Operator.h"
 
 using namespace mlir;
 using namespace mlir::accel;
 
-/// The spans' totals that a thread of the last block has in flight.
-constexpr int kTotalsInFlight = 8;
+/// Those of the spans' totals that a thread of the last block has in flight.
+constexpr int kWordsInFlight = 4;
 
 Reduction::Reduction(const Team &team, Region &region, const IRMapping &scope,
                      bool isPromisedCommutative)
@@ -92,47 +89,34 @@ Partial Reduction::foldTile(const Batch &batch,
   return team.scanWarps(combiner, foldStretch(batch, elements)).all;
 }
 
-/// Counts a block in. Returns whether it is the last, which may then load what
-/// all of them stored.
-static Value countArrival(Gpu &g, Value counters, const Share &share) {
-  Value place = g.advance(counters, g.getI32Type(), share.group);
-  g.fence();
-  Int earlier = g(g.modifyAtomic(LLVM::AtomicBinOp::add, place, g.i32(1)));
-  g.fence();
-  return (earlier.toIndex() + 1).eq(share.parts);
+Int Reduction::getBytes(Int rows, Int parts, TypeRange fields) {
+  return rows * parts * getNodeBytes(fields);
 }
 
 Partial Reduction::foldTotals(const Share &share, Value totals) const {
   Reduction last = *this;
-  last.team.lanes.runs =
-      std::min(commutes ? kTotalsInFlight : 2, g.variant.getItems());
+  int words = static_cast<int>(Gpu::countWords(combiner.getFields()));
+  last.team.lanes.runs = std::clamp(commutes ? kWordsInFlight / words : 2, 1,
+                                    g.variant.getItems());
   last.team.lanes.width = 1;
   return last.foldRange(g.index(0), share.parts, [&](const Batch &batch) {
-    return llvm::map_to_vector(llvm::seq(batch.size()), [&](int item) {
+    auto wanted = llvm::map_to_vector(llvm::seq(batch.size()), [&](int item) {
       Int part = batch.getPosition(item).min(share.parts - 1);
-      return g.loadTuple(totals, part * share.rows + share.row,
-                         combiner.getFields(), /*isCoherent=*/true);
+      return Node{part * share.rows + share.row, g.boolean(true)};
     });
+    return await(g, totals, wanted, combiner.getFields());
   });
 }
 
-void Reduction::foldParts(const Share &share, Value scratch, const Partial &own,
+void Reduction::foldParts(const Share &share, Value totals, const Partial &own,
+                          Value isLast,
                           function_ref<void(const Partial &)> finish) const {
-  Value totals = g.advanceBytes(scratch, getCounterBytes(share.rows));
-  auto arrive = [&] {
-    g.when(team.isLeader(), [&] {
-      g.storeTuple(own.fields, totals, share.part * share.rows + share.row);
-    });
-    if (team.columnBits)
-      g.barrier();
-    return g.broadcast(g.getI1Type(), [&]() -> Values {
-      return {countArrival(g, scratch, share)};
-    });
-  };
-  auto foldAll = [&] { return foldTotals(share, totals).pack(); };
-
   Int isShared = share.parts > 1;
-  g.when(g.choose(isShared, arrive, g.boolean(true))[0], [&] {
+  g.when(isShared & team.isLeader(), [&] {
+    publish(g, totals, share.part * share.rows + share.row, own.fields);
+  });
+  g.when(isLast, [&] {
+    auto foldAll = [&] { return foldTotals(share, totals).pack(); };
     Values total = g.choose(isShared, foldAll, own.pack());
     g.when(team.isLeader(), [&] { finish(Partial::unpack(total)); });
   });

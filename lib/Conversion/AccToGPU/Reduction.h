@@ -20,15 +20,13 @@ public:
   /// The total of a tile, from each thread's batch.
   Partial foldTile(const Batch &batch, ArrayRef<Values> elements) const;
 
-  static Int getCounterBytes(Int rows) { return rows * 4; }
-  static Int getBytes(Int rows, Int parts, TypeRange fields) {
-    Int words = parts * Gpu::countWords(fields) + 1;
-    return getCounterBytes(rows) * words;
-  }
-  /// Given the total of this block's part, runs `finish` on that of the row, in
-  /// one thread of one of its blocks. With several parts, `scratch` has
-  /// `getBytes` bytes, of which `getCounterBytes` zeros.
-  void foldParts(const Share &share, Value scratch, const Partial &own,
+  /// The scratch memory for the totals of rows in several parts, all zero at
+  /// the launch.
+  static Int getBytes(Int rows, Int parts, TypeRange fields);
+  /// Given the total of this block's part, runs `finish` on that of the row in
+  /// one thread, if this is the last of the row's blocks to have started.
+  void foldParts(const Share &share, Value totals, const Partial &own,
+                 Value isLast,
                  function_ref<void(const Partial &)> finish) const;
 
   Combiner combiner;

@@ -18,6 +18,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "ColumnTree.h"
 #include "Reduction.h"
 #include "Skeletons.h"
 #include "Stretch.h"
@@ -180,13 +181,37 @@ Values accel::runStage(const Team &team, const Row &row, ScanStageOp stage) {
 
 /// The bytes of scratch memory that the counter and the trees of some groups
 /// take.
-static Int getScanBytes(const Variant &variant, ScanStageOp stage, Int groups,
-                        Int tiles) {
+static Int getScanBytes(Emitter &e, ScanStageOp stage, Int columnBits,
+                        Int groups, Int tiles) {
   TypeRange fields = getYielded(stage.getCombiner()).getTypes();
-  Int tree = variant.strategy == Strategy::BlocksPerColumns
-                 ? getColumnTreeBytes(tiles, fields)
+  Int tree = columnBits
+                 ? Columns::getBytes(e.i32(1) << columnBits, tiles, fields)
                  : TileTree::getBytes(tiles, fields);
   return tree * groups + kTicketBytes;
+}
+
+static std::unique_ptr<Stretch> readStretch(const Team &team, const Row &row,
+                                            ScanStageOp stage, Int begin) {
+  if (team.g.variant.strategy == Strategy::Counting)
+    return countStretch(team, row, stage, begin);
+  if (team.g.variant.strategy == Strategy::Compacting)
+    return compactStretch(team, row, stage, begin);
+  return scanStretch(team, row, stage, begin, {&stage.getReader()},
+                     {&stage.getWriter()});
+}
+
+/// Publishes a tile's total, and returns that of the earlier tiles.
+static Partial exchange(const Share &share, const Combiner &combiner,
+                        Value tree, ValueRange total) {
+  const Team &team = share.team;
+  Gpu &g = team.g;
+  if (!team.columnBits)
+    return TileTree(team, combiner, tree, share.parts)
+        .exchange(share.part.toI32(), total);
+  Int count = g.i32(1) << team.columnBits;
+  Int tile = share.part.toI32();
+  return Columns(g, combiner, count, count)
+      .exchange(tree, tile, share.parts.toI32(), total, g.boolean(true));
 }
 
 /// The lanes of one run read about one line of the cache. So for a later tile,
@@ -233,21 +258,16 @@ static void scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) {
   else
     team.getBatch(begin + g.tuning.scanAhead, row.getLength(stage))
         .prefetch(stage.getReader(), row.scope);
-  std::unique_ptr<Stretch> stretch =
-      g.variant.strategy == Strategy::Counting
-          ? countStretch(team, row, stage, begin)
-          : scanStretch(team, row, stage, begin, {&stage.getReader()},
-                        {&stage.getWriter()});
+  std::unique_ptr<Stretch> stretch = readStretch(team, row, stage, begin);
   const Combiner &combiner = stretch->combiner;
   Team::WarpTotals warps = team.scanWarps(combiner, stretch->total);
 
-  Value tree = g.advanceBytes(
-      scratch, getScanBytes(g.variant, stage, share.group, tiles));
+  auto skipTrees = [&](Int count) {
+    return g.advanceBytes(
+        scratch, getScanBytes(g, stage, team.columnBits, count, tiles));
+  };
   Partial earlier =
-      team.columnBits
-          ? exchangeInColumn(share, combiner, tree, warps.all.fields)
-          : TileTree(team, combiner, tree, tiles)
-                .exchange(share.part.toI32(), warps.all.fields);
+      exchange(share, combiner, skipTrees(share.group), warps.all.fields);
   Partial prefix = combiner.merge(row.getInit(stage), earlier);
   SmallVector<Values> written =
       stretch->write(combiner.merge(prefix, warps.before));
@@ -256,16 +276,13 @@ static void scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) {
     row.setResults(stage, results.fields);
     row.finishAlone();
   };
-  if (!stage.isReducing()) {
-    Int isLast = share.part.eq(tiles - 1);
+  Int isLast = share.part.eq(tiles - 1);
+  if (!stage.isReducing())
     return g.when(team.isLeader() & isLast,
                   [&] { finish(combiner.merge(prefix, warps.all)); });
-  }
   Reduction reduction(team, stage.getReducer(), row.scope);
-  Value rest = g.advanceBytes(
-      scratch, getScanBytes(g.variant, stage, share.groups, tiles));
-  reduction.foldParts(share, rest, reduction.foldTile(stretch->batch, written),
-                      finish);
+  Partial own = reduction.foldTile(stretch->batch, written);
+  reduction.foldParts(share, skipTrees(share.groups), own, isLast, finish);
 }
 
 void accel::launchBlocksPerRow(Host &h, Gpu &g,
@@ -274,7 +291,7 @@ void accel::launchBlocksPerRow(Host &h, Gpu &g,
   Int rows = h(interface.getRows());
   Grouping grouping(h, g.variant, rows);
   Int tiles = h(stage.getLength()).ceilDiv(grouping.tileSize).max(1);
-  Int bytes = getScanBytes(g.variant, stage, grouping.groups, tiles);
+  Int bytes = getScanBytes(h, stage, grouping.bits, grouping.groups, tiles);
   if (stage.isReducing())
     bytes = bytes + Reduction::getBytes(rows, tiles, stage.getResultTypes());
   bytes = (tiles > 1).select(bytes, 0);

@@ -45,7 +45,8 @@ static Int isCrowded(Gpu &g, UpdateOp op, Int key, bool isForTable) {
   UpdateMethod method = chooseUpdateMethod(op);
   bool isNative = method == UpdateMethod::Native;
   if (method == UpdateMethod::Plain ||
-      (isForTable && isNative && op.getValues()[0].getType().isIntOrIndex()))
+      (g.variant.strategy == Strategy::TablePerBlock && isNative &&
+       op.getValues()[0].getType().isIntOrIndex()))
     return g.boolean(false);
   if (!isForTable && !isNative)
     return g.boolean(true);
@@ -72,12 +73,7 @@ static Partial combinePeers(Gpu &g, UpdateOp op, const IRMapping &scope,
       g.choose(isCrowded(g, op, key, isForTable), meet, own.pack()));
 }
 
-void accel::emitConvergedUpdate(Gpu &g, UpdateOp op, IRMapping scope,
-                                Value condition) {
-  Partial own{g(condition) & scope.lookupOrDefault(op.getCondition())};
-  for (Value value : op.getValues())
-    own.fields.push_back(scope.lookupOrDefault(value));
-
+static void emitUpdate(Gpu &g, UpdateOp op, IRMapping scope, Partial own) {
   if (g.updateTable) {
     own = combinePeers(g, op, scope, own, /*isForTable=*/true);
     auto offer = [&]() -> Values {
@@ -93,4 +89,31 @@ void accel::emitConvergedUpdate(Gpu &g, UpdateOp op, IRMapping scope,
   auto copy = cast<UpdateOp>(g.clone(*op, scope));
   copy.getValuesMutable().assign(own.fields);
   copy.getConditionMutable().assign(own.exists);
+}
+
+void accel::emitConvergedUpdates(Gpu &g, UpdateOp op,
+                                 ArrayRef<IRMapping> scopes,
+                                 ValueRange conditions) {
+  SmallVector<Partial> items;
+  for (auto [scope, condition] : llvm::zip(scopes, conditions)) {
+    Partial &own = items.emplace_back(g(condition) &
+                                      scope.lookupOrDefault(op.getCondition()));
+    for (Value value : op.getValues())
+      own.fields.push_back(scope.lookupOrDefault(value));
+  }
+  for (size_t item : llvm::seq(items.size())) {
+    Partial &own = items[item];
+    // Lanes claim an entry of a cache one by one, so an item is left to the
+    // thread's next if that has the same offset.
+    if (g.variant.strategy == Strategy::CachePerBlock &&
+        item + 1 < items.size()) {
+      Int isSame = g(scopes[item].lookupOrDefault(op.getOffset()))
+                       .eq(scopes[item + 1].lookupOrDefault(op.getOffset()));
+      items[item + 1] =
+          Combiner(g, op.getCombiner(), scopes[item])
+              .merge({isSame & own.exists, own.fields}, items[item + 1]);
+      own.exists = ~isSame & own.exists;
+    }
+    emitUpdate(g, op, scopes[item], own);
+  }
 }

@@ -71,8 +71,11 @@ private:
   Values scanItems(ArrayRef<Values> items, Int flags) const;
   Values scanOpenTotals(ValueRange own, Int flags, ValueRange carry) const;
   void finish(const Segment &segment, ValueRange entering) const;
-  Int locateTotal(Int lane, Int::Operand item) const {
-    return (g.getWarp() * width + item) * kWarpSize + lane;
+  void prefetch(Int tile, Int segment, Int ended) const;
+  SmallVector<Values> readItems(Int tile) const;
+  /// The gaps put both adjacent places and those of one item on all banks.
+  Int locateTotal(Int place) const {
+    return g.getWarp() * (tileSize + width) + place + place / kWarpSize;
   }
 
   Gpu &g;
@@ -88,7 +91,7 @@ private:
 Span::Span(const Team &warp, const Row &row, SegmentsOp op, Int firstStep,
            Int lastStep)
     : path(warp.g, row, op), combiner(warp.g, op.getCombiner(), row.scope),
-      g(warp.g), warp(warp), row(row), op(op), width(warp.lanes.width),
+      g(warp.g), warp(warp), row(row), op(op), width(warp.g.variant.getItems()),
       tileSize(width * kWarpSize), lane(warp.lanes.number) {
   firstSegment = search(firstStep);
   lastSegment = search(lastStep).max(firstSegment);
@@ -97,7 +100,8 @@ Span::Span(const Team &warp, const Row &row, SegmentsOp op, Int firstStep,
 
   flagWords = g.allocateShared(g.getI32Type(), g.variant.threads);
   flagWords = g.advance(flagWords, g.getI32Type(), g.getWarp() * kWarpSize);
-  totals = g.allocateTuples(combiner.getFields(), g.variant.getTileSize());
+  totals = g.allocateTuples(combiner.getFields(),
+                            int64_t{tileSize + width} * g.getWarpCount());
   ends = g.allocateTuples(ValueRange(combiner.getNothing().pack()).getTypes(),
                           int64_t{2} * g.getWarpCount());
 }
@@ -202,6 +206,37 @@ Int Span::mark(Int tile, ValueRange firstEnds) const {
   return flags | (all ^ getItemsBefore((end - tile).min(tileSize).toI32()));
 }
 
+/// A warp waits for each tile and each round of ends in turn, so it has the
+/// cache fetch a later tile, and the next ends if many have just `ended`.
+void Span::prefetch(Int tile, Int segment, Int ended) const {
+  if (int ahead = g.tuning.segmentAhead; ahead > 0)
+    warp.getBatch(tile + ahead * tileSize, end)
+        .prefetch(op->getRegion(0), row.scope);
+  g.when(ended >= kWarpSize, [&] {
+    warp.getBatch(segment, lastSegment).prefetch(op->getRegion(3), row.scope);
+  });
+}
+
+/// Returns the lane's adjacent elements. Several runs are read by adjacent
+/// lanes, and change hands in shared memory.
+SmallVector<Values> Span::readItems(Int tile) const {
+  Batch batch = warp.getBatch(tile, row.getLength(op));
+  SmallVector<Values> items =
+      batch.apply(op->getRegion(0), row.scope, g.boolean(true));
+  if (batch.lanes.runs == 1)
+    return items;
+  Int first = locateTotal(lane * batch.lanes.width);
+  for (int item : llvm::seq(width)) {
+    Int distance = batch.getDistance(item);
+    g.storeTuple(items[item], totals, first + distance + distance / kWarpSize);
+  }
+  g.syncWarp();
+  for (int item : llvm::seq(width))
+    items[item] = g.loadTuple(totals, locateTotal(lane * width) + item,
+                              combiner.getFields());
+  return items;
+}
+
 /// Returns the total that is open at the lane's end.
 Values Span::scanItems(ArrayRef<Values> items, Int flags) const {
   Values total = items[0];
@@ -209,7 +244,7 @@ Values Span::scanItems(ArrayRef<Values> items, Int flags) const {
     Int continues = (flags & (int64_t{1} << item)).eq(0);
     if (item > 0)
       total = combiner.applyIf(continues, total, items[item], items[item]);
-    g.storeTuple(total, totals, locateTotal(lane, item));
+    g.storeTuple(total, totals, locateTotal(lane * width) + item);
   }
   return total;
 }
@@ -236,8 +271,7 @@ void Span::finish(const Segment &segment, ValueRange entering) const {
   Values earlier = g.shuffle(entering, owner);
   g.when(segment.endsHere, [&] {
     Int exists = segment.start < segment.end;
-    Values own = g.loadTuple(totals, locateTotal(owner, last % width),
-                             combiner.getFields());
+    Values own = g.loadTuple(totals, locateTotal(last), combiner.getFields());
     Int isLonger = segment.start < owner * width;
     Partial total{exists,
                   combiner.applyIf(exists & isLonger, earlier, own, own)};
@@ -256,10 +290,8 @@ void Span::run() {
   auto runTile = [&](Int tile, ValueRange state) {
     Int segment = g(state[0]);
     ValueRange carry = state.drop_front();
-    SmallVector<Values> items =
-        warp.getBatch(tile, row.getLength(op))
-            .apply(op.getReader(), row.scope, g.boolean(true));
     Values firstEnds = readEnds(tile, segment);
+    SmallVector<Values> items = readItems(tile);
     Int flags = mark(tile, firstEnds);
     Values open = scanOpenTotals(scanItems(items, flags), flags, carry);
     Values entering = g.shuffleUp(open, g.i32(1));
@@ -267,10 +299,11 @@ void Span::run() {
     g.syncWarp();
     Int next = forEachEnd(tile, firstEnds,
                           [&](const Segment &each) { finish(each, entering); });
+    prefetch(tile + tileSize, next, next - segment);
     g.syncWarp();
     return join(next, g.shuffle(open, g.i32(kWarpSize - 1)));
   };
-  Int first = begin - begin % width;
+  Int first = begin - begin % kWarpSize;
   Int stop = end.max(first + 1);
   g.loop(first, stop, tileSize,
          join(firstSegment, g.zeros(combiner.getFields())), runTile);
@@ -321,8 +354,8 @@ void accel::launchMergePath(Host &h, Gpu &g, const KernelInterface &interface) {
   Int steps = h(op.getLength()) + op.getCount();
   Int wanted =
       (h.countProcessors() * g.tuning.segmentBlocks).ceilDiv(rows.max(1));
-  Int spanSteps =
-      steps.ceilDiv(wanted * g.getWarpCount()).max(g.variant.width * kWarpSize);
+  Int spanSteps = steps.ceilDiv(wanted * g.getWarpCount())
+                      .max(g.variant.getItems() * kWarpSize);
   Int tiles = steps.ceilDiv(spanSteps * g.getWarpCount()).max(1);
 
   SmallVector<Type> fields(2, h.getI1Type());

@@ -9,8 +9,8 @@ Grouping::Grouping(Emitter &e, const Variant &variant, Int rows)
     : groups(rows), tileSize(e.index(variant.getTileSize())) {
   if (variant.strategy != Strategy::BlocksPerColumns)
     return;
-  // A variant for many columns has one lane for each, and no shuffles.
-  Int columns = variant.minRows ? e.index(kWarpSize) : rows.clamp(1, kWarpSize);
+  Int columns =
+      variant.columns ? e.index(*variant.columns) : rows.clamp(1, kWarpSize);
   bits = columns.toI32().ceilLog2();
   Int shift = bits.toIndex();
   groups = ((e.index(1) << shift) + rows - 1) >> shift;
@@ -32,7 +32,7 @@ Share Share::of(Gpu &g, const Frame &frame, Int parts, Int block) {
   Int part = divide(groups);
   Int group = block - part * groups;
   Int mask = (g.i32(1) << grouping.bits) - 1;
-  Int column = (g.getLane() & mask).toIndex();
+  Int column = (g.getThread() & mask).toIndex();
   Int row = (group << grouping.bits.toIndex()) + column;
   Team team = Team::ofColumn(g, grouping.bits, row < rows);
   return {team, rows, row.min(rows - 1), groups, group, parts, part};

@@ -1,7 +1,7 @@
 //===- Share.h - A block's part of a long row -------------------*- C++ -*-===//
 //
 // Rows that blocks share come in groups. A group is one row, unless rows lie
-// side by side in memory, as those along an outer axis do. Up to 32 of them, or
+// side by side in memory, as those along an outer axis do. Several of them, or
 // columns, then form a group, so that the lanes of a warp still read
 // neighbours. Neighbouring blocks take the same part of neighbouring groups.
 //

@@ -78,7 +78,17 @@ private:
         .Case([&](NVVM::MatchSyncOp match) {
           return Values{call("match", getI32Type(), match.getVal())};
         })
-        .Case([&](NVVM::NanosleepOp) { return Values(); })
+        .Case<NVVM::NanosleepOp, NVVM::CpAsyncCommitGroupOp,
+              NVVM::CpAsyncWaitGroupOp>([&](Operation *) { return Values(); })
+        .Case([&](NVVM::CpAsyncOp copy) {
+          for (Value address : {copy.getSrc(), copy.getDst()})
+            call("check_alignment", {}, {address, i64(copy.getSize())});
+          storeVector(loadVector(getI32Type(),
+                                 static_cast<int>(copy.getSize()) / 4,
+                                 copy.getSrc()),
+                      copy.getDst());
+          return Values();
+        })
         .Case([&](LLVM::AddressOfOp) {
           return Values{call("shared_memory", getPointerType())};
         })

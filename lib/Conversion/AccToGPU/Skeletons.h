@@ -23,6 +23,8 @@ void launchTransposing(Host &h, Gpu &g, const KernelInterface &interface);
 void launchWindow(Host &h, Gpu &g, const KernelInterface &interface);
 void launchTablePerBlock(Host &h, Gpu &g, const KernelInterface &interface);
 void launchStagedRows(Host &h, Gpu &g, const KernelInterface &interface);
+void launchStagedColumns(Host &h, Gpu &g, const KernelInterface &interface);
+void launchStagedTiles(Host &h, Gpu &g, const KernelInterface &interface);
 void launchLanesPerRow(Host &h, Gpu &g, const KernelInterface &interface,
                        Int longestStage);
 void launchBlockPerRow(Host &h, Gpu &g, const KernelInterface &interface);
@@ -37,6 +39,8 @@ Int suitsTransposing(Host &h, const KernelInterface &interface,
                      const Variant &variant);
 Int suitsTable(Host &h, const KernelInterface &interface,
                const Variant &variant);
+Int suitsStagedTiles(Host &h, const KernelInterface &interface,
+                     const Variant &variant, Int longestStage);
 Int suitsStaging(Host &h, const KernelInterface &interface,
                  const Variant &variant, Int longestStage);
 

@@ -46,6 +46,9 @@ std::unique_ptr<Stretch> scanStretch(const Team &team, const Row &row,
 /// For a scan that counts flags.
 std::unique_ptr<Stretch> countStretch(const Team &team, const Row &row,
                                       ScanStageOp stage, Int tileBegin);
+/// For one that also writes only where they are set.
+std::unique_ptr<Stretch> compactStretch(const Team &team, const Row &row,
+                                        ScanStageOp stage, Int tileBegin);
 
 } // namespace mlir::accel
 

@@ -74,10 +74,10 @@ Table::Table(Gpu &g, UpdateOp op, Int length)
                       : join(g.i32(0), g.zeros(op.getValues().getTypes()));
   TypeRange types = ValueRange(blank).getTypes();
   words = Gpu::countWords(types);
-  entries = g.allocateTuples(types, g.variant.maxLength.value_or(0));
+  entries = g.allocateTuples(types, g.variant.capacity);
   if (g.variant.strategy == Strategy::CachePerBlock) {
-    this->length = g.i32(g.variant.maxLength.value_or(0));
-    tags = g.allocateShared(g.getI32Type(), g.variant.maxLength.value_or(0));
+    this->length = g.i32(g.variant.capacity);
+    tags = g.allocateShared(g.getI32Type(), g.variant.capacity);
   }
   forEachEntry([&](Int slot) {
     g.storeTuple(blank, entries, slot);
@@ -137,8 +137,8 @@ void Table::updateEntry(const Combiner &combiner, ValueRange tuple,
 /// own.
 std::pair<Int, Int> Table::claim(Int offset) {
   constexpr int64_t kGoldenRatio = 0x9E3779B1;
-  Int slot = (offset * kGoldenRatio) >>
-             (32 - llvm::Log2_64(g->variant.maxLength.value_or(2)));
+  Int slot =
+      (offset * kGoldenRatio) >> (32 - llvm::Log2_64(g->variant.capacity));
   Value place = g->advance(tags, offset.getType(), slot);
   Values found = g->compareAndSwap(place, g->i32(kUnclaimed), offset);
   return {slot, offset.eq(found[1]) | found[0]};
@@ -186,15 +186,21 @@ static void scatterThroughTables(Gpu &g, Frame &frame) {
                                                        updateTable);
   g.barrier();
 
-  Lanes block{g.getThread(), g.i32(variant.threads), variant.runs,
-              variant.width};
-  Int step = g(frame.extras[0]) * variant.getTileSize();
-  forEachBatch(g, block, g.getBlockNumber() * variant.getTileSize(), frame.rows,
-               step, {}, [&](const Batch &batch, ValueRange) {
-                 batch.apply(frame.kernel.getBody(), frame.scope,
-                             g.boolean(true));
-                 return Values();
-               });
+  // The rows past the last whole tile go one at a time, which takes little
+  // code.
+  Int rest = frame.rows - frame.rows % variant.getTileSize();
+  auto scatter = [&](Int begin, Int end, int runs, int width, bool isWhole) {
+    Lanes block{g.getThread(), g.i32(variant.threads), runs, width};
+    int size = variant.threads * runs * width;
+    Int first = begin + g.getBlockNumber() * size;
+    g.loop(first, end, g(frame.extras[0]) * size, [&](Int position) {
+      Batch batch(g, block, position, end);
+      (isWhole ? batch.asWhole() : batch)
+          .apply(frame.kernel.getBody(), frame.scope, g.boolean(true));
+    });
+  };
+  scatter(g.index(0), rest, variant.runs, variant.width, /*isWhole=*/true);
+  scatter(rest, frame.rows, 1, 1, /*isWhole=*/false);
   g.barrier();
 
   for (Table &table : tables.values())
@@ -202,12 +208,12 @@ static void scatterThroughTables(Gpu &g, Frame &frame) {
 }
 
 static int64_t getTableBytes(KernelOp kernel, const Variant &variant) {
-  return getTableEntryBytes(kernel) * variant.maxLength.value_or(0);
+  return getTableEntryBytes(kernel) * variant.capacity;
 }
 
 Int accel::suitsTable(Host &h, const KernelInterface &interface,
                       const Variant &variant) {
-  int64_t capacity = variant.maxLength.value_or(0);
+  int64_t capacity = variant.capacity;
   bool isCache = variant.strategy == Strategy::CachePerBlock;
   Int room = h(h.call("shared_bytes", h.getI64Type()));
   Int fits = room >= getTableBytes(interface.kernel, variant);
@@ -227,8 +233,7 @@ void accel::launchTablePerBlock(Host &h, Gpu &g,
                  (isLarge ? 1 : kThreadsPerProcessor / g.variant.threads);
   // A block's rows must be worth its table.
   Values lengths = interface.getUpdatedLengths(h);
-  Int length =
-      h(lengths[0]).min(g.variant.maxLength.value_or(0)).max(kWarpSize * 8);
+  Int length = h(lengths[0]).min(g.variant.capacity).max(kWarpSize * 8);
   Int rows = h(interface.getRows());
   Int waves = (rows / (length * g.tuning.tableRows * resident)).max(1);
   Int blocks =

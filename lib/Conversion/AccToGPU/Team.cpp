@@ -26,8 +26,11 @@ Team Team::ofBlock(Gpu &g) {
 
 Team Team::ofColumn(Gpu &g, Int bits, Value hasOwnRow) {
   Team team = ofBlock(g);
+  int sideBySide = std::max(g.variant.columns.value_or(0) / kWarpSize, 1);
+  team.warps /= sideBySide;
+  team.warp = team.warp / sideBySide;
   team.lanes.number = team.lanes.number >> bits;
-  team.lanes.count = team.lanes.count >> bits;
+  team.lanes.count = (team.lanes.count >> bits).max(1);
   team.hasOwnRow = hasOwnRow;
   team.columnBits = bits;
   return team;
@@ -123,7 +126,9 @@ Team::WarpTotals Team::scanWarpsOfColumn(const Combiner &combiner,
     Values before = sums.before.pack();
     sums.before =
         Partial::unpack(g.select(warp.eq(other), sums.all.pack(), before));
-    Values each = g.loadTuple(totals, g.getLane() + other * kWarpSize, types);
+    int apart = g.variant.threads / warps;
+    Values each =
+        g.loadTuple(totals, g.getThread() % apart + other * apart, types);
     sums.all = combiner.merge(sums.all, Partial::unpack(each));
   }
   return sums;

@@ -17,7 +17,7 @@ struct Team {
   /// repeat another's, and must not write.
   static Team ofLanes(Gpu &g, Int count, Value hasOwnRow);
   static Team ofBlock(Gpu &g);
-  /// One of the 2^`bits` teams of a block, whose lanes alternate in each warp.
+  /// One of the 2^`bits` teams of a block, whose threads alternate.
   static Team ofColumn(Gpu &g, Int bits, Value hasOwnRow);
 
   Int getStretchSize() const { return lanes.getStretchSize().toIndex(); }

@@ -43,26 +43,36 @@ void accel::publish(Gpu &g, Value nodes, Int node, ValueRange total) {
   }
 }
 
-Values accel::await(Gpu &g, Value nodes, Int node, TypeRange fields,
-                    Value isWanted) {
-  Values blank(Gpu::countWords(fields), g.i32(0));
-  auto poll = [&] {
-    Value place = g.advanceBytes(nodes, node * getNodeBytes(fields));
-    return g.repeat(blank, [&](ValueRange) {
-      Values words;
-      Int flags = g.i64(kReady);
-      for (size_t number : llvm::seq(blank.size())) {
-        Int word = g(g.loadAtomic(g.getI64Type(),
-                                  g.advance(place, g.getI64Type(), number)));
-        flags = flags & word;
-        words.push_back(word.toI32());
-      }
-      Int isPending = flags.eq(0);
-      g.when(isPending, [&] { g.pause(g.i32(g.tuning.scanSleep)); });
-      return join(isPending, words);
-    });
+SmallVector<Values> accel::await(Gpu &g, Value nodes, ArrayRef<Node> wanted,
+                                 TypeRange fields) {
+  int64_t count = Gpu::countWords(fields);
+  auto look = [&](const Node &node) {
+    Value place = g.advanceBytes(nodes, node.number * getNodeBytes(fields));
+    auto load = [&]() -> Values {
+      return llvm::map_to_vector(llvm::seq(count), [&](int64_t word) {
+        return g.loadAtomic(g.getI64Type(),
+                            g.advance(place, g.getI64Type(), word));
+      });
+    };
+    return g.choose(node.isWanted, load, Values(count, g.i64(kReady)));
   };
-  return g.fromWords(g.choose(isWanted, poll, blank), fields);
+  Values words =
+      g.repeat(Values(count * wanted.size(), g.i32(0)), [&](ValueRange) {
+        Values found;
+        for (const Node &node : wanted)
+          found.append(look(node));
+        Int flags = g.i64(kReady);
+        for (Value &word : found) {
+          flags = flags & word;
+          word = g(word).toI32();
+        }
+        Int isPending = flags.eq(0);
+        g.when(isPending, [&] { g.pause(g.i32(g.tuning.scanSleep)); });
+        return join(isPending, found);
+      });
+  return llvm::map_to_vector(llvm::seq(wanted.size()), [&](size_t number) {
+    return g.fromWords(ArrayRef(words).slice(number * count, count), fields);
+  });
 }
 
 Int TileTree::getBytes(Int tiles, TypeRange fields) {
@@ -91,8 +101,8 @@ Values TileTree::foldSiblings(Int level, Int tile, ValueRange total) {
   isOwnLeaf = isOwnLeaf & lane.eq(digit);
   Int isWanted = ~isOwnLeaf;
   isWanted = isWanted & (lane < count);
-  Values sibling = await(g, memory, locate(level, node - digit + lane),
-                         combiner.getFields(), isWanted);
+  Node wanted{locate(level, node - digit + lane), isWanted};
+  Values sibling = await(g, memory, wanted, combiner.getFields())[0];
   Values scanned =
       block.scanLanes(combiner, g.select(isOwnLeaf, total, sibling), count);
   g.when(closesGroup & lane.eq(digit), [&] {

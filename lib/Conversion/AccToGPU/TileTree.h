@@ -16,7 +16,12 @@ inline constexpr int64_t kTicketBytes = 8;
 /// A node is a total for other blocks, in an array that starts as zeros.
 int64_t getNodeBytes(TypeRange fields);
 void publish(Gpu &g, Value nodes, Int node, ValueRange total);
-Values await(Gpu &g, Value nodes, Int node, TypeRange fields, Value isWanted);
+struct Node {
+  Int number, isWanted;
+};
+/// Waits for several at once. One that is not wanted gives garbage.
+SmallVector<Values> await(Gpu &g, Value nodes, ArrayRef<Node> wanted,
+                          TypeRange fields);
 
 /// The totals of one row's tiles, and of aligned groups of them.
 class TileTree {
@@ -42,11 +47,6 @@ private:
   Value memory;
   Int tiles;
 };
-
-/// The same for the tiles of a group of columns.
-Int getColumnTreeBytes(Int tiles, TypeRange fields);
-Partial exchangeInColumn(const Share &share, const Combiner &combiner,
-                         Value nodes, ValueRange total);
 
 } // namespace mlir::accel
 

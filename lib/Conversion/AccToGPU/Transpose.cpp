@@ -36,7 +36,6 @@ private:
   };
   /// A thread's cells, with adjacent threads along one of the two axes.
   SmallVector<Cell, 0> getCells(bool isAlongLast);
-  Value evaluate(Value value, IRMapping &scope);
 
   Gpu &g;
   Frame &frame;
@@ -98,21 +97,11 @@ SmallVector<Tile::Cell, 0> Tile::getCells(bool isAlongLast) {
   return cells;
 }
 
-/// Copies the arithmetic that makes an offset.
-Value Tile::evaluate(Value value, IRMapping &scope) {
-  if (!scope.contains(value)) {
-    for (Value operand : value.getDefiningOp()->getOperands())
-      evaluate(operand, scope);
-    g.clone(*value.getDefiningOp(), scope);
-  }
-  return scope.lookup(value);
-}
-
 void Tile::load() {
   SmallVector<Cell, 0> cells = getCells(/*isAlongLast=*/false);
   for (ReadOp read : crossing.reads)
     for (Cell &cell : cells) {
-      evaluate(read.getOffset(), cell.scope);
+      recompute(g, read.getOffset(), cell.scope);
       Values element = g.choose(
           cell.exists,
           [&]() -> Values { return g.clone(*read, cell.scope)->getResults(); },

@@ -54,6 +54,10 @@ public:
   std::string getName() const;
   /// For each update in the kernel's body, the elements of its destinations.
   Values getUpdatedLengths(Host &h) const;
+  /// The memory of an array that the kernel uses, or of a destination.
+  Value getData(Value array) const {
+    return slots[llvm::find(sources, array) - sources.begin()];
+  }
   Value getRows() const { return kernel->getOperand(0); }
 
   KernelOp kernel;

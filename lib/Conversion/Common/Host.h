@@ -17,6 +17,8 @@ struct Program {
   Tables tables;
   /// Whether any kernel has a check, so that later ones may see garbage.
   bool hasDeviceChecks = false;
+  /// If not negative, the one GPU kernel in the tables that gets device code.
+  int32_t onlyKernel = -1;
 };
 
 /// Emits in a host function. See Runtime/Abi.h for what it can call.
@@ -62,7 +64,8 @@ class KernelInterface;
 /// Turns each public function of a module into a host function, in which the
 /// back end emits the launches of each kernel.
 using BackEnd = function_ref<void(Host &, const KernelInterface &)>;
-LogicalResult lowerProgram(ModuleOp module, StringRef tuning, BackEnd backEnd);
+LogicalResult lowerProgram(ModuleOp module, StringRef tuning, BackEnd backEnd,
+                           int32_t onlyKernel = -1);
 
 } // namespace mlir::accel
 

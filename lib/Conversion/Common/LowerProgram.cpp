@@ -189,14 +189,21 @@ std::optional<Values> FunctionLowering::lower(Host &h, Operation *op) {
 }
 
 LogicalResult accel::lowerProgram(ModuleOp module, StringRef overrides,
-                                  BackEnd backEnd) {
+                                  BackEnd backEnd, int32_t onlyKernel) {
   llvm::Expected<Tuning> tuning = Tuning::parse(overrides);
   if (!tuning)
     return emitError(UnknownLoc::get(module.getContext()),
                      llvm::toString(tuning.takeError()));
-  Program program{.symbols = SymbolTable(module), .tuning = *tuning};
+  Program program{.symbols = SymbolTable(module),
+                  .tuning = *tuning,
+                  .onlyKernel = onlyKernel};
+  // A check has the same number whichever kernels get device code.
   module.walk([&](GuardOp guard) {
-    program.hasDeviceChecks |= getEnclosingArrayOp(guard) != nullptr;
+    if (!getEnclosingArrayOp(guard))
+      return;
+    program.hasDeviceChecks = true;
+    program.tables.addSite(guard.getLoc(), guard.getFault(),
+                           guard.getMessage());
   });
 
   for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>()))

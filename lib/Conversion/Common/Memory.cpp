@@ -9,7 +9,6 @@ using namespace mlir;
 using namespace mlir::accel;
 
 constexpr auto kRelaxed = LLVM::AtomicOrdering::monotonic;
-constexpr int64_t kWidestAccess = 16;
 
 Value MemoryEmitter::view(Value value, Type type) {
   if (value.getType() == type)

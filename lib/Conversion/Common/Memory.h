@@ -34,6 +34,7 @@ public:
   /// One access to `count` adjacent elements, at `getAlignment`.
   Values loadVector(Type element, int count, Value pointer);
   void storeVector(ValueRange elements, Value pointer);
+  static constexpr int64_t kWidestAccess = 16;
   static int64_t getAlignment(Type element, int count);
 
   /// Memory for `count` elements in the frame of the function being emitted.

@@ -6,6 +6,7 @@
 #include "AccDialect/Analysis/Operator.h"
 #include "AccDialect/Conversion/Plan.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
@@ -46,7 +47,8 @@ bool accel::readsAcrossRows(KernelOp kernel) {
   return votes > 0;
 }
 
-bool accel::computesOffsets(KernelOp kernel) {
+/// The functions whose first argument threads share out.
+static SmallVector<Region *> getSharedFunctions(KernelOp kernel) {
   SmallVector<Region *> functions;
   for (Operation *stage : getSharedStages(kernel))
     for (Region &region : stage->getRegions())
@@ -55,7 +57,11 @@ bool accel::computesOffsets(KernelOp kernel) {
   if (functions.empty() && !kernel.hasShifts())
     functions.push_back(&kernel.getBody());
 
-  return llvm::any_of(functions, [](Region *function) {
+  return functions;
+}
+
+bool accel::computesOffsets(KernelOp kernel) {
+  return llvm::any_of(getSharedFunctions(kernel), [](Region *function) {
     Strides strides(function->front());
     return llvm::any_of(function->getOps(), [&](Operation &outer) {
       return holds(&outer, [&](Operation *op) {
@@ -80,14 +86,33 @@ Value accel::getCountedFlag(ScanStageOp stage) {
   return count;
 }
 
-/// Whether a value takes nothing but arithmetic on the indices of `split`.
-static bool isPositional(Value value, DelinearizeOp split, int depth = 4) {
+bool accel::writesOnlyFlagged(ScanStageOp stage) {
+  Value flag = getCountedFlag(stage);
+  Block &writer = stage.getWriter().front();
+  ValueRange passed = getYielded(stage.getReader()).drop_front();
+  SmallPtrSet<Value, 2> flags;
+  for (auto [source, argument] :
+       llvm::zip(passed, writer.getArguments().take_back(passed.size())))
+    if (source == flag)
+      flags.insert(argument);
+  return flag && !stage.isReducing() && !holds<UpdateOp>(stage) &&
+         llvm::all_of(writer.without_terminator(), [&](Operation &op) {
+           auto branch = dyn_cast<scf::IfOp>(op);
+           return isSafeToSpeculate(&op) ||
+                  (branch && !branch.elseBlock() &&
+                   flags.contains(branch.getCondition()));
+         });
+}
+
+/// Whether a value takes nothing but arithmetic on some indices of a kernel.
+static bool isPositional(Value value, ValueRange indices, KernelOp kernel,
+                         int depth = 4) {
   Operation *op = value.getDefiningOp();
-  if (op == split || isFromHost(value, split->getParentOfType<KernelOp>()))
+  if (llvm::is_contained(indices, value) || isFromHost(value, kernel))
     return true;
   return op && depth > 0 && op->getNumRegions() == 0 && isSafeToSpeculate(op) &&
          llvm::all_of(op->getOperands(), [&](Value operand) {
-           return isPositional(operand, split, depth - 1);
+           return isPositional(operand, indices, kernel, depth - 1);
          });
 }
 
@@ -98,7 +123,7 @@ std::optional<Crossing> accel::findCrossing(KernelOp kernel) {
   ResultRange indices = crossing.split.getIndices();
   for (auto read : kernel.getBody().getOps<ReadOp>()) {
     Value offset = read.getOffset();
-    if (!isPositional(offset, crossing.split) ||
+    if (!isPositional(offset, indices, kernel) ||
         !getDeterminedBy(offset).contains(indices.back()))
       continue;
     SmallPtrSet<Value, 8> fastest = getDeterminedBy(getIndices(offset).back());
@@ -110,6 +135,11 @@ std::optional<Crossing> accel::findCrossing(KernelOp kernel) {
       }
   }
   return crossing.reads.empty() ? std::nullopt : std::optional(crossing);
+}
+
+static Type getAccessedType(Operation *access) {
+  return isa<WriteOp>(access) ? access->getOperand(0).getType()
+                              : access->getResult(0).getType();
 }
 
 /// The pitch, if an access is within the kernel's own row.
@@ -128,10 +158,10 @@ SmallVector<RowArray> accel::findRowArrays(KernelOp kernel) {
     if (!isa<ReadOp, WriteOp>(op))
       return;
     Value array = op->getOperands().take_back(2)[0];
-    Value element = isa<ReadOp>(op) ? op->getResult(0) : op->getOperand(0);
     Value pitch = findPitch(op, kernel);
-    RowArray &entry = arrays.try_emplace(array, array, element.getType(), pitch)
-                          .first->second;
+    RowArray &entry =
+        arrays.try_emplace(array, array, getAccessedType(op), pitch)
+            .first->second;
     if (entry.pitch != pitch)
       entry.pitch = nullptr;
   });
@@ -141,4 +171,67 @@ SmallVector<RowArray> accel::findRowArrays(KernelOp kernel) {
       arrays.erase(out);
   return llvm::filter_to_vector(
       arrays.values(), [](const RowArray &each) { return bool(each.pitch); });
+}
+
+static void addSweep(SmallVector<Sweep> &sweeps, Sweep sweep) {
+  for (auto [number, earlier] : llvm::enumerate(sweeps))
+    if (!sweep.isRead() && sweep.op->getParentRegion()->getRegionNumber() > 0 &&
+        earlier.isRead() && earlier.isReversed == sweep.isReversed &&
+        getStorageSize(earlier.element) == getStorageSize(sweep.element) &&
+        !llvm::is_contained(
+            llvm::map_range(sweeps,
+                            [](const Sweep &each) { return each.follows; }),
+            number))
+      sweep.follows = number;
+  sweeps.push_back(sweep);
+}
+
+SmallVector<Sweep> accel::findSweeps(KernelOp kernel) {
+  bool isAcross = readsAcrossRows(kernel);
+  Strides byRow(kernel.getBody().front());
+  SmallVector<Sweep> sweeps;
+  for (Region *function : getSharedFunctions(kernel)) {
+    Strides byPosition(function->front());
+    Values indices{kernel.getIndices()[0], function->getArgument(0)};
+    for (Operation &op : function->getOps()) {
+      if (!isa<ReadOp, WriteOp>(op) ||
+          !isPositional(op.getOperands().back(), indices, kernel))
+        continue;
+      Value moving = op.getOperands().back();
+      Value pitch;
+      if (isAcross) {
+        auto matrix = moving.getDefiningOp<LinearizeOp>();
+        if (!matrix || matrix.getIndices().size() != 2)
+          continue;
+        moving = matrix.getIndices()[0];
+        pitch = matrix.getExtents()[1];
+        Value column = matrix.getIndices()[1];
+        if (byRow.get(moving) != 0 || byRow.get(column) != 1 ||
+            byPosition.get(column) != 0 || !isFromHost(pitch, kernel))
+          continue;
+      }
+      int64_t stride = byPosition.get(moving).value_or(0);
+      if (std::abs(stride) == 1)
+        addSweep(sweeps, {&op, getAccessedType(&op), stride < 0, pitch});
+    }
+  }
+  return sweeps;
+}
+
+SmallVector<Operation *> accel::findPlainStreams(KernelOp kernel) {
+  SmallVector<Operation *> streams;
+  for (Region *function : getSharedFunctions(kernel)) {
+    Strides strides(function->front());
+    for (Operation &op : function->getOps()) {
+      if (!isa<ReadOp, ReloadOp, WriteOp>(op))
+        continue;
+      Value offset = op.getOperands().back();
+      auto matrix = offset.getDefiningOp<LinearizeOp>();
+      if (strides.get(offset) == 1 &&
+          getIndices(offset).back() == function->getArgument(0) &&
+          (!matrix || isFromHost(matrix.getExtents().back(), kernel)))
+        streams.push_back(&op);
+    }
+  }
+  return streams;
 }

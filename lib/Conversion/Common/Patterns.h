@@ -22,6 +22,9 @@ bool computesOffsets(KernelOp kernel);
 /// If a scan adds up ones and zeros: the `i1` that its reader makes them from.
 Value getCountedFlag(ScanStageOp stage);
 
+/// Whether such a scan does nothing where the flag is not set.
+bool writesOnlyFlagged(ScanStageOp stage);
+
 /// Reads that move through memory along another axis than the kernel's last.
 struct Crossing {
   DelinearizeOp split;
@@ -39,6 +42,29 @@ struct RowArray {
   Value pitch;
 };
 SmallVector<RowArray> findRowArrays(KernelOp kernel);
+
+/// A read or a write that a kernel's only stage makes at every position, and
+/// whose offset needs nothing but arithmetic on that and on the row. It moves
+/// one element with each position, or with each row if the kernel reads across
+/// rows.
+struct Sweep {
+  Operation *op;
+  Type element;
+  bool isReversed;
+  /// Across rows: how far it moves with each position.
+  Value pitch;
+  /// For a write: a read whose elements of the same size it comes after, in the
+  /// same order. No two have the same.
+  std::optional<size_t> follows;
+
+  bool isRead() const { return isa<ReadOp>(op); }
+  Value getArray() const { return op->getOperands().take_back(2)[0]; }
+  Value getOffset() const { return op->getOperands().back(); }
+};
+SmallVector<Sweep> findSweeps(KernelOp kernel);
+
+/// The accesses that threads share whose last index is their very position.
+SmallVector<Operation *> findPlainStreams(KernelOp kernel);
 
 } // namespace mlir::accel
 

@@ -50,6 +50,15 @@ Partial accel::getInit(Emitter &e, Operation *stage, const IRMapping &scope) {
           })};
 }
 
+Value accel::recompute(Emitter &e, Value value, IRMapping &scope) {
+  if (!scope.contains(value)) {
+    for (Value operand : value.getDefiningOp()->getOperands())
+      recompute(e, operand, scope);
+    e.clone(*value.getDefiningOp(), scope);
+  }
+  return scope.lookup(value);
+}
+
 Values accel::cloneWritingIf(Emitter &e, Operation &op, IRMapping &scope,
                              Value condition) {
   Operation *copy = e.clone(op, scope);

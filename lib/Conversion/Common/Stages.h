@@ -53,6 +53,9 @@ private:
 /// The `init` of a stage, which is nothing if it has none.
 Partial getInit(Emitter &e, Operation *stage, const IRMapping &scope);
 
+/// Copies as much of the arithmetic behind a value as `scope` lacks.
+Value recompute(Emitter &e, Value value, IRMapping &scope);
+
 /// Copies an op such that it writes and updates only if the condition holds.
 /// Returns its results.
 Values cloneWritingIf(Emitter &e, Operation &op, IRMapping &scope,

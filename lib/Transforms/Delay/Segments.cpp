@@ -149,14 +149,17 @@ Values accel::delay(Delayer &e, FoldSegOp op) {
   return e.kernel(segments.getOuterExtents(), arrays, body).getResults();
 }
 
-/// A flag for each position: whether a scan meets it first in its segment.
+constexpr int64_t kMarkBits = 32;
+
+/// A bit for each of a scan's positions: whether it is its segment's first.
 static Value markHeads(Delayer &e, const Descriptor &segments,
                        Direction direction) {
-  Type type = RankedTensorType::get(ShapedType::kDynamic, e.getI1Type());
-  Values heads =
-      e.allocate(type, segments.length, "it marks where segments start");
-  heads = e.kernel(segments.length, heads, [&](ValueRange at, ValueRange outs) {
-             e.write(e.boolean(false), outs, at[0]);
+  Type word = e.getIntegerType(kMarkBits);
+  Int words = segments.length.ceilDiv(kMarkBits);
+  Values heads = e.allocate(RankedTensorType::get(ShapedType::kDynamic, word),
+                            words, "it marks where segments start");
+  heads = e.kernel(words, heads, [&](ValueRange at, ValueRange outs) {
+             e.write(e.zero(word), outs, at[0]);
            }).getResults();
 
   auto mark = [&](ValueRange at, ValueRange outs) {
@@ -174,12 +177,19 @@ static Value markHeads(Delayer &e, const Descriptor &segments,
         {Fault::Size,
          "segments end at {0}, but must cover all {1} elements",
          {end, segments.length}});
-    e.when(exists, [&] {
-      Value head = direction == Direction::Left ? start : end - 1;
-      e.write(e.boolean(true), outs, head);
-    });
+    Int head = direction == Direction::Left ? start : segments.length - end;
+    Value bit = e.constant(word, 1) << (head % kMarkBits).to(word);
+    auto update = UpdateOp::create(e, bit, outs, head / kMarkBits, exists,
+                                   /*unique=*/false);
+    e.define(update.getCombiner(), {word, word},
+             [&](ValueRange both) { return Values{e(both[0]) | both[1]}; });
   };
   return e.kernel(segments.count + 1, heads, mark).getResult(0);
+}
+
+static Int isMarked(Delayer &e, Value heads, Int position) {
+  Int word = e(e.read(heads, position / kMarkBits)[0]);
+  return ((word >> (position % kMarkBits).to(word.getType())) & 1).ne(0);
 }
 
 Values accel::delay(Delayer &e, ScanSegOp op) {
@@ -208,7 +218,7 @@ Values accel::delay(Delayer &e, ScanSegOp op) {
     e.scanStage(
         segments.length, fields, {},
         [&](Int position) {
-          Values isHead = e.read(heads, getColumn(position));
+          Value isHead = isMarked(e, heads, position);
           return join(isHead, e.read(op.getArrays(), locate(position)), isHead);
         },
         [&](ValueRange left, ValueRange right) {
