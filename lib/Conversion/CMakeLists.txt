@@ -12,6 +12,7 @@ acc_add_mlir_library(AccConversion
   AccToGPU/AccToGPU.cpp
   AccToGPU/Batch.cpp
   AccToGPU/Boxes.cpp
+  AccToGPU/Bundles.cpp
   AccToGPU/ColumnTree.cpp
   AccToGPU/Compact.cpp
   AccToGPU/Copy.cpp

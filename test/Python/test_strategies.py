@@ -79,6 +79,23 @@ def test_tiles_at_each_alignment(jit, axis, dtype):
         same([*running(a, b), total(b)], [*composed(a, b, axis), b.sum(axis, dtype)], shape)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int32, np.int64])
+@pytest.mark.parametrize("tuning", ["bundle-elements=0", "small-tiles=1,bundle-elements=1000000"])
+def test_columns_in_bundles_and_alone(target, dtype, tuning):
+    """The last bundle overlaps, and each row has its own init, operator and epilogue."""
+
+    def run(a, b, weights, own):
+        ordered = acc.fold(compose, (a, b), (1, 0), axis=0)
+        return *ordered, acc.fold(acc.add, b * weights[:, None] + own, 7, axis=0) - own
+
+    f = acc.jit(run, target=target.name, tuning=tuning)
+    for skipped, shape in enumerate([(700, 32), (3001, 17), (65, 1001), (300, 64), (9000, 2)]):
+        a = (integers(np.prod(shape) + skipped, dtype) | 1)[skipped:].reshape(shape)
+        b, weights, own = (integers(each, dtype, 1) for each in (shape, *shape))
+        total = (b * weights[:, None] + own).sum(0, dtype) + dtype(7) - own
+        same(f(a, b, weights, own), [*(x[-1] for x in composed(a, b, 0)), total], shape)
+
+
 def test_alignment_changes_no_bit_of_a_sum(jit):
     both = jit(lambda x: (x.sum(1), x.cumsum(1)))
     for shape in [(1, 20_000), (40, 512), (300, 64)]:
@@ -243,6 +260,14 @@ def test_a_cache_of_frequent_keys(jit, capacity):
     for kind in ["uniform", "zipf", "equal", "sorted"]:
         keys = keys_of(kind, size, 70_000)
         same([count(keys, 70_000)], [np.bincount(keys, minlength=70_000)], kind)
+
+
+def test_a_table_for_the_start_of_a_destination(target):
+    tuning = "small-tiles=1,large-table-bytes=1024"
+    f = acc.jit(lambda keys: acc.bincount(keys, length=300), target=target.name, tuning=tuning)
+    for kind in ["uniform", "zipf", "equal", "sorted"]:
+        keys = keys_of(kind, 60_000, 300)
+        same([f(keys)], [np.bincount(keys, minlength=300)], kind)
 
 
 def test_a_loop_over_a_stencil_of_two_arrays(jit):

@@ -73,10 +73,10 @@ struct Tuning {
   int segmentItems = 16;
   /// Ends of segments in flight for each thread.
   int segmentEnds = 2;
-  /// How many tiles ahead of its own a warp asks the cache for.
-  int segmentAhead = 1;
-  /// The adjacent elements that a thread reads if the reader gathers.
-  int gatherWidth = 1;
+  /// From so many in a tile, a warp asks the cache for those of the next.
+  int segmentCrowd = 96;
+  /// The adjacent elements that a thread reads, unless the reader gathers.
+  int segmentWidth = 32;
   /// Blocks for each multiprocessor: over all rows, and at once.
   int segmentBlocks = 8;
   int segmentResident = 8;
@@ -120,6 +120,17 @@ struct Tuning {
   int shortColumn = 64;
   int manyColumns = 1 << 18;
 
+  /// For a fold of those in which a thread takes a bundle of rows.
+  int bundleThreads = 256;
+  int bundleBytes = 128;
+  /// The fewest bundles that a block takes, and positions that a thread does.
+  int bundleLanes = 32;
+  int bundleShare = 16;
+  /// Blocks for each multiprocessor, over all rows.
+  int bundleBlocks = 16;
+  /// The fewest elements that are worth its second kernel.
+  int bundleElements = 1 << 21;
+
   /// The shared memory for a block's copy of a scatter's destinations.
   int tableBytes = 49152;
   /// The same where a block has a multiprocessor to itself, if that has it.
@@ -154,7 +165,7 @@ enum class Strategy : uint8_t {
   Window,
   /// A thread runs many rows, whose updates go to its block's own table first.
   TablePerBlock,
-  /// The same for longer destinations, of which a block holds a few entries.
+  /// The same for longer destinations, of which a block holds some entries.
   CachePerBlock,
   /// A block copies whole rows to shared memory, and works on them there.
   StagedRows,
@@ -179,6 +190,8 @@ enum class Strategy : uint8_t {
   ThreadPerColumn,
   /// As many blocks share up to 32 neighbouring rows as fill the device.
   BlocksPerColumns,
+  /// The same for a fold, with `width` of those rows for each thread.
+  Bundles,
   /// Each warp takes an equal share of a row's elements and segments.
   MergePath,
 };
@@ -196,6 +209,8 @@ struct Variant {
 
   /// The elements of each array, or entries of each table, in shared memory.
   int64_t capacity = 0;
+  /// The further entries of a table that stand for any later elements.
+  int64_t slots = 0;
   /// How many rows that lie side by side form a group, if that is fixed.
   std::optional<int> columns;
 
@@ -218,6 +233,8 @@ struct Variant {
 
   int getItems() const { return runs * width; }
   int getTileSize() const { return threads * getItems(); }
+  /// Whether its skeleton can decline extents that are within the limits.
+  bool isChoosy() const;
   std::string describe() const;
 };
 

@@ -41,6 +41,8 @@ static void launch(Host &h, const KernelInterface &interface,
     return launchLanesPerRow(h, g, interface, longest);
   case Strategy::BlockPerRow:
     return launchBlockPerRow(h, g, interface);
+  case Strategy::Bundles:
+    return launchBundles(h, g, interface);
   case Strategy::MergePath:
     return launchMergePath(h, g, interface);
   case Strategy::BlocksPerRow:
@@ -83,6 +85,8 @@ static Int suitsSkeleton(Host &h, const KernelInterface &interface,
   case Strategy::StagedColumns:
   case Strategy::StagedTiles:
     return suitsStagedTiles(h, interface, variant, longest);
+  case Strategy::Bundles:
+    return suitsBundles(h, interface, variant, longest);
   default:
     return h.boolean(true);
   }

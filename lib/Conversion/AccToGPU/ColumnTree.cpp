@@ -20,7 +20,7 @@ using namespace mlir::accel;
 
 Columns::Columns(Gpu &g, const Combiner &combiner, Int count, Int existing)
     : member(g.getThread() / count), members(g.i32(g.variant.threads) / count),
-      g(g), combiner(combiner), count(count),
+      combiner(combiner), g(g), count(count),
       totals(g.allocateTuples(combiner.getFields(), g.variant.threads)) {
   bits = ((members + 1).ceilLog2() - 2).clamp(1, g.tuning.scanRadixBits);
   column = g.getThread() - member * count;
@@ -32,19 +32,51 @@ Int Columns::getBytes(Int count, Int tiles, TypeRange fields) {
   return tiles * count.toIndex() * getNodeBytes(fields);
 }
 
+/// Each word has an array of its own, so that threads use different banks.
+void Columns::share(ValueRange tuple, Value isWanted) const {
+  g.barrier();
+  g.when(isWanted, [&] {
+    for (auto [number, word] : llvm::enumerate(g.toWords(tuple)))
+      g.storeTuple(word, totals, g.getThread() + number * g.variant.threads);
+  });
+  g.barrier();
+}
+
+Values Columns::look(Int thread) const {
+  Int place = thread.clamp(0, g.variant.threads - 1);
+  Values words;
+  for (int64_t number : llvm::seq(Gpu::countWords(combiner.getFields())))
+    words.append(g.loadTuple(totals, place + number * g.variant.threads,
+                             g.getI32Type()));
+  return g.fromWords(words, combiner.getFields());
+}
+
+/// Each round pairs neighbours, and leaves the results to the first members.
+Values Columns::fold(ValueRange own, Int busy) const {
+  auto halve = [&](ValueRange state) {
+    Int left = g(state[0]);
+    share(state.drop_front(), member < left);
+    Int first = member * 2;
+    auto combinePair = [&] {
+      Int thread = first * count + column;
+      Values earlier = look(thread);
+      Values later = look(thread + count);
+      return combiner.applyIf(first + 1 < left, earlier, later, earlier);
+    };
+    Values next =
+        g.choose(isActive & (first < left), combinePair, state.drop_front());
+    return join(left.ceilDiv(2), next);
+  };
+  Values last = g.repeat(
+      join(busy, own), [&](ValueRange state) { return g(state[0]) > 1; },
+      halve);
+  return Values(ArrayRef(last).drop_front());
+}
+
 Columns::Totals Columns::scan(ValueRange own, Int busy) const {
   Int thread = g.getThread();
   Int isBusy = isActive & (member < busy);
-  auto share = [&](ValueRange tuple) {
-    g.barrier();
-    g.storeTuple(tuple, totals, thread);
-    g.barrier();
-  };
-  auto look = [&](Int place) {
-    return g.loadTuple(totals, place.max(0), combiner.getFields());
-  };
-
-  share(own);
+  share(own, g.boolean(true));
   g.repeat(
       join(g.i32(1), own), [&](ValueRange state) { return g(state[0]) < busy; },
       [&](ValueRange state) {
@@ -52,7 +84,7 @@ Columns::Totals Columns::scan(ValueRange own, Int busy) const {
         Values earlier = look(thread - distance * count);
         Values next = combiner.applyIf(isBusy & (member >= distance), earlier,
                                        state.drop_front(), state.drop_front());
-        share(next);
+        share(next, g.boolean(true));
         return join(distance * 2, next);
       });
   return {.before = {isBusy & (member > 0), look(thread - count)},

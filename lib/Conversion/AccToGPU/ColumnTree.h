@@ -23,6 +23,8 @@ public:
   /// Given the tuples of a column's first `busy` members: the totals of the
   /// earlier ones and of all.
   Totals scan(ValueRange own, Int busy) const;
+  /// Only the total of all, and only in the first member.
+  Values fold(ValueRange own, Int busy) const;
 
   /// Publishes a tile's totals. If `wantsPrefix` holds, it gives each thread
   /// that of its column's earlier tiles, whose blocks must have started.
@@ -34,13 +36,16 @@ public:
   Int column, member, members;
   /// Whether the caller is a member of a column that has elements.
   Int isActive;
+  const Combiner &combiner;
 
 private:
+  /// Lets all threads look at the tuple of each for which `isWanted` holds.
+  void share(ValueRange tuple, Value isWanted) const;
+  Values look(Int thread) const;
   Int locate(Int tile) const;
   Partial gather(Value nodes, Int end, Int digits, const Partial &later) const;
 
   Gpu &g;
-  const Combiner &combiner;
   Int count;
   /// The tree has 2^bits children to a node.
   Int bits;

@@ -214,23 +214,25 @@ static SmallVector<Variant> planTables(KernelOp kernel, const Profile &profile,
   if (entry == 0)
     return {};
   SmallVector<Variant> variants;
-  auto add = [&](Strategy strategy, int threads, int64_t entries) {
-    variants.push_back(profile.fit(
-        strategy, threads,
-        tuning.mapItems * (strategy == Strategy::TablePerBlock ? 2 : 1),
-        tuning));
-    variants.back().capacity = entries;
-  };
   // A large table's block has a multiprocessor to itself.
+  auto add = [&](int64_t bytes, int64_t slots) {
+    Variant &variant = variants.emplace_back(profile.fit(
+        slots > 0 ? Strategy::CachePerBlock : Strategy::TablePerBlock,
+        bytes > tuning.tableBytes ? kMostThreads : tuning.tableThreads,
+        tuning.mapItems * (slots > 0 ? 1 : 2), tuning));
+    variant.capacity = (bytes / entry) - (2 * slots);
+    variant.slots = slots;
+  };
   for (int bytes : {tuning.tableBytes, tuning.largeTableBytes})
     if (bytes >= entry)
-      add(Strategy::TablePerBlock,
-          bytes > tuning.tableBytes ? kMostThreads : tuning.tableThreads,
-          bytes / entry);
-  int64_t slots = tuning.cacheBytes / (2 * entry);
-  if (slots > 1 && llvm::all_of(kernel.getOps<UpdateOp>(), getNativeKind))
-    add(Strategy::CachePerBlock, tuning.tableThreads,
-        static_cast<int64_t>(llvm::bit_floor<uint64_t>(slots)));
+      add(bytes, 0);
+  auto slots = static_cast<int64_t>(
+      llvm::bit_floor<uint64_t>(tuning.cacheBytes / (2 * entry)));
+  if (slots < 2 || !llvm::all_of(kernel.getOps<UpdateOp>(), getNativeKind))
+    return variants;
+  if (tuning.largeTableBytes > tuning.cacheBytes)
+    add(tuning.largeTableBytes, slots);
+  add(2 * slots * entry, slots);
   return variants;
 }
 
@@ -259,7 +261,7 @@ static Variant planSegments(SegmentsOp op, const Tuning &tuning) {
            !strides.get(read.getOffset());
   });
   int items = fitItems(tuning.segmentItems, bytes, work, tuning);
-  int width = gathers ? std::min(items, tuning.gatherWidth) : items;
+  int width = gathers ? 1 : std::min(items, tuning.segmentWidth);
   return {.strategy = Strategy::MergePath,
           .threads = tuning.segmentThreads,
           .runs = items / width,
@@ -297,12 +299,6 @@ static void planColumns(SmallVector<Variant> &variants, const Profile &profile,
   many.columns = kWarpSize;
   many.minRows = (kWarpSize / 2) + 1;
   add(Strategy::BlocksPerColumns, std::max(tuning.columnItems / 2, 1));
-}
-
-static bool isStaged(const Variant &variant) {
-  return llvm::is_contained({Strategy::StagedRows, Strategy::StagedShortRows,
-                             Strategy::StagedColumns, Strategy::StagedTiles},
-                            variant.strategy);
 }
 
 static bool canStage(KernelOp kernel) {
@@ -367,7 +363,11 @@ static SmallVector<Variant> planTiles(KernelOp kernel, Operation *stage,
   if (!readsAcrossRows(kernel)) {
     if (!scan)
       return {};
-    if (2 * widest > tuning.narrowBytes) {
+    bool hasFlag =
+        llvm::any_of(getYielded(scan.getCombiner()),
+                     [](Value field) { return field.getType().isInteger(1); });
+    // A flag beside each element leaves registers no room for long runs.
+    if (2 * widest > tuning.narrowBytes && !hasFlag) {
       tiles.minRows = 2;
       tiles.evenLength = kVectorBytes / narrowest;
     }
@@ -386,6 +386,36 @@ static SmallVector<Variant> planTiles(KernelOp kernel, Operation *stage,
   if (!isNarrow && !scan)
     return {whole};
   return {whole, tiles};
+}
+
+static std::optional<Variant> planBundles(KernelOp kernel, Operation *stage,
+                                          const Profile &profile,
+                                          const Tuning &tuning) {
+  constexpr int64_t kMostHeldBytes = 64;
+  constexpr int64_t kMostItems = 64;
+  if (!isa<FoldStageOp>(stage) || !readsAcrossRows(kernel) ||
+      !canStage(kernel) || writesArrays(stage))
+    return std::nullopt;
+  int64_t bytes = 0;
+  int64_t width = 0;
+  for (const Sweep &sweep : findSweeps(kernel)) {
+    bytes += getStorageSize(sweep.element);
+    width = std::max(width, kVectorBytes / getStorageSize(sweep.element));
+  }
+  int64_t items = std::min(kMostItems, tuning.unrollBudget / profile.work);
+  width = std::min(
+      {width, items, kMostHeldBytes / countHeldBytes(stage->getResultTypes())});
+  if (width < 2)
+    return std::nullopt;
+  width = static_cast<int64_t>(llvm::bit_floor<uint64_t>(width));
+  int64_t runs = std::clamp<int64_t>(tuning.bundleBytes / (bytes * width), 1,
+                                     items / width);
+  return Variant{.strategy = Strategy::Bundles,
+                 .threads = tuning.bundleThreads,
+                 .runs = static_cast<int>(runs),
+                 .width = static_cast<int>(width),
+                 .minRows = width,
+                 .shortLength = tuning.shortColumn};
 }
 
 static Variant planLongScan(ScanStageOp scan, const Profile &profile,
@@ -425,8 +455,11 @@ static SmallVector<Variant> planStages(KernelOp kernel,
     profile.addStage(stage);
   Operation *splittable = getSplittableStage(kernel);
   SmallVector<Variant> variants;
-  if (splittable)
-    variants = planTiles(kernel, splittable, tuning);
+  if (splittable) {
+    if (auto bundles = planBundles(kernel, splittable, profile, tuning))
+      variants.push_back(*bundles);
+    variants.append(planTiles(kernel, splittable, tuning));
+  }
   if (readsAcrossRows(kernel)) {
     planColumns(variants, profile, splittable != nullptr, tuning);
     if (splittable)
@@ -495,7 +528,7 @@ static void prune(SmallVector<Variant> &variants, KernelOp kernel) {
       kept.push_back(variant);
     bool isSure = (isShort && length) ||
                   (isMany && rows && (length || !variant.maxLengthOfMany));
-    if (isSure && !isStaged(variant))
+    if (isSure && !variant.isChoosy())
       break;
   }
   variants = kept;
@@ -516,7 +549,7 @@ static void addWideVariants(SmallVector<Variant> &variants) {
         (!llvm::is_contained({Strategy::Transposing, Strategy::CachePerBlock,
                               Strategy::WarpPerRow},
                              wide.strategy) &&
-         !isStaged(wide)))
+         !wide.isChoosy()))
       variants.push_back(wide);
   }
 }
@@ -528,7 +561,7 @@ static SmallVector<Variant> withAlignedVariants(ArrayRef<Variant> variants) {
   SmallVector<Variant> all;
   for (const Variant &variant : variants) {
     if (variant.width > 1 && variant.getItems() >= kLargeItems &&
-        !isStaged(variant) && variant.isNarrow == variants.front().isNarrow)
+        !variant.isChoosy() && variant.isNarrow == variants.front().isNarrow)
       all.emplace_back(variant).isAligned = true;
     all.push_back(variant);
   }
@@ -552,6 +585,13 @@ SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
   return withAlignedVariants(variants);
 }
 
+bool Variant::isChoosy() const {
+  return llvm::is_contained({Strategy::StagedRows, Strategy::StagedShortRows,
+                             Strategy::StagedColumns, Strategy::StagedTiles,
+                             Strategy::Bundles},
+                            strategy);
+}
+
 std::string Variant::describe() const {
   constexpr std::array kStrategies{
       "a thread for each row",
@@ -571,6 +611,7 @@ std::string Variant::describe() const {
       "several blocks for each row, compacting in shared memory",
       "threads side by side, each on a row",
       "several blocks for rows side by side",
+      "several blocks for rows side by side, some for each thread",
       "an equal span of elements and segments for each warp"};
   std::string text = llvm::formatv(
       "{0}; blocks of {1} threads, each taking {2} x {3} elements",

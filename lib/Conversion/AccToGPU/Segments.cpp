@@ -71,7 +71,7 @@ private:
   Values scanItems(ArrayRef<Values> items, Int flags) const;
   Values scanOpenTotals(ValueRange own, Int flags, ValueRange carry) const;
   void finish(const Segment &segment, ValueRange entering) const;
-  void prefetch(Int tile, Int segment, Int ended) const;
+  void prefetchEnds(Int segment, Int ended) const;
   SmallVector<Values> readItems(Int tile) const;
   /// The gaps put both adjacent places and those of one item on all banks.
   Int locateTotal(Int place) const {
@@ -206,13 +206,10 @@ Int Span::mark(Int tile, ValueRange firstEnds) const {
   return flags | (all ^ getItemsBefore((end - tile).min(tileSize).toI32()));
 }
 
-/// A warp waits for each tile and each round of ends in turn, so it has the
-/// cache fetch a later tile, and the next ends if many have just `ended`.
-void Span::prefetch(Int tile, Int segment, Int ended) const {
-  if (int ahead = g.tuning.segmentAhead; ahead > 0)
-    warp.getBatch(tile + ahead * tileSize, end)
-        .prefetch(op->getRegion(0), row.scope);
-  g.when(ended >= kWarpSize, [&] {
+/// A warp waits for each round of ends in turn, so it has the cache fetch those
+/// from `segment` on if many have just `ended`.
+void Span::prefetchEnds(Int segment, Int ended) const {
+  g.when(ended >= g.tuning.segmentCrowd, [&] {
     warp.getBatch(segment, lastSegment).prefetch(op->getRegion(3), row.scope);
   });
 }
@@ -299,7 +296,7 @@ void Span::run() {
     g.syncWarp();
     Int next = forEachEnd(tile, firstEnds,
                           [&](const Segment &each) { finish(each, entering); });
-    prefetch(tile + tileSize, next, next - segment);
+    prefetchEnds(next, next - segment);
     g.syncWarp();
     return join(next, g.shuffle(open, g.i32(kWarpSize - 1)));
   };

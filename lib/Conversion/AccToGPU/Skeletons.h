@@ -32,6 +32,7 @@ void launchBlocksPerRow(Host &h, Gpu &g, const KernelInterface &interface,
                         FoldStageOp stage);
 void launchBlocksPerRow(Host &h, Gpu &g, const KernelInterface &interface,
                         ScanStageOp stage);
+void launchBundles(Host &h, Gpu &g, const KernelInterface &interface);
 void launchMergePath(Host &h, Gpu &g, const KernelInterface &interface);
 
 // Each says whether its skeleton suits the extents and the device.
@@ -41,6 +42,8 @@ Int suitsTable(Host &h, const KernelInterface &interface,
                const Variant &variant);
 Int suitsStagedTiles(Host &h, const KernelInterface &interface,
                      const Variant &variant, Int longestStage);
+Int suitsBundles(Host &h, const KernelInterface &interface,
+                 const Variant &variant, Int longestStage);
 Int suitsStaging(Host &h, const KernelInterface &interface,
                  const Variant &variant, Int longestStage);
 

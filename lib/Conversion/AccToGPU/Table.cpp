@@ -9,9 +9,12 @@
 // each entry has a version, which is 0 while it is empty and odd while a thread
 // writes it.
 //
-// For a long destination, the table is a cache: each entry goes to the first
-// offset that hashes to it, and any other is updated where it lies. The keys
-// that would queue up are those that come often, and so come early.
+// A long destination has entries only for its start, and some slots that are a
+// cache for the rest: each goes to the first offset that hashes to it, and any
+// other is updated where it lies. The keys that would queue up are those that
+// come often, and so come early.
+//
+//   shared:  | the slots | the entries of the first offsets | the slots' tags |
 //
 //===----------------------------------------------------------------------===//
 
@@ -45,7 +48,7 @@ private:
   void swapUntilDone(const Combiner &combiner, Value value, Value place);
   void updateEntry(const Combiner &combiner, ValueRange tuple, Value place);
   void add(const Combiner &combiner, ValueRange tuple, Value place);
-  std::pair<Int, Int> claim(Int offset);
+  Values claim(Int offset);
   Value locate(Int offset) {
     return g->advance(entries, g->getI32Type(), offset * words);
   }
@@ -55,35 +58,35 @@ private:
 
   Gpu *g;
   UpdateOp op;
+  /// How many entries there are, with the slots.
   Int length;
   /// An entry at the start: the identity, or a version and then the tuple.
   Values blank;
   bool hasIdentity;
   int64_t words;
   Value entries;
-  /// For a cache: the offset that each entry stands for.
+  /// The offset that each slot stands for.
   Value tags;
 };
 } // namespace
 
 Table::Table(Gpu &g, UpdateOp op, Int length)
-    : g(&g), op(op), length(length.toI32()) {
+    : g(&g), op(op),
+      length(length.min(g.variant.capacity).toI32() + g.variant.slots) {
   TypedAttr identity = getIdentity(op);
   hasIdentity = identity != nullptr;
   blank = hasIdentity ? Values{arith::ConstantOp::create(g, identity)}
                       : join(g.i32(0), g.zeros(op.getValues().getTypes()));
   TypeRange types = ValueRange(blank).getTypes();
   words = Gpu::countWords(types);
-  entries = g.allocateTuples(types, g.variant.capacity);
-  if (g.variant.strategy == Strategy::CachePerBlock) {
-    this->length = g.i32(g.variant.capacity);
-    tags = g.allocateShared(g.getI32Type(), g.variant.capacity);
-  }
-  forEachEntry([&](Int slot) {
-    g.storeTuple(blank, entries, slot);
-    if (tags)
-      g.storeTuple(g.i32(kUnclaimed), tags, slot);
-  });
+  int64_t slots = g.variant.slots;
+  entries = g.allocateTuples(types, slots + g.variant.capacity);
+  forEachEntry([&](Int number) { g.storeTuple(blank, entries, number); });
+  if (slots == 0)
+    return;
+  tags = g.allocateShared(g.getI32Type(), slots);
+  g.loop(g.getThread(), g.i32(slots), g.variant.threads,
+         [&](Int slot) { g.storeTuple(g.i32(kUnclaimed), tags, slot); });
 }
 
 /// Shared memory adds only words at once, but nothing reads between the two.
@@ -133,12 +136,10 @@ void Table::updateEntry(const Combiner &combiner, ValueRange tuple,
   updateLocked(*g, {place, look, read, combine, write, /*startsEmpty=*/true});
 }
 
-/// The entry that an offset has in a cache, and whether it is or becomes its
-/// own.
-std::pair<Int, Int> Table::claim(Int offset) {
+/// The slot of an offset, and whether it is or becomes its own.
+Values Table::claim(Int offset) {
   constexpr int64_t kGoldenRatio = 0x9E3779B1;
-  Int slot =
-      (offset * kGoldenRatio) >> (32 - llvm::Log2_64(g->variant.capacity));
+  Int slot = (offset * kGoldenRatio) >> (32 - llvm::Log2_64(g->variant.slots));
   Value place = g->advance(tags, offset.getType(), slot);
   Values found = g->compareAndSwap(place, g->i32(kUnclaimed), offset);
   return {slot, offset.eq(found[1]) | found[0]};
@@ -146,10 +147,14 @@ std::pair<Int, Int> Table::claim(Int offset) {
 
 Value Table::update(const Combiner &combiner, ValueRange tuple, Int offset) {
   llvm::SaveAndRestore<StringRef> scope(g->atomicScope, "block");
-  auto [slot, isOwn] = tags ? claim(offset.toI32())
-                            : std::pair(offset.toI32(), g->boolean(true));
-  g->when(isOwn, [&] { add(combiner, tuple, locate(slot)); });
-  return isOwn;
+  offset = offset.toI32();
+  Values entry{offset + g->variant.slots, g->boolean(true)};
+  if (tags)
+    entry = g->choose(
+        ~offset.below(g->variant.capacity), [&] { return claim(offset); },
+        entry);
+  g->when(entry[1], [&] { add(combiner, tuple, locate((*g)(entry[0]))); });
+  return entry[1];
 }
 
 void Table::add(const Combiner &combiner, ValueRange tuple, Value place) {
@@ -165,10 +170,12 @@ void Table::add(const Combiner &combiner, ValueRange tuple, Value place) {
 }
 
 void Table::flush(const IRMapping &scope) {
-  forEachEntry([&](Int offset) {
-    Values entry = g->loadTuple(entries, offset, ValueRange(blank).getTypes());
+  forEachEntry([&](Int number) {
+    Values entry = g->loadTuple(entries, number, ValueRange(blank).getTypes());
+    Int offset = number - g->variant.slots;
+    auto readTag = [&] { return g->loadTuple(tags, number, g->getI32Type()); };
     if (tags)
-      offset = (*g)(g->loadTuple(tags, offset, offset.getType())[0]);
+      offset = (*g)(g->choose(offset < 0, readTag, offset)[0]);
     flushEntry(*g, op, scope, offset.toIndex(), entry, blank[0]);
   });
 }
@@ -208,21 +215,25 @@ static void scatterThroughTables(Gpu &g, Frame &frame) {
 }
 
 static int64_t getTableBytes(KernelOp kernel, const Variant &variant) {
-  return getTableEntryBytes(kernel) * variant.capacity;
+  // A tag is no larger than an entry.
+  return getTableEntryBytes(kernel) * (variant.capacity + (2 * variant.slots));
 }
 
 Int accel::suitsTable(Host &h, const KernelInterface &interface,
                       const Variant &variant) {
-  int64_t capacity = variant.capacity;
-  bool isCache = variant.strategy == Strategy::CachePerBlock;
-  Int room = h(h.call("shared_bytes", h.getI64Type()));
-  Int fits = room >= getTableBytes(interface.kernel, variant);
-  for (Value length : interface.getUpdatedLengths(h))
-    fits = fits & (h(length) <= (isCache ? INT32_MAX : capacity));
   // Few rows cannot queue up for long.
   constexpr int64_t kRowsPerSlot = 64;
-  return isCache ? fits & (h(interface.getRows()) >= capacity * kRowsPerSlot)
-                 : fits;
+  Int rows = h(interface.getRows());
+  Int room = h(h.call("shared_bytes", h.getI64Type()));
+  Int fits = room >= getTableBytes(interface.kernel, variant);
+  fits = fits & (rows >= variant.slots * kRowsPerSlot);
+  Int longest = h.index(variant.slots > 0 ? INT32_MAX : variant.capacity);
+  // An entry for a part of the destination must get more updates than it makes.
+  if (variant.slots > 0 && variant.capacity > 0)
+    longest = longest.min(rows / h.countProcessors());
+  for (Value length : interface.getUpdatedLengths(h))
+    fits = fits & (h(length) <= longest);
+  return fits;
 }
 
 void accel::launchTablePerBlock(Host &h, Gpu &g,
@@ -233,7 +244,8 @@ void accel::launchTablePerBlock(Host &h, Gpu &g,
                  (isLarge ? 1 : kThreadsPerProcessor / g.variant.threads);
   // A block's rows must be worth its table.
   Values lengths = interface.getUpdatedLengths(h);
-  Int length = h(lengths[0]).min(g.variant.capacity).max(kWarpSize * 8);
+  Int length = h(lengths[0]).min(g.variant.capacity) + g.variant.slots;
+  length = length.max(kWarpSize * 8);
   Int rows = h(interface.getRows());
   Int waves = (rows / (length * g.tuning.tableRows * resident)).max(1);
   Int blocks =
