@@ -13,6 +13,7 @@ acc_add_mlir_library(AccConversion
   AccToGPU/Batch.cpp
   AccToGPU/Boxes.cpp
   AccToGPU/Bundles.cpp
+  AccToGPU/Chunk.cpp
   AccToGPU/ColumnTree.cpp
   AccToGPU/Compact.cpp
   AccToGPU/Copy.cpp

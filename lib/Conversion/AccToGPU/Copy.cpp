@@ -37,9 +37,9 @@ Copy::Copy(Gpu &g, Value array, Type element, const Area &area,
 }
 
 Copy::Copy(const Copy &host, Value array, const Area &area) : Copy(host) {
-  Int isOneRange = isOneInteger(Value(lines)) && isOneInteger(Value(area.lines))
-                       ? g->boolean(true)
-                       : lines.eq(1) & area.length.eq(area.pitch);
+  Int isOneRange = lines.eq(1);
+  if (!isOneInteger(Value(area.lines)))
+    isOneRange = isOneRange & area.length.eq(area.pitch);
   setOriginal(array, area, isOneRange);
   Int skew = (g->getAddress(original) - g->getAddress(copy)).toI32();
   Int drift = isOneRange.select(g->i32(0), pitch.toI32() - stride);
@@ -77,54 +77,91 @@ Value Copy::getArray(Int offset) const {
                  array.getType());
 }
 
-void Copy::forEachPiece(function_ref<void(const Piece &)> body) const {
-  Int address = g->getAddress(original).toI32();
-  Int isLevel = (pitch % kPiece).eq(0);
-  Int perLine =
-      (isLevel.select(address % kPiece, kPiece - 1) + length).ceilDiv(kPiece);
-  g->loop(g->getThread(), lines * perLine, g->variant.threads, [&](Int number) {
-    Int line = isOneInteger(Value(lines)) ? g->i32(0) : number / perLine;
-    Int skipped = line.toIndex() * pitch;
-    Int skew = (address + skipped.toI32()) % kPiece;
-    Int place = (number - line * perLine) * kPiece - skew;
-    Value from = g->advanceBytes(g->advanceBytes(original, skipped), place);
-    Value to = g->advanceBytes(copy, line * stride + place);
-    Int begin = (place * -1).max(0);
-    Int end = (length - place).min(kPiece);
-    g->when(begin < end, [&] { body({from, to, begin, end}); });
-  });
+Copy::Line Copy::getLine(Int number) const {
+  Value start = g->advanceBytes(original, number.toIndex() * pitch);
+  return {start, g->advanceBytes(copy, number * stride),
+          g->getAddress(start).toI32() % kPiece};
 }
 
-void Copy::movePart(const Piece &piece, Value from, Value to) const {
-  g->loop(piece.begin, piece.end, elementBytes, [&](Int place) {
-    Value bits = g->load(g->getIntegerType(8 * elementBytes),
-                         g->advanceBytes(from, place));
-    g->store(bits, g->advanceBytes(to, place));
-  });
+/// Only a thread's first piece takes a division.
+void Copy::forEachPiece(Int perLine,
+                        function_ref<void(const Line &, Int)> body) const {
+  Int threads = g->i32(g->variant.threads);
+  Int thread = g->getThread();
+  if (isOneInteger(Value(lines))) {
+    Line only = getLine(g->i32(0));
+    return g->loop(thread, perLine, threads,
+                   [&](Int piece) { body(only, piece); });
+  }
+  perLine = perLine.max(1);
+  Int skipped = threads / perLine;
+  Int moved = threads - skipped * perLine;
+  Int first = thread / perLine;
+  g->repeat(
+      {first, thread - first * perLine},
+      [&](ValueRange at) { return (*g)(at[0]) < lines; },
+      [&](ValueRange at) -> Values {
+        body(getLine((*g)(at[0])), (*g)(at[1]));
+        Int next = moved + at[1];
+        Int wraps = next >= perLine;
+        Int line = skipped + at[0];
+        return {line + wraps.toI32(), next - wraps.select(perLine, 0)};
+      });
+}
+
+void Copy::moveElement(Value from, Value to, Int place) const {
+  Value bits = g->load(g->getIntegerType(8 * elementBytes),
+                       g->advanceBytes(from, place));
+  g->store(bits, g->advanceBytes(to, place));
 }
 
 void Copy::startLoading(Int size) const {
   Int base = g->getAddress(g->getPointer(array));
   Int limit = (size.toI64() * elementBytes - (kPiece - 1)).max(0);
-  forEachPiece([&](const Piece &piece) {
-    Int isWithin = (g->getAddress(piece.original) - base).below(limit);
-    g->when(isWithin, [&] { g->startCopy(piece.original, piece.copy); });
-    g->when(~isWithin, [&] { movePart(piece, piece.original, piece.copy); });
-  });
+  Int isLevel = (pitch % kPiece).eq(0);
+  Int mostSkew = isLevel.select(getLine(g->i32(0)).skew, kPiece - 1);
+  auto load = [&](const Line &line, Int piece) {
+    Int place = piece * kPiece - line.skew;
+    Value from = g->advanceBytes(line.original, place);
+    Int isWithin = (g->getAddress(from) - base).below(limit);
+    g->when(isWithin & (place < length),
+            [&] { g->startCopy(from, g->advanceBytes(line.copy, place)); });
+    g->when(~isWithin, [&] {
+      g->loop(place.max(0), (place + kPiece).min(length), elementBytes,
+              [&](Int each) { moveElement(line.original, line.copy, each); });
+    });
+  };
+  forEachPiece((mostSkew + length).ceilDiv(kPiece), load);
 }
 
+/// The elements before and after a line's whole pieces go to neighbouring
+/// threads, which makes one request to the cache of each of these ends.
 void Copy::store() const {
-  Type element = g->getIntegerType(8 * elementBytes);
-  Packing packing(*g, element, static_cast<int>(kPiece / elementBytes));
-  forEachPiece([&](const Piece &piece) {
-    Int isWhole = (piece.end - piece.begin).eq(kPiece);
-    g->when(isWhole, [&] {
+  int count = static_cast<int>(kPiece / elementBytes);
+  Packing packing(*g, g->getIntegerType(8 * elementBytes), count);
+  auto getHead = [&](const Line &line) {
+    return ((line.skew * -1) & (kPiece - 1)).min(length);
+  };
+  forEachPiece(length / kPiece, [&](const Line &line, Int piece) {
+    Int place = piece * kPiece + getHead(line);
+    g->when(place + kPiece <= length, [&] {
+      Value from = g->advanceBytes(line.copy, place);
       Values run = g->choose(
-          isInPhase, [&] { return packing.loadAligned(piece.copy); },
-          [&] { return packing.loadMisaligned(piece.copy); });
-      g->storeVector(run, piece.original);
+          isInPhase, [&] { return packing.loadAligned(from); },
+          [&] { return packing.loadMisaligned(from); });
+      g->storeVector(run, g->advanceBytes(line.original, place));
     });
-    g->when(~isWhole, [&] { movePart(piece, piece.copy, piece.original); });
+  });
+
+  Int misfit = g->getAddress(original).toI32() | pitch.toI32() | length;
+  g->when((misfit % kPiece).ne(0), [&] {
+    forEachPiece(g->i32(2 * count), [&](const Line &line, Int element) {
+      Int head = getHead(line);
+      Int place = element * elementBytes;
+      place = place + (place >= head).select((length - head) & -kPiece, 0);
+      g->when(place < length,
+              [&] { moveElement(line.copy, line.original, place); });
+    });
   });
 }
 

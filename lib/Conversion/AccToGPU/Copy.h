@@ -36,15 +36,17 @@ public:
   Int getPitch() const { return (stride / elementBytes).toIndex(); }
 
 private:
-  /// 16 aligned bytes of the array, and their copy. Those from `begin` to `end`
-  /// are the area's.
-  struct Piece {
+  struct Line {
     Value original, copy;
-    Int begin, end;
+    /// The bytes from the last aligned address to its start.
+    Int skew;
   };
-  void forEachPiece(function_ref<void(const Piece &)> body) const;
+  Line getLine(Int number) const;
+  /// Deals the pieces of all lines to the threads.
+  void forEachPiece(Int perLine,
+                    function_ref<void(const Line &, Int piece)> body) const;
   void setOriginal(Value array, const Area &area, Int isOneRange);
-  void movePart(const Piece &piece, Value from, Value to) const;
+  void moveElement(Value from, Value to, Int place) const;
 
   Gpu *g;
   Value array;

@@ -366,12 +366,13 @@ static SmallVector<Variant> planTiles(KernelOp kernel, Operation *stage,
     bool hasFlag =
         llvm::any_of(getYielded(scan.getCombiner()),
                      [](Value field) { return field.getType().isInteger(1); });
+    tiles.evenLength = kVectorBytes / narrowest;
+    tiles.shortLength = tiles.capacity / 2;
     // A flag beside each element leaves registers no room for long runs.
     if (2 * widest > tuning.narrowBytes && !hasFlag) {
       tiles.minRows = 2;
-      tiles.evenLength = kVectorBytes / narrowest;
+      tiles.shortLength = INT64_MAX;
     }
-    tiles.shortLength = tiles.capacity / 2;
     return {tiles};
   }
   bool isNarrow = narrowest <= tuning.narrowBytes;

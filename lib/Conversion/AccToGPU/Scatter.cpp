@@ -6,13 +6,16 @@
 // leave the update to the first of them.
 //
 // Finding those lanes costs more than an instruction that meets no rival. So
-// for cheap updates, lanes first just compare with the next one.
+// for cheap updates, lanes first just compare with the next one. If that shows
+// their offsets to be sorted, the lists are runs of lanes, and need no search.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Batch.h"
 
 #include "../Common/Updates.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -73,19 +76,71 @@ static Partial combinePeers(Gpu &g, UpdateOp op, const IRMapping &scope,
       g.choose(isCrowded(g, op, key, isForTable), meet, own.pack()));
 }
 
-static void emitUpdate(Gpu &g, UpdateOp op, IRMapping scope, Partial own) {
-  if (g.updateTable) {
-    own = combinePeers(g, op, scope, own, /*isForTable=*/true);
-    auto offer = [&]() -> Values {
-      Combiner combiner(g, op.getCombiner(), scope);
-      Int offset = g(scope.lookupOrDefault(op.getOffset()));
-      return {~g(g.updateTable(op, combiner, own.fields, offset))};
-    };
-    own.exists = g.choose(own.exists, offer, g.boolean(false))[0];
-    if (g.variant.strategy == Strategy::TablePerBlock)
-      return;
+/// Leaves each run of lanes to its first. `ends` has their last ones.
+static Partial combineRuns(Gpu &g, UpdateOp op, const IRMapping &scope,
+                           const Partial &own, Int ends) {
+  Combiner combiner(g, op.getCombiner(), scope);
+  Int lane = g.getLane();
+  Int later = (ends >> lane).countTrailingZeros();
+  Value identity = arith::ConstantOp::create(g, getIdentity(op));
+  Values total = g.select(own.exists, own.fields, identity);
+  for (int distance = 1; distance < kWarpSize; distance *= 2) {
+    Values next = g.shuffleDown(total, g.i32(distance));
+    total = combiner.applyIf(later >= distance, total, next, total);
   }
-  own = combinePeers(g, op, scope, own, /*isForTable=*/false);
+  Int existing = (g.ballot(own.exists) >> lane) & ((g.i32(2) << later) - 1);
+  Int isFirst = (((ends << 1 | 1) >> lane) & 1).ne(0);
+  return {isFirst & existing.ne(0), total};
+}
+
+/// What is left of a lane's update once its block's table has taken its part.
+static Partial offerToTable(Gpu &g, UpdateOp op, const IRMapping &scope,
+                            const Partial &own) {
+  if (!g.updateTable)
+    return own;
+  auto offer = [&]() -> Values {
+    Combiner combiner(g, op.getCombiner(), scope);
+    Int offset = g(scope.lookupOrDefault(op.getOffset()));
+    return {~g(g.updateTable(op, combiner, own.fields, offset))};
+  };
+  return {g.choose(own.exists, offer, g.boolean(false))[0], own.fields};
+}
+
+static void emitUpdate(Gpu &g, UpdateOp op, IRMapping scope, Partial own) {
+  if (g.variant.strategy == Strategy::TablePerBlock) {
+    offerToTable(g, op, scope,
+                 combinePeers(g, op, scope, own, /*isForTable=*/true));
+    return;
+  }
+
+  Int isSorted = g.boolean(false);
+  Int isPassing = g.boolean(false);
+  if (chooseUpdateMethod(op) == UpdateMethod::Native) {
+    Int offset = g(scope.lookupOrDefault(op.getOffset()));
+    Value next = g.shuffleDown(offset, g.i32(1))[0];
+    Int rises = g.ballot(offset < next);
+    Int falls = g.ballot(offset > next);
+    isSorted = rises.eq(0) | falls.eq(0);
+    // Sorted offsets that change will not come again, and need no cache.
+    isPassing = rises.eq(0) ^ falls.eq(0);
+    Int ends = rises | falls | INT32_MIN;
+    own = Partial::unpack(g.choose(
+        isSorted & ends.ne(-1),
+        [&] { return combineRuns(g, op, scope, own, ends).pack(); },
+        own.pack()));
+  }
+  auto unless = [&](Int condition, function_ref<Partial()> step) {
+    own = Partial::unpack(
+        g.choose(~condition, [&] { return step().pack(); }, own.pack()));
+  };
+  if (g.updateTable) {
+    unless(isSorted, [&] {
+      return combinePeers(g, op, scope, own, /*isForTable=*/true);
+    });
+    unless(isPassing, [&] { return offerToTable(g, op, scope, own); });
+  }
+  unless(isSorted,
+         [&] { return combinePeers(g, op, scope, own, /*isForTable=*/false); });
   auto copy = cast<UpdateOp>(g.clone(*op, scope));
   copy.getValuesMutable().assign(own.fields);
   copy.getConditionMutable().assign(own.exists);
@@ -106,7 +161,7 @@ void accel::emitConvergedUpdates(Gpu &g, UpdateOp op,
     // Lanes claim an entry of a cache one by one, so an item is left to the
     // thread's next if that has the same offset.
     if (g.variant.strategy == Strategy::CachePerBlock &&
-        item + 1 < items.size()) {
+        (item + 1) % g.variant.width != 0 && item + 1 < items.size()) {
       Int isSame = g(scopes[item].lookupOrDefault(op.getOffset()))
                        .eq(scopes[item + 1].lookupOrDefault(op.getOffset()));
       items[item + 1] =

@@ -27,6 +27,9 @@
 using namespace mlir;
 using namespace mlir::accel;
 
+/// Within a span, positions and segments are counted in 32 bits.
+constexpr int64_t kLongestSpan = 1 << 30;
+
 /// The operator on whether a segment ends in a stretch, and the partial total
 /// of what follows the last end.
 static Combiner segmented(Gpu &g, const Combiner &plain) {
@@ -58,32 +61,49 @@ public:
   Partial head, tail;
 
 private:
-  /// One lane's segment. Its ends count from the tile's start.
+  /// One lane's segment. Its number counts from the span's first, and its ends
+  /// from the tile's start.
   struct Segment {
     Int number, start, end;
     Int endsHere;
   };
+  /// Where a tile starts, and the positions in it that the span's ends can
+  /// have. Those that are not in the tile become the position next to it.
+  struct Tile {
+    Int begin, low, high;
+  };
+  /// The next segment, and its start.
+  struct Cursor {
+    Int segment, start;
+  };
   Int search(Int steps) const;
-  Values readEnds(Int tile, Int segment) const;
-  Int forEachEnd(Int tile, ValueRange firstEnds,
-                 function_ref<void(const Segment &)> visit) const;
-  Int mark(Int tile, ValueRange firstEnds) const;
+  Values readEnds(const Tile &tile, Int segment) const;
+  Cursor forEachEnd(const Tile &tile, Cursor first, ValueRange firstEnds,
+                    function_ref<void(const Segment &)> visit) const;
+  Int mark(const Tile &tile, Cursor first, ValueRange firstEnds) const;
   Values scanItems(ArrayRef<Values> items, Int flags) const;
   Values scanOpenTotals(ValueRange own, Int flags, ValueRange carry) const;
   void finish(const Segment &segment, ValueRange entering) const;
   void prefetchEnds(Int segment, Int ended) const;
   SmallVector<Values> readItems(Int tile) const;
   /// The gaps put both adjacent places and those of one item on all banks.
-  Int locateTotal(Int place) const {
-    return g.getWarp() * (tileSize + width) + place + place / kWarpSize;
+  Value locateTotal(Int place) const {
+    return g.advance(totals, g.getI32Type(),
+                     (place + place / kWarpSize) * words);
   }
+  Values runTile(Int place, ValueRange state) const;
 
   Gpu &g;
   const Team &warp;
   const Row &row;
   SegmentsOp op;
   int width, tileSize;
-  Int lane, begin, end;
+  int64_t words;
+  Int lane;
+  /// Where the first tile starts. All else is an `i32` that counts from there,
+  /// or from the first segment.
+  Int origin, begin, end;
+  Int openSegment;
   Value flagWords, totals, ends;
 };
 } // namespace
@@ -92,16 +112,23 @@ Span::Span(const Team &warp, const Row &row, SegmentsOp op, Int firstStep,
            Int lastStep)
     : path(warp.g, row, op), combiner(warp.g, op.getCombiner(), row.scope),
       g(warp.g), warp(warp), row(row), op(op), width(warp.g.variant.getItems()),
-      tileSize(width * kWarpSize), lane(warp.lanes.number) {
+      tileSize(width * kWarpSize), words(Gpu::countWords(combiner.getFields())),
+      lane(warp.lanes.number) {
   firstSegment = search(firstStep);
   lastSegment = search(lastStep).max(firstSegment);
-  begin = path.getPosition(firstStep, firstSegment);
-  end = path.getPosition(lastStep, lastSegment).max(begin);
+  openSegment = (lastSegment - firstSegment).min(kLongestSpan).toI32();
+  Int first = path.getPosition(firstStep, firstSegment);
+  Int last = path.getPosition(lastStep, lastSegment).max(first);
+  origin = first - first % kWarpSize;
+  begin = (first - origin).toI32();
+  end = begin + (last - first).min(kLongestSpan).toI32();
 
   flagWords = g.allocateShared(g.getI32Type(), g.variant.threads);
   flagWords = g.advance(flagWords, g.getI32Type(), g.getWarp() * kWarpSize);
   totals = g.allocateTuples(combiner.getFields(),
                             int64_t{tileSize + width} * g.getWarpCount());
+  totals = g.advance(totals, g.getI32Type(),
+                     g.getWarp() * ((tileSize + width) * words));
   ends = g.allocateTuples(ValueRange(combiner.getNothing().pack()).getTypes(),
                           int64_t{2} * g.getWarpCount());
 }
@@ -124,67 +151,57 @@ Int Span::search(Int steps) const {
   return g(bounds[0]);
 }
 
-/// Returns the segment, its start, and the ends of it and of some that follow.
-/// Those that are not in the tile become the position next to it.
-Values Span::readEnds(Int tile, Int segment) const {
-  Int low = (begin - tile).max(-1);
-  Int high = (end - tile).min(tileSize + 1);
-  Int first = segment.min(path.count);
-  Int most = (path.count - first).min(INT32_MAX).toI32();
-  auto locate = [&](Int ahead) {
-    Int position = path.readBoundary(first + ahead.min(most).toIndex());
-    return (position - tile).clamp(low, high).toI32();
-  };
-  Values found{segment, locate(g.i32(0))};
-  for (int round : llvm::seq(g.tuning.segmentEnds))
-    found.push_back(locate(lane + (round * kWarpSize + 1)));
-  return found;
+/// Returns the ends of a segment and of some that follow. Those within the span
+/// need only their low bits.
+Values Span::readEnds(const Tile &tile, Int segment) const {
+  return llvm::map_to_vector(
+      llvm::seq(g.tuning.segmentEnds), [&](int round) -> Value {
+        Int own = segment + (lane + round * kWarpSize);
+        Int number = firstSegment + (own + 1).min(openSegment).toIndex();
+        Int position = path.readBoundary(number).toI32() - tile.begin;
+        position = position.clamp(tile.low, tile.high);
+        return (own >= openSegment).select(tile.high, position);
+      });
 }
 
 /// Visits the segments that end in the tile, 32 at a time, and returns the
 /// next.
-Int Span::forEachEnd(Int tile, ValueRange firstEnds,
-                     function_ref<void(const Segment &)> visit) const {
-  auto takeRounds = [&](ValueRange state) {
-    Int segment = g(state[0]);
-    ValueRange found = state.drop_front(2);
-    Int left = (lastSegment + 1 - segment).min(INT32_MAX).toI32();
-    auto takeRound = [&](int round) {
-      Int own = g(found[round]);
-      Int place = lane + round * kWarpSize;
-      Int isOwn = place < left;
-      Int count = (~g.ballot(isOwn & (own <= tileSize))).countTrailingZeros();
-      Value start = round == 0
-                        ? state[1]
-                        : g.shuffle(found[round - 1], g.i32(kWarpSize - 1))[0];
-      Value before = g.shuffleUp(own, g.i32(1))[0];
-      visit({segment + place.toIndex(), lane.eq(0).select(start, before), own,
-             lane < count});
-      return Values{count + round * kWarpSize};
-    };
-    Int taken = g.i32(0);
-    for (int round : llvm::seq(g.tuning.segmentEnds))
-      taken = g(g.choose(
-          taken.eq(round * kWarpSize), [&] { return takeRound(round); },
-          taken)[0]);
-
-    Int next = segment + taken.toIndex();
-    Int isFull = taken.eq(g.tuning.segmentEnds * kWarpSize);
-    return join(isFull, g.choose(
-                            isFull, [&] { return readEnds(tile, next); },
-                            join(next, state.drop_front())));
+Span::Cursor Span::forEachEnd(const Tile &tile, Cursor first,
+                              ValueRange firstEnds,
+                              function_ref<void(const Segment &)> visit) const {
+  auto takeRound = [&](Int segment, Value start, Int end) -> Values {
+    Int own = segment + lane;
+    Int endsHere = own <= openSegment;
+    endsHere = endsHere & (end <= tileSize);
+    Int count = (~g.ballot(endsHere)).countTrailingZeros();
+    Value before = g.shuffleUp(end, g.i32(1))[0];
+    visit({own, lane.eq(0).select(start, before), end, lane < count});
+    Value last = g.shuffle(end, count - 1)[0];
+    return {count.eq(kWarpSize), segment + count,
+            count.eq(0).select(start, last)};
   };
-  return g(g.repeat(firstEnds, takeRounds)[0]);
+  auto takeRounds = [&](ValueRange state) {
+    Values now{g.boolean(true), state[0], state[1]};
+    ValueRange ends = state.drop_front(2);
+    for (Value end : ends)
+      now = g.choose(
+          now[0], [&] { return takeRound(g(now[1]), now[2], g(end)); }, now);
+    return join(
+        now, g.choose(now[0], [&] { return readEnds(tile, g(now[1])); }, ends));
+  };
+  Values last =
+      g.repeat(join(first.segment, first.start, firstEnds), takeRounds);
+  return {g(last[0]), g(last[1])};
 }
 
 /// Returns a bit for each of the lane's items at which a total starts afresh.
 /// So does each that is not the span's.
-Int Span::mark(Int tile, ValueRange firstEnds) const {
+Int Span::mark(const Tile &tile, Cursor first, ValueRange firstEnds) const {
   llvm::SaveAndRestore<StringRef> scope(g.atomicScope, "block");
   Value own = g.advance(flagWords, g.getI32Type(), lane);
   g.store(g.i32(0), own);
   g.syncWarp();
-  forEachEnd(tile, firstEnds, [&](const Segment &each) {
+  forEachEnd(tile, first, firstEnds, [&](const Segment &each) {
     Int isNew = each.end.below(tileSize);
     isNew = isNew & each.start.ne(each.end);
     g.when(each.endsHere & isNew, [&] {
@@ -200,17 +217,17 @@ Int Span::mark(Int tile, ValueRange firstEnds) const {
     return ((g.i64(1) << count.toI64()) - 1).toI32();
   };
   // The first segment's start is no end that is in the tile.
-  Int flags = g(g.load(g.getI32Type(), own));
-  flags = flags | getItemsBefore(g(firstEnds[1]) + 1);
+  Int flags = g(g.load(g.getI32Type(), own)) | getItemsBefore(first.start + 1);
   Int all = g.i32(llvm::maskTrailingOnes<uint32_t>(width));
-  return flags | (all ^ getItemsBefore((end - tile).min(tileSize).toI32()));
+  return flags | (all ^ getItemsBefore(tile.high));
 }
 
 /// A warp waits for each round of ends in turn, so it has the cache fetch those
 /// from `segment` on if many have just `ended`.
 void Span::prefetchEnds(Int segment, Int ended) const {
   g.when(ended >= g.tuning.segmentCrowd, [&] {
-    warp.getBatch(segment, lastSegment).prefetch(op->getRegion(3), row.scope);
+    warp.getBatch(firstSegment + segment.toIndex(), lastSegment)
+        .prefetch(op->getRegion(3), row.scope);
   });
 }
 
@@ -222,26 +239,27 @@ SmallVector<Values> Span::readItems(Int tile) const {
       batch.apply(op->getRegion(0), row.scope, g.boolean(true));
   if (batch.lanes.runs == 1)
     return items;
-  Int first = locateTotal(lane * batch.lanes.width);
+  Value first = locateTotal(lane * batch.lanes.width);
   for (int item : llvm::seq(width)) {
     Int distance = batch.getDistance(item);
-    g.storeTuple(items[item], totals, first + distance + distance / kWarpSize);
+    g.storeTuple(items[item], first, distance + distance / kWarpSize);
   }
   g.syncWarp();
+  Value own = locateTotal(lane * width);
   for (int item : llvm::seq(width))
-    items[item] = g.loadTuple(totals, locateTotal(lane * width) + item,
-                              combiner.getFields());
+    items[item] = g.loadTuple(own, g.i32(item), combiner.getFields());
   return items;
 }
 
 /// Returns the total that is open at the lane's end.
 Values Span::scanItems(ArrayRef<Values> items, Int flags) const {
+  Value own = locateTotal(lane * width);
   Values total = items[0];
   for (int item : llvm::seq(width)) {
     Int continues = (flags & (int64_t{1} << item)).eq(0);
     if (item > 0)
       total = combiner.applyIf(continues, total, items[item], items[item]);
-    g.storeTuple(total, totals, locateTotal(lane * width) + item);
+    g.storeTuple(total, own, g.i32(item));
   }
   return total;
 }
@@ -268,14 +286,16 @@ void Span::finish(const Segment &segment, ValueRange entering) const {
   Values earlier = g.shuffle(entering, owner);
   g.when(segment.endsHere, [&] {
     Int exists = segment.start < segment.end;
-    Values own = g.loadTuple(totals, locateTotal(last), combiner.getFields());
+    Values own = g.loadTuple(locateTotal(last), g.i32(0), combiner.getFields());
     Int isLonger = segment.start < owner * width;
     Partial total{exists,
                   combiner.applyIf(exists & isLonger, earlier, own, own)};
 
-    Int isTail = segment.number.eq(lastSegment);
-    Int isShared = isTail | segment.number.eq(firstSegment);
-    g.when(~isShared, [&] { path.finish(segment.number, total); });
+    Int isTail = segment.number.eq(openSegment);
+    Int isShared = isTail | segment.number.eq(0);
+    g.when(~isShared, [&] {
+      path.finish(firstSegment + segment.number.toIndex(), total);
+    });
     g.when(isShared, [&] {
       Int first = g.getWarp() * 2;
       g.storeTuple(total.pack(), ends, first + isTail.toI32());
@@ -283,27 +303,41 @@ void Span::finish(const Segment &segment, ValueRange entering) const {
   });
 }
 
+/// The state is a cursor, and the total that is open.
+Values Span::runTile(Int place, ValueRange state) const {
+  Cursor first{g(state[0]), g(state[1])};
+  ValueRange carry = state.drop_front(2);
+  Int position = origin + place.toIndex();
+  Tile tile{position.toI32(), (begin - place).max(-1),
+            (end - place).min(tileSize + 1)};
+  Values firstEnds = readEnds(tile, first.segment);
+  SmallVector<Values> items = readItems(position);
+  Int flags = mark(tile, first, firstEnds);
+
+  Values open = scanOpenTotals(scanItems(items, flags), flags, carry);
+  Values entering = g.shuffleUp(open, g.i32(1));
+  entering = g.select(lane.eq(0), carry, entering);
+  g.syncWarp();
+  Cursor next = forEachEnd(tile, first, firstEnds, [&](const Segment &each) {
+    finish(each, entering);
+  });
+  prefetchEnds(next.segment, next.segment - first.segment);
+  g.syncWarp();
+  Int start = (next.start - tileSize).max(-1);
+  return join(next.segment, start, g.shuffle(open, g.i32(kWarpSize - 1)));
+}
+
 void Span::run() {
-  auto runTile = [&](Int tile, ValueRange state) {
-    Int segment = g(state[0]);
-    ValueRange carry = state.drop_front();
-    Values firstEnds = readEnds(tile, segment);
-    SmallVector<Values> items = readItems(tile);
-    Int flags = mark(tile, firstEnds);
-    Values open = scanOpenTotals(scanItems(items, flags), flags, carry);
-    Values entering = g.shuffleUp(open, g.i32(1));
-    entering = g.select(lane.eq(0), carry, entering);
-    g.syncWarp();
-    Int next = forEachEnd(tile, firstEnds,
-                          [&](const Segment &each) { finish(each, entering); });
-    prefetchEnds(next, next - segment);
-    g.syncWarp();
-    return join(next, g.shuffle(open, g.i32(kWarpSize - 1)));
-  };
-  Int first = begin - begin % kWarpSize;
-  Int stop = end.max(first + 1);
-  g.loop(first, stop, tileSize,
-         join(firstSegment, g.zeros(combiner.getFields())), runTile);
+  Int zero = g.i32(0);
+  g.loop(zero, end.max(1), tileSize,
+         join(zero, begin, g.zeros(combiner.getFields())),
+         [&](Int place, ValueRange state) { return runTile(place, state); });
+
+  // Only a bad descriptor gives a span more segments, whose writer reports it.
+  Int skipped = firstSegment + (openSegment + lane).toIndex();
+  g.loop(skipped, lastSegment, kWarpSize, [&](Int segment) {
+    path.finish(segment, {g.boolean(true), g.zeros(combiner.getFields())});
+  });
 
   Values nothing = combiner.getNothing().pack();
   TypeRange types = ValueRange(nothing).getTypes();
@@ -352,7 +386,7 @@ void accel::launchMergePath(Host &h, Gpu &g, const KernelInterface &interface) {
   Int wanted =
       (h.countProcessors() * g.tuning.segmentBlocks).ceilDiv(rows.max(1));
   Int spanSteps = steps.ceilDiv(wanted * g.getWarpCount())
-                      .max(g.variant.getItems() * kWarpSize);
+                      .clamp(g.variant.getItems() * kWarpSize, kLongestSpan);
   Int tiles = steps.ceilDiv(spanSteps * g.getWarpCount()).max(1);
 
   SmallVector<Type> fields(2, h.getI1Type());

@@ -12,6 +12,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Chunk.h"
 #include "Copy.h"
 #include "Skeletons.h"
 
@@ -28,37 +29,33 @@ static Values runChunks(const Team &team, const Row &row, Operation *stage) {
               1;
   Int first = (team.lanes.number * chunk).min(length);
   Int last = g(team.hasOwnRow).select((first + chunk).min(length), first);
-  Int begin = first.toIndex();
-  Int end = last.toIndex();
   if (isa<MapStageOp>(stage)) {
-    g.loop(begin, end, 1, [&](Int position) {
-      g.apply(stage->getRegion(0), position, row.scope);
+    g.loop(first, last, 1, [&](Int position) {
+      g.apply(stage->getRegion(0), position.toIndex(), row.scope);
     });
     return {};
   }
 
   Combiner combiner(g, stage->getRegion(1), row.scope);
-  auto run = [&](const Partial &carry, bool writes) {
-    return runRange(g, stage, row.scope, begin, end, carry, writes).total;
-  };
+  Chunk own{g, stage, row.scope, first, last};
   Int busy = g(team.hasOwnRow).select(length.ceilDiv(chunk), 0);
   Partial nothing = combiner.getNothing();
   Partial carry = row.getInit(stage);
   if (isa<FoldStageOp>(stage)) {
-    Values own = run(nothing, /*writes=*/true).fields;
-    return combiner.merge(carry, team.foldLanes(combiner, own, busy)).fields;
+    Values total = own.run(nothing, /*writes=*/true).fields;
+    return combiner.merge(carry, team.foldLanes(combiner, total, busy)).fields;
   }
 
   auto findCarry = [&] {
-    Values own = run(nothing, /*writes=*/false).fields;
-    Values upTo = team.scanLanes(combiner, own, busy);
+    Values total = own.run(nothing, /*writes=*/false).fields;
+    Values upTo = team.scanLanes(combiner, total, busy);
     Int hasEarlier = (team.lanes.number - 1).below((busy - 1).max(0));
     return combiner.merge(carry, {hasEarlier, g.shuffleUp(upTo, g.i32(1))})
         .pack();
   };
   carry =
       Partial::unpack(g.choose(team.lanes.count > 1, findCarry, carry.pack()));
-  Values total = run(carry, /*writes=*/true).fields;
+  Values total = own.run(carry, /*writes=*/true).fields;
   total.resize(stage->getNumResults());
   return team.readLane(total, (busy - 1).max(0));
 }

@@ -17,6 +17,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Chunk.h"
 #include "ColumnTree.h"
 #include "Copy.h"
 #include "Skeletons.h"
@@ -31,6 +32,8 @@ using namespace mlir;
 using namespace mlir::accel;
 
 constexpr StringLiteral kStaged = "staged";
+/// Positions are `i32`, even those of a chunk that is past the end.
+constexpr int64_t kLongestRow = INT32_MAX - (1 << 20);
 
 namespace {
 /// Some positions of some rows.
@@ -232,17 +235,14 @@ static void runTile(Gpu &g, const Frame &frame, Operation *stage) {
   Columns columns(g, combiner, count, bounds.rows.toI32());
 
   Int length = bounds.length.toI32();
-  Int chunk = (length.ceilDiv(columns.members).ceilDiv(variant.width) | 1) *
-              variant.width;
-  Int first =
-      columns.isActive.select((columns.member * chunk).min(length), length);
-  Int begin = bounds.begin + first.toIndex();
-  Int end = bounds.begin + (first + chunk).min(length).toIndex();
-  auto run = [&](const Partial &carry, bool writes) {
-    return runRange(g, stage, row.scope, begin, end, carry, writes).total;
-  };
-  Values total = run(combiner.getNothing(), /*writes=*/false).fields;
-  Columns::Totals totals = columns.scan(total, length.ceilDiv(chunk));
+  Int size = (length.ceilDiv(columns.members).ceilDiv(variant.width) | 1) *
+             variant.width;
+  Int start = bounds.begin.toI32();
+  Int first = columns.member * size;
+  Int last = columns.isActive.select((first + size).min(length), 0);
+  Chunk chunk{g, stage, row.scope, start + first, start + last};
+  Values total = chunk.run(combiner.getNothing(), /*writes=*/false).fields;
+  Columns::Totals totals = columns.scan(total, length.ceilDiv(size));
 
   bool isScan = isa<ScanStageOp>(stage);
   Int isLast = (part + 1).eq(tiles.toI32());
@@ -253,7 +253,7 @@ static void runTile(Gpu &g, const Frame &frame, Operation *stage) {
   earlier.exists = g(earlier.exists) & (isLast | g.boolean(isScan));
   Partial prefix = combiner.merge(row.getInit(stage), earlier);
   if (isScan)
-    run(combiner.merge(prefix, totals.before), /*writes=*/true);
+    chunk.run(combiner.merge(prefix, totals.before), /*writes=*/true);
   g.when(isLeader & isLast, [&] {
     row.setResults(stage, combiner.merge(prefix, totals.all).fields);
     row.finishAlone();
@@ -266,9 +266,14 @@ Int accel::suitsStagedTiles(Host &h, const KernelInterface &interface,
   // Gaps between lines, and the threads' totals, take less than the elements.
   Int room = h(h.call("shared_bytes", h.getI64Type()));
   Int fits = room >= 2 * h.program.tuning.boxBytes;
-  fits = fits & (longestStage >= variant.shortLength);
-  if (variant.evenLength)
-    fits = fits & (longestStage % *variant.evenLength).ne(0);
+  fits = fits & (longestStage <= kLongestRow);
+  Int isLong = longestStage >= variant.shortLength;
+  if (variant.evenLength) {
+    Int isUneven = (longestStage % *variant.evenLength).ne(0);
+    isUneven = isUneven & (h(interface.getRows()) > 1);
+    isLong = isLong | (isUneven & (longestStage >= variant.capacity / 8));
+  }
+  fits = fits & isLong;
   if (variant.strategy != Strategy::StagedTiles || !variant.columns)
     return fits;
   // There is no room for gaps between so many short lines.

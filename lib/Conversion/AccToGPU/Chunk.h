@@ -1,0 +1,25 @@
+//===- Chunk.h - A thread's positions in shared memory ----------*- C++ -*-===//
+
+#ifndef ACC_LIB_CONVERSION_ACCTOGPU_CHUNK_H
+#define ACC_LIB_CONVERSION_ACCTOGPU_CHUNK_H
+
+#include "Gpu.h"
+
+namespace mlir::accel {
+
+/// Adjacent positions of a stage that one thread loops over. They are `i32`,
+/// and `end` may come before `begin`.
+struct Chunk {
+  /// Returns the carry combined with the elements. A scan's writer runs only if
+  /// `writes` is set.
+  Partial run(const Partial &carry, bool writes) const;
+
+  Gpu &g;
+  Operation *stage;
+  const IRMapping &scope;
+  Int begin, end;
+};
+
+} // namespace mlir::accel
+
+#endif // ACC_LIB_CONVERSION_ACCTOGPU_CHUNK_H
