@@ -94,6 +94,12 @@ static FailureOr<std::string> compileHost(ModuleOp module,
   if (!machine)
     return emitError(UnknownLoc::get(module.getContext()), "unsupported CPU '")
            << cpu.name << "'";
+  // For a GPU the host only picks variants and launches them, which takes far
+  // less time than optimising it would.
+  if (target == rt::Target::Cuda && form == HostCode::Object) {
+    machine->setOptLevel(llvm::CodeGenOptLevel::None);
+    machine->setFastISel(true);
+  }
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> code =
       generateHostCode(module, foreign, target, context, *machine);

@@ -107,7 +107,8 @@ accel::generateHostCode(ModuleOp module, const ForeignFunctions &foreign,
   bool vectorize = target == ::acc::rt::Target::Cpu && canVectorize(*code);
   if (vectorize)
     offerVectorMath(*code, machine);
-  optimize(*code, machine, vectorize);
+  if (machine.getOptLevel() != llvm::CodeGenOptLevel::None)
+    optimize(*code, machine, vectorize);
   lowerVectorMath(*code);
   return code;
 }

@@ -47,7 +47,7 @@ static std::unique_ptr<llvm::TargetMachine> createMachine(StringRef chip) {
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
       triple, chip, "", options, std::nullopt, std::nullopt,
-      llvm::CodeGenOptLevel::Aggressive));
+      llvm::CodeGenOptLevel::Default));
 }
 
 /// Asked to store the low part of a register that a floating-point instruction
