@@ -285,8 +285,7 @@ ACC_API int32_t acc_program_is_cached(const acc_program *program);
 ACC_API size_t acc_program_kernel_count(const acc_program *program);
 ACC_API const char *acc_program_kernel_name(const acc_program *program,
                                             size_t index);
-/** Compiles the variant if no call has yet. Null past the last, or on an error.
- */
+/** Compiles the variant if no call has yet, and is null if that fails. */
 ACC_API const char *acc_program_kernel_ptx(const acc_program *program,
                                            size_t index);
 

@@ -22,6 +22,9 @@ acc_add_mlir_library(AccConversion
   AccToGPU/Gpu.cpp
   AccToGPU/Packing.cpp
   AccToGPU/Plan.cpp
+  AccToGPU/PlanMaps.cpp
+  AccToGPU/PlanStages.cpp
+  AccToGPU/Profile.cpp
   AccToGPU/Reduction.cpp
   AccToGPU/Rows.cpp
   AccToGPU/Scan.cpp

@@ -3,8 +3,8 @@
 // RUN: acc-run %s --emit=ptx | FileCheck %s --check-prefix=PTX --implicit-check-not=.local \
 // RUN:   --implicit-check-not='{{(atom|red).*f32}}'
 
-// One launch does it all.
-// GPU: call @acc_rt_launch
+// One launch does it all: of the variant for aligned arrays, or of the other.
+// GPU-COUNT-2: call @acc_rt_launch
 // GPU-NOT: call @acc_rt_launch
 // GPU: gpu.module @acc_fold
 // GPU-DAG: gpu.shuffle

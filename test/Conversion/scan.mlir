@@ -2,7 +2,9 @@
 // RUN: acc-opt %s --acc-to-cpu | FileCheck %s --check-prefix=CPU
 // RUN: acc-run %s --emit=ptx | FileCheck %s --check-prefix=PTX --implicit-check-not=.local
 
-// A single pass, whose tile totals are cleared on every call.
+// A single pass, whose tile totals are cleared on every call, in each of two variants.
+// GPU: call @acc_rt_clear
+// GPU: call @acc_rt_launch
 // GPU: call @acc_rt_clear
 // GPU: call @acc_rt_launch
 // GPU-NOT: call @acc_rt_launch

@@ -100,6 +100,8 @@ struct Tuning {
   /// For a tile of one fold or scan, which a block copies to shared memory.
   int boxThreads = 256;
   int boxBytes = 36864;
+  /// A thread's chunk of it is an odd number of times so many bytes.
+  int boxWord = 4;
   /// How wide it is across rows that lie side by side, unless it has them all.
   int boxWidth = 64;
   /// How many tiles ahead of its own a block asks the cache for.
@@ -221,8 +223,8 @@ struct Variant {
   std::optional<int64_t> minRows, maxLengthOfMany;
   /// It is not taken for more rows than this.
   std::optional<int64_t> maxRows;
-  /// Nor for rows past `shortLength` whose length is a multiple of
-  /// `evenLength`.
+  /// Rows whose length is no multiple of `evenLength` start at odd addresses.
+  /// Others are staged whole up to `shortLength`, and in tiles from there on.
   std::optional<int64_t> evenLength;
   int64_t shortLength = 0;
   /// It has no code for runs that are cut or misaligned, and is taken only if

@@ -3,8 +3,10 @@
 // Each warp finds its span of the merge path, and streams through the span's
 // elements in aligned tiles. For each tile:
 //
-//   mark:    lanes take the segments that end in it, and flag what follows;
-//   scan:    each lane scans its adjacent elements into shared memory, afresh
+//   read:    each lane gets adjacent elements, if need be through shared
+//   memory; mark:    lanes take the segments that end in it, and flag what
+//   follows; scan:    each lane scans its adjacent elements into shared memory,
+//   afresh
 //            at each flag, and the lanes scan what is left open at their ends;
 //   finish:  lanes take those segments again, and read each one's last total.
 //

@@ -66,6 +66,7 @@ constexpr auto kKnobs = std::to_array<Knob>({
     {"staged-bytes", &Tuning::stagedBytes, 0, 45056, false, 1024},
     {"box-threads", &Tuning::boxThreads, 32, 1024, true, 64},
     {"box-bytes", &Tuning::boxBytes, 0, 1 << 17, false, 2560},
+    {"box-word", &Tuning::boxWord, 4, 64, true, 4},
     {"box-width", &Tuning::boxWidth, 32, 1024, true, 32},
     {"box-ahead", &Tuning::boxAhead, 0, 1 << 16, false, 2},
     {"few-columns", &Tuning::fewColumns, 0, kAny, false, 16},

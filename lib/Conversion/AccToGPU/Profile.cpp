@@ -1,0 +1,116 @@
+//===- Profile.cpp - How many elements a thread can take ------------------===//
+
+#include "Planner.h"
+
+#include "AccDialect/Analysis/Access.h"
+#include "AccDialect/Analysis/Operator.h"
+
+using namespace mlir;
+using namespace mlir::accel;
+
+constexpr int64_t kLongRunBytes = 64;
+constexpr int kMostNarrowItems = 32;
+
+int64_t accel::countHeldBytes(TypeRange types) {
+  int64_t bytes = 0;
+  for (Type type : llvm::make_filter_range(types, isElementType))
+    bytes += std::max(getStorageSize(type), kWordBytes);
+  return bytes;
+}
+
+/// An operator that may fail or loop needs a branch around it.
+int64_t accel::estimateBranching(Region &combiner) {
+  constexpr int64_t kBranchingWork = 128;
+  return isSafeToSpeculate(combiner) ? 0 : kBranchingWork;
+}
+
+void Profile::addAccesses(Block &block) {
+  Strides strides(block);
+  int64_t loaded = 0;
+  auto add = [&](Value element, Value offset) {
+    if (std::abs(strides.get(offset).value_or(0)) != 1)
+      return false;
+    narrowest = std::min(narrowest, getStorageSize(element.getType()));
+    widest = std::max(widest, getStorageSize(element.getType()));
+    return true;
+  };
+  for (auto read : block.getOps<ReadOp>()) {
+    if (strides.isInvariant(read))
+      continue;
+    hasScatteredReads |= !add(read, read.getOffset());
+    // What is read again and again is in the cache, and need not be in flight.
+    if (readsEachElementOnce(read, &block))
+      loaded += getStorageSize(read.getType());
+  }
+  for (auto write : block.getOps<WriteOp>())
+    add(write.getValue(), write.getOffset());
+  streamsMemory |= loaded > 0;
+  work += estimateWork(*block.getParent());
+  // Loads are in flight together, but need not outlast their arrival.
+  heldBytes = std::max(heldBytes, loaded / 2);
+}
+
+void Profile::addStage(Operation *stage) {
+  addAccesses(stage->getRegion(0).front());
+  if (isa<MapStageOp>(stage))
+    return;
+  Region &combiner = stage->getRegion(1);
+  work += 2 * estimateWork(combiner) + estimateBranching(combiner);
+  int64_t held = countHeldBytes(getYielded(stage->getRegion(0)).getTypes());
+  if (auto fold = dyn_cast<FoldStageOp>(stage)) {
+    keepsOrder |= !fold.getCommutative() && !isCommutative(combiner);
+    // A fold uses its elements up as they arrive.
+    held /= 4;
+  }
+  // A writer needs room too, for what it loads, scatters and yields.
+  if (auto scan = dyn_cast<ScanStageOp>(stage)) {
+    Block &writer = scan.getWriter().front();
+    Strides strides(writer);
+    for (Operation &op : writer)
+      if (!strides.isInvariant(&op) &&
+          isa<ReadOp, ReloadOp, UpdateOp, YieldOp>(op))
+        held += countHeldBytes(op.getNumResults() > 0
+                                   ? TypeRange(op.getResultTypes())
+                                   : TypeRange(op.getOperandTypes()));
+  }
+  heldBytes = std::max(heldBytes, held);
+  if (auto scan = dyn_cast<ScanStageOp>(stage)) {
+    hasScan = true;
+    addAccesses(scan.getWriter().front());
+    work += estimateWork(scan.getReducer());
+  }
+}
+
+Variant Profile::fit(Strategy strategy, int threads, int items,
+                     const Tuning &tuning) const {
+  int64_t affordable =
+      std::min(items * kWordBytes / std::max<int64_t>(heldBytes, 1),
+               tuning.unrollBudget / work);
+  // Narrow elements still take a register each once they are unpacked.
+  int64_t wanted =
+      std::min<int64_t>(items * std::max<int64_t>(kWordBytes / narrowest, 1),
+                        std::max(items, kMostNarrowItems));
+  int64_t count = std::clamp<int64_t>(affordable, 1, wanted);
+  count = static_cast<int64_t>(llvm::bit_floor<uint64_t>(count));
+
+  // Wide accesses leave the lanes of a scattered read far apart. A scan needs
+  // runs regardless, as each costs a scan of the warp.
+  int64_t width = hasScan ? kVectorBytes / kWordBytes : 1;
+  if (widest > 0 && (hasScan || !hasScatteredReads))
+    width = std::min(kVectorBytes / narrowest, 2 * kVectorBytes / widest);
+  if (keepsOrder && widest > 0 && !hasScatteredReads)
+    width = std::max(width, kLongRunBytes / widest);
+  width = std::min(width, count);
+  return {.strategy = strategy,
+          .threads = threads,
+          .runs = static_cast<int>(count / width),
+          .width = static_cast<int>(width)};
+}
+
+int accel::fitItems(int items, int64_t bytes, int64_t work,
+                    const Tuning &tuning) {
+  int64_t count = std::min(items * kWordBytes / std::max(bytes, kWordBytes),
+                           tuning.unrollBudget / std::max<int64_t>(work, 1));
+  return static_cast<int>(
+      llvm::bit_floor<uint64_t>(std::max<int64_t>(count, 1)));
+}
