@@ -117,7 +117,9 @@ class Function:
         """The general path of a call, on a stream or else on the caller's current one."""
         call = self.prepare(args, kwargs, stream)
         results = self.run(call)
-        is_direct = described is not None and described.device != devices.HOST
+        # Host arrays do not say which stream a GPU is to use.
+        is_cpu = devices.TARGETS[call.inputs.context.target] == "cpu"
+        is_direct = described is not None and (is_cpu or described.device != devices.HOST)
         if is_direct and not call.traced.captured and not self._options.static_argnames:
             self._direct[call.inputs.arguments.key] = self.program(call), call.traced.structure
         return results

@@ -168,6 +168,20 @@ nb::object findAttribute(nb::handle object, PyObject *name) {
   return nb::getattr(object, nb::handle(name), nb::none());
 }
 
+bool borrowFromNumPy(nb::handle object, acc_array &array) {
+  nb::ndarray<nb::ro, nb::c_contig> dense;
+  if (!nb::try_cast(object, dense, /*convert=*/false))
+    return false;
+  Tensor tensor{.data = const_cast<void *>(dense.data()),
+                .device = {Cpu, 0},
+                .ndim = static_cast<int32_t>(dense.ndim()),
+                .dtype = dense.dtype(),
+                .shape = const_cast<int64_t *>(dense.shape_ptr())};
+  int32_t device = kHost;
+  return !describe(tensor, array, device) &&
+         reinterpret_cast<uintptr_t>(array.data) % dense.itemsize() == 0;
+}
+
 } // namespace
 
 View importCapsule(nb::handle capsule) {
@@ -187,6 +201,10 @@ bool borrowDirectly(nb::handle object, acc_array &array, int32_t &device,
       PyUnicode_InternFromString("__dlpack_c_exchange_api__");
   static PyObject *gradientName = PyUnicode_InternFromString("requires_grad");
   constexpr const char *kCapsuleName = "dlpack_exchange_api";
+  static nb::handle numpyArray =
+      nb::object(nb::module_::import_("numpy").attr("ndarray")).release();
+  if (object.type().is(numpyArray))
+    return borrowFromNumPy(object, array);
 
   nb::object capsule = findAttribute(object.type(), apiName);
   if (!PyCapsule_IsValid(capsule.ptr(), kCapsuleName) ||

@@ -75,8 +75,8 @@ View importCapsule(nb::handle capsule);
 /// Makes a DLPack capsule that keeps the view alive.
 nb::object exportCapsule(nb::handle view, bool isVersioned, bool isCopy);
 
-/// Describes a dense array through DLPack's C exchange API, and gives its
-/// library's current stream. Fails if there is no such API or no such array.
+/// Describes a dense array of NumPy's, or of a library with DLPack's C exchange
+/// API, whose current stream it also gives. Fails for any other object.
 bool borrowDirectly(nb::handle object, acc_array &array, int32_t &device,
                     acc_stream &stream);
 

@@ -37,6 +37,19 @@ def test_views(jit):
     assert [total(view).item() for view in views] == [524800, 524800, 262656, 10, 524800]
 
 
+@pytest.mark.parametrize("dtype", ["?", "u1", "i2", "f2", "f8"])
+def test_a_warm_function_takes_every_layout(jit, dtype):
+    f = jit(acc.transpose)
+    x = (np.arange(12).reshape(3, 4) % 5).astype(dtype)
+    misaligned = np.frombuffer(b"." + x.tobytes(), dtype, offset=1).reshape(x.shape)
+    read_only = np.frombuffer(x.tobytes(), dtype).reshape(x.shape)
+    swapped = x.astype(x.dtype.newbyteorder())
+    for view in (x, x, misaligned, read_only, swapped, x.T, x[:, :2], x[:1], x[:0], x[:, 1:2]):
+        np.testing.assert_array_equal(f(view), view.T.astype(dtype), strict=True)
+    with pytest.raises(TypeError, match="complex"):
+        f(x.astype(complex))
+
+
 def test_strided_dlpack(jit):
     class Foreign:
         def __init__(self, array):
