@@ -14,7 +14,16 @@
 using namespace mlir;
 using namespace mlir::accel;
 
-constexpr int64_t kWide = 32, kNarrow = 8;
+constexpr int64_t kNarrow = 8;
+
+/// Their totals should leave half of AVX2's registers free.
+static int64_t countWideLanes(TypeRange fields) {
+  constexpr int64_t kBytes = 256;
+  int64_t bytes = 0;
+  for (Type field : fields)
+    bytes += getStorageSize(field);
+  return kNarrow * (4 * kNarrow * bytes <= kBytes ? 4 : 2);
+}
 
 LaneTuples::LaneTuples(MemoryEmitter &e, TypeRange fields, int64_t count)
     : e(e), fields(fields) {
@@ -41,7 +50,8 @@ public:
            const Line &line)
       : e(e), stage(stage), scope(scope), line(line),
         combiner(e, stage->getRegion(1), scope),
-        lanes(e, combiner.getFields(), kWide),
+        wide(countWideLanes(combiner.getFields())),
+        lanes(e, combiner.getFields(), wide),
         isLight(estimateWork(stage->getRegion(1)) <=
                 std::ssize(combiner.getFields())) {}
 
@@ -61,6 +71,7 @@ private:
   const IRMapping &scope;
   const Line &line;
   Combiner combiner;
+  int64_t wide;
   LaneTuples lanes;
   /// Whether the operator is an op for each field. Narrow rounds of any other
   /// would not repay their code.
@@ -89,7 +100,7 @@ Int LineFold::runRounds(Int first, int64_t width) {
 void LineFold::narrow() {
   Value zero = e.index(0);
   Value width = e.index(kNarrow);
-  e.loop(width, e.index(kWide), kNarrow, [&](Int first) {
+  e.loop(width, e.index(wide), kNarrow, [&](Int first) {
     e.loop(zero, width, 1, [&](Int lane) {
       Values low = lanes.load(lane);
       lanes.store(lane, combiner(low, lanes.load(first + lane)));
@@ -106,8 +117,8 @@ Values LineFold::combineLanes(int64_t width) {
 }
 
 Int LineFold::fillWide() {
-  runRound(e.index(0), kWide, /*isLater=*/false);
-  return runRounds(e.index(kWide), kWide);
+  runRound(e.index(0), wide, /*isLater=*/false);
+  return runRounds(e.index(wide), wide);
 }
 
 Int LineFold::fillNarrow() {
@@ -120,12 +131,12 @@ Int LineFold::fillNarrow() {
     runRound(e.index(0), kNarrow, /*isLater=*/false);
     return {e.index(kNarrow)};
   };
-  Value first = e.choose(line.length >= kWide, startWide, startNarrow)[0];
+  Value first = e.choose(line.length >= wide, startWide, startNarrow)[0];
   return runRounds(e(first), kNarrow);
 }
 
 Partial LineFold::run(const Partial &carry) {
-  int64_t width = isLight ? kNarrow : kWide;
+  int64_t width = isLight ? kNarrow : wide;
   auto runLanes = [&] {
     Int end = isLight ? fillNarrow() : fillWide();
     Values total = combineLanes(width);
