@@ -109,8 +109,12 @@ func.func @scan_lengths(%xs: !vector, %lengths: !vector) -> !vector {
 }
 
 // CALL: [1, 2, 3, 4, 5], [0, 3, 3, 5] -> [10, 11, 13, 10, 14]
-// CALL: [1, 2, 3, 4, 5], [1, 5] -> size_error()
-// CALL: [1, 2, 3, 4, 5], [0, 4] -> size_error()
+// CALL: [1, 2, 3, 4, 5], [2, 5] -> size_error(2)
+// CALL: [1, 2, 3, 4, 5], [0, 4] -> size_error(4, 5)
+// CALL: [1, 2, 3, 4, 5], [0, 4, 3, 5] -> size_error(4, 3)
+// CALL: [1, 2, 3, 4, 5], [0] -> size_error(0, 5)
+// CALL: [1, 2, 3, 4, 5], [5] -> size_error(5)
+// CALL: [], [0] -> []
 func.func @scan_exclusive_offsets(%xs: !vector, %offsets: !vector) -> !vector {
   %z = arith.constant 10 : i32
   %r = acc.scan_seg left exclusive %xs init(%z) offsets(%offsets : !vector) // FAILS

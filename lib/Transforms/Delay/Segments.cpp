@@ -162,21 +162,32 @@ static Value markHeads(Delayer &e, const Descriptor &segments,
              e.write(e.zero(word), outs, at[0]);
            }).getResults();
 
+  auto describeStart = [](Int start) {
+    return Complaint{
+        Fault::Size, "segments must start at 0, not at {0}", {start}};
+  };
+  auto describeEnd = [&](Int end) {
+    return Complaint{Fault::Size,
+                     "segments end at {0}, but must cover all {1} elements",
+                     {end, segments.length}};
+  };
+  e.when(segments.count.eq(0), [&] {
+    Int only = segments.getOffset(e.index(0));
+    e.require(only.eq(0), describeStart(only));
+    e.require(only.eq(segments.length), describeEnd(only));
+  });
+
   auto mark = [&](ValueRange at, ValueRange outs) {
     Int number = e(at[0]);
-    Int start = segments.getOffset((number - 1).max(0));
-    Int end = segments.getOffset(number);
+    Int start = segments.getOffset(number);
+    Int end = segments.getOffset(number + 1);
     Int exists = segments.check(start < end, start, end);
     Int isInner = number.ne(0);
-    exists = segments.require(
-        exists, isInner | end.eq(0),
-        {Fault::Size, "segments must start at 0, not at {0}", {end}});
-    isInner = number.ne(segments.count);
-    exists = segments.require(
-        exists, isInner | end.eq(segments.length),
-        {Fault::Size,
-         "segments end at {0}, but must cover all {1} elements",
-         {end, segments.length}});
+    exists =
+        segments.require(exists, isInner | start.eq(0), describeStart(start));
+    isInner = number.ne(segments.count - 1);
+    exists = segments.require(exists, isInner | end.eq(segments.length),
+                              describeEnd(end));
     Int head = direction == Direction::Left ? start : segments.length - end;
     Value bit = e.constant(word, 1) << (head % kMarkBits).to(word);
     auto update = UpdateOp::create(e, bit, outs, head / kMarkBits, exists,
@@ -184,7 +195,7 @@ static Value markHeads(Delayer &e, const Descriptor &segments,
     e.define(update.getCombiner(), {word, word},
              [&](ValueRange both) { return Values{e(both[0]) | both[1]}; });
   };
-  return e.kernel(segments.count + 1, heads, mark).getResult(0);
+  return e.kernel(segments.count, heads, mark).getResult(0);
 }
 
 static Int isMarked(Delayer &e, Value heads, Int position) {
