@@ -106,3 +106,27 @@ def test_histograms_of_every_size(tiled_target, capacity):
         keys = np.arange(repeats * bin_count) % bin_count
         counts = program(keys, np.ones(keys.size, np.int32), np.zeros(bin_count, np.int32))
         assert_same(counts, np.full(bin_count, repeats))
+
+
+def orders(rng, size, bin_count):
+    rising = np.sort(rng.integers(0, bin_count, size))
+    yield "rising", rising
+    yield "falling", rising[::-1]
+    yield "equal", np.full(size, bin_count - 1)
+    yield "runs", np.repeat(rng.integers(0, bin_count, size), rng.integers(1, 70, size))[:size]
+    yield "rising with gaps", np.where(rng.random(size) < 0.3, -1, rising)
+    yield "saw", np.arange(size) // 3 % 50
+
+
+@pytest.mark.parametrize("elements", [("i32",), ("i64", "f32")], ids="-".join)
+@pytest.mark.parametrize("bin_count", [100, 60001, 300007])
+def test_ordered_keys(tiled_target, capacity, elements, bin_count):
+    program = tiled_target.compile(scatter_source(elements, sums(*elements).region))
+    rng = np.random.default_rng(1)
+    size = min(capacity // 8, 2**20) + 5
+    values = [rng.integers(1, 8, size).astype(NUMPY_TYPES[element]) for element in elements]
+    zeros = [np.zeros(bin_count, field.dtype) for field in values]
+    for name, keys in orders(rng, size, bin_count):
+        kept = keys >= 0
+        expected = [np.bincount(keys[kept], v[kept], bin_count).astype(v.dtype) for v in values]
+        assert_all_same(program.run(np.ascontiguousarray(keys), *values, *zeros), expected, name)

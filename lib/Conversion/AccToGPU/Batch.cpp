@@ -431,7 +431,7 @@ SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
           wanted, ArrayRef(all).slice(item * wanted.size(), wanted.size()));
       conditions.push_back(exists(item) & mayWrite);
     }
-    emitConvergedUpdates(g, update, scopes, conditions);
+    emitConvergedUpdates(g, update, scopes, conditions, lanes.width);
   }
   return results;
 }

@@ -68,9 +68,10 @@ Values forEachBatch(Gpu &g, const Lanes &lanes, Int begin, Int end, Int step,
                     function_ref<Values(const Batch &, ValueRange)> body);
 
 /// Emits an update that all lanes of a warp reach, once for each scope whose
-/// condition holds. Where it pays, those with one offset first combine.
+/// condition holds. Where it pays, those with one offset first combine. The
+/// scopes are for runs of `width` adjacent items.
 void emitConvergedUpdates(Gpu &g, UpdateOp op, ArrayRef<IRMapping> scopes,
-                          ValueRange conditions);
+                          ValueRange conditions, int width);
 
 /// Marks the streams that an aligned variant takes to be so, and emits on the
 /// host whether they are, and whether all runs are whole.

@@ -6,8 +6,8 @@
 // leave the update to the first of them.
 //
 // Finding those lanes costs more than an instruction that meets no rival. So
-// for cheap updates, lanes first just compare with the next one. If that shows
-// their offsets to be sorted, the lists are runs of lanes, and need no search.
+// for cheap updates, each item first just compares with the next one. If that
+// shows the offsets to be sorted, the lists are runs, and need no search.
 //
 //===----------------------------------------------------------------------===//
 
@@ -77,8 +77,8 @@ static Partial combinePeers(Gpu &g, UpdateOp op, const IRMapping &scope,
 }
 
 /// Leaves each run of lanes to its first. `ends` has their last ones.
-static Partial combineRuns(Gpu &g, UpdateOp op, const IRMapping &scope,
-                           const Partial &own, Int ends) {
+static Partial foldRuns(Gpu &g, UpdateOp op, const IRMapping &scope,
+                        const Partial &own, Int ends) {
   Combiner combiner(g, op.getCombiner(), scope);
   Int lane = g.getLane();
   Int later = (ends >> lane).countTrailingZeros();
@@ -93,11 +93,20 @@ static Partial combineRuns(Gpu &g, UpdateOp op, const IRMapping &scope,
   return {isFirst & existing.ne(0), total};
 }
 
+/// What is left for each lane to do, once neighbours with one offset have met.
+static Partial combineRuns(Gpu &g, UpdateOp op, const IRMapping &scope,
+                           const Partial &own) {
+  Int offset = g(scope.lookupOrDefault(op.getOffset()));
+  Int ends =
+      g.ballot(offset.ne(g.shuffleDown(offset, g.i32(1))[0])) | INT32_MIN;
+  return Partial::unpack(g.choose(
+      ends.ne(-1), [&] { return foldRuns(g, op, scope, own, ends).pack(); },
+      own.pack()));
+}
+
 /// What is left of a lane's update once its block's table has taken its part.
 static Partial offerToTable(Gpu &g, UpdateOp op, const IRMapping &scope,
                             const Partial &own) {
-  if (!g.updateTable)
-    return own;
   auto offer = [&]() -> Values {
     Combiner combiner(g, op.getCombiner(), scope);
     Int offset = g(scope.lookupOrDefault(op.getOffset()));
@@ -106,49 +115,79 @@ static Partial offerToTable(Gpu &g, UpdateOp op, const IRMapping &scope,
   return {g.choose(own.exists, offer, g.boolean(false))[0], own.fields};
 }
 
-static void emitUpdate(Gpu &g, UpdateOp op, IRMapping scope, Partial own) {
-  if (g.variant.strategy == Strategy::TablePerBlock) {
-    offerToTable(g, op, scope,
-                 combinePeers(g, op, scope, own, /*isForTable=*/true));
-    return;
-  }
-
-  Int isSorted = g.boolean(false);
-  Int isPassing = g.boolean(false);
-  if (chooseUpdateMethod(op) == UpdateMethod::Native) {
-    Int offset = g(scope.lookupOrDefault(op.getOffset()));
-    Value next = g.shuffleDown(offset, g.i32(1))[0];
-    Int rises = g.ballot(offset < next);
-    Int falls = g.ballot(offset > next);
-    isSorted = rises.eq(0) | falls.eq(0);
-    // Sorted offsets that change will not come again, and need no cache.
-    isPassing = rises.eq(0) ^ falls.eq(0);
-    Int ends = rises | falls | INT32_MIN;
-    own = Partial::unpack(g.choose(
-        isSorted & ends.ne(-1),
-        [&] { return combineRuns(g, op, scope, own, ends).pack(); },
-        own.pack()));
-  }
-  auto unless = [&](Int condition, function_ref<Partial()> step) {
-    own = Partial::unpack(
-        g.choose(~condition, [&] { return step().pack(); }, own.pack()));
-  };
-  if (g.updateTable) {
-    unless(isSorted, [&] {
-      return combinePeers(g, op, scope, own, /*isForTable=*/true);
-    });
-    unless(isPassing, [&] { return offerToTable(g, op, scope, own); });
-  }
-  unless(isSorted,
-         [&] { return combinePeers(g, op, scope, own, /*isForTable=*/false); });
+static void update(Gpu &g, UpdateOp op, IRMapping scope, const Partial &own) {
   auto copy = cast<UpdateOp>(g.clone(*op, scope));
   copy.getValuesMutable().assign(own.fields);
   copy.getConditionMutable().assign(own.exists);
 }
 
+namespace {
+/// What the offsets of a warp do, from each adjacent item to the next.
+struct Trend {
+  Int rises, falls;
+};
+} // namespace
+
+/// It only chooses between correct ways, so the low bits serve.
+static Trend findTrend(Gpu &g, ValueRange offsets) {
+  Values keys = llvm::map_to_vector(
+      offsets, [&](Value offset) -> Value { return g(offset).toI32(); });
+  Value next = g.shuffleDown(keys.front(), g.i32(1))[0];
+  keys.push_back(g.getLane().eq(kWarpSize - 1).select(keys.back(), next));
+  Int rises = g.boolean(false);
+  Int falls = g.boolean(false);
+  for (auto [key, later] : llvm::zip(keys, llvm::drop_begin(keys))) {
+    rises = rises | (g(key) < later);
+    falls = falls | (g(key) > later);
+  }
+  return {g.ballot(rises).ne(0), g.ballot(falls).ne(0)};
+}
+
+/// For a thread's adjacent items, of an update that is one instruction. Each is
+/// left to the next if that has its offset, so if the offsets are sorted, only
+/// the last can have rivals.
+static void updateNatively(Gpu &g, UpdateOp op, ArrayRef<IRMapping> scopes,
+                           MutableArrayRef<Partial> items) {
+  Values offsets = llvm::map_to_vector(scopes, [&](const IRMapping &scope) {
+    return scope.lookupOrDefault(op.getOffset());
+  });
+  Trend trend = findTrend(g, offsets);
+  Int isMixed = trend.rises & trend.falls;
+  for (size_t item : llvm::seq(items.size())) {
+    const IRMapping &scope = scopes[item];
+    Partial own = items[item];
+    auto stepIf = [&](Int condition, function_ref<Partial()> step) {
+      own = Partial::unpack(
+          g.choose(condition, [&] { return step().pack(); }, own.pack()));
+    };
+    auto meet = [&](bool isForTable) {
+      stepIf(isMixed,
+             [&] { return combinePeers(g, op, scope, own, isForTable); });
+    };
+
+    if (item + 1 < items.size()) {
+      Int isSame = g(offsets[item]).eq(offsets[item + 1]);
+      items[item + 1] =
+          Combiner(g, op.getCombiner(), scope)
+              .merge({isSame & own.exists, own.fields}, items[item + 1]);
+      own.exists = ~isSame & own.exists;
+    } else {
+      stepIf(~isMixed, [&] { return combineRuns(g, op, scope, own); });
+    }
+    if (g.updateTable) {
+      meet(/*isForTable=*/true);
+      // Sorted offsets that change will not come again, and need no cache.
+      stepIf(trend.rises.eq(trend.falls),
+             [&] { return offerToTable(g, op, scope, own); });
+    }
+    meet(/*isForTable=*/false);
+    update(g, op, scope, own);
+  }
+}
+
 void accel::emitConvergedUpdates(Gpu &g, UpdateOp op,
                                  ArrayRef<IRMapping> scopes,
-                                 ValueRange conditions) {
+                                 ValueRange conditions, int width) {
   SmallVector<Partial> items;
   for (auto [scope, condition] : llvm::zip(scopes, conditions)) {
     Partial &own = items.emplace_back(g(condition) &
@@ -156,19 +195,18 @@ void accel::emitConvergedUpdates(Gpu &g, UpdateOp op,
     for (Value value : op.getValues())
       own.fields.push_back(scope.lookupOrDefault(value));
   }
-  for (size_t item : llvm::seq(items.size())) {
-    Partial &own = items[item];
-    // Lanes claim an entry of a cache one by one, so an item is left to the
-    // thread's next if that has the same offset.
-    if (g.variant.strategy == Strategy::CachePerBlock &&
-        (item + 1) % g.variant.width != 0 && item + 1 < items.size()) {
-      Int isSame = g(scopes[item].lookupOrDefault(op.getOffset()))
-                       .eq(scopes[item + 1].lookupOrDefault(op.getOffset()));
-      items[item + 1] =
-          Combiner(g, op.getCombiner(), scopes[item])
-              .merge({isSame & own.exists, own.fields}, items[item + 1]);
-      own.exists = ~isSame & own.exists;
-    }
-    emitUpdate(g, op, scopes[item], own);
+  bool isForTable = g.variant.strategy == Strategy::TablePerBlock;
+  if (!isForTable && chooseUpdateMethod(op) == UpdateMethod::Native) {
+    for (size_t first = 0; first < items.size(); first += width)
+      updateNatively(g, op, scopes.slice(first, width),
+                     MutableArrayRef(items).slice(first, width));
+    return;
+  }
+  for (auto [scope, own] : llvm::zip(scopes, items)) {
+    Partial left = combinePeers(g, op, scope, own, isForTable);
+    if (isForTable)
+      offerToTable(g, op, scope, left);
+    else
+      update(g, op, scope, left);
   }
 }
