@@ -46,8 +46,8 @@ struct Tuning {
 
   int foldThreads = 512;
   int foldItems = 16;
-  /// Blocks for each multiprocessor, over all rows.
-  int foldBlocks = 64;
+  /// Blocks for each multiprocessor, over all rows: whole waves of 1 to 4.
+  int foldBlocks = 12;
 
   int scanThreads = 128;
   int scanItems = 128;
@@ -75,8 +75,9 @@ struct Tuning {
   int segmentEnds = 2;
   /// From so many in a tile, a warp asks the cache for those of the next.
   int segmentCrowd = 96;
-  /// The adjacent elements that a thread reads, unless the reader gathers.
-  int segmentWidth = 32;
+  /// The most adjacent bytes that a thread reads. With more, or if the reader
+  /// gathers, adjacent threads read adjacent elements.
+  int segmentRun = 32;
   /// Blocks for each multiprocessor: over all rows, and at once.
   int segmentBlocks = 8;
   int segmentResident = 8;
@@ -100,16 +101,16 @@ struct Tuning {
   /// For a tile of one fold or scan, which a block copies to shared memory.
   int boxThreads = 256;
   int boxBytes = 36864;
-  /// A thread's chunk of it is an odd number of times so many bytes.
-  int boxWord = 4;
+  /// The same for elements of 8 bytes or more, of which it would have too few.
+  int wideBoxBytes = 55296;
   /// How wide it is across rows that lie side by side, unless it has them all.
-  int boxWidth = 64;
+  int boxWidth = 128;
   /// How many tiles ahead of its own a block asks the cache for.
   int boxAhead = 128;
   /// The widest elements for which it beats registers on any number of those.
   int narrowBytes = 2;
   /// For wider ones it does in a scan of up to so many.
-  int fewColumns = 64;
+  int fewColumns = 4096;
 
   /// For rows that lie side by side in memory.
   int columnThreads = 256;
@@ -136,10 +137,11 @@ struct Tuning {
   /// The shared memory for a block's copy of a scatter's destinations.
   int tableBytes = 49152;
   /// The same where a block has a multiprocessor to itself, if that has it.
-  int largeTableBytes = 200 << 10;
+  int largeTableBytes = 224 << 10;
   /// The same where a table holds only the first elements that a block meets.
   int cacheBytes = 16384;
-  int tableThreads = 512;
+  int tableThreads = 1024;
+  int cacheThreads = 512;
   /// The rows for each entry that repay a block beyond those that fit at once.
   int tableRows = 128;
 
@@ -223,6 +225,8 @@ struct Variant {
   std::optional<int64_t> minRows, maxLengthOfMany;
   /// It is not taken for more rows than this.
   std::optional<int64_t> maxRows;
+  /// Nor on a device that gives a block less shared memory than this.
+  std::optional<int64_t> sharedBytes;
   /// Rows whose length is no multiple of `evenLength` start at odd addresses.
   /// Others are staged whole up to `shortLength`, and in tiles from there on.
   std::optional<int64_t> evenLength;

@@ -67,6 +67,9 @@ static Int meetsLimits(Host &h, const Variant &variant, Int rows, Int longest) {
     Int isMany = rows >= *variant.minRows;
     fits = fits | (isMany & isAtMost(longest, variant.maxLengthOfMany));
   }
+  if (variant.sharedBytes)
+    fits = fits &
+           (h(h.call("shared_bytes", h.getI64Type())) >= *variant.sharedBytes);
   return fits & isAtMost(rows, variant.maxRows);
 }
 

@@ -20,6 +20,11 @@ struct Chunk {
   Int begin, end;
 };
 
+/// The least size from `share` on that spreads adjacent chunks over the banks.
+inline Int sizeChunk(Int share, const Variant &variant) {
+  return (share.ceilDiv(variant.width) | 1) * variant.width;
+}
+
 } // namespace mlir::accel
 
 #endif // ACC_LIB_CONVERSION_ACCTOGPU_CHUNK_H

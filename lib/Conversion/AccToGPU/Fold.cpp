@@ -19,10 +19,10 @@ struct Fold : Reduction {
       : Reduction(team, stage.getCombiner(), row.scope, stage.getCommutative()),
         row(row), stage(stage), mayWrite(team.hasOwnRow) {}
 
-  Partial foldElements(Int begin, Int end) {
-    return foldRange(begin, end, [&](const Batch &batch) {
-      return batch.apply(stage.getReader(), row.scope, mayWrite);
-    });
+  auto getReader() const {
+    return [this](const Batch &batch) {
+      return batch.apply(stage->getRegion(0), row.scope, mayWrite);
+    };
   }
   Values addInit(const Partial &total) const {
     return combiner.merge(row.getInit(stage), total).fields;
@@ -36,7 +36,8 @@ struct Fold : Reduction {
 
 Values accel::runStage(const Team &team, const Row &row, FoldStageOp stage) {
   Fold fold(team, row, stage);
-  return fold.addInit(fold.foldElements(team.g.index(0), row.getLength(stage)));
+  return fold.addInit(
+      fold.foldRange(team.g.index(0), row.getLength(stage), fold.getReader()));
 }
 
 static void foldSpan(Gpu &g, const Frame &frame, FoldStageOp stage) {
@@ -54,9 +55,8 @@ static void foldSpan(Gpu &g, const Frame &frame, FoldStageOp stage) {
   Values earlier = g.choose(isShared & g.getThread().eq(0), countIn, g.i32(0));
 
   Fold fold(share.team, row, stage);
-  Int begin = share.part * spanSize;
   Partial own =
-      fold.foldElements(begin, row.getLength(stage).min(begin + spanSize));
+      fold.foldPart(share, row.getLength(stage), spanSize, fold.getReader());
   earlier = g.broadcast(g.getI32Type(), [&] { return earlier; });
   Int isLast = (g(earlier[0]).toIndex() + 1).eq(share.parts);
   Value totals = g.advance(scratch, g.getI64Type(), share.groups);

@@ -71,30 +71,29 @@ static Variant planTransposing(const Crossing &crossing, int64_t work,
 
 static SmallVector<Variant> planTables(KernelOp kernel, const Profile &profile,
                                        const Tuning &tuning) {
-  constexpr int kMostThreads = 1024;
   int64_t entry = getTableEntryBytes(kernel);
   if (entry == 0)
     return {};
   SmallVector<Variant> variants;
-  // A large table's block has a multiprocessor to itself.
-  auto add = [&](int64_t bytes, int64_t slots) {
+  auto add = [&](int threads, int64_t bytes, int64_t slots) {
     Variant &variant = variants.emplace_back(profile.fit(
-        slots > 0 ? Strategy::CachePerBlock : Strategy::TablePerBlock,
-        bytes > tuning.tableBytes ? kMostThreads : tuning.tableThreads,
+        slots > 0 ? Strategy::CachePerBlock : Strategy::TablePerBlock, threads,
         tuning.mapItems * (slots > 0 ? 1 : 2), tuning));
+    // A slot's tag is no larger than an entry.
     variant.capacity = (bytes / entry) - (2 * slots);
     variant.slots = slots;
+    variant.sharedBytes = bytes;
   };
   for (int bytes : {tuning.tableBytes, tuning.largeTableBytes})
     if (bytes >= entry)
-      add(bytes, 0);
+      add(tuning.tableThreads, bytes, 0);
   auto slots = static_cast<int64_t>(
       llvm::bit_floor<uint64_t>(tuning.cacheBytes / (2 * entry)));
   if (slots < 2 || !llvm::all_of(kernel.getOps<UpdateOp>(), getNativeKind))
     return variants;
   if (tuning.largeTableBytes > tuning.cacheBytes)
-    add(tuning.largeTableBytes, slots);
-  add(2 * slots * entry, slots);
+    add(tuning.tableThreads, tuning.largeTableBytes, slots);
+  add(tuning.cacheThreads, 2 * slots * entry, slots);
   return variants;
 }
 
@@ -123,7 +122,9 @@ Variant accel::planSegments(SegmentsOp op, const Tuning &tuning) {
            !strides.get(read.getOffset());
   });
   int items = fitItems(tuning.segmentItems, bytes, work, tuning);
-  int width = gathers ? 1 : std::min(items, tuning.segmentWidth);
+  Profile profile;
+  profile.addAccesses(op.getReader().front());
+  int width = gathers || items * profile.widest > tuning.segmentRun ? 1 : items;
   return {.strategy = Strategy::MergePath,
           .threads = tuning.segmentThreads,
           .runs = items / width,

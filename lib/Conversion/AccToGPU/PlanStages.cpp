@@ -43,6 +43,12 @@ static bool canStage(KernelOp kernel) {
              kernel, [](ScanStageOp scan) { return scan.isReducing(); });
 }
 
+/// A thread's chunk of shared memory is an odd number of words of the narrowest
+/// array.
+static int countInWord(int64_t narrowest) {
+  return static_cast<int>(std::max<int64_t>(kWordBytes / narrowest, 1));
+}
+
 static SmallVector<Variant> planStaging(KernelOp kernel, const Profile &profile,
                                         const Tuning &tuning) {
   int64_t bytes = 0;
@@ -52,9 +58,13 @@ static SmallVector<Variant> planStaging(KernelOp kernel, const Profile &profile,
     return {};
   Variant teams{.strategy = Strategy::StagedRows,
                 .threads = tuning.stagedThreads,
+                .width = countInWord(profile.narrowest),
                 .capacity = tuning.stagedBytes / bytes,
                 .evenLength = kVectorBytes / profile.narrowest,
                 .shortLength = kVectorBytes / profile.narrowest};
+  // Bytes a whole vector apart share banks, which costs a scan twice.
+  if (profile.hasScan)
+    teams.shortLength = std::min<int64_t>(teams.shortLength, kVectorBytes / 2);
   teams.maxLength = teams.capacity;
   Variant threads = teams;
   threads.strategy = Strategy::StagedShortRows;
@@ -85,12 +95,14 @@ static SmallVector<Variant> planTiles(KernelOp kernel, Operation *stage,
           kMostHeldBytes)
     return {};
 
-  // A thread's chunk is an odd number of words of the narrowest array.
+  int64_t room =
+      bytes >= 2 * kWordBytes ? tuning.wideBoxBytes : tuning.boxBytes;
+  // Gaps between lines, and the threads' totals, take less than the elements.
   Variant tiles{.strategy = Strategy::StagedTiles,
                 .threads = tuning.boxThreads,
-                .width = static_cast<int>(
-                    std::max<int64_t>(tuning.boxWord / narrowest, 1))};
-  int64_t words = tuning.boxBytes / (bytes * tiles.threads * tiles.width);
+                .width = countInWord(narrowest),
+                .sharedBytes = 2 * room};
+  int64_t words = room / (bytes * tiles.threads * tiles.width);
   if (words == 0)
     return {};
   tiles.runs = static_cast<int>((words - 1) | 1);

@@ -37,9 +37,9 @@ Partial Reduction::foldItems(const Batch &batch, ArrayRef<Values> elements,
   return {batch.exists(first), total};
 }
 
-Partial Reduction::foldInAnyOrder(Int begin, Int end, Reader read) const {
+Partial Reduction::foldInAnyOrder(Int begin, Int end, Int step,
+                                  Reader read) const {
   Int start = begin + team.getStretchOffset();
-  Int step = team.getTileSize();
   Values own = forEachBatch(
       g, team.lanes, start, end, step, combiner.getNothing().pack(),
       [&](const Batch &batch, ValueRange total) {
@@ -79,8 +79,21 @@ Partial Reduction::foldInOrder(Int begin, Int end, Reader read) const {
 }
 
 Partial Reduction::foldRange(Int begin, Int end, Reader read) const {
-  Partial own = commutes ? foldInAnyOrder(begin, end, read)
+  Partial own = commutes ? foldInAnyOrder(begin, end, team.getTileSize(), read)
                          : foldInOrder(begin, end, read);
+  return team.scanWarps(combiner, own).all;
+}
+
+/// Blocks that take tiles in turn read memory in fewer places at a time.
+Partial Reduction::foldPart(const Share &share, Int length, Int partSize,
+                            Reader read) const {
+  if (!commutes) {
+    Int begin = share.part * partSize;
+    return foldRange(begin, length.min(begin + partSize), read);
+  }
+  Int tile = team.getTileSize();
+  Partial own =
+      foldInAnyOrder(share.part * tile, length, share.parts * tile, read);
   return team.scanWarps(combiner, own).all;
 }
 

@@ -17,6 +17,10 @@ public:
 
   /// The total of positions [begin, end), in every thread of the team.
   Partial foldRange(Int begin, Int end, Reader read) const;
+  /// The total of a block's part of a row, if each has up to `partSize` of its
+  /// positions.
+  Partial foldPart(const Share &share, Int length, Int partSize,
+                   Reader read) const;
   /// The total of a tile, from each thread's batch.
   Partial foldTile(const Batch &batch, ArrayRef<Values> elements) const;
 
@@ -35,7 +39,7 @@ private:
   Partial foldItems(const Batch &batch, ArrayRef<Values> elements, int first,
                     int count) const;
   Partial foldStretch(const Batch &batch, ArrayRef<Values> elements) const;
-  Partial foldInAnyOrder(Int begin, Int end, Reader read) const;
+  Partial foldInAnyOrder(Int begin, Int end, Int step, Reader read) const;
   Partial foldInOrder(Int begin, Int end, Reader read) const;
   Partial foldTotals(const Share &share, Value totals) const;
 

@@ -7,8 +7,8 @@
 // wrote.
 //
 // A row has as many lanes as keep the block busy. Each loops over a chunk of an
-// odd length, which puts the lanes on different banks. A scan goes over its
-// chunk twice: for the total, and then from the total before it.
+// odd number of words, which puts the lanes on different banks. A scan goes
+// over its chunk twice: for the total, and then from the total before it.
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,9 +24,9 @@ using namespace mlir::accel;
 static Values runChunks(const Team &team, const Row &row, Operation *stage) {
   Gpu &g = team.g;
   Int length = row.getLength(stage).toI32();
-  Int chunk = ((length + team.lanes.count - 1) >>
-               team.lanes.count.countTrailingZeros()) |
-              1;
+  Int share =
+      (length + team.lanes.count - 1) >> team.lanes.count.countTrailingZeros();
+  Int chunk = sizeChunk(share, g.variant);
   Int first = (team.lanes.number * chunk).min(length);
   Int last = g(team.hasOwnRow).select((first + chunk).min(length), first);
   if (isa<MapStageOp>(stage)) {

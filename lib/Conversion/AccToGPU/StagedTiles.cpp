@@ -167,16 +167,18 @@ void accel::launchStagedColumns(Host &h, Gpu &g,
 
 /// Whether one group takes all the rows, so that a tile is one range of memory.
 static Int takesAllRows(Int rows, const Variant &variant) {
-  return rows <= std::min(2 * variant.columns.value_or(0), variant.threads);
+  return rows <= std::min(variant.columns.value_or(0) * 3 / 2, variant.threads);
 }
 
 /// The rows in a group, as an `i32`.
 static Int countColumns(Emitter &e, Int rows, const Variant &variant) {
   if (!variant.columns)
     return e.i32(1);
-  return takesAllRows(rows, variant)
-      .select(rows.max(1), *variant.columns)
-      .toI32();
+  // Lines that cut the cache's sectors are longer, so that fewer do.
+  int columns = *variant.columns;
+  Int uneven = rows.min(std::min(2 * columns, variant.threads));
+  Int some = (rows % (columns / 4)).ne(0).select(uneven, columns);
+  return takesAllRows(rows, variant).select(rows.max(1), some).toI32();
 }
 
 static Int getTileLength(Emitter &e, Int columns, const Variant &variant) {
@@ -235,8 +237,7 @@ static void runTile(Gpu &g, const Frame &frame, Operation *stage) {
   Columns columns(g, combiner, count, bounds.rows.toI32());
 
   Int length = bounds.length.toI32();
-  Int size = (length.ceilDiv(columns.members).ceilDiv(variant.width) | 1) *
-             variant.width;
+  Int size = sizeChunk(length.ceilDiv(columns.members), variant);
   Int start = bounds.begin.toI32();
   Int first = columns.member * size;
   Int last = columns.isActive.select((first + size).min(length), 0);
@@ -263,10 +264,7 @@ static void runTile(Gpu &g, const Frame &frame, Operation *stage) {
 
 Int accel::suitsStagedTiles(Host &h, const KernelInterface &interface,
                             const Variant &variant, Int longestStage) {
-  // Gaps between lines, and the threads' totals, take less than the elements.
-  Int room = h(h.call("shared_bytes", h.getI64Type()));
-  Int fits = room >= 2 * h.program.tuning.boxBytes;
-  fits = fits & (longestStage <= kLongestRow);
+  Int fits = longestStage <= kLongestRow;
   Int isLong = longestStage >= variant.shortLength;
   if (variant.evenLength) {
     Int isUneven = (longestStage % *variant.evenLength).ne(0);

@@ -214,19 +214,12 @@ static void scatterThroughTables(Gpu &g, Frame &frame) {
     table.flush(frame.scope);
 }
 
-static int64_t getTableBytes(KernelOp kernel, const Variant &variant) {
-  // A tag is no larger than an entry.
-  return getTableEntryBytes(kernel) * (variant.capacity + (2 * variant.slots));
-}
-
 Int accel::suitsTable(Host &h, const KernelInterface &interface,
                       const Variant &variant) {
   // Few rows cannot queue up for long.
   constexpr int64_t kRowsPerSlot = 64;
   Int rows = h(interface.getRows());
-  Int room = h(h.call("shared_bytes", h.getI64Type()));
-  Int fits = room >= getTableBytes(interface.kernel, variant);
-  fits = fits & (rows >= variant.slots * kRowsPerSlot);
+  Int fits = rows >= variant.slots * kRowsPerSlot;
   Int longest = h.index(variant.slots > 0 ? INT32_MAX : variant.capacity);
   // An entry for a part of the destination must get more updates than it makes.
   if (variant.slots > 0 && variant.capacity > 0)
@@ -238,10 +231,9 @@ Int accel::suitsTable(Host &h, const KernelInterface &interface,
 
 void accel::launchTablePerBlock(Host &h, Gpu &g,
                                 const KernelInterface &interface) {
-  bool isLarge =
-      getTableBytes(interface.kernel, g.variant) > g.tuning.tableBytes;
+  bool isAlone = g.variant.sharedBytes > g.tuning.tableBytes;
   Int resident = h.countProcessors() *
-                 (isLarge ? 1 : kThreadsPerProcessor / g.variant.threads);
+                 (isAlone ? 1 : kThreadsPerProcessor / g.variant.threads);
   // A block's rows must be worth its table.
   Values lengths = interface.getUpdatedLengths(h);
   Int length = h(lengths[0]).min(g.variant.capacity) + g.variant.slots;
