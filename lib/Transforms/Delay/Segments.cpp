@@ -155,39 +155,30 @@ constexpr int64_t kMarkBits = 32;
 static Value markHeads(Delayer &e, const Descriptor &segments,
                        Direction direction) {
   Type word = e.getIntegerType(kMarkBits);
-  Int words = segments.length.ceilDiv(kMarkBits);
+  Int words = segments.length / kMarkBits + 1;
   Values heads = e.allocate(RankedTensorType::get(ShapedType::kDynamic, word),
                             words, "it marks where segments start");
-  heads = e.kernel(words, heads, [&](ValueRange at, ValueRange outs) {
-             e.write(e.zero(word), outs, at[0]);
-           }).getResults();
-
-  auto describeStart = [](Int start) {
-    return Complaint{
-        Fault::Size, "segments must start at 0, not at {0}", {start}};
+  // There is always a word, but there may be no segment to check these.
+  auto clear = [&](ValueRange at, ValueRange outs) {
+    Int start = segments.getOffset(e.index(0));
+    Int end = segments.getOffset(segments.count);
+    Int blank = segments.require(
+        e.zero(word), start.eq(0),
+        {Fault::Size, "segments must start at 0, not at {0}", {start}});
+    blank = segments.require(
+        blank, end.eq(segments.length),
+        {Fault::Size,
+         "segments end at {0}, but must cover all {1} elements",
+         {end, segments.length}});
+    e.write(blank, outs, at[0]);
   };
-  auto describeEnd = [&](Int end) {
-    return Complaint{Fault::Size,
-                     "segments end at {0}, but must cover all {1} elements",
-                     {end, segments.length}};
-  };
-  e.when(segments.count.eq(0), [&] {
-    Int only = segments.getOffset(e.index(0));
-    e.require(only.eq(0), describeStart(only));
-    e.require(only.eq(segments.length), describeEnd(only));
-  });
+  heads = e.kernel(words, heads, clear).getResults();
 
   auto mark = [&](ValueRange at, ValueRange outs) {
     Int number = e(at[0]);
     Int start = segments.getOffset(number);
     Int end = segments.getOffset(number + 1);
     Int exists = segments.check(start < end, start, end);
-    Int isInner = number.ne(0);
-    exists =
-        segments.require(exists, isInner | start.eq(0), describeStart(start));
-    isInner = number.ne(segments.count - 1);
-    exists = segments.require(exists, isInner | end.eq(segments.length),
-                              describeEnd(end));
     Int head = direction == Direction::Left ? start : segments.length - end;
     Value bit = e.constant(word, 1) << (head % kMarkBits).to(word);
     auto update = UpdateOp::create(e, bit, outs, head / kMarkBits, exists,
