@@ -100,7 +100,7 @@ struct Tuning {
 
   /// For a tile of one fold or scan, which a block copies to shared memory.
   int boxThreads = 256;
-  int boxBytes = 36864;
+  int boxBytes = 45056;
   /// The same for elements of 8 bytes or more, of which it would have too few.
   int wideBoxBytes = 55296;
   /// How wide it is across rows that lie side by side, unless it has them all.
@@ -139,9 +139,8 @@ struct Tuning {
   /// The same where a block has a multiprocessor to itself, if that has it.
   int largeTableBytes = 224 << 10;
   /// The same where a table holds only the first elements that a block meets.
-  int cacheBytes = 16384;
+  int cacheBytes = 32768;
   int tableThreads = 1024;
-  int cacheThreads = 512;
   /// The rows for each entry that repay a block beyond those that fit at once.
   int tableRows = 128;
 

@@ -74,9 +74,8 @@ void accel::launchBlocksPerRow(Host &h, Gpu &g,
   Int rows = h(interface.getRows());
   Grouping grouping(h, g.variant, rows);
   Int processors = h.countProcessors();
-  Int wanted = (processors *
-                (grouping.bits ? g.tuning.columnBlocks : g.tuning.foldBlocks))
-                   .ceilDiv(grouping.groups.max(1));
+  int blocks = grouping.bits ? g.tuning.columnBlocks : g.tuning.foldBlocks;
+  Int wanted = (processors * blocks / grouping.groups.max(1)).max(1);
   if (grouping.bits)
     wanted = wanted.min(processors * kColumnSpansPerProcessor);
 

@@ -75,10 +75,10 @@ static SmallVector<Variant> planTables(KernelOp kernel, const Profile &profile,
   if (entry == 0)
     return {};
   SmallVector<Variant> variants;
-  auto add = [&](int threads, int64_t bytes, int64_t slots) {
+  auto add = [&](int64_t bytes, int64_t slots) {
     Variant &variant = variants.emplace_back(profile.fit(
-        slots > 0 ? Strategy::CachePerBlock : Strategy::TablePerBlock, threads,
-        tuning.mapItems * (slots > 0 ? 1 : 2), tuning));
+        slots > 0 ? Strategy::CachePerBlock : Strategy::TablePerBlock,
+        tuning.tableThreads, tuning.mapItems * (slots > 0 ? 1 : 2), tuning));
     // A slot's tag is no larger than an entry.
     variant.capacity = (bytes / entry) - (2 * slots);
     variant.slots = slots;
@@ -86,14 +86,15 @@ static SmallVector<Variant> planTables(KernelOp kernel, const Profile &profile,
   };
   for (int bytes : {tuning.tableBytes, tuning.largeTableBytes})
     if (bytes >= entry)
-      add(tuning.tableThreads, bytes, 0);
+      add(bytes, 0);
   auto slots = static_cast<int64_t>(
       llvm::bit_floor<uint64_t>(tuning.cacheBytes / (2 * entry)));
-  if (slots < 2 || !llvm::all_of(kernel.getOps<UpdateOp>(), getNativeKind))
+  if (slots < 4 || !llvm::all_of(kernel.getOps<UpdateOp>(), getNativeKind))
     return variants;
+  // Beside entries for the first elements, fewer slots do.
   if (tuning.largeTableBytes > tuning.cacheBytes)
-    add(tuning.tableThreads, tuning.largeTableBytes, slots);
-  add(tuning.cacheThreads, 2 * slots * entry, slots);
+    add(tuning.largeTableBytes, slots / 2);
+  add(2 * slots * entry, slots);
   return variants;
 }
 
@@ -121,9 +122,11 @@ Variant accel::planSegments(SegmentsOp op, const Tuning &tuning) {
     return op.getReader().isAncestor(read->getParentRegion()) &&
            !strides.get(read.getOffset());
   });
-  int items = fitItems(tuning.segmentItems, bytes, work, tuning);
   Profile profile;
   profile.addAccesses(op.getReader().front());
+  // Bytes are bound by what a tile costs. A lane's flags must fit in a word.
+  int wanted = tuning.segmentItems * (profile.widest == 1 && !gathers ? 2 : 1);
+  int items = fitItems(std::min(wanted, 32), bytes, work, tuning);
   int width = gathers || items * profile.widest > tuning.segmentRun ? 1 : items;
   return {.strategy = Strategy::MergePath,
           .threads = tuning.segmentThreads,

@@ -18,8 +18,13 @@ static void planColumns(SmallVector<Variant> &variants, const Profile &profile,
     variant.runs *= std::exchange(variant.width, 1);
     return variant;
   };
-  Variant &threads =
-      add(Strategy::ThreadPerColumn, std::max(tuning.columnItems / 4, 1));
+  // Short columns would not fill more items, but wide tuples need as many.
+  int fewest = std::max(tuning.columnItems / 4, 1);
+  Variant &threads = add(Strategy::ThreadPerColumn, fewest);
+  int most =
+      profile.fit(threads.strategy, threads.threads, tuning.columnItems, tuning)
+          .getItems();
+  threads.runs = std::max(threads.runs, std::min(most, fewest));
   threads.maxLength = tuning.shortColumn;
   threads.minRows = isSplittable ? tuning.manyColumns : tuning.manyRows / 2;
   if (!isSplittable)
@@ -233,12 +238,20 @@ SmallVector<Variant> accel::planStages(KernelOp kernel,
   if (stages.size() == 1)
     warp.minRows = tuning.manyRows;
   variants.insert(variants.begin(), staged.begin(), staged.end());
+  // Until a row's lanes read a whole cache line at once, more lanes are faster.
+  bool isStreamingFold =
+      isa_and_present<FoldStageOp>(splittable) && profile.streamsMemory;
+  if (isStreamingFold && lanes.runs > 2) {
+    Variant &few = variants.emplace_back(lanes);
+    few.runs = 2;
+    few.maxLength = few.getItems() * kWarpSize / 4;
+  }
   variants.append({lanes, warp});
 
   Variant block =
       profile.fit(Strategy::BlockPerRow, tuning.blockThreads, items, tuning);
   // Memory is read fastest where a block takes a long piece at once.
-  if (isa_and_present<FoldStageOp>(splittable) && profile.streamsMemory) {
+  if (isStreamingFold) {
     variants.back().maxLengthOfMany = block.getTileSize() - 1;
     variants.emplace_back(block).minRows = tuning.manyRows / 4;
   }

@@ -87,7 +87,6 @@ constexpr auto kKnobs = std::to_array<Knob>({
     {"large-table-bytes", &Tuning::largeTableBytes, 0, 1 << 20, false, 0},
     {"cache-bytes", &Tuning::cacheBytes, 0, 49152, false, 128},
     {"table-threads", &Tuning::tableThreads, 32, 1024, true, 64},
-    {"cache-threads", &Tuning::cacheThreads, 32, 1024, true, 64},
     {"table-rows", &Tuning::tableRows, 1, kAny, false, 4},
     {"unroll-budget", &Tuning::unrollBudget, 1, 1 << 16, false, 1024},
     {"cpu-chunk", &Tuning::cpuChunk, 1, kAny, false, 16},
