@@ -11,6 +11,7 @@ acc_add_mlir_library(AccConversion
   AccToCPU/Transpose.cpp
   AccToGPU/AccToGPU.cpp
   AccToGPU/Batch.cpp
+  AccToGPU/BatchApply.cpp
   AccToGPU/Boxes.cpp
   AccToGPU/Bundles.cpp
   AccToGPU/Chunk.cpp

@@ -50,15 +50,6 @@ void accel::runInParallel(Host &h, const KernelInterface &interface,
                   count, h.index(h.program.tuning.cpuGrain) / work + 1});
 }
 
-Value accel::evaluate(Emitter &e, Value value, IRMapping &scope) {
-  if (!scope.contains(value)) {
-    for (Value operand : value.getDefiningOp()->getOperands())
-      evaluate(e, operand, scope);
-    e.clone(*value.getDefiningOp(), scope);
-  }
-  return scope.lookup(value);
-}
-
 int64_t accel::estimateStep(Operation *stage) {
   int64_t work = 1;
   for (Region &region : stage->getRegions())

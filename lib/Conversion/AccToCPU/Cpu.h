@@ -33,10 +33,6 @@ void markErraticBranches(KernelOp kernel);
 /// Takes those out of a task, and adds some that spare it work.
 void shapeBranches(MemoryEmitter &e, Operation *task);
 
-/// Copies the op that makes a value, and those that it needs, unless the scope
-/// has them. None may have regions.
-Value evaluate(Emitter &e, Value value, IRMapping &scope);
-
 /// Values of a function's argument that differ only in their last index.
 struct Line {
   Int first, length;

@@ -93,7 +93,7 @@ void Square::load() {
     e.loop(zero, size.last, 1, [&](Int last) {
       e.loop(zero, size.crossed, 1, [&](Int crossed) {
         IRMapping scope = enter({crossed, last});
-        Value element = evaluate(e, read, scope);
+        Value element = recompute(e, read, scope);
         e.store(element, locate(read, {crossed, last}));
       });
     });
