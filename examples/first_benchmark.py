@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,8 @@ def main() -> None:
     parser.add_argument("--acc-run", default=str(HERE.parent / "build" / "bin" / "acc-run"))
     parser.add_argument("--target", default="auto")
     arguments = parser.parse_args()
+    if not shutil.which(arguments.acc_run):
+        parser.error(f"cannot run {arguments.acc_run}; run ./dev build, or give --acc-run")
 
     sums = scan(arguments.acc_run, f"--target={arguments.target}", "--bench")
     reference = scan(arguments.acc_run, "--target=cpu")
