@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from Execute.directives import ENTRIES
+from Execute.directives import ENTRIES, last_of_each_file
 from Execute.test_files import check
 from harness import BIN_DIR, InvalidArgumentError, Target
 
@@ -30,19 +30,19 @@ def compile_c(*arguments):
     run(compiler, "-pedantic", "-Wall", "-Wextra", "-Werror", *arguments)
 
 
-def export_image(directory, source, *options):
-    library = directory / "libexported.so"
-    run(EXPORT, source, "--name=exported", "-o", library, *options)
+def image_in(library):
     getter = ctypes.CDLL(str(library)).exported_image
     getter.restype = ctypes.c_void_p
     return getter()
 
 
-# The last function of each file of execution tests.
-SAMPLES = {entry.path: entry for entry in ENTRIES if not entry.options}.values()
+def export_image(directory, source, *options):
+    library = directory / "libexported.so"
+    run(EXPORT, source, "--name=exported", "-o", library, *options)
+    return image_in(library)
 
 
-@pytest.mark.parametrize("entry", SAMPLES, ids=str)
+@pytest.mark.parametrize("entry", last_of_each_file(ENTRIES), ids=str)
 @on_real_targets
 def test_runs_like_a_compiled_program(target, entry, tmp_path):
     options = [f"--entry={entry.name}", f"--target={target.name}", "--chip=sm_75"]

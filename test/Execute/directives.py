@@ -116,4 +116,8 @@ def parse(path):
     assert not calls, f"{path.name}: a CALL has no function below it"
 
 
+def last_of_each_file(entries):
+    return list({entry.path: entry for entry in entries if not entry.options}.values())
+
+
 ENTRIES = [entry for path in sorted(Path(__file__).parent.glob("*.mlir")) for entry in parse(path)]
