@@ -115,6 +115,17 @@ def test_tables_of_unequal_lengths_after_a_fold(jit):
     same(jit(count)(x, 7, 300), expected, x.shape)
 
 
+@pytest.mark.parametrize("shape", [(1, 1003), (301, 3), (250, 7), (3, 40_001)])
+def test_dropped_updates_reach_no_table(jit, shape):
+    def add_below(bins, keys, x):
+        return acc.permute(acc.add, acc.zeros(bins, acc.int32), keys, x, where=keys < bins)
+
+    f = jit(lambda keys, few, many: (add_below(few, keys, keys), add_below(many, keys, 1)))
+    keys = RNG(0).integers(0, 140, shape, np.int32)
+    counts = np.bincount(keys.ravel(), minlength=140).astype(np.int32)
+    same(f(keys, 5, 128), (counts[:5] * np.arange(5, dtype=np.int32), counts[:128]), shape)
+
+
 def test_a_bad_key_reaches_no_table(jit):
     keys = np.arange(100_000) % 9
     keys[77_777] = 9

@@ -8,6 +8,7 @@
 //   2. each element of a destination takes its entry from every part.
 //
 // An empty entry holds the operator's identity. If none is known, a flag tells.
+// A table ends in a spare entry, which nothing merges.
 //
 //===----------------------------------------------------------------------===//
 
@@ -25,6 +26,9 @@ using namespace mlir::accel;
 constexpr int64_t kMostBytes = 8 << 20;
 /// The entries of a table are a multiple of this, so none shares a cache line.
 constexpr int64_t kAlignment = 128;
+/// The rows that are read before the first of their updates, if each has at
+/// most so much work.
+constexpr int64_t kGroup = 4, kMostGroupedWork = 32;
 
 namespace {
 /// What one part has for one update: a column for each field, and for flags.
@@ -83,6 +87,9 @@ public:
 
 private:
   std::vector<Table> getTables(Int part);
+  bool suitsGroups() const;
+  void runGroup(const Line &line, Int first);
+  void runRows(Int begin, Int end);
   void redirect(UpdateOp op, const Table &table);
 
   MemoryEmitter &e;
@@ -111,6 +118,48 @@ std::vector<Table> Parts::getTables(Int part) {
   return tables;
 }
 
+bool Parts::suitsGroups() const {
+  return getSharedStages(frame.kernel).empty() &&
+         estimateWork(frame.kernel->getRegion(0)) <= kMostGroupedWork &&
+         llvm::all_of(updates, [](UpdateOp op) {
+           return isSafeToSpeculate(op.getCombiner());
+         });
+}
+
+/// A processor may hold a load back until it knows where all earlier stores go.
+/// Each key would then wait for the one before it, so a group's keys come
+/// first. An update that is dropped goes to the spare entry, which saves a
+/// register for its condition.
+void Parts::runGroup(const Line &line, Int first) {
+  for (int64_t number : llvm::seq(kGroup))
+    Row(e, frame, line.at(first + number)).finishAlone();
+  auto copies = llvm::to_vector(e.getBlock()->getOps<UpdateOp>());
+  for (auto [number, op] : llvm::enumerate(copies)) {
+    OpBuilder::InsertionGuard restore(e);
+    e.setInsertionPoint(op);
+    Int spare = e(lengths[number % lengths.size()]);
+    op.getOffsetMutable().assign(
+        e(op.getCondition()).select(e(op.getOffset()), spare));
+    op.getConditionMutable().assign(e.boolean(true));
+  }
+  for (UpdateOp op : copies)
+    op->moveBefore(e.getBlock(), e.getInsertionPoint());
+}
+
+void Parts::runRows(Int begin, Int end) {
+  if (!suitsGroups())
+    return runRowRange(e, frame, begin, end);
+  auto runLine = [&](const Line &line, ValueRange) {
+    Int whole = line.length & -kGroup;
+    e.loop(e.index(0), whole, kGroup,
+           [&](Int first) { runGroup(line, first); });
+    runRowRange(e, frame, line.first + whole, line.first + line.length);
+    return Values();
+  };
+  forEachLine(e, frame.kernel->getRegion(0), frame.scope, begin, end, INT64_MAX,
+              {}, runLine);
+}
+
 void Parts::redirect(UpdateOp op, const Table &table) {
   OpBuilder::InsertionGuard restore(e);
   e.setInsertionPoint(op);
@@ -129,11 +178,13 @@ void Parts::fill(Int begin, Int end) {
   e.loop(begin, end, 1, [&](Int part) {
     std::vector<Table> tables = getTables(part);
     for (auto [table, length] : llvm::zip(tables, lengths))
-      e.loop(e.index(0), length, 1, [&](Int offset) { table.clear(offset); });
+      e.loop(e.index(0), e(length) + 1, 1,
+             [&](Int offset) { table.clear(offset); });
     Int first = (part * size).min(frame.rows);
-    runRowRange(e, frame, first, (first + size).min(frame.rows));
-    auto next = tables.begin();
-    e.getBlock()->walk([&](UpdateOp copy) { redirect(copy, *next++); });
+    runRows(first, (first + size).min(frame.rows));
+    size_t seen = 0;
+    e.getBlock()->walk(
+        [&](UpdateOp copy) { redirect(copy, tables[seen++ % tables.size()]); });
   });
 }
 
@@ -179,7 +230,7 @@ void accel::runThroughTables(Host &h, const KernelInterface &interface) {
   Int busy = countBusy(h, interface);
   Int cheap = h(interface.getRows()) / (longest * busy * kRowsPerEntry);
   Int count = busy * cheap.clamp(1, kPartsPerThread);
-  Int pitch = longest.ceilDiv(kAlignment) * kAlignment;
+  Int pitch = (longest + 1).ceilDiv(kAlignment) * kAlignment;
   Int bytes = count * pitch * countEntryBytes(interface.kernel);
   h.withScratch(bytes, h.index(0), [&](Value memory) {
     Values extras = join(memory, count, pitch, interface.getUpdatedLengths(h));
