@@ -89,7 +89,7 @@ private:
   std::vector<Table> getTables(Int part);
   bool suitsGroups() const;
   void runGroup(const Line &line, Int first);
-  void runRows(Int begin, Int end);
+  void runPart(Int begin, Int end);
   void redirect(UpdateOp op, const Table &table);
 
   MemoryEmitter &e;
@@ -146,14 +146,15 @@ void Parts::runGroup(const Line &line, Int first) {
     op->moveBefore(e.getBlock(), e.getInsertionPoint());
 }
 
-void Parts::runRows(Int begin, Int end) {
+void Parts::runPart(Int begin, Int end) {
   if (!suitsGroups())
     return runRowRange(e, frame, begin, end);
   auto runLine = [&](const Line &line, ValueRange) {
     Int whole = line.length & -kGroup;
     e.loop(e.index(0), whole, kGroup,
            [&](Int first) { runGroup(line, first); });
-    runRowRange(e, frame, line.first + whole, line.first + line.length);
+    e.loop(whole, line.length, 1,
+           [&](Int k) { Row(e, frame, line.at(k)).finishAlone(); });
     return Values();
   };
   forEachLine(e, frame.kernel->getRegion(0), frame.scope, begin, end, INT64_MAX,
@@ -181,7 +182,7 @@ void Parts::fill(Int begin, Int end) {
       e.loop(e.index(0), e(length) + 1, 1,
              [&](Int offset) { table.clear(offset); });
     Int first = (part * size).min(frame.rows);
-    runRows(first, (first + size).min(frame.rows));
+    runPart(first, (first + size).min(frame.rows));
     size_t seen = 0;
     e.getBlock()->walk(
         [&](UpdateOp copy) { redirect(copy, tables[seen++ % tables.size()]); });
