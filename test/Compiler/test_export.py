@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from Execute.directives import ENTRIES, last_of_each_file
-from Execute.test_files import check
+from Execute.test_files import check_calls
 from harness import BIN_DIR, InvalidArgumentError, Target
 
 from .conftest import run
@@ -47,8 +47,7 @@ def export_image(directory, source, *options):
 def test_runs_like_a_compiled_program(target, entry, tmp_path):
     options = [f"--entry={entry.name}", f"--target={target.name}", "--chip=sm_75"]
     program = target.load(export_image(tmp_path, entry.path, *options))
-    for call in entry.calls:
-        check(program, entry, call, call.inputs)
+    check_calls(program, entry)
 
 
 @pytest.mark.parametrize("suffix", [".o", ".so"])

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from Execute.directives import last_of_each_file, parse
-from Execute.test_files import check
+from Execute.test_files import check_calls
 from harness import BIN_DIR, Target
 
 from .conftest import run
@@ -32,9 +32,7 @@ def test_bytecode_opens_as_its_text_does(entries):
 def test_bytecode_runs(target, entries):
     for entry in entries:
         bytecode = entry.path.with_suffix(".mlirbc").read_bytes()
-        program = target.compile(bytecode, **entry.compile_options)
-        for call in entry.calls:
-            check(program, entry, call, call.inputs)
+        check_calls(target.compile(bytecode, **entry.compile_options), entry)
 
 
 @on_real_targets
@@ -42,6 +40,4 @@ def test_exported_objects_run(target, entries):
     for entry in last_of_each_file(entries):
         library = entry.path.with_suffix(f".{target.name}.so")
         compile_c("-shared", entry.path.with_suffix(".o"), "-lm", "-o", library)
-        program = target.load(image_in(library))
-        for call in entry.calls:
-            check(program, entry, call, call.inputs)
+        check_calls(target.load(image_in(library)), entry)

@@ -23,6 +23,11 @@ def check(program, entry, call, inputs):
             assert_same(found, np.asarray(expected, found.dtype), call.text)
 
 
+def check_calls(program, entry):
+    for call in entry.calls:
+        check(program, entry, call, call.inputs)
+
+
 def check_on_misaligned_arrays(target, program, entry, call):
     """The results are the same, and the inputs are left as they were."""
     inputs, originals = list(call.inputs), {}
