@@ -1,7 +1,9 @@
 """The dialect's operations that combine elements: folds, scans and the forward permutation.
 
-An operator must be associative. It need not be commutative, except in `permute`, and `init`
-need not be neutral.
+Each gives the result of the loop that applies its operator in order. The compiler probes the
+operator on sample values: an associative one runs in parallel, and any other runs as that loop.
+`associative=True` is a promise that skips the probe. An operator need not be commutative, and
+`init` need not be neutral.
 """
 
 from __future__ import annotations
@@ -90,7 +92,8 @@ class _Elements(NamedTuple):
         return define_like(self.fields, (*self.shape[:axis], *middle, *self.shape[axis + 1 :]))
 
 
-def _attributes(**attributes: int | None) -> str:
+def _attributes(associative: bool = False, **own: int | None) -> str:
+    attributes = {"acc.associative": bool(associative), **own}
     given = [
         name if value is True else f"{name} = {value}"
         for name, value in attributes.items()
@@ -106,15 +109,23 @@ def _scan_mode(init: Nest, reverse: bool, exclusive: bool) -> str:
 
 
 def fold(
-    f: Operator, xs: Nest, init: Nest = None, axis: int = -1, *, commutative: bool = False
+    f: Operator,
+    xs: Nest,
+    init: Nest = None,
+    axis: int = -1,
+    *,
+    commutative: bool = False,
+    associative: bool = False,
 ) -> Nest:
     """Reduces an axis to `init ⊕ x0 ⊕ x1 ⊕ ...`. Without `init`, an empty row is an error.
 
-    `commutative` promises what the compiler may be unable to see, and can make it faster.
+    `commutative` and `associative` promise what the compiler may be unable to see, and can make
+    it faster.
     """
     elements = _Elements.of("fold", xs)
     axis = as_axis(axis, len(elements.shape))
-    text = f"fold {elements.operands(init)}{_attributes(axis=axis, commutative=bool(commutative))}"
+    attributes = _attributes(associative, axis=axis, commutative=bool(commutative))
+    text = f"fold {elements.operands(init)}{attributes}"
     results = elements.results(axis, None)
     emit_op(text, elements.fields, results, elements.combiner(f))
     return elements.structure.build(results)
@@ -127,6 +138,8 @@ def scan(
     axis: int = -1,
     reverse: bool = False,
     exclusive: bool = False,
+    *,
+    associative: bool = False,
 ) -> Nest:
     """The running totals along an axis. `f` gets the earlier operand first, also in reverse.
 
@@ -136,7 +149,7 @@ def scan(
     elements = _Elements.of("scan", xs)
     axis = as_axis(axis, len(elements.shape))
     mode = _scan_mode(init, reverse, exclusive)
-    text = f"scan {mode} {elements.operands(init)}{_attributes(axis=axis)}"
+    text = f"scan {mode} {elements.operands(init)}{_attributes(associative, axis=axis)}"
     extent = elements.shape[axis]
     scanned = elements.results(axis, extent if init is None or exclusive else extent + 1)
     totals = elements.results(axis, None) if exclusive else []
@@ -145,24 +158,31 @@ def scan(
     return (build(scanned), build(totals)) if exclusive else build(scanned)
 
 
-def _segments(lengths: Operand, offsets: Operand) -> tuple[str, Extent]:
-    """The clause that describes the segments, and their count."""
+def _segments(lengths: Operand, offsets: Operand, associative: bool) -> tuple[str, Extent]:
+    """The clause that describes the segments, with the op's attributes, and their count."""
     if (lengths is None) == (offsets is None):
         raise located(TypeError, "give the segments as either lengths= or offsets=")
     form, vector = ("lengths", lift(lengths)) if offsets is None else ("offsets", lift(offsets))
     kind = dtypes.kind(vector.type)
     if vector.ndim != 1 or kind not in "iu":
         raise located(TypeError, f"{form} must be a vector of integers, not {vector!r}")
-    clause = f"{form}({vector.name} : {vector.mlir_type}){_attributes(unsigned=kind == 'u')}"
+    attributes = _attributes(associative, unsigned=kind == "u")
+    clause = f"{form}({vector.name} : {vector.mlir_type}){attributes}"
     return clause, vector.shape[0] if offsets is None else vector.shape[0] - 1
 
 
 def fold_seg(
-    f: Operator, xs: Nest, init: Nest = None, *, lengths: Operand = None, offsets: Operand = None
+    f: Operator,
+    xs: Nest,
+    init: Nest = None,
+    *,
+    lengths: Operand = None,
+    offsets: Operand = None,
+    associative: bool = False,
 ) -> Nest:
     """Folds each segment of the last axis. Without `init`, an empty segment is an error."""
     elements = _Elements.of("fold_seg", xs)
-    clause, count = _segments(lengths, offsets)
+    clause, count = _segments(lengths, offsets, associative)
     text = f"fold_seg {elements.operands(init)} {clause}"
     results = elements.results(as_axis(-1, len(elements.shape)), count)
     emit_op(text, elements.fields, results, elements.combiner(f))
@@ -178,12 +198,13 @@ def scan_seg(
     offsets: Operand = None,
     reverse: bool = False,
     exclusive: bool = False,
+    associative: bool = False,
 ) -> Nest:
     """Scans each segment of the last axis, which they must cover. The shape stays as it is."""
     elements = _Elements.of("scan_seg", xs)
     if init is not None and not exclusive:
         raise located(TypeError, "scan_seg takes init only with exclusive=True")
-    clause, _ = _segments(lengths, offsets)
+    clause, _ = _segments(lengths, offsets, associative)
     text = f"scan_seg {_scan_mode(init, reverse, exclusive)} {elements.operands(init)} {clause}"
     axis = as_axis(-1, len(elements.shape))
     results = elements.results(axis, elements.shape[axis])
@@ -197,6 +218,7 @@ def permute_by(
     values: Sequence[Tracer],
     target: Callable[..., tuple[Operand, Any]],
     unique: bool,
+    associative: bool = False,
 ) -> Nest:
     """The op itself. `target` maps an index of `values` to whether and where it goes."""
     elements = _Elements.of("permute", defaults)
@@ -206,9 +228,10 @@ def permute_by(
         return [as_predicate(keep, "where"), *as_full_index("permute", to, len(elements.shape))]
 
     into, results = elements.fields, define_like(elements.fields, elements.shape)
+    attributes = _attributes(associative, unique=bool(unique))
     header = (
         f"{names(results)} = acc.permute {names(values)} into({names(into)} : {types(into)})"
-        f"{_attributes(unique=bool(unique))} : {types(values)} -> {types(results)} target"
+        f"{attributes} : {types(values)} -> {types(results)} target"
     )
     parts: list[str | ir.Region] = [*trace_on_index("permute", values[0].ndim, aim).parts(header)]
     if combine is not None:
@@ -224,13 +247,15 @@ def permute(
     values: Nest,
     where: Operand = None,
     unique: bool = False,
+    *,
+    associative: bool = False,
 ) -> Nest:
     """Sends `values[i]` to `targets[i]` in a copy of `defaults`, as `combine(new, old)`.
 
     `targets` is an array of integers, or a tuple with one for each axis of `defaults`. It
     broadcasts with `values`, and with `where`, which drops the elements where it is false.
-    `combine` must be commutative too; if it is None, one whole element wins. `unique` promises
-    that no two elements have one target.
+    If `combine` is None, one whole element wins. `unique` promises that no two elements have one
+    target, and `associative` that those that do may be combined in any grouping and order.
     """
     elements = _Elements.of("permute", defaults)
     sent = [astype(leaf, to) for leaf, to in elements.pair(values, "the type of values")]
@@ -245,4 +270,5 @@ def permute(
         return keep, to
 
     stretched = [stretch(as_array(field), shape) for field in sent]
-    return permute_by(combine, elements.structure.build(elements.fields), stretched, target, unique)
+    into = elements.structure.build(elements.fields)
+    return permute_by(combine, into, stretched, target, unique, associative)
