@@ -23,6 +23,7 @@ add_compile_options(-Wall -Wextra -Wno-unused-parameter
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(CudaFiles)
 include(Mlir)
+include(Portable)
 
 include_directories(include)
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include)
@@ -34,5 +35,6 @@ foreach(directory
     tools/acc-export tools/acc-opt tools/acc-plugin tools/acc-run python test)
   add_subdirectory(${directory})
 endforeach()
+acc_link_portably(acc acc-runtime acc-export acc-opt acc-run)
 
 include(Packages)

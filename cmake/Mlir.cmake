@@ -40,7 +40,8 @@ endfunction()
 # directly. The linker takes only the members that are used.
 file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
 list(JOIN archives "," archives)
+find_library(ACC_ZLIB libz.a REQUIRED)
 find_library(ACC_ZSTD libzstd.a REQUIRED)
 add_library(AccStaticMlir INTERFACE)
 target_link_libraries(AccStaticMlir INTERFACE
-  "$<LINK_GROUP:RESCAN,${archives}>" z ${ACC_ZSTD})
+  "$<LINK_GROUP:RESCAN,${archives}>" ${ACC_ZLIB} ${ACC_ZSTD})

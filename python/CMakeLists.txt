@@ -4,7 +4,8 @@
 if(NOT Python_EXECUTABLE AND EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
   set(Python_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python)
 endif()
-find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 if(Python_FOUND)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
     OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -19,20 +20,37 @@ if(NOT nanobind_FOUND)
 endif()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/acc)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE
-  native/DLPack.cpp native/Module.cpp)
-target_link_libraries(_native PRIVATE acc)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+file(GLOB native CONFIGURE_DEPENDS native/*.cpp)
+# The stable ABI takes effect in a wheel for Python 3.12 or later. With a domain
+# of its own, the module shares no C++ objects with other users of nanobind.
+nanobind_add_module(_native STABLE_ABI NB_DOMAIN acc NB_SUPPRESS_WARNINGS NOMINSIZE
+  ${native})
 # Keeps nanobind's own sources from clang-tidy.
-set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+get_target_property(nanobind _native LINK_LIBRARIES)
+set_target_properties(${nanobind} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+acc_link_portably(_native)
+target_link_libraries(_native PRIVATE acc)
+target_link_options(_native PRIVATE LINKER:--version-script=${exports})
 set_target_properties(_native PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
+  LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN LINK_DEPENDS ${exports})
 
-file(MAKE_DIRECTORY ${package})
-file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/acc CONFIGURE_DEPENDS
+# The build tree has a link to each source file, and none to a deleted one.
+file(GLOB_RECURSE mirrored ${package}/*)
+foreach(file ${mirrored})
+  if(NOT EXISTS ${file})
+    file(REMOVE ${file})
+  endif()
+endforeach()
+file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/acc CONFIGURE_DEPENDS
   acc/*.py acc/*.pyi acc/py.typed)
 foreach(source ${sources})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/acc/${source}
-    ${package}/${source} SYMBOLIC)
+  set(link ${package}/${source})
+  cmake_path(GET link PARENT_PATH directory)
+  file(MAKE_DIRECTORY ${directory})
+  if(NOT IS_SYMLINK ${link})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/acc/${source} ${link} SYMBOLIC)
+  endif()
 endforeach()
 
 if(SKBUILD)
