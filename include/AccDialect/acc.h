@@ -40,9 +40,11 @@ typedef enum acc_status {
   ACC_ERROR_SIZE = 4,     /**< The program met extents that do not fit. */
   ACC_ERROR_DIVISION = 5, /**< The program divided an integer by zero. */
   ACC_ERROR_OUT_OF_MEMORY = 6,
-  ACC_ERROR_DEVICE = 7,  /**< No driver, no device, or the driver failed. */
-  ACC_ERROR_FOREIGN = 8, /**< A routine failed, or gave a wrong result. */
-  ACC_ERROR_INTERNAL = 9 /**< A bug in this library. */
+  ACC_ERROR_DEVICE = 7,    /**< No driver, no device, or the driver failed. */
+  ACC_ERROR_FOREIGN = 8,   /**< A routine failed, or gave a wrong result. */
+  ACC_ERROR_INTERNAL = 9,  /**< A bug in this library. */
+  ACC_ERROR_OVERFLOW = 10, /**< The program met an integer that does not fit. */
+  ACC_ERROR_INTERRUPTED = 11 /**< `acc_interrupt` ended the call. */
 } acc_status;
 
 /** The message of this thread's last failure, valid until its next one. */

@@ -22,9 +22,17 @@ constexpr int64_t kShrinkBytes = int64_t{1} << 20;
 constexpr int64_t kShrinkRatio = 16;
 
 acc_status toStatus(ErrorKind kind) {
-  if (kind == ErrorKind::Index)
+  switch (kind) {
+  case ErrorKind::Index:
     return ACC_ERROR_INDEX;
-  return kind == ErrorKind::Size ? ACC_ERROR_SIZE : ACC_ERROR_DIVISION;
+  case ErrorKind::Size:
+    return ACC_ERROR_SIZE;
+  case ErrorKind::Division:
+    return ACC_ERROR_DIVISION;
+  case ErrorKind::Overflow:
+    return ACC_ERROR_OVERFLOW;
+  }
+  return ACC_ERROR_INTERNAL;
 }
 
 void substitute(std::string &text, std::string_view field, int64_t value) {

@@ -26,6 +26,8 @@ void check(acc_status status) {
     kind = PyExc_ValueError;
   else if (status == ACC_ERROR_DIVISION)
     kind = PyExc_ZeroDivisionError;
+  else if (status == ACC_ERROR_OVERFLOW)
+    kind = PyExc_OverflowError;
   else if (status == ACC_ERROR_OUT_OF_MEMORY)
     kind = PyExc_MemoryError;
   PyErr_Format(kind, "%s", acc_last_error());

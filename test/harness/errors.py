@@ -41,6 +41,14 @@ class InternalError(AccError):
     pass
 
 
+class IntegerOverflowError(AccError):
+    pass
+
+
+class CallInterruptedError(AccError):
+    pass
+
+
 BY_STATUS: dict[int, type[AccError]] = {
     1: InvalidArgumentError,
     2: CompileError,
@@ -51,4 +59,6 @@ BY_STATUS: dict[int, type[AccError]] = {
     7: DeviceError,
     8: ForeignError,
     9: InternalError,
+    10: IntegerOverflowError,
+    11: CallInterruptedError,
 }

@@ -87,7 +87,8 @@ def Acc_Edge : I32EnumAttr<"Edge", "what lies past the end of an axis", [
 def Acc_Fault : I32EnumAttr<"Fault", "the kind of error that a check reports", [
   I32EnumAttrCase<"Index", 0, "bounds">,
   I32EnumAttrCase<"Size", 1, "size">,
-  I32EnumAttrCase<"Division", 2, "division">
+  I32EnumAttrCase<"Division", 2, "division">,
+  I32EnumAttrCase<"Overflow", 3, "overflow">
 ]> {
   let cppNamespace = "::mlir::accel";
 }

@@ -31,7 +31,7 @@ enum class Target : uint8_t { Cpu, Cuda, Simulator };
 /// `Bool` takes a byte that holds 0 or 1; `index` is stored as `I64`.
 enum class Element : uint8_t { Bool, I8, I16, I32, I64, F16, BF16, F32, F64 };
 
-enum class ErrorKind : uint8_t { Index, Size, Division };
+enum class ErrorKind : uint8_t { Index, Size, Division, Overflow };
 
 struct ValueType {
   Element element = Element::F32;

@@ -131,6 +131,8 @@ static rt::ErrorKind getErrorKind(Attribute name) {
   std::optional<Fault> fault = symbolizeFault(getString(name));
   if (fault == Fault::Index)
     return rt::ErrorKind::Index;
+  if (fault == Fault::Overflow)
+    return rt::ErrorKind::Overflow;
   return fault == Fault::Size ? rt::ErrorKind::Size : rt::ErrorKind::Division;
 }
 
