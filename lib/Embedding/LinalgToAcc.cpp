@@ -138,6 +138,17 @@ static SmallVector<Type> getDynamicTypes(size_t rank, TypeRange elements) {
       elements, [&](Type each) { return getDynamicType(rank, each); });
 }
 
+/// An operand and its axis that a loop runs over. Upstream's search passes over
+/// maps that have a constant.
+static std::pair<Value, unsigned> findAxis(LinalgOp op, unsigned loop) {
+  AffineExpr index = getAffineDimExpr(loop, op.getContext());
+  for (OpOperand &operand : op->getOpOperands())
+    if (auto axis =
+            op.getMatchingIndexingMap(&operand).getResultPosition(index))
+      return {operand.get(), *axis};
+  llvm_unreachable("the verifier finds an operand for each loop");
+}
+
 Converter::Converter(LinalgOp op)
     : ArrayEmitter(op), op(op), axes(op.getNumLoops()) {
   SmallVector<unsigned> loops;
@@ -149,9 +160,7 @@ Converter::Converter(LinalgOp op)
 
   for (auto [axis, loop] : llvm::enumerate(loops)) {
     axes[loop] = axis;
-    Value array;
-    unsigned position = 0;
-    std::ignore = op.mapIterationSpaceDimToOperandDim(loop, array, position);
+    auto [array, position] = findAxis(op, loop);
     // Then nothing needs an array that only gives a shape.
     auto empty = array.getDefiningOp<tensor::EmptyOp>();
     extents.push_back(empty && empty.getType().isDynamicDim(position)

@@ -75,3 +75,16 @@ func.func @two_reductions(%a: tensor<3x?xi32>, %v: tensor<?xi32>) -> (tensor<3xi
   } -> (tensor<3xi32>, tensor<3xi32>)
   return %b#0, %b#1 : tensor<3xi32>, tensor<3xi32>
 }
+
+// The loop k occurs only in a map that also has a constant.
+func.func @constant_index(%a: tensor<4x1x3xi32>, %init: tensor<4x5xi32>) -> tensor<4x5xi32> {
+  %b = linalg.generic {
+      indexing_maps = [affine_map<(i, j, k) -> (i, 0, k)>, affine_map<(i, j, k) -> (i, j)>],
+      iterator_types = ["parallel", "parallel", "reduction"]}
+      ins(%a : tensor<4x1x3xi32>) outs(%init : tensor<4x5xi32>) {
+  ^bb0(%x: i32, %total: i32):
+    %sum = arith.addi %x, %total : i32
+    linalg.yield %sum : i32
+  } -> tensor<4x5xi32>
+  return %b : tensor<4x5xi32>
+}

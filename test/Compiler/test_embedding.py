@@ -23,6 +23,7 @@ MODELS = {
     "reduce_outer_axes": ([(5, 3, 70), (3,)], lambda a, init: [init + a.sum((0, 2))]),
     "reduce_floats": ([(9, 0), (9,)], lambda a, init: [init]),
     "reduce_indices": ([(3, 40), (40,)], lambda a, init: [np.minimum(init, a.min(0))]),
+    "constant_index": ([(4, 1, 3), (4, 5)], lambda a, init: [init + a.sum(2)]),
     "two_reductions": ([(3, 300), (300,)], lambda a, v: [7 + a @ v, a.max(1, initial=7)]),
 }
 
