@@ -16,6 +16,7 @@ acc_add_mlir_library(AccCompiler
   Foreign.cpp
   HostCode.cpp
   Jit.cpp
+  Nesting.cpp
   OptMain.cpp
   Ptx.cpp
   Source.cpp

@@ -9,6 +9,11 @@
 
 namespace mlir::accel {
 
+/// A copy of text or bytecode that is safe to parse, with no byte-order mark.
+/// Null, after an error in `context`, if it is not.
+std::unique_ptr<llvm::MemoryBuffer>
+screenSource(StringRef source, StringRef name, MLIRContext &context);
+
 /// Parses and verifies text or bytecode, which `files` then holds so that
 /// diagnostics can quote it.
 OwningOpRef<ModuleOp> parseSource(StringRef source, StringRef name,
