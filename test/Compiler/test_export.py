@@ -139,3 +139,44 @@ def test_a_failure_changes_no_file(tmp_path, arguments, message):
     )
     assert (done.returncode, message in done.stderr) == (1, True), done.stderr
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == before
+
+
+def export_in(directory, *arguments, **environment):
+    return subprocess.run(
+        [EXPORT, "solver.mlir", "--target=cpu", *arguments],
+        cwd=directory,
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-o kernels.o", "'solver.h', which acc-export did not write"),
+        ("-o kernels.o --name=other --header=solver.h", "did not write"),
+        ("-o main.o --name=other", "'main.o', which acc-export did not write"),
+        ("-o kernels.o --header=link.h", "is an input"),
+        ("-o kernels.o --header=kernels.o", "ends in .h"),
+    ],
+)
+def test_other_peoples_files_are_kept(tmp_path, arguments, message):
+    before = {"solver.mlir": NOTHING, "solver.h": "int solve();", "main.o": "\x7fELF"}
+    for name, text in before.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "link.h").symlink_to("solver.mlir")
+    done = export_in(tmp_path, *arguments.split())
+    assert (done.returncode, message in done.stderr) == (1, True), done.stderr
+    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {**before, "link.h": NOTHING}
+
+
+@pytest.mark.parametrize("output", ["solver.o", "solver.so"])
+def test_its_own_files_are_replaced(tmp_path, output):
+    """`CC` has a launcher and an option."""
+    for source in NOTHING, "func.func @main(%x: f64) { return }":
+        (tmp_path / "solver.mlir").write_text(source)
+        done = export_in(tmp_path, "-o", output, CC=f"env '{shutil.which('cc')}' -s")
+        assert done.returncode == 0, done.stderr
+    assert "double" in (tmp_path / "solver.h").read_text()

@@ -4,6 +4,7 @@ import io
 import resource
 import struct
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -59,6 +60,59 @@ def test_bf16_is_stored_as_f32(tool):
     tool.echo("tensor<?xbf16>").prints("--input=in.npy", "--output=out.npy")
     expected = np.float32([1.5, 256, 260, np.inf, np.nan])
     np.testing.assert_array_equal(np.load(tool.directory / "out.npy"), expected, strict=True)
+
+
+def test_bf16_as_numpy_saves_it(tool):
+    values = np.array([1.5, -256], ml_dtypes.bfloat16)
+    np.save(tool.directory / "in.npy", values)
+    assert tool.echo("tensor<?xbf16>").prints("--input=in.npy") == ["[1.5, -256.0]"]
+    assert "found tensor<2xbf16>" in tool.echo("tensor<?xf32>").fails("--input=in.npy")
+
+
+@pytest.mark.parametrize("name", ["X.NPY", "x", "x (1).npy", "x.dat"])
+def test_any_name_is_read(tool, name):
+    (tool.directory / name).write_bytes(encode(np.int32(7)))
+    assert tool.echo("i32").prints(f"--input={name}") == ["7"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("data.npz", ".npz archive"), ("data.CSV", "CSV"), ("data.mat", "a .mat file")],
+)
+def test_other_formats_are_named(tool, name, message):
+    assert "No such file" in tool.echo("tensor<?xf32>").fails(f"--input={name}")
+    (tool.directory / name).write_text("1,2\n")
+    assert message in tool.fails(f"--input={name}")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("out.csv", "writes .npy, not .csv"),
+        ("out.npz", "writes .npy, not .npz"),
+        ("program.mlir", "is an input"),
+        ("source.npy", "is an input"),
+        ("./in.npy", "is an input"),
+        ("notes", "not a .npy file"),
+        ("notes.npy", "not a .npy file"),
+    ],
+)
+def test_outputs_destroy_nothing(tool, name, message):
+    directory = tool.echo("i32").directory
+    np.save(directory / "in.npy", np.int32(7))
+    (directory / "notes").write_text("precious")
+    (directory / "notes.npy").symlink_to("notes")
+    (directory / "source.npy").hardlink_to(tool.program)
+    before = {path: path.read_bytes() for path in directory.iterdir()}
+    assert message in tool.fails("--input=in.npy", f"--output={name}")
+    assert {path: path.read_bytes() for path in directory.iterdir()} == before
+
+
+@pytest.mark.parametrize("name", ["OUT.NPY", "result", "step.1"])
+def test_an_earlier_result_is_replaced(tool, name):
+    for value in 1, 2:
+        tool.echo("i32").prints(f"--input={value}", f"--output={name}")
+    assert np.load(tool.directory / name) == 2
 
 
 GOOD = encode(np.zeros(4, "f4"))

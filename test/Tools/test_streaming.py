@@ -51,6 +51,22 @@ def test_results_before_a_failure_are_kept(programs, line, message):
     assert re.search(message, run.stderr)
 
 
+def test_lists_as_people_write_them(tool):
+    for name in "a b.npy", "it's.npy":
+        np.save(tool.directory / name, np.int32([7]))
+    lines = ['"a b.npy"', "'a b.npy' ", "a\\ b.npy", "a b.npy", "it's.npy", "(7, )", "[ 7. ]"]
+    (tool.directory / "list").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    assert tool.echo("tensor<?xi32>").prints("--stream=list") == ["[7]"] * len(lines)
+    assert "<stdin>:1: no quote closes" in tool.fails("--stream=-", input='"a b.npy')
+    (tool.directory / "list").write_bytes("[7]".encode("utf-16"))
+    assert "UTF-16" in tool.fails("--stream=list")
+
+
+def test_an_item_is_not_overwritten(tool):
+    np.save(tool.directory / "0.npy", np.int32(7))
+    assert "is an input" in tool.echo("i32").fails("--stream=-", "--output={}.npy", input="0.npy")
+
+
 def test_results_come_before_the_input_ends():
     command = [BIN_DIR / "acc-run", PROGRAMS, *GATHER]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:

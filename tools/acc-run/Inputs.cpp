@@ -11,6 +11,7 @@
 #include "Scanner.h"
 
 #include <bit>
+#include <filesystem>
 
 namespace acc::tool {
 namespace {
@@ -71,9 +72,21 @@ HostArray makeRandom(std::string_view shape, const acc_type &type,
   return array;
 }
 
+/// No file hides a number or a list.
+bool namesFile(const std::string &value) {
+  std::string extension = getExtension(value);
+  std::error_code error;
+  char *end = nullptr;
+  std::strtod(value.c_str(), &end);
+  bool isLiteral = *end == 0 || value.find_first_of("[(") != std::string::npos;
+  return extension == ".npy" ||
+         (!isLiteral && (!extension.empty() ||
+                         std::filesystem::is_regular_file(value, error)));
+}
+
 HostArray load(const std::string &value, const acc_type &type,
                std::mt19937_64 &engine) {
-  if (value.ends_with(".npy"))
+  if (namesFile(value))
     return readNpy(value, type);
   if (value.starts_with(kRandomPrefix))
     return makeRandom(value.substr(kRandomPrefix.size()), type, engine);

@@ -1,8 +1,8 @@
 //===- Literal.cpp - Arrays written on the command line -------------------===//
 //
-// Reads whatever acc-run prints. The type drives the parse, so nesting is
-// bounded by its rank, and a number that it cannot hold is an error instead of
-// wrapping or becoming infinite.
+// Reads whatever acc-run, Python, NumPy and PyTorch print. The type drives the
+// parse, so nesting is bounded by its rank, and a number that it cannot hold is
+// an error instead of wrapping or becoming infinite.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,7 +10,9 @@
 #include "Inputs.h"
 #include "Scanner.h"
 
+#include <array>
 #include <bit>
+#include <cerrno>
 #include <cmath>
 
 namespace acc::tool {
@@ -20,9 +22,9 @@ namespace {
 using Bits = std::optional<uint64_t>;
 
 Bits parseBool(std::string_view word) {
-  if (word == "true" || word == "True" || word == "1")
+  if (word == "true" || word == "True" || word == "TRUE" || word == "1")
     return 1;
-  if (word == "false" || word == "False" || word == "0")
+  if (word == "false" || word == "False" || word == "FALSE" || word == "0")
     return 0;
   return std::nullopt;
 }
@@ -39,18 +41,20 @@ Range getRange(acc_dtype dtype) {
   return {.low = -static_cast<int64_t>(ones / 2) - 1, .high = ones / 2};
 }
 
-Bits parseIntegral(std::string_view word, acc_dtype dtype) {
+/// Takes any spelling of a whole number, such as `+1`, `2.` or `1e3`.
+Bits parseIntegral(const std::string &word, acc_dtype dtype) {
+  static_assert(std::numeric_limits<long double>::digits >= 64);
+  char *end = nullptr;
+  errno = 0;
+  long double value = std::strtold(word.c_str(), &end);
   Range range = getRange(dtype);
-  if (word.starts_with('-')) {
-    std::optional<int64_t> value = parseInteger<int64_t>(word);
-    return value && *value >= range.low ? Bits(*value) : std::nullopt;
-  }
-  Bits value = parseInteger<uint64_t>(word);
-  return value && *value <= range.high ? value : std::nullopt;
+  if (end != word.c_str() + word.size() || errno != 0 ||
+      value != std::trunc(value) || value < range.low || value > range.high)
+    return std::nullopt;
+  return value < 0 ? static_cast<int64_t>(value) : static_cast<uint64_t>(value);
 }
 
-Bits parseFloat(std::string_view word, acc_dtype dtype) {
-  std::string text(word);
+Bits parseFloat(const std::string &text, acc_dtype dtype) {
   char *end = nullptr;
   double value = std::strtod(text.c_str(), &end);
   if (end != text.c_str() + text.size())
@@ -70,7 +74,7 @@ Bits parseFloat(std::string_view word, acc_dtype dtype) {
     value = rt::widenBF16(bits);
   }
   bool hasOverflowed =
-      std::isinf(value) && word.find_first_of("iI") == std::string_view::npos;
+      std::isinf(value) && text.find_first_of("iI") == std::string::npos;
   return hasOverflowed ? std::nullopt : Bits(bits);
 }
 
@@ -91,7 +95,17 @@ public:
         extents(type.rank, kUnseen) {}
 
   HostArray parse() {
+    bool isCall = std::ranges::any_of(
+        kCalls, [&](std::string_view call) { return scanner.consume(call); });
     parseItem(0);
+    if (isCall) {
+      // The program's signature has the last word on `dtype=` and the like.
+      while (scanner.consume(','))
+        if (std::string_view word = scanner.takeWord("a keyword");
+            word.find('=') == std::string_view::npos)
+          throw rt::invalidArgument("expected a keyword, found ", quote(word));
+      scanner.expect(')');
+    }
     scanner.expectEnd();
     // Inside an empty list there is nothing to measure.
     for (int32_t axis = 0; axis < type.rank; ++axis)
@@ -110,23 +124,39 @@ public:
 
 private:
   static constexpr int64_t kUnseen = -1;
+  static constexpr std::array kCalls{"array(", "np.array(", "tensor(",
+                                     "torch.tensor("};
+
+  /// Parses the items of a list. Commas or spaces part them, but not a mixture,
+  /// which might be numbers with decimal commas.
+  int64_t parseItems(int32_t depth, char closer) {
+    int64_t length = 0;
+    for (bool hasCommas = false; !scanner.consume(closer); ++length) {
+      if (length == 1)
+        hasCommas = scanner.consume(',');
+      else if (length > 1 && scanner.consume(',') != hasCommas)
+        throw scanner.expected(rt::concat(hasCommas ? "','" : "no comma",
+                                          " or '", std::string(1, closer),
+                                          "'"));
+      if (hasCommas && scanner.consume(closer))
+        break;
+      if (scanner.consume("..."))
+        throw rt::invalidArgument(
+            "the array was shortened with '...'; save it as a .npy file");
+      parseItem(depth + 1);
+    }
+    return length;
+  }
 
   void parseItem(int32_t depth) {
     if (depth == type.rank) {
       parseElement();
       return;
     }
-    if (!scanner.consume('['))
-      throw scanner.expected(rt::describe(type) + ", with a list here");
-    int64_t length = 0;
-    if (!scanner.consume(']')) {
-      do {
-        parseItem(depth + 1);
-        ++length;
-      } while (scanner.consume(','));
-      if (!scanner.consume(']'))
-        throw scanner.expected("',' or ']'");
-    }
+    bool isList = scanner.consume('[');
+    if (!isList && !scanner.consume('('))
+      throw scanner.expected(rt::describe(type) + ", with a list in [ ] here");
+    int64_t length = parseItems(depth, isList ? ']' : ')');
     if (extents[depth] != kUnseen && extents[depth] != length)
       throw rt::invalidArgument("ragged lists: expected ", extents[depth],
                                 " items along axis ", depth, ", found ",
@@ -138,7 +168,9 @@ private:
     if (scanner.consume('['))
       throw rt::invalidArgument("expected ", rt::describe(type),
                                 ", found a list of rank above ", type.rank);
-    std::string_view word = scanner.takeWord(element);
+    // Documents and spreadsheets have a minus sign of their own.
+    std::string word = scanner.consume("\xE2\x88\x92") ? "-" : "";
+    word += scanner.takeWord(element);
     Bits bits;
     if (type.dtype == ACC_BOOL)
       bits = parseBool(word);

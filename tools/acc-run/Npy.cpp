@@ -43,6 +43,8 @@ std::string getCode(acc_dtype dtype) {
 }
 
 std::optional<acc_dtype> findDtype(std::string_view code) {
+  if (code == "V2")
+    return ACC_BF16;
   for (int i = ACC_BOOL; i <= ACC_U64; ++i)
     if (auto dtype = static_cast<acc_dtype>(i); getCode(dtype) == code)
       return getStoredDtype(dtype);
@@ -163,14 +165,29 @@ HostArray widenToF32(const HostArray &source) {
   return result;
 }
 
+/// Names the format of another kind of file, and the way from it to .npy.
+std::string advise(std::string_view start, const std::string &extension) {
+  if (extension == ".npz" || (extension == ".npy" && start.starts_with("PK")))
+    return " but a .npz archive; take an array out of it with "
+           "numpy.save('x.npy', numpy.load(FILE)[NAME])";
+  if (extension == ".csv" || extension == ".tsv" || extension == ".txt")
+    return " but text (CSV or the like); convert it with numpy.loadtxt and "
+           "numpy.save";
+  if (extension.empty() || extension == ".npy")
+    return "";
+  return " but a " + extension + " file; convert it with numpy.save";
+}
+
 class NpyReader {
 public:
-  NpyReader(std::FILE *file, int64_t size) : file(file), remaining(size) {}
+  NpyReader(std::FILE *file, int64_t size, std::string extension)
+      : file(file), remaining(size), extension(std::move(extension)) {}
 
   HostArray read(const acc_type &type) {
     Header header = readHeader();
-    acc_dtype dtype = getStoredDtype(type.dtype);
     std::optional<acc_dtype> found = findDtype(header.code);
+    acc_dtype dtype =
+        found == type.dtype ? type.dtype : getStoredDtype(type.dtype);
     if (found != dtype || !rt::admits(type, header.extents))
       throw rt::invalidArgument(
           "expected ", rt::describe(type),
@@ -199,7 +216,7 @@ private:
     std::string magic(std::min(remaining, std::ssize(kMagic)), '\0');
     readBytes(magic.data(), std::ssize(magic));
     if (magic != kMagic)
-      throw rt::invalidArgument("not a .npy file");
+      throw rt::invalidArgument("not a .npy file", advise(magic, extension));
 
     std::array<uint8_t, 2> version{};
     readBytes(version.data(), version.size());
@@ -232,6 +249,7 @@ private:
 
   std::FILE *file;
   int64_t remaining;
+  std::string extension;
 };
 
 std::string formatHeader(const acc_array &array) {
@@ -263,10 +281,17 @@ HostArray readNpy(const std::string &path, const acc_type &type) {
   if (!file)
     throw fileError("read", path);
   try {
-    return NpyReader(file.get(), status.st_size).read(type);
+    return NpyReader(file.get(), status.st_size, getExtension(path)).read(type);
   } catch (const rt::Error &error) {
     throw rt::Error(error.getStatus(), path, ": ", error.what());
   }
+}
+
+bool isNpy(const std::string &path) {
+  File file(std::fopen(path.c_str(), "rb"));
+  std::string start(kMagic.size(), '\0');
+  return file && std::fread(start.data(), start.size(), 1, file.get()) == 1 &&
+         start == kMagic;
 }
 
 void writeNpy(std::FILE *file, const HostArray &array) {

@@ -84,6 +84,38 @@ private:
 
 } // namespace
 
+ReadFiles::ReadFiles(const Options &options) {
+  for (const std::string &path : {options.file, options.stream})
+    add(path == "-" ? "/dev/stdin" : path);
+  for (const auto &paths : {options.inputs, options.bitcodeFiles})
+    for (const std::string &path : paths)
+      add(path);
+}
+
+void ReadFiles::add(const std::string &path) {
+  if (struct stat status{}; stat(path.c_str(), &status) == 0)
+    files.emplace(status.st_dev, status.st_ino);
+}
+
+void ReadFiles::checkOutput(const std::string &path) const {
+  struct stat status{};
+  bool exists = stat(path.c_str(), &status) == 0;
+  if (path == "-" || (exists && !S_ISREG(status.st_mode)))
+    return;
+  if (exists && files.contains({status.st_dev, status.st_ino}))
+    throw rt::invalidArgument("will not overwrite ", path,
+                              ", which is an input");
+  if (std::string extension = getExtension(path);
+      !extension.empty() && extension != ".npy")
+    throw rt::invalidArgument("cannot write ", path,
+                              ": --output writes .npy, not ", extension,
+                              "; without it, results are printed as JSON");
+  if (exists && status.st_size > 0 && !isNpy(path) &&
+      getExtension(std::filesystem::canonical(path)) != ".npy")
+    throw rt::invalidArgument("will not overwrite ", path,
+                              ", which is not a .npy file");
+}
+
 void flushStandardOutput() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout))
     throw fileError("write", "to standard output");

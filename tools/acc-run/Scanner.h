@@ -19,11 +19,13 @@ class Scanner {
 public:
   explicit Scanner(std::string_view text) : rest(text) {}
 
-  bool consume(char character) {
+  bool consume(char character) { return consume({&character, 1}); }
+
+  bool consume(std::string_view text) {
     skipSpace();
-    if (!rest.starts_with(character))
+    if (!rest.starts_with(text))
       return false;
-    rest.remove_prefix(1);
+    rest.remove_prefix(text.size());
     return true;
   }
 

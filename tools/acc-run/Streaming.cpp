@@ -12,6 +12,7 @@
 
 #include <cctype>
 #include <deque>
+#include <filesystem>
 
 namespace acc::tool {
 namespace {
@@ -19,16 +20,27 @@ namespace {
 /// Ends the reading of a line that has no end.
 constexpr size_t kMaxLineBytes = size_t{1} << 28;
 
-/// Splits a line at the spaces that no brackets enclose.
+/// Splits a line at the spaces that no brackets enclose. As in a shell, a name
+/// may be in quotes, or have a backslash before a space.
 std::vector<std::string> splitValues(std::string_view line) {
   std::vector<std::string> values(1);
   int64_t depth = 0;
-  for (char character : line) {
-    depth += (character == '[') - (character == ']');
-    if (depth > 0 || !std::isspace(static_cast<unsigned char>(character)))
-      values.back() += character;
-    else if (!values.back().empty())
+  for (size_t i = 0; i < line.size(); ++i) {
+    char c = line[i];
+    depth += (c == '[' || c == '(') - (c == ']' || c == ')');
+    if ((c == '"' || c == '\'') && values.back().empty()) {
+      size_t end = line.find(c, i + 1);
+      if (end == std::string_view::npos)
+        throw rt::invalidArgument("no quote closes ", quote(line.substr(i)));
+      values.back() = line.substr(i + 1, end - i - 1);
+      i = end;
+    } else if (line.substr(i).starts_with("\\ ")) {
+      values.back() += line[++i];
+    } else if (depth > 0 || !std::isspace(static_cast<unsigned char>(c))) {
+      values.back() += c;
+    } else if (!values.back().empty()) {
       values.emplace_back();
+    }
   }
   if (values.back().empty())
     values.pop_back();
@@ -39,7 +51,8 @@ class Streamer {
 public:
   Streamer(acc_context &context, const acc_program &program,
            const Options &options)
-      : program(program), options(options), engine(options.seed),
+      : program(program), options(options), readFiles(options),
+        engine(options.seed),
         name(options.stream == "-" ? "<stdin>" : options.stream),
         opened(options.stream == "-" ? nullptr
                                      : std::fopen(name.c_str(), "rb")),
@@ -98,16 +111,34 @@ private:
     }
     if (std::ferror(file))
       throw fileError("read", name);
+    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+      throw rt::invalidArgument("the file is in UTF-16; save it as UTF-8");
+    if (text.starts_with("\xEF\xBB\xBF"))
+      text.erase(0, 3);
+    if (text.ends_with('\r'))
+      text.pop_back();
     return text;
+  }
+
+  /// `ls` and `find` do not quote the names that they send down a pipe.
+  std::vector<std::string> readValues() {
+    std::string text = readLine();
+    std::error_code error;
+    if (acc_program_argument_count(&program) == shared.size() + 1 &&
+        std::filesystem::is_regular_file(text, error))
+      return {text};
+    return splitValues(text);
   }
 
   /// Returns whether there may be more lines.
   bool pushLine() {
-    std::vector<std::string> values = splitValues(readLine());
+    std::vector<std::string> values = readValues();
     if (!values.empty()) {
       checkInputCount(program, shared.size() + values.size());
       std::vector<HostArray> own =
           loadInputs(program, shared.size(), values, engine);
+      for (const std::string &value : values)
+        readFiles.add(value);
       std::vector<acc_array> views = shared;
       for (const HostArray &input : own)
         views.push_back(input.getView());
@@ -128,15 +159,18 @@ private:
     pendingLines.pop_front();
 
     std::vector<std::string> paths = options.outputs;
-    for (std::string &path : paths)
+    for (std::string &path : paths) {
       if (size_t at = path.find("{}"); at != std::string::npos)
         path.replace(at, 2, std::to_string(item));
+      readFiles.checkOutput(path);
+    }
     writeResults(results, paths);
     ++item;
   }
 
   const acc_program &program;
   const Options &options;
+  ReadFiles readFiles;
   std::mt19937_64 engine;
   std::string name;
   File opened;

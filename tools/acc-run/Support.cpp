@@ -9,8 +9,10 @@
 
 #include <unistd.h>
 
+#include <cctype>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 
 namespace acc::tool {
 
@@ -30,6 +32,15 @@ std::string quote(std::string_view text) {
   for (char character : text.substr(0, kMaxLength))
     quoted += character >= ' ' && character <= '~' ? character : '?';
   return quoted + (text.size() > kMaxLength ? "...'" : "'");
+}
+
+std::string getExtension(const std::string &path) {
+  std::string extension = std::filesystem::path(path).extension();
+  for (char &c : extension)
+    c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  bool isWord =
+      extension.size() > 1 && extension[1] >= 'a' && extension[1] <= 'z';
+  return isWord ? extension : "";
 }
 
 HostArray::HostArray(acc_dtype dtype, std::span<const int64_t> extents)

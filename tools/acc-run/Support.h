@@ -35,6 +35,9 @@ rt::Error fileError(std::string_view action, std::string_view path);
 /// Quotes what the user gave, shortened and with no control characters.
 std::string quote(std::string_view text);
 
+/// In lower case, with its dot. Empty unless it starts with a letter.
+std::string getExtension(const std::string &path);
+
 /// A dense array on the host.
 class HostArray {
 public:

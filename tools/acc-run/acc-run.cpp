@@ -101,6 +101,9 @@ void execute(acc_context &context, const acc_program &program,
     return;
   }
   checkInputCount(program, options.inputs.size());
+  ReadFiles readFiles(options);
+  for (const std::string &path : options.outputs)
+    readFiles.checkOutput(path);
   std::mt19937_64 engine(options.seed);
   std::vector<HostArray> inputs =
       loadInputs(program, 0, options.inputs, engine);

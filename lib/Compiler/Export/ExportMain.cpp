@@ -13,6 +13,7 @@
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
+#include "llvm/Support/StringSaver.h"
 #include "llvm/Support/WithColor.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"
@@ -117,6 +118,28 @@ compileVariants(const Options &options, const Cpu &cpu) {
   return variants;
 }
 
+/// Only what acc-export wrote may be replaced, and none of its inputs.
+static Error checkReplaceable(StringRef path, StringRef mark, StringRef option,
+                              const Options &options) {
+  if (!sys::fs::is_regular_file(path))
+    return Error::success();
+  auto isSame = [&](StringRef other) {
+    return sys::fs::equivalent(path, other);
+  };
+  auto refuse = [&](StringRef reason) {
+    return createStringError("will not overwrite '" + path + "', which " +
+                             reason + "; choose another name with " + option);
+  };
+  if (isSame(options.file) || any_of(options.bitcodeFiles, isSame))
+    return refuse("is an input");
+  auto file = MemoryBuffer::getFile(path);
+  if (!file)
+    return createFileError(path, file.getError());
+  if (StringRef old = (*file)->getBuffer(); !old.empty() && !old.contains(mark))
+    return refuse("acc-export did not write");
+  return Error::success();
+}
+
 /// Replaces the file only once all of it is written.
 static Error writeFile(StringRef path, StringRef contents) {
   return writeToOutput(path, [&](raw_ostream &file) {
@@ -125,10 +148,24 @@ static Error writeFile(StringRef path, StringRef contents) {
   });
 }
 
+/// The words of `CC`, which may have a launcher and options, as for make.
+static SmallVector<StringRef> findCompiler(StringSaver &saver) {
+  const char *chosen = std::getenv("CC");
+  if (chosen && sys::fs::can_execute(chosen))
+    return {chosen};
+  SmallVector<const char *> words;
+  cl::TokenizeGNUCommandLine(chosen ? chosen : "", saver, words);
+  if (words.empty())
+    return {"cc"};
+  return to_vector_of<StringRef>(words);
+}
+
 /// Has the system's C compiler turn an object into a shared library.
 static Expected<std::string> linkShared(StringRef object, StringRef soname) {
-  const char *chosen = std::getenv("CC");
-  StringRef compiler = chosen && *chosen ? chosen : "cc";
+  BumpPtrAllocator allocator;
+  StringSaver saver(allocator);
+  SmallVector<StringRef> command = findCompiler(saver);
+  StringRef compiler = command.front();
   ErrorOr<std::string> program = sys::findProgramByName(compiler);
   if (!program)
     return createStringError(
@@ -142,9 +179,9 @@ static Expected<std::string> linkShared(StringRef object, StringRef soname) {
   FileRemover removeInput(input), removeOutput(output);
   if (Error error = writeFile(input, object))
     return error;
-  if (sys::ExecuteAndWait(*program,
-                          {compiler, "-shared", input, "-o", output, "-lm",
-                           "-Xlinker", "-soname", "-Xlinker", soname}) != 0)
+  command.append({"-shared", input, "-o", output, "-lm", "-Xlinker", "-soname",
+                  "-Xlinker", soname});
+  if (sys::ExecuteAndWait(*program, command) != 0)
     return createStringError("'" + compiler + "' could not link the library");
   auto library = MemoryBuffer::getFile(output);
   if (!library)
@@ -156,6 +193,9 @@ static Error run(const Options &options) {
   StringRef extension = sys::path::extension(options.output);
   if (extension != ".o" && extension != ".so")
     return createStringError("expected an output that ends in .o or .so");
+  if (!is_contained({"", ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc"},
+                    sys::path::extension(options.header).lower()))
+    return createStringError("expected a --header that ends in .h");
   Expected<std::string> name = chooseName(options);
   if (!name)
     return name.takeError();
@@ -181,6 +221,12 @@ static Error run(const Options &options) {
   if (headerPath.empty())
     sys::path::append(headerPath, sys::path::parent_path(options.output),
                       *name + ".h");
+  if (Error error =
+          checkReplaceable(headerPath, kHeaderMark, "--header", options))
+    return error;
+  if (Error error =
+          checkReplaceable(options.output, kObjectMark, "-o", options))
+    return error;
   if (Error error = writeFile(headerPath, header))
     return error;
   return writeFile(options.output, *object);
