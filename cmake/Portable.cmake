@@ -1,5 +1,5 @@
 # What we ship needs no library but glibc 2.34 and libgcc_s, as RHEL 9 and
-# Ubuntu 22.04 have them. test/Package checks this.
+# Ubuntu 22.04 have them. test/Python/test_wheel.py checks this.
 
 # acc_link_portably(<target>...)
 #

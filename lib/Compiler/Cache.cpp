@@ -13,6 +13,7 @@
 #include "Cache.h"
 
 #include "CodeGen.h"
+#include "VectorMath.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
@@ -21,6 +22,7 @@
 #include "llvm/Support/Path.h"
 
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <sys/stat.h>
 
@@ -110,6 +112,8 @@ std::optional<CacheEntry> CacheEntry::locate(std::string_view source,
        std::initializer_list<StringRef>{getBuildId(), cpu.name, cpu.features,
                                         source, name, entry, chip, tuning})
     hasher.add(text);
+  // These decide which functions of libm and libmvec the code may call.
+  hasher.add(StringRef(gnu_get_libc_version()), mlir::accel::hasVectorMath());
   hasher.add(target, checked, contract, fastMath, fuse);
   for (const std::string &path : bitcodeFiles) {
     // Reading a pipe would leave nothing for the compiler.

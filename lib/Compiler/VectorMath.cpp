@@ -11,7 +11,7 @@
 
 #include "VectorMath.h"
 
-#include "Foreign.h"
+#include "CodeGen.h"
 
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IRBuilder.h"
@@ -30,11 +30,13 @@ constexpr StringLiteral kSymbol = "acc-libmvec";
 constexpr unsigned kVectorBits = 256;
 constexpr unsigned kMostLanes = 16;
 
+/// What libmvec has in glibc 2.34, the oldest that we run on.
+constexpr auto kOldFunctions =
+    std::to_array<StringLiteral>({"cos", "exp", "log", "pow", "sin"});
 /// Its `cbrt` and `log10` are left out: they miss at cubes and powers of ten.
-constexpr auto kFunctions = std::to_array<StringLiteral>(
-    {"acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cos",
-     "cosh", "erf",   "erfc", "exp",   "exp2", "expm1", "log",   "log1p",
-     "log2", "pow",   "sin",  "sinh",  "tan",  "tanh"});
+constexpr auto kNewFunctions = std::to_array<StringLiteral>(
+    {"acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cosh", "erf",
+     "erfc", "exp2", "expm1", "log1p", "log2", "sinh", "tan", "tanh"});
 
 static unsigned countLanes(Type *element) {
   return kVectorBits / element->getScalarSizeInBits();
@@ -57,7 +59,8 @@ static std::string mangle(StringRef isa, unsigned lanes, size_t arguments,
 }
 
 /// What libmvec has for an intrinsic or a function of libm, if anything.
-static std::optional<std::string> findInLibmvec(const Function &function) {
+static std::optional<std::string> findInLibmvec(const Function &function,
+                                                bool runsHere) {
   Type *type = function.getReturnType();
   if (!function.isDeclaration() || !(type->isFloatTy() || type->isDoubleTy()))
     return std::nullopt;
@@ -69,8 +72,9 @@ static std::optional<std::string> findInLibmvec(const Function &function) {
     return std::nullopt;
   std::string symbol =
       mangle("d", countLanes(type), function.arg_size(), (name + suffix).str());
-  if (!is_contained(kFunctions, name) ||
-      !accel::ForeignFunctions::findInSystem(symbol))
+  bool isUsable = is_contained(kOldFunctions, name) ||
+                  (runsHere && is_contained(kNewFunctions, name));
+  if (!isUsable || !accel::ForeignFunctions::findInSystem(symbol))
     return std::nullopt;
   return symbol;
 }
@@ -116,9 +120,16 @@ void accel::offerVectorMath(Module &module, const TargetMachine &machine) {
   if (!machine.getTargetTriple().isX86() ||
       !machine.getMCSubtargetInfo()->checkFeatures("+avx2,+fma"))
     return;
+  // Code for a processor that is given by name is meant for other machines.
+  bool runsHere =
+      machine.getTargetFeatureString().starts_with(Cpu::getNative().features);
   for (Function *function : to_vector(make_pointer_range(module)))
-    if (std::optional<std::string> symbol = findInLibmvec(*function))
+    if (std::optional<std::string> symbol = findInLibmvec(*function, runsHere))
       replaceByPlaceholder(*function, *symbol);
+}
+
+bool accel::hasVectorMath() {
+  return ForeignFunctions::findInSystem(mangle("d", 4, 1, kOldFunctions[0]));
 }
 
 /// Spare lanes repeat the others, as odd values would take libmvec's slow path.

@@ -11,6 +11,8 @@ class TargetMachine;
 
 namespace mlir::accel {
 
+/// Whether this machine has libmvec at all.
+bool hasVectorMath();
 /// Lets LLVM's vectorisers widen the module's calls of `exp` and its kin, if
 /// libmvec has them for the machine.
 void offerVectorMath(llvm::Module &module, const llvm::TargetMachine &machine);
