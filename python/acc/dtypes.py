@@ -132,10 +132,10 @@ def promote(*types: Type) -> Type:
     return half if dtype == float16 else dtype
 
 
-def resolve(ufunc: np.ufunc, types: tuple[Type, ...]) -> tuple[Type, ...]:
+def resolve(ufunc: str, types: tuple[Type, ...]) -> tuple[Type, ...]:
     """The types to which a ufunc converts its operands."""
     key: tuple[Any, ...] = types
-    return _resolve(ufunc, key, tuple(map(is_weak, types)))
+    return _resolve(getattr(np, ufunc), key, tuple(map(is_weak, types)))
 
 
 @functools.cache
@@ -148,5 +148,5 @@ def _resolve(ufunc: np.ufunc, types: tuple[Any, ...], weak: tuple[bool, ...]) ->
         message = f"{ufunc.__name__} is not defined on {found}; convert with astype"
         raise located(TypeError, message) from None
     if all(weak):
-        return tuple(float if dtype.kind == "f" else int for dtype in loop)
+        return tuple({"f": float, "i": int}.get(dtype.kind, dtype) for dtype in loop)
     return tuple(half if dtype == float16 else dtype for dtype in loop)

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from . import dtypes, ir, primitives, scalars, trees
+from . import dtypes, integers, ir, primitives, ranges, scalars, trees
 from .broadcasting import broadcast_shapes, stretch
-from .dtypes import Type
+from .dtypes import DType, Type
 from .locations import located
 from .tracer import Nest, Operand, Tracer
-from .values import convert, is_number, lift, settle, type_of
+from .values import bounds_of, convert, is_number, lift, settle, type_of
 
 
 def apply(rule: Callable[..., Nest], operands: Sequence[Operand], to: Sequence[Type]) -> Any:
@@ -37,22 +37,32 @@ def apply(rule: Callable[..., Nest], operands: Sequence[Operand], to: Sequence[T
     return primitives.map(body, *(stretch(tensor, shape) for tensor in mapped.values()))
 
 
-def _type_in_comparison(operand: Operand, other: Type) -> Type:
+def _wide(operand: Operand) -> Operand:
+    """For a Python integer beyond int64, a number that compares with integers as it does."""
+    bounds = bounds_of(operand)
+    if bounds is None or bounds.within(ranges.ANY):
+        return operand
+    return np.uint64(operand) if 0 < operand < 2**64 else np.inf if operand > 0 else -np.inf
+
+
+def _comparand(operand: Operand, other: Type) -> Operand:
     """Integers compare by value, so a weak one that may not fit keeps 64 bits."""
-    of = type_of(operand)
-    if of is not int or other is int or dtypes.kind(other) not in "iu":
-        return of
-    limits = np.iinfo(dtypes.strengthen(other))
-    if is_number(operand) and limits.min <= operand <= limits.max:
-        return int
-    return dtypes.uint64 if is_number(operand) and operand >= 2**63 else dtypes.int64
+    bounds = bounds_of(operand)
+    if bounds and dtypes.kind(other) in "iu" and not bounds.within(ranges.limits(other)):
+        return convert(operand, dtypes.int64)
+    return operand
 
 
 def _call(name: str, *operands: Operand) -> Tracer:
-    found = tuple(map(type_of, operands))
     if name in scalars.COMPARISONS:
-        found = tuple(map(_type_in_comparison, operands, reversed(found)))
-    result: Tracer = apply(scalars.RULES[name], operands, dtypes.resolve(getattr(np, name), found))
+        left, right = operands
+        if "f" not in map(dtypes.kind, map(type_of, operands)):
+            left, right = _wide(left), _wide(right)
+        operands = _comparand(left, type_of(right)), _comparand(right, type_of(left))
+    if all(map(integers.is_pythons, operands)):
+        return integers.call(name, *operands)
+    to = dtypes.resolve(name, tuple(map(type_of, operands)))
+    result: Tracer = apply(scalars.RULES[name], operands, to)
     return result
 
 
@@ -79,6 +89,7 @@ positive = _unary("positive")
 absolute = _unary("absolute")
 sign = _unary("sign")
 square = _unary("square")
+reciprocal = _unary("reciprocal")
 sqrt = _unary("sqrt")
 cbrt = _unary("cbrt")
 exp = _unary("exp")
@@ -149,7 +160,9 @@ true_divide = divide
 
 def power(x: Operand, y: Operand) -> Tracer:
     """As `numpy.power`. Small constant exponents become products or roots."""
-    of, _ = dtypes.resolve(np.power, (type_of(x), type_of(y)))
+    if integers.is_pythons(x) and type_of(x) is not float and type(y) is int:
+        x = convert(x, float if y < 0 else int)
+    of, _ = dtypes.resolve("power", (type_of(x), type_of(y)))
     is_float = dtypes.kind(of) == "f"
     rule: Callable[[Tracer], Tracer] | None = None
     if is_number(y) and y in (1, 2, 3, 4):
@@ -162,16 +175,11 @@ def power(x: Operand, y: Operand) -> Tracer:
 
 def round(x: Operand) -> Tracer:
     """The nearest integer, with ties to even, in the same type."""
-    return rint(x) if dtypes.kind(type_of(x)) == "f" else lift(x)
-
-
-def reciprocal(x: Operand) -> Tracer:
-    """`1 / x`."""
-    return divide(1, x)
+    return lift(x) if dtypes.kind(type_of(x)) in "iu" else rint(x)
 
 
 def _float_function(mnemonic: str, x: Operand) -> Tracer:
-    to = dtypes.resolve(np.sqrt, (type_of(x),))
+    to = dtypes.resolve("sqrt", (type_of(x),))
     result: Tracer = apply(functools.partial(scalars.op, mnemonic), [x], to)
     return result
 
@@ -196,6 +204,7 @@ def _integer_function(mnemonic: str, x: Operand, *counts: Operand) -> Tracer:
     if any(dtypes.kind(type_of(each)) not in "iu" for each in operands):
         raise located(TypeError, "expected integers; get at a float's bits with view")
     to = [dtypes.strengthen(type_of(x))] * len(operands)
+    operands = x, *(bitwise_and(n, 63) if type_of(n) is int else n for n in counts)
     result: Tracer = apply(functools.partial(scalars.op, mnemonic), operands, to)
     return result
 
@@ -222,9 +231,11 @@ def count_trailing_zeros(x: Operand) -> Tracer:
 
 def where(condition: Operand, x: Nest, y: Nest) -> Any:
     """As `numpy.where`, and on nests field by field. Both sides are evaluated; see `cond`."""
-    (firsts, structure), (seconds, other) = trees.flatten(x), trees.flatten(y)
-    if not trees.matches(structure, other):
-        raise located(TypeError, f"where cannot choose between {structure} and {other}")
+    firsts, structure = trees.flatten(x)
+    seconds = trees.flatten_like(structure, y)
+    if seconds is None:
+        message = f"where cannot choose between {structure} and {trees.flatten(y)[1]}"
+        raise located(TypeError, message)
 
     def choose(first: Operand, second: Operand) -> Any:
         of = dtypes.promote(type_of(first), type_of(second))
@@ -233,10 +244,27 @@ def where(condition: Operand, x: Nest, y: Nest) -> Any:
     return structure.build(map(choose, firsts, seconds))
 
 
+def _limit(bound: Operand, limit: int, inward: Callable[[Operand, Operand], Tracer]) -> Operand:
+    """A Python integer that lies beyond a type's limit clips nothing."""
+    if bound is None or type_of(bound) is not int:
+        return bound
+    if is_number(bound):
+        return (max if inward is maximum else min)(bound, limit)
+    return inward(bound, min(limit, ranges.ANY.high))
+
+
 def clip(x: Operand, min: Operand = None, max: Operand = None) -> Tracer:
     """As `numpy.clip`."""
-    raised = lift(x) if min is None else maximum(x, min)
-    return raised if max is None else minimum(raised, max)
+    of = type_of(x)
+    if of is not int and dtypes.kind(of) in "iu":
+        limits = ranges.limits(of)
+        min, max = _limit(min, limits.low, maximum), _limit(max, limits.high, minimum)
+    limited = [(rule, n) for rule, n in ((maximum, min), (minimum, max)) if n is not None]
+    to = dtypes.promote(of, *(type_of(n) for _, n in limited))
+    result = lift(x) if dtypes.is_weak(to) else coerce(x, to)
+    for rule, n in limited:
+        result = rule(result, n)
+    return result
 
 
 def astype(x: Operand, dtype: Any) -> Tracer:
@@ -244,8 +272,29 @@ def astype(x: Operand, dtype: Any) -> Tracer:
     to = dtypes.as_dtype(dtype)
     if dtypes.same(type_of(x), to):
         return lift(x)
+    if isinstance(x, Tracer) and x.type is int:
+        x = convert(x, dtypes.int64)
     result: Tracer = apply(lambda element: element, [x], [to])
     return result
+
+
+def coerce(x: Operand, dtype: Any) -> Tracer:
+    """Converts as an assignment does: like `astype`, but a Python integer must fit."""
+    to = dtypes.as_dtype(dtype)
+    return convert(x, to) if type_of(x) is int else astype(x, to)
+
+
+def as_numpy(*operands: Operand) -> Sequence[Operand]:
+    """The operands of one of NumPy's own functions, whose result is never a Python number."""
+    found = [type_of(each) for each in operands]
+    if not all(map(integers.is_pythons, operands)):
+        return operands
+    return [_strong(x, dtypes.strengthen(of)) for x, of in zip(operands, found, strict=True)]
+
+
+def _strong(x: Operand, to: DType) -> Tracer:
+    value = convert(x, to)
+    return Tracer(value.name, to, None, value.region)
 
 
 def view(x: Operand, dtype: Any) -> Tracer:

@@ -7,25 +7,31 @@ default shape these give a scalar, and so work inside scalar functions too.
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import dtypes
+from . import dtypes, ranges
 from .dtypes import uint32, uint64
-from .elementwise import astype, cos, log1p, sqrt
+from .elementwise import astype, cos, log1p, maximum, sqrt, where
 from .locations import located
 from .primitives import generate
 from .shapes import reshape
-from .tracer import Operand, Tracer, count_elements
-from .values import as_shape, is_number, require
+from .tracer import Operand, Tracer
+from .values import as_shape, checked, is_number, require, scalar, type_of
 
 _MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
 _KEY_STEPS = 0x9E3779B9, 0xBB67AE85
 
 
+def _word(x: Operand) -> Tracer:
+    return astype(int(x) % 2**64 if is_number(x) else x, uint64)
+
+
 def _halves(x: Operand) -> list[Tracer]:
-    wide = astype(int(x) % 2**64 if is_number(x) else x, uint64)
+    wide = _word(x)
     return [astype(wide, uint32), astype(wide >> 32, uint32)]
 
 
@@ -55,7 +61,9 @@ def _draw(key: Operand, shape: Any, shape_bits: Callable[[Tracer, Tracer], Trace
         return shape_bits(*_block(key, position, domain=0))
 
     extents = as_shape(shape)
-    return reshape(generate(count_elements(extents), at), extents) if extents else at(0)
+    if not extents:
+        return at(0)
+    return reshape(generate(functools.reduce(operator.mul, extents), at), extents)
 
 
 def _fraction(random_bits: Tracer, dtype: Any) -> Tracer:
@@ -92,7 +100,19 @@ def integers(
     key: Operand, low: Operand, high: Operand, shape: Any = (), dtype: Any = int
 ) -> Tracer:
     """Uniform in [low, high), with a bias below (high - low) / 2**64."""
-    if shape != () or is_number(high - low):
-        require(low < high, "random integers need low < high, not {0} and {1}", low, high)
-    span = astype(high - low, uint64)
-    return _draw(key, shape, lambda first, _: astype(astype(first % span, int) + low, dtype))
+    to = dtypes.as_dtype(dtype)
+    if "f" in map(dtypes.kind, (type_of(low), type_of(high), to)):
+        raise located(TypeError, "random integers need integers as their limits and dtype")
+    low, high = (int(n) if is_number(n) else scalar(n) for n in (low, high))
+    limits = ranges.limits(to)
+    is_valid = (limits.low <= low) & (low < high) & (high <= limits.high + 1)
+    message = f"random integers need {limits.low} <= low < high <= {limits.high + 1} for {to}"
+    start = _word(low)
+    if isinstance(is_valid, Tracer):
+        start = checked(start, is_valid, "size", message)
+    else:
+        require(is_valid, message)
+    # A span of 2**64 has wrapped to 0.
+    span = _word(high) - start
+    divisor, is_full = maximum(span, 1), span == 0
+    return _draw(key, shape, lambda x, _: astype(start + where(is_full, x, x % divisor), to))

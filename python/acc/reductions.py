@@ -11,7 +11,7 @@ from .collectives import Operator, fold, permute, scan
 from .elementwise import astype, isnan, maximum, minimum, multiply, sqrt, square, where
 from .locations import located
 from .primitives import as_array, generate, map
-from .shapes import expand_dims, ravel, reshape, zeros
+from .shapes import expand_dims, greatest, ravel, reshape, zeros
 from .tracer import Extent, Operand, Tracer, count_elements
 from .values import as_axes, lift, require
 
@@ -34,7 +34,7 @@ def _reduce(x: Operand, axis: Any, keepdims: bool, along: Callable[[Tracer, int]
 
 
 def _fold(f: Operator, init: Operand, x: Operand, axis: Any, keepdims: bool) -> Tracer:
-    return _reduce(x, axis, keepdims, lambda array, k: fold(f, array, init, k))
+    return _reduce(x, axis, keepdims, lambda array, k: fold(f, array, init, k, associative=True))
 
 
 def _accumulate(x: Operand, dtype: Any, total: Callable[[Tracer], Tracer]) -> Tracer:
@@ -93,19 +93,19 @@ def mean(x: Operand, axis: Any = None, dtype: Any = None, keepdims: bool = False
     return _accumulate(x, result, lambda a: sum(a, axis, keepdims=keepdims) / _count(x, axis))
 
 
-def var(x: Operand, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) -> Tracer:
+def _variance(array: Tracer, axis: Any, ddof: Operand, keepdims: bool) -> Tracer:
+    squares = square(array - mean(array, axis, keepdims=True))
+    return sum(squares, axis, keepdims=keepdims) / greatest(_count(array, axis) - ddof, 0)
+
+
+def var(x: Operand, axis: Any = None, *, ddof: Operand = 0, keepdims: bool = False) -> Tracer:
     """As `numpy.var`."""
-
-    def variance(array: Tracer) -> Tracer:
-        squares = square(array - mean(array, axis, keepdims=True))
-        return sum(squares, axis, keepdims=keepdims) / (_count(x, axis) - ddof)
-
-    return _accumulate(x, _float_type(x), variance)
+    return _accumulate(x, _float_type(x), lambda a: _variance(a, axis, ddof, keepdims))
 
 
-def std(x: Operand, axis: Any = None, *, ddof: int = 0, keepdims: bool = False) -> Tracer:
+def std(x: Operand, axis: Any = None, *, ddof: Operand = 0, keepdims: bool = False) -> Tracer:
     """As `numpy.std`."""
-    return sqrt(var(x, axis, ddof=ddof, keepdims=keepdims))
+    return _accumulate(x, _float_type(x), lambda a: sqrt(_variance(a, axis, ddof, keepdims)))
 
 
 def _position(matches: Operator, x: Operand, axis: int | None, keepdims: bool) -> Tracer:
@@ -116,7 +116,7 @@ def _position(matches: Operator, x: Operand, axis: int | None, keepdims: bool) -
 
     def along(array: Tracer, k: int) -> Any:
         positions = generate(array.shape, lambda *index: index[k])
-        return fold(pick, (array, positions), axis=k, commutative=True)[1]
+        return fold(pick, (array, positions), axis=k, commutative=True, associative=True)[1]
 
     if axis is None and not lift(x).ndim:
         return zeros((), int)
@@ -134,7 +134,8 @@ def argmax(x: Operand, axis: int | None = None, keepdims: bool = False) -> Trace
 
 
 def _running(f: Operator, x: Operand, axis: int | None, dtype: Any) -> Tracer:
-    return _accumulate(ravel(x) if axis is None else x, dtype, lambda a: scan(f, a, axis=axis or 0))
+    array = ravel(x) if axis is None or not lift(x).ndim else x
+    return _accumulate(array, dtype, lambda a: scan(f, a, axis=axis or 0, associative=True))
 
 
 def cumsum(x: Operand, axis: int | None = None, dtype: Any = None) -> Tracer:
@@ -170,10 +171,11 @@ def bincount(
         raise located(TypeError, f"bincount needs a vector of integers, not {keys!r}")
     keys = astype(keys, dtypes.int64)
     if length is None:
-        low, high = fold(minimum, keys, 0), fold(maximum, keys, -1)
+        require(minlength >= 0, "bincount cannot have the minlength {0}", minlength)
+        low, high = _fold(minimum, 0, keys, 0, False), _fold(maximum, -1, keys, 0, False)
         require(low >= 0, "bincount cannot count the negative key {0}", low)
         length = maximum(high + 1, minlength)
     if weights is None:
-        return lift(permute(operator.add, zeros(length, int), keys, 1))
+        return lift(permute(operator.add, zeros(length, int), keys, 1, associative=True))
     amounts = map(lambda _, weight: astype(weight, float), keys, weights)
-    return lift(permute(operator.add, zeros(length), keys, amounts))
+    return lift(permute(operator.add, zeros(length), keys, amounts, associative=True))

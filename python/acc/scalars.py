@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable
 from typing import TypeAlias
 
-from . import control, dtypes, ir
+from . import control, dtypes, ranges
 from .dtypes import Type
 from .tracer import Operand, Tracer
-from .values import constant, convert, define, names, scalar_op
+from .values import checked, constant, convert, names, scalar_op
 
 Rule: TypeAlias = Callable[..., Tracer]
 
@@ -21,8 +21,11 @@ def op(mnemonic: str, *operands: Tracer, result: Type | None = None) -> Tracer:
 
 
 def select(condition: Tracer, first: Operand, second: Tracer) -> Tracer:
-    operands = names([condition, convert(first, second.type), second])
-    return scalar_op(f"arith.select {operands} : {second.mlir_type}", second.type)
+    chosen = convert(first, second.type)
+    operands = names([condition, chosen, second])
+    result = scalar_op(f"arith.select {operands} : {second.mlir_type}", second.type)
+    result.bounds = ranges.join(chosen.bounds, second.bounds)
+    return result
 
 
 def bitcast(value: Tracer, to: Type) -> Tracer:
@@ -44,7 +47,7 @@ def by_kind(**rules: str | Rule) -> Rule:
 
 
 def _keeping_sign(rule: Rule) -> Rule:
-    """For the ops that make natural indices of natural indices."""
+    """For the ops that make natural subscripts of natural ones. One that wraps is an error."""
 
     def keeping(left: Tracer, right: Tracer) -> Tracer:
         result = rule(left, right)
@@ -52,6 +55,25 @@ def _keeping_sign(rule: Rule) -> Rule:
         return result
 
     return keeping
+
+
+def is_nonnegative(x: Tracer) -> bool:
+    return dtypes.kind(x.type) == "u" or (x.bounds is not None and x.bounds.low >= 0)
+
+
+def nonnegative(x: Tracer, message: str) -> Tracer:
+    return x if is_nonnegative(x) else checked(x, x >= 0, "size", message, x)
+
+
+def _in_float32(rule: Rule) -> Rule:
+    """For a rule of several steps, so that a half float is rounded only once."""
+
+    def widened(*operands: Tracer) -> Tracer:
+        of = operands[0].type
+        wide = of if dtypes.is_weak(of) else dtypes.accumulator(operands[0].dtype)
+        return convert(rule(*(convert(each, wide) for each in operands)), of)
+
+    return widened
 
 
 def _comparison(relation: str) -> Rule:
@@ -94,6 +116,7 @@ def _remainder(x: Tracer, y: Tracer) -> Tracer:
     return select(rest == 0, op("math.copysign", rest, y), moved)
 
 
+@_in_float32
 def _floor_divide(x: Tracer, y: Tracer) -> Tracer:
     """Consistent with the remainder, which floor(x / y) is not: 1 // 0.1 is 9."""
     rest = op("arith.remf", x, y)
@@ -108,7 +131,7 @@ def _divide_indices(signed: str, unsigned: str) -> Rule:
     """Rounding down is rounding to zero where nothing is negative, and that is cheaper."""
 
     def rule(x: Tracer, y: Tracer) -> Tracer:
-        return op(unsigned if x.is_natural and y.is_natural else signed, x, y)
+        return op(unsigned if is_nonnegative(x) and is_nonnegative(y) else signed, x, y)
 
     return _keeping_sign(rule)
 
@@ -118,25 +141,16 @@ def _integer_power(base: Tracer, exponent: Tracer) -> Tracer:
         product, square, rest = state
         return select((rest & 1) != 0, product * square, product), square * square, rest >> 1
 
-    start = constant(1, base.type), base, _guard_natural(exponent)
-    power: Tracer = control.while_loop(lambda state: state[2] != 0, step, start)[0]
-    return power
+    exponent = nonnegative(exponent, "an integer cannot be raised to the negative power {0}")
+    start = tuple(convert(each, base.dtype) for each in (1, base, exponent))
+    return convert(control.while_loop(lambda state: state[2] != 0, step, start)[0], base.type)
 
 
-def _guard_natural(exponent: Tracer) -> Tracer:
-    if exponent.is_natural:
-        return exponent
-    test, guarded = exponent >= 0, define(exponent.type)
-    message = ir.quote("an integer cannot be raised to the negative power {0}")
-    ir.current().emit(
-        f"{guarded.name} = acc.guard {test.name} else size {message}"
-        f"({convert(exponent, int).name}) -> {guarded.mlir_type} {{",
-        f"  acc.yield {exponent.name} : {exponent.mlir_type}",
-        "}",
-    )
-    return guarded
+def _reciprocal(mnemonic: str) -> Rule:
+    return lambda x: op(mnemonic, constant(1, x.type), x)
 
 
+@_in_float32
 def _hypot(x: Tracer, y: Tracer) -> Tracer:
     """Scaled by the larger side, so that the squares neither overflow nor vanish."""
     large, small = op("arith.maximumf", abs(x), abs(y)), op("arith.minimumf", abs(x), abs(y))
@@ -145,6 +159,7 @@ def _hypot(x: Tracer, y: Tracer) -> Tracer:
     return select(is_infinite, math.inf, large * op("math.sqrt", 1 + ratio * ratio))
 
 
+@_in_float32
 def _logaddexp(x: Tracer, y: Tracer) -> Tracer:
     distance = select(x == y, 0, abs(x - y))
     return op("arith.maximumf", x, y) + op("math.log1p", op("math.exp", -distance))
@@ -188,6 +203,9 @@ RULES: dict[str, Rule] = {
     "remainder": by_kind(iu=_divide_indices("acc.mod", "arith.remui"), f=_remainder),
     "fmod": by_kind(i="arith.remsi", u="arith.remui", f="arith.remf"),
     "power": by_kind(iu=_integer_power, f="math.powf"),
+    "reciprocal": by_kind(
+        i=_reciprocal("arith.divsi"), u=_reciprocal("arith.divui"), f=_reciprocal("arith.divf")
+    ),
     "square": lambda x: x * x,
     "negative": by_kind(iu=lambda x: 0 - x, f="arith.negf"),
     "positive": _identity,

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,13 +13,15 @@ import numpy as np
 from . import dtypes, trees
 from .broadcasting import broadcast_shapes, stretch, stretch_to
 from .control import cond
-from .elementwise import astype, ceil, maximum, minimum
+from .elementwise import astype, ceil, coerce, maximum, minimum
 from .locations import located
 from .primitives import as_array, backpermute, generate, rearrange, replicate, slice_at
-from .tracer import Extent, Operand, Tracer, count_elements, is_static, same_extent
+from .scalars import is_nonnegative
+from .tracer import Extent, Operand, Tracer, is_static, same_extent
 from .values import (
     as_axes,
     as_axis,
+    as_index,
     as_shape,
     constant_array,
     convert,
@@ -48,7 +52,7 @@ def greatest(first: Extent, second: Extent) -> Extent:
 def asarray(x: Any, dtype: Any = None) -> Tracer:
     """Traces a number, a captured array, or nested lists of numbers or of traced values."""
     if not isinstance(x, list | tuple):
-        return astype(x, dtypes.strengthen(type_of(x)) if dtype is None else dtype)
+        return coerce(x, dtypes.strengthen(type_of(x)) if dtype is None else dtype)
     if not all(map(is_number, trees.flatten(x)[0])):
         return asarray(stack([asarray(item, dtype) for item in x]), dtype)
     elements = np.array(x)
@@ -85,19 +89,35 @@ def ones_like(x: Operand, dtype: Any = None) -> Tracer:
     return full_like(x, 1, dtype)
 
 
+def _count_steps(start: Operand, stop: Operand, step: Operand) -> Extent:
+    """The length of a range, or a negative number."""
+    if any(dtypes.kind(type_of(x)) == "f" for x in (start, stop, step)):
+        steps = (stop - start) / step
+        require(abs(steps) < math.inf, "arange cannot count its steps: they are NaN or infinite")
+        return math.ceil(steps) if is_number(steps) else convert(ceil(steps), int)
+    if is_static(start, 0) and is_static(step, 1):
+        return as_index(stop)
+    first, last, by = as_shape([start, stop, step])
+    return -((first - last) // by)
+
+
 def arange(start: Operand, stop: Operand = None, step: Operand = 1, dtype: Any = None) -> Tracer:
     """As `numpy.arange`."""
     start, stop = (0, start) if stop is None else (start, stop)
-    if is_static(start, 0) and is_static(step, 1) and dtypes.kind(type_of(stop)) != "f":
-        (count,) = as_shape(stop)
-    elif any(dtypes.kind(type_of(x)) == "f" for x in (start, stop, step)):
-        steps = (stop - start) / step
-        count = math.ceil(steps) if is_number(steps) else convert(ceil(steps), int)
-    else:
-        first, last, by = as_shape([start, stop, step])
-        count = -((first - last) // by)
-    length = count if getattr(count, "is_natural", False) else greatest(count, 0)
-    return asarray(generate(length, lambda i: start + i * step), dtype)
+    wide = dtypes.promote(dtypes.int64, *map(type_of, (start, stop, step)))
+    to = dtypes.strengthen(wide) if dtype is None else dtypes.as_dtype(dtype)
+    count = _count_steps(start, stop, step)
+    length = count if isinstance(count, Tracer) and is_nonnegative(count) else greatest(count, 0)
+    first = coerce(start, to)
+    if is_static(start, 0) and is_static(step, 1):
+        return lift(generate(length, lambda i: astype(i, to)))
+    if dtypes.kind(wide) != "f":
+        start, step = as_shape([start, step])
+        return lift(generate(length, lambda i: astype(start + i * step, to)))
+    # As in NumPy, the first two elements set the stride.
+    work = dtypes.accumulator(to)
+    start, step = astype(first, work), astype(astype(start + step, to) - first, work)
+    return lift(generate(length, lambda i: astype(start + astype(i, work) * step, to)))
 
 
 def reshape(x: Operand, shape: Any) -> Tracer:
@@ -107,7 +127,7 @@ def reshape(x: Operand, shape: Any) -> Tracer:
     if len(extents) - len(known) > 1:
         raise located(ValueError, "only one extent of a new shape can be -1")
     if len(known) < len(extents):
-        rest = count_elements(known)
+        rest = functools.reduce(operator.mul, known or [1])
         require(rest != 0, "cannot infer an extent beside one of 0")
         missing = array.size if is_static(rest, 1) else array.size // rest
         extents = tuple(missing if is_static(n, -1) else n for n in extents)
@@ -175,8 +195,10 @@ def flip(x: Operand, axis: Any = None) -> Tracer:
     return array[tuple(slice(None, None, -1 if k in flipped else 1) for k in range(array.ndim))]
 
 
-def concatenate(xs: Sequence[Operand], axis: int = 0) -> Tracer:
+def concatenate(xs: Sequence[Operand], axis: int | None = 0) -> Tracer:
     """As `numpy.concatenate`."""
+    if axis is None:
+        return concatenate([ravel(asarray(x)) for x in xs])
     arrays = [asarray(x) for x in xs]
     if len({array.ndim for array in arrays}) != 1:
         raise located(ValueError, "concatenate needs one or more arrays of one rank")

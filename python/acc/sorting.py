@@ -66,7 +66,8 @@ def _count_smaller(fields: _Fields) -> Any:
         own, other = (_ordered_bits(read(keys, [*row, k])) for k in (i, j))
         return astype((other < own) | ((other == own) & (j < i)), dtypes.int32)
 
-    ranks = fold(operator.add, generate((*keys.shape, keys.shape[-1]), comes_before), 0)
+    pairs = generate((*keys.shape, keys.shape[-1]), comes_before)
+    ranks = fold(operator.add, pairs, 0, associative=True)
     return _move(fields, list(map(zeros_like, fields)), lambda *index: read(ranks, index))
 
 
@@ -101,7 +102,8 @@ def _split(place: Tracer, fields: _Fields, into: _Fields) -> Any:
         return [read(each, index) >> astype(excess, word) for each in voted]
 
     shape = *rows, tiles * groups
-    voted = fold(_each(operator.or_), generate((*shape, _GROUP), vote), [0] * _DIGIT_BITS)
+    votes = generate((*shape, _GROUP), vote)
+    voted = fold(_each(operator.or_), votes, [0] * _DIGIT_BITS, associative=True)
     ballots = compute(generate(shape, realign))
 
     def having(digit: Tracer, group: Sequence[Tracer]) -> Tracer:
@@ -116,9 +118,9 @@ def _split(place: Tracer, fields: _Fields, into: _Fields) -> Any:
         return astype(bitwise_count(mask), dtypes.uint16)
 
     counts = generate((*rows, tiles, groups, digits), count)
-    in_tile, totals = scan(operator.add, counts, 0, axis=-2, exclusive=True)
+    in_tile, totals = scan(operator.add, counts, 0, axis=-2, exclusive=True, associative=True)
     by_digit = reshape(astype(moveaxis(totals, -1, -2), int), (*rows, digits * tiles))
-    starts, _ = scan(operator.add, by_digit, 0, exclusive=True)
+    starts, _ = scan(operator.add, by_digit, 0, exclusive=True, associative=True)
 
     def position(*index: Tracer) -> Tracer:
         *row, i = index
@@ -126,8 +128,8 @@ def _split(place: Tracer, fields: _Fields, into: _Fields) -> Any:
         earlier = (astype(1, word) << astype(i % _GROUP, word)) - 1
         near = bitwise_count(having(digit, [*row, group]) & earlier)
         column = convert(digit, int)
-        near += _peek(in_tile, [*row, tile, group % _GROUPS_IN_TILE, column])
-        return _peek(starts, [*row, column * tiles + tile]) + near
+        before = near + _peek(in_tile, [*row, tile, group % _GROUPS_IN_TILE, column])
+        return _peek(starts, [*row, column * tiles + tile]) + before
 
     return _move(fields, into, position)
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from . import dtypes, interop, ir
+from . import dtypes, interop, ir, ranges
 from .dtypes import DType, Type
 from .locations import TraceError, located
+from .ranges import Range
 from .tracer import Extent, Operand, Shape, Tracer, spell_type
 
 MAX_RANK = 8
@@ -23,7 +25,14 @@ def define(of: Type, shape: Shape | None = None, prefix: str = "") -> Tracer:
         raise located(ValueError, f"an array has at most {MAX_RANK} axes, not {len(shape)}")
     trace = ir.current()
     name = trace.define(spell_type(of, None if shape is None else len(shape)), prefix)
-    return Tracer(name, of, shape, trace.region)
+    value = Tracer(name, of, shape, trace.region)
+    if of is int:
+        value.bounds = ranges.ANY._replace(wraps=bool(trace.region.scalar_op))
+    for extent in shape or ():
+        # Making the array checks its extents, so from here on they are known to be valid.
+        if isinstance(extent, Tracer) and extent.region is trace.region:
+            natural(extent)
+    return value
 
 
 def argument(of: Type, shape: Shape | None = None) -> Tracer:
@@ -34,8 +43,35 @@ def argument(of: Type, shape: Shape | None = None) -> Tracer:
 
 
 def natural(value: Tracer) -> Tracer:
-    value.is_natural = True
+    """Marks an index, in a scalar function, or else an extent."""
+    low, high, _ = value.bounds or ranges.ANY
+    low, high = (min(max(n, 0), ranges.EXTENT.high) for n in (low, high))
+    value.is_natural, value.bounds = True, Range(low, high, bool(value.region.scalar_op))
     return value
+
+
+def bounds_of(operand: Operand) -> Range | None:
+    """None unless it is a weak integer."""
+    if type_of(operand) is not int:
+        return None
+    return Range(operand, operand) if is_number(operand) else operand.bounds or ranges.ANY
+
+
+@contextlib.contextmanager
+def hoisted(*operands: Operand) -> Iterator[None]:
+    """Appends ops before the scalar function, if these operands are the same for each element.
+
+    Checks among those ops are then made once, by the host. They never leave a branch or a loop.
+    """
+    trace = ir.current()
+    region, outer = trace.region, trace.region.parent
+    is_invariant = all(is_number(x) or x.region is not region for x in operands)
+    if is_invariant and region.scalar_op and outer and not outer.scalar_op:
+        trace.region = outer
+    try:
+        yield
+    finally:
+        trace.region = region
 
 
 def names(values: Iterable[Tracer]) -> str:
@@ -77,7 +113,8 @@ def measure(array: Tracer, known: Sequence[Extent | None]) -> None:
     """Gives an array its shape, asking at run time for the extents that are not known."""
 
     def ask(axis: int) -> Tracer:
-        text = f"tensor.dim {array.name}, {constant(axis, int).name} : {array.mlir_type}"
+        number = scalar_op(f"arith.constant {axis} : index", int)
+        text = f"tensor.dim {array.name}, {number.name} : {array.mlir_type}"
         return natural(scalar_op(text, int))
 
     array.shape = tuple(ask(axis) if n is None else n for axis, n in enumerate(known))
@@ -91,11 +128,11 @@ def parameter(of: Type, rank: int | None) -> Tracer:
     """The function's next parameter. It may be added from any depth."""
     trace = ir.current()
     value = define(of, None if rank is None else (0,) * rank, "in")
-    value.region = trace.entry
+    value.region, value.bounds = trace.entry, ranges.ANY if of is int else None
     trace.parameters.append(with_signedness(f"{value.name}: {value.mlir_type}", of))
     shape = []
     for axis in range(rank or 0):
-        extent = natural(define(int, prefix="in"))
+        extent = define(int, prefix="in")
         extent.region = trace.entry
         number = trace.define("index", "in")
         trace.prologue += [
@@ -103,7 +140,7 @@ def parameter(of: Type, rank: int | None) -> Tracer:
             ir.Line(1, f"{extent.name} = tensor.dim {value.name}, {number} : {value.mlir_type}"),
         ]
         trace.input_extents.append(extent.name)
-        shape.append(extent)
+        shape.append(natural(extent))
     value.shape = tuple(shape)
     return value
 
@@ -127,9 +164,18 @@ def _literal(number: Any, of: Type) -> str:
 
 
 def constant(number: Any, of: Type) -> Tracer:
-    suffix = "" if dtypes.kind(of) == "b" else f" : {dtypes.spell(of)}"
-    value = scalar_op(f"arith.constant {_literal(number, of)}{suffix}", of)
-    value.is_natural = bool(number >= 0)
+    """Only indices are shared, so that no other text depends on whether two numbers are equal."""
+    trace, text = ir.current(), _literal(number, of)
+    if dtypes.kind(of) == "b":
+        return scalar_op(f"arith.constant {text}", of)
+    value: Tracer | None = trace.region.recall(("constant", text)) if of is int else None
+    if value is None:
+        value = define(of)
+        value.is_natural = bool(number >= 0)
+        trace.literal(value.name, [text], [number])
+        if of is int:
+            value.bounds = bounds_of(int(number))
+            trace.region.known["constant", text] = value
     return value
 
 
@@ -138,20 +184,11 @@ def constant_array(elements: np.ndarray[Any, Any], dtype: DType) -> Tracer:
     array = define(dtype, elements.shape)
     trace = ir.current()
     flat_type = f"tensor<{elements.size}x{dtypes.spell(dtype)}>"
-    flat = trace.define(flat_type)
-    literals = ", ".join(_literal(number, dtype) for number in elements.ravel().tolist())
-    trace.emit(f"{flat} = arith.constant dense<{literals and f'[{literals}]'}> : {flat_type}")
+    flat, numbers = trace.define(flat_type), elements.ravel().tolist()
+    trace.literal(flat, [_literal(number, dtype) for number in numbers], numbers)
     extents = entries(elements.shape)
     trace.emit(f"{array.name} = acc.reshape {flat} {extents} : {flat_type} -> {array.mlir_type}")
     return array
-
-
-def _capture(array: Any) -> Tracer:
-    captured = ir.current().captured
-    if id(array) not in captured:
-        captured[id(array)] = array, parameter(*interop.type_of(array))
-    value: Tracer = captured[id(array)][1]
-    return value
 
 
 def is_number(operand: Operand) -> bool:
@@ -173,9 +210,13 @@ def lift(operand: Operand) -> Tracer:
     if is_number(operand):
         return constant(operand, type_of(operand))
     if interop.is_array(operand):
-        return _capture(operand)
-    advice = "; make an array of it with acc.asarray" if isinstance(operand, list | tuple) else ""
-    raise located(TypeError, f"expected an array or a number, not {type(operand).__name__}{advice}")
+        captured: Tracer = ir.current().capture(operand)
+        return captured
+    advice = "to keep an argument a Python value, name it in static_argnames"
+    if isinstance(operand, list | tuple):
+        advice = "make an array of it with acc.asarray"
+    message = f"expected an array or a number, not {type(operand).__name__}; {advice}"
+    raise located(TypeError, message)
 
 
 def settle(operand: Operand) -> Operand:
@@ -224,15 +265,36 @@ def _convert_scalar(value: Tracer, to: Type) -> Tracer:
     return _cast(("extsi" if is_signed else "extui") if widens else "trunci", value, to)
 
 
+def _fit(value: Tracer, to: Type) -> Tracer:
+    """A weak integer, checked to lie within the limits of a type."""
+    bounds, limits = value.bounds or ranges.ANY, ranges.limits(to)
+    if bounds.within(limits):
+        return value
+    with hoisted(value):
+        fits = value >= limits.low
+        if bounds.high > limits.high:
+            fits = fits & (value <= limits.high)
+        message = f"the Python integer {{0}} is out of bounds for {dtypes.name(to)}"
+        return checked(value, fits, "overflow", message, value)
+
+
 def convert(operand: Operand, to: Type) -> Tracer:
-    """A scalar as another type. A Python number must fit it."""
+    """A scalar as another type. A Python integer must fit it."""
     if is_number(operand) and (dtypes.gives_way(type_of(operand), to) or type(operand) is bool):
         return constant(operand, to)
     value = scalar(operand)
     if dtypes.same(value.type, to):
         return value
+    if value.type is int and dtypes.kind(to) in "iu":
+        value = _fit(value, to)
     converted = _convert_scalar(value, to)
-    converted.is_natural |= value.is_natural and to is int
+    if to is int and dtypes.kind(value.type) != "f":
+        limits = ranges.limits(value.type)
+        wraps = bool(converted.region.scalar_op) and value.bounds is None
+        converted.is_natural |= value.is_natural
+        converted.bounds = (limits if limits.within(ranges.ANY) else ranges.ANY)._replace(
+            wraps=wraps
+        )
     return converted
 
 
@@ -240,7 +302,12 @@ def as_index(operand: Operand, what: str = "an index") -> Extent:
     if dtypes.kind(type_of(operand)) not in "iu":
         found = dtypes.name(type_of(operand))
         raise located(TypeError, f"{what} must be an integer, not {found}; use // or astype")
-    return operator.index(operand) if is_number(operand) else convert(operand, int)
+    if is_number(operand):
+        return operator.index(operand)
+    if dtypes.same(type_of(operand), dtypes.uint64) and not ir.current().region.scalar_op:
+        operands = names([scalar(operand), constant(ranges.ANY.high, dtypes.uint64)])
+        operand = scalar_op(f"arith.minui {operands} : i64", dtypes.uint64)
+    return convert(operand, int)
 
 
 def as_shape(shape: Any) -> Shape:
@@ -270,6 +337,26 @@ def require(condition: Operand, message: str, *values: Extent) -> None:
         if not condition:
             raise located(ValueError, message.format(*values))
         return
+    ir.current().emit(f"acc.assert {_complaint(condition, 'size', message, values)}")
+
+
+def checked(value: Tracer, condition: Tracer, fault: str, message: str, *values: Extent) -> Tracer:
+    """A scalar that may be used only if a condition holds. This works in scalar functions too."""
+    trace, complaint = ir.current(), _complaint(condition, fault, message, values)
+    key = complaint, value.name
+    result: Tracer | None = trace.region.recall(key)
+    if result is None and trace.region.scalar_op:
+        result = define(value.type)
+        result.is_natural, result.bounds = value.is_natural, value.bounds
+        header = f"{result.name} = acc.guard {complaint} -> {result.mlir_type} {{"
+        trace.emit(header, f"  acc.yield{typed([value])}", "}")
+    elif result is None:
+        result = value
+        trace.emit(f"acc.assert {complaint}")
+    trace.region.known[key] = result
+    return result
+
+
+def _complaint(condition: Tracer, fault: str, message: str, values: Sequence[Extent]) -> str:
     operands = f"({names(convert(value, int) for value in values)})" if values else ""
-    test = scalar(condition).name
-    ir.current().emit(f"acc.assert {test} else size {ir.quote(message)}{operands}")
+    return f"{scalar(condition).name} else {fault} {ir.quote(message)}{operands}"

@@ -36,7 +36,8 @@ def test_ufuncs(jit, types):
             return False
         return True
 
-    names = list(filter(is_defined, scalars.RULES))
+    # The reciprocal of an integer 0 is an error.
+    names = [name for name in scalars.RULES if is_defined(name) and name != "reciprocal"]
 
     def function(xp, x, y):
         return [getattr(xp, name)(*(x, y)[: getattr(np, name).nin]) for name in names]
@@ -63,6 +64,43 @@ def test_weak_types(jit):
 
     arrays = np.array([1, 2, 3], np.int8), np.array([1, 2, 3], np.float32), 5, 0.25
     agree(compile_with(jit, function), function, *arrays, rtol=1e-12)
+
+
+def test_edges_of_ufuncs(jit):
+    def function(xp, small, half, x):
+        divided = xp.reciprocal(small), xp.reciprocal(x), xp.reciprocal(small != 0), half // 0.3
+        logical = xp.logical_and(small, 256), xp.round(small > 0), xp.hypot(half, half[::-1])
+        return *divided, *logical
+
+    arrays = np.int8([1, -1, 2, -128]), np.float16([700, 1e-3, -611, 6e4]), np.float32([0, -4])
+    agree(compile_with(jit, function), function, *arrays)
+
+
+def test_arange(jit):
+    def function(xp, byte, c):
+        floats = xp.arange(3.5), xp.arange(c), xp.arange(1, 1.3, 0.1), xp.arange(c, 0, -0.3)
+        typed = xp.arange(0, 3, 0.5, dtype=int), xp.arange(9, 0, -2, dtype=np.uint8)
+        return *floats, *typed, xp.arange(byte), xp.arange(np.float32(3)), xp.arange(np.uint64(3))
+
+    agree(compile_with(jit, function), function, np.uint8(250), 3.5)
+    assert jit(lambda x: acc.arange(x, 260))(np.uint8(250)).tolist() == list(range(250, 260))
+    with pytest.raises(ValueError, match="NaN or infinite"):
+        jit(acc.arange)(np.nan)
+
+
+def test_variance(jit):
+    found = jit(lambda x: (x.var(ddof=3), x.std(ddof=2), x.var(ddof=0.5)))(np.array([1, 3]))
+    assert [x.item() for x in found] == [np.inf, np.inf, 2 / 1.5]
+    halves = jit(lambda x: (x.std(), x.astype(acc.bfloat16).std()))(np.float16([-300, 300]))
+    assert [(x.item(), x.dtype) for x in halves] == [(300, acc.float16), (300, acc.bfloat16)]
+
+
+def test_variance_of_many_large_values(jit, target):
+    def variance(n):
+        return acc.generate(n, lambda i: acc.astype(i % 2 * 2, acc.float32) + 30000.5).var()
+
+    count = 2000 if target.name == "sim" else 50_000_000
+    assert jit(variance)(count).item() == pytest.approx(1, abs=1e-3)
 
 
 def cubes(smallest):
@@ -189,3 +227,24 @@ def test_random_numbers(jit):
     assert 0 <= uniform.min() < uniform.max() < 1
     assert [uniform.mean(), normal.mean(), normal.std()] == pytest.approx([0.5, 0, 1], abs=0.05)
     assert set(dice.tolist()) == {1, 2, 3, 4, 5, 6}
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "dtype"),
+    [(np.int8(-100), np.int8(100), np.int8), (-(2**63), 2**63 - 1, int), (0, 256, np.uint8)],
+)
+def test_random_integers_stay_inside(jit, low, high, dtype):
+    draw = jit(lambda low, high: acc.random.integers(1, low, high, 1000, dtype))
+    found, tenth = draw(low, high).tolist(), (int(high) - int(low)) // 10
+    assert low <= min(found) < low + tenth < high - tenth < max(found) < high
+
+
+def test_random_integers_need_limits_that_fit(jit):
+    def draw(low, high):
+        return acc.generate(3, lambda i: acc.random.integers(i, low, high, dtype=np.uint8))
+
+    for limits in (0, 1000), (-1, 5), (5, 5), (5, 4):
+        with pytest.raises(ValueError, match="0 <= low < high <= 256"):
+            jit(draw)(*limits)
+    whole = jit(lambda k: (acc.random.integers(k, 0, 2**64, 9, np.uint64), acc.random.bits(k, 9)))
+    np.testing.assert_array_equal(*whole(1))
