@@ -1,6 +1,8 @@
-# Installs what other CMake projects find.
+# Installs the licences, and what other CMake projects find.
 
 include(CMakePackageConfigHelpers)
+
+install(FILES LICENSE NOTICE DESTINATION share/doc/acc)
 
 # find_package(acc), for hosts in C and CUDA.
 write_basic_package_version_file(accConfigVersion.cmake COMPATIBILITY SameMinorVersion)
