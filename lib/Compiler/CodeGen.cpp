@@ -4,6 +4,7 @@
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -51,13 +52,33 @@ std::unique_ptr<llvm::Module> accel::translate(Operation *module,
   return result;
 }
 
+/// Leaves out the passes whose time would grow much faster than the code.
+static bool isAffordable(StringRef pass, const llvm::Any &unit) {
+  constexpr size_t kMostVectorized = 2048;
+  // It expands each sum anew, so sums of sums take exponential time.
+  if (pass == "ConstraintEliminationPass")
+    return false;
+  const auto *const *function = llvm::any_cast<const llvm::Function *>(&unit);
+  if (!function) {
+    const auto *const *loop = llvm::any_cast<const llvm::Loop *>(&unit);
+    return !loop || !(*loop)->getHeader()->getParent()->hasOptNone();
+  }
+  if (pass == "LoopVectorizePass" || pass == "SLPVectorizerPass")
+    for (const llvm::BasicBlock &block : **function)
+      if (block.size() > kMostVectorized)
+        return false;
+  return !(*function)->hasOptNone();
+}
+
 void accel::optimize(llvm::Module &module, llvm::TargetMachine &machine,
                      bool vectorize) {
   llvm::PipelineTuningOptions tuning;
   tuning.LoopVectorization = vectorize;
   tuning.LoopInterleaving = vectorize;
   tuning.SLPVectorization = vectorize;
-  llvm::PassBuilder builder(&machine, tuning);
+  llvm::PassInstrumentationCallbacks callbacks;
+  callbacks.registerShouldRunOptionalPassCallback(isAffordable);
+  llvm::PassBuilder builder(&machine, tuning, std::nullopt, &callbacks);
 
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;

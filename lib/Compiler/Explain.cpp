@@ -2,6 +2,7 @@
 
 #include "Explain.h"
 
+#include "AccDialect/Analysis/Lifetime.h"
 #include "AccDialect/Conversion/Tables.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -43,11 +44,15 @@ static void explainStrategy(raw_ostream &os, KernelOp kernel, rt::Target target,
 /// Returns the number of temporary arrays that the kernel makes.
 static int explainStores(raw_ostream &os, KernelOp kernel) {
   int temporaries = 0;
-  for (Value destination : kernel.getDestinations()) {
-    auto alloc = destination.getDefiningOp<AllocOp>();
-    if (!alloc) {
-      os << "  updates " << destination.getType()
-         << ", in place if nothing else needs it\n";
+  for (OpOperand &destination : kernel.getDestinationsMutable()) {
+    Type type = destination.get().getType();
+    auto alloc = destination.get().getDefiningOp<AllocOp>();
+    if (!alloc && needsCopy(destination)) {
+      temporaries += !isReturned(kernel.getResult(
+          destination.getOperandNumber() - kernel.getExtents().size()));
+      os << "  updates a copy of " << type << ", as the old one is needed\n";
+    } else if (!alloc) {
+      os << "  updates " << type << " in place\n";
     } else if (isReturned(alloc)) {
       os << "  result " << alloc.getType() << '\n';
     } else {
@@ -77,6 +82,11 @@ std::string accel::explain(func::FuncOp function, rt::Target target,
       os << "  " << origin.getName().strref() << " at "
          << describeLocation(origin) << '\n';
     explainStrategy(os, kernel, target, tuning);
+    kernel.walk([&](scf::ForOp loop) {
+      if (loop->hasAttr(kInOrder))
+        os << "  in order: the operator at " << describeLocation(loop.getLoc())
+           << " is not associative\n";
+    });
     int checks = 0;
     kernel.walk([&](GuardOp) { ++checks; });
     if (checks > 0)

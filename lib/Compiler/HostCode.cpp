@@ -96,6 +96,18 @@ static bool canVectorize(llvm::Module &module) {
   return !hasHalf || !hasMinOrMax;
 }
 
+/// The time to optimise a function grows with the square of its size.
+static void leaveHugeFunctions(llvm::Module &module) {
+  constexpr unsigned kMostInstructions = 12'000;
+  for (llvm::Function &function : module) {
+    if (function.getInstructionCount() <= kMostInstructions)
+      continue;
+    function.removeFnAttr(llvm::Attribute::AlwaysInline);
+    function.addFnAttr(llvm::Attribute::NoInline);
+    function.addFnAttr(llvm::Attribute::OptimizeNone);
+  }
+}
+
 std::unique_ptr<llvm::Module>
 accel::generateHostCode(ModuleOp module, const ForeignFunctions &foreign,
                         ::acc::rt::Target target, llvm::LLVMContext &context,
@@ -104,6 +116,7 @@ accel::generateHostCode(ModuleOp module, const ForeignFunctions &foreign,
   if (!code || failed(foreign.linkForHost(*code)))
     return nullptr;
   fenceRemainders(*code);
+  leaveHugeFunctions(*code);
   bool vectorize = target == ::acc::rt::Target::Cpu && canVectorize(*code);
   if (vectorize)
     offerVectorMath(*code, machine);

@@ -21,6 +21,7 @@ void accel::addDelayPasses(OpPassManager &pm, const CompileOptions &options) {
   pm.addNestedPass<func::FuncOp>(createCheckSupported());
   pm.addNestedPass<func::FuncOp>(createGuardScalars(
       {.contract = options.contract, .fastMath = options.fastMath}));
+  pm.addNestedPass<func::FuncOp>(createProbeOperators());
   pm.addPass(createDelayArrays());
   pm.addNestedPass<func::FuncOp>(createSimplify());
 }
@@ -29,16 +30,21 @@ void accel::addFusionPasses(OpPassManager &pm, const CompileOptions &options) {
   OpPassManager &functions = pm.nest<func::FuncOp>();
   functions.addPass(createHoistInvariants());
   functions.addPass(createSimplify());
+  functions.addPass(createReadBeforeUpdating());
   functions.addPass(createSinkScalars());
   functions.addPass(createFuseArrays({.fuse = options.fuse}));
   functions.addPass(createSimplify());
   functions.addPass(createFuseByShape({.fuse = options.fuse}));
   // Guards stay until now, so that fusion moves no read past one.
   functions.addPass(createSimplify({.checked = options.checked}));
+  functions.addPass(createLimitContraction());
 }
 
-void accel::addBufferPasses(OpPassManager &pm, const CompileOptions &) {
+void accel::addBufferPasses(OpPassManager &pm, const CompileOptions &options) {
   OpPassManager &functions = pm.nest<func::FuncOp>();
+  // A GPU adds in trees, where a CPU's thread adds long runs of elements.
+  functions.addPass(
+      createWidenSums({.toDouble = options.target == Target::Cpu}));
   functions.addPass(createFlattenKernels());
   functions.addPass(createSimplify());
   functions.addPass(createAssignBuffers());

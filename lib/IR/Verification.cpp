@@ -22,10 +22,12 @@ LogicalResult accel::verifyCollective(Operation *op) {
   // A misspelt `axis` would otherwise be a silent wrong answer.
   for (NamedAttribute attribute : op->getDiscardableAttrs()) {
     StringRef name = attribute.getName();
-    bool isKnown = name == kUnsignedSegments &&
-                   isa<UnitAttr>(attribute.getValue()) &&
-                   isa<FoldSegOp, ScanSegOp>(op);
-    if (!isKnown && !name.contains('.'))
+    bool isKnown =
+        (name == kUnsignedSegments && isa<FoldSegOp, ScanSegOp>(op)) ||
+        ((name == kAssociative || name == kInOrder) &&
+         isa<FoldOp, ScanOp, FoldSegOp, ScanSegOp, PermuteOp>(op));
+    if (!(isKnown && isa<UnitAttr>(attribute.getValue())) &&
+        !name.contains('.'))
       return op->emitOpError("has no attribute '") << name << "'";
   }
   return success();

@@ -4,6 +4,7 @@ acc_add_mlir_library(AccTransforms
   Delay/Consumers.cpp
   Delay/DelayArrays.cpp
   Delay/Delayer.cpp
+  Delay/Permute.cpp
   Delay/Producers.cpp
   Delay/Segments.cpp
   Delay/Stencil.cpp
@@ -14,6 +15,7 @@ acc_add_mlir_library(AccTransforms
   Fusion/FuseByShape.cpp
   Fusion/Inlining.cpp
   Fusion/Kernels.cpp
+  Fusion/LimitContraction.cpp
   Fusion/ScanConsumers.cpp
   Fusion/Shifted.cpp
   Fusion/Siblings.cpp
@@ -21,6 +23,9 @@ acc_add_mlir_library(AccTransforms
   GuardScalars.cpp
   HoistInvariants.cpp
   InlineCalls.cpp
+  ProbeOperators.cpp
+  ReadBeforeUpdating.cpp
   Simplify.cpp
   SinkScalars.cpp
+  WidenSums.cpp
   LINK AccAnalysis)

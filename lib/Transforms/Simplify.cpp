@@ -198,6 +198,8 @@ struct Simplify : accel::impl::SimplifyBase<Simplify> {
 
   void runOnOperation() override {
     if (!checked) {
+      // For the back ends, which then leave the loops in kernels alone too.
+      getOperation()->setAttr("unchecked", UnitAttr::get(&getContext()));
       IRRewriter rewriter(&getContext());
       getOperation().walk([&](GuardOp op) {
         if (getEnclosingArrayOp(op))

@@ -34,8 +34,11 @@ def Acc_FoldOp : Acc_CombiningOp<"fold", axisArguments> {
     Gives `init ⊕ x0 ⊕ x1 ⊕ …` for each row along `axis`, by default the
     innermost. The combiner takes all left fields, then all right fields.
 
-    1. The operator must be associative. It need not be commutative: that is
-       detected, or promised by `{commutative}`.
+    1. Threads share a row if the operator is associative. The compiler
+       [probes](language.md#operators) it, unless `{associative}` promises so.
+       Any other operator runs from left to right, as does one with
+       `{in_order}`. It need not be commutative: that is detected, or promised
+       by `{commutative}`.
     2. `init` need not be neutral, and enters once for each row. Without it, an
        empty row is an error.
     3. The operator only sees real elements and their combinations.
@@ -125,8 +128,10 @@ def Acc_PermuteOp : Acc_CollectiveOp<"permute", [AttrSizedOperandSegments]> {
   let description = [{
     `target` maps a source index to an `i1` that says whether to keep the
     element, and its index in the result. `combine` takes all new fields, then
-    all old ones, and must be associative and commutative. Without it one whole
-    element wins. `{unique}` promises that no two elements have one target.
+    all old ones. Without it one whole element wins. `{unique}` promises that no
+    two elements have one target. Otherwise elements go one by one, in row-major
+    order, unless the operator is associative and commutative. As for
+    `acc.fold`, that is probed, or promised by `{associative}`.
 
     Float sums and the winner of an overwrite may vary between runs, and float
     sums may flush subnormals.

@@ -124,6 +124,11 @@ unsigned getCombinedAxis(Op op) {
 /// On a segmented op, says that its descriptor is unsigned. ODS cannot name an
 /// attribute after a C++ keyword.
 inline constexpr StringLiteral kUnsignedSegments = "unsigned";
+/// On an op with a combiner, promises that it can be regrouped.
+inline constexpr StringLiteral kAssociative = "associative";
+/// On such an op, has it apply the combiner to one element after another. The
+/// loop that does so has the mark too.
+inline constexpr StringLiteral kInOrder = "in_order";
 
 } // namespace mlir::accel
 

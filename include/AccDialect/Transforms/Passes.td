@@ -38,6 +38,14 @@ def GuardScalars : Acc_FunctionPass<"acc-guard"> {
   ];
 }
 
+def ProbeOperators : Acc_FunctionPass<"acc-probe-operators"> {
+  let summary = "Mark the ops whose operator is not associative";
+  let description = [{
+    Tries each operator on small numbers. One that fails is marked `in_order`.
+    If it passes on some numbers only, the data choose between the two forms.
+  }];
+}
+
 def DelayArrays : Acc_ModulePass<"acc-delay-arrays"> {
   let summary = "Rewrite collective ops to delayed arrays and kernels";
   let description = [{
@@ -62,6 +70,14 @@ def SinkScalars : Acc_FunctionPass<"acc-sink-scalars"> {
   let summary = "Keep elements that only kernels use off the host";
 }
 
+def ReadBeforeUpdating : Acc_FunctionPass<"acc-read-before-updating"> {
+  let summary = "Finish reading an array before it is updated in place";
+  let description = [{
+    An update of an array that is still being read has to copy it. So what the
+    update takes from that array is stored first.
+  }];
+}
+
 def FuseArrays : Acc_FunctionPass<"acc-fuse-arrays"> {
   let summary = "Decide which arrays are stored, and leave only kernels";
   let options = [
@@ -77,6 +93,17 @@ def FuseByShape : Acc_FunctionPass<"acc-fuse-by-shape"> {
   }];
   let options = [
     Option<"fuse", "fuse", "bool", "true", "If false, only drop the barriers">
+  ];
+}
+
+def LimitContraction : Acc_FunctionPass<"acc-limit-contraction"> {
+  let summary = "Contract only the products that nothing sees rounded";
+}
+
+def WidenSums : Acc_FunctionPass<"acc-widen-sums"> {
+  let summary = "Keep the running sums of folds and scans in a wider type";
+  let options = [
+    Option<"toDouble", "to-double", "bool", "false", "Use f64 rather than f32">
   ];
 }
 

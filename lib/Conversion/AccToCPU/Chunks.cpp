@@ -3,7 +3,7 @@
 // A long row is cut into chunks of a fixed size, and runs in phases:
 //
 //   1. each chunk is reduced to its total;
-//   2. each row turns its chunks' totals into running totals;
+//   2. each row folds those in pairs, or for a scan makes running totals;
 //   3. for a scan, each chunk runs again from the total before it;
 //   4. if the scan reduces what it writes, each row folds its chunks' results.
 //
@@ -35,11 +35,12 @@ public:
                  run(row, chunk, nothing, /*writes=*/false).total.fields);
   }
 
-  /// Replaces each total by that of all before it.
   void accumulate(Int number) {
     Row row = enter(number, /*writes=*/true);
     Combiner combiner = getCombiner(row);
-    Values total = foldChunks(number, combiner, row.getInit(stage));
+    Values total = isa<ScanStageOp>(stage)
+                       ? scanChunks(number, combiner, row.getInit(stage))
+                       : foldChunks(number, combiner, row.getInit(stage));
     if (!getReducer(stage))
       leave(row, total);
   }
@@ -79,6 +80,23 @@ private:
     return runInLanes(e, stage, row.scope, begin, end, carry, writes);
   }
   Values foldChunks(Int number, const Combiner &combiner, const Partial &init) {
+    Int first = number * perRow;
+    Int end = first + perRow;
+    auto load = [&](Int chunk) {
+      return tuples.load(chunk, combiner.getFields());
+    };
+    e.loop(e.index(0), perRow.ceilLog2(), 1, [&](Int level) {
+      Int distance = e.index(1) << level;
+      Int last = end - distance;
+      e.loop(first, last, distance * 2, [&](Int chunk) {
+        Values left = load(chunk);
+        tuples.store(chunk, combiner(left, load(chunk + distance)));
+      });
+    });
+    return combiner.merge(init, {e.boolean(true), load(first)}).fields;
+  }
+  /// Replaces each total by that of all before it.
+  Values scanChunks(Int number, const Combiner &combiner, const Partial &init) {
     Int first = number * perRow;
     Int end = first + perRow;
     Values total =

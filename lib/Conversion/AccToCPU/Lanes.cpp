@@ -5,6 +5,9 @@
 // vectors busy. The lanes then narrow to one vector, for what is left of a line
 // or for a short one, and the last few elements go one by one.
 //
+// Wide rounds go in runs that each start afresh, so that rounding errors grow
+// about as slowly as in pairwise summation.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Cpu.h"
@@ -15,6 +18,7 @@ using namespace mlir;
 using namespace mlir::accel;
 
 constexpr int64_t kNarrow = 8;
+constexpr int64_t kRoundsInRun = 16;
 
 /// Their totals should leave half of AVX2's registers free.
 static int64_t countWideLanes(TypeRange fields) {
@@ -59,7 +63,7 @@ public:
 
 private:
   void runRound(Int first, int64_t width, bool isLater);
-  Int runRounds(Int first, int64_t width);
+  void runRounds(Int first, Int end, int64_t width);
   void narrow();
   /// These take all the rounds that fit, and return where they end.
   Int fillWide();
@@ -89,12 +93,9 @@ void LineFold::runRound(Int first, int64_t width, bool isLater) {
   });
 }
 
-/// As many as fit. Returns where they end.
-Int LineFold::runRounds(Int first, int64_t width) {
-  Int end = line.length & -width;
+void LineFold::runRounds(Int first, Int end, int64_t width) {
   e.loop(first, end, width,
          [&](Int start) { runRound(start, width, /*isLater=*/true); });
-  return end;
 }
 
 void LineFold::narrow() {
@@ -117,8 +118,33 @@ Values LineFold::combineLanes(int64_t width) {
 }
 
 Int LineFold::fillWide() {
-  runRound(e.index(0), wide, /*isLater=*/false);
-  return runRounds(e.index(wide), wide);
+  Int end = line.length & -wide;
+  auto takeRun = [&](Int first, Int last) {
+    runRound(first, wide, /*isLater=*/false);
+    runRounds(first + wide, last, wide);
+  };
+  if (llvm::none_of(combiner.getFields(), llvm::IsaPred<FloatType>)) {
+    takeRun(e.index(0), end);
+    return end;
+  }
+  LaneTuples earlier(e, combiner.getFields(), wide);
+  auto forEachLane = [&](function_ref<void(Int)> body) {
+    e.loop(e.index(0), e.index(wide), 1, body);
+  };
+  e.loop(e.index(0), end, wide * kRoundsInRun, [&](Int first) {
+    Int last = (first + wide * kRoundsInRun).min(end);
+    takeRun(first, last);
+    e.when(first > 0, [&] {
+      forEachLane([&](Int lane) {
+        Values before = earlier.load(lane);
+        lanes.store(lane, combiner(before, lanes.load(lane)));
+      });
+    });
+    e.when(last < end, [&] {
+      forEachLane([&](Int lane) { earlier.store(lane, lanes.load(lane)); });
+    });
+  });
+  return end;
 }
 
 Int LineFold::fillNarrow() {
@@ -132,7 +158,9 @@ Int LineFold::fillNarrow() {
     return {e.index(kNarrow)};
   };
   Value first = e.choose(line.length >= wide, startWide, startNarrow)[0];
-  return runRounds(e(first), kNarrow);
+  Int end = line.length & -kNarrow;
+  runRounds(e(first), end, kNarrow);
+  return end;
 }
 
 Partial LineFold::run(const Partial &carry) {

@@ -3,6 +3,7 @@
 #include "Planner.h"
 
 #include "../Common/Patterns.h"
+#include "../Common/Stages.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -75,11 +76,46 @@ static SmallVector<Variant> withAlignedVariants(ArrayRef<Variant> variants) {
   return all;
 }
 
+/// A bound on the shared memory through which a block's threads pass tuples.
+static int64_t boundExchange(const Variant &variant, KernelOp kernel) {
+  int64_t bytes = 0;
+  kernel.walk([&](Operation *op) {
+    if (isSharedStage(op) || isa<SegmentsOp>(op))
+      for (Region &region : op->getRegions())
+        if (region.getRegionNumber() == 1 || &region == getReducer(op))
+          bytes += countHeldBytes(getYielded(region).getTypes()) + kWordBytes;
+  });
+  // A tuple goes through once within a block, and once between blocks.
+  constexpr int kExchanges = 2, kTreeLevels = 8;
+  int warps = variant.threads / kWarpSize;
+  switch (variant.strategy) {
+  case Strategy::BlocksPerColumns:
+    return bytes * ((kExchanges * variant.threads) + kTreeLevels);
+  case Strategy::MergePath:
+    return bytes * (variant.getTileSize() + (warps * (variant.width + 8)));
+  default:
+    return bytes * ((kExchanges * warps) + kTreeLevels);
+  }
+}
+
+/// Wide tuples get smaller blocks, so that they run on every supported chip.
+static void fitSharedMemory(Variant &variant, KernelOp kernel) {
+  constexpr int64_t kLeastSharedBytes = 64 << 10;
+  while (!variant.isChoosy() && variant.threads % (2 * kWarpSize) == 0 &&
+         boundExchange(variant, kernel) > kLeastSharedBytes)
+    variant.threads /= 2;
+  if (variant.strategy == Strategy::BlocksPerColumns && variant.columns)
+    variant.columns = std::min(*variant.columns, variant.threads);
+}
+
 SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
   if (kernel.hasShifts())
     return planWindows(kernel, tuning);
-  for (auto segments : kernel.getOps<SegmentsOp>())
-    return {planSegments(segments, tuning)};
+  for (auto segments : kernel.getOps<SegmentsOp>()) {
+    Variant variant = planSegments(segments, tuning);
+    fitSharedMemory(variant, kernel);
+    return {variant};
+  }
 
   SmallVector<Operation *> stages = getSharedStages(kernel);
   SmallVector<Variant> variants = stages.empty()
@@ -87,6 +123,8 @@ SmallVector<Variant> accel::planForGpu(KernelOp kernel, const Tuning &tuning) {
                                       : planStages(kernel, stages, tuning);
   if (!stages.empty())
     prune(variants, kernel);
+  for (Variant &variant : variants)
+    fitSharedMemory(variant, kernel);
   if (computesOffsets(kernel))
     addWideVariants(variants);
   return withAlignedVariants(variants);

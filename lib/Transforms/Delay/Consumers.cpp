@@ -1,9 +1,6 @@
-//===- Consumers.cpp - Folds, scans, permutes and filters -----------------===//
+//===- Consumers.cpp - Folds, scans and filters ---------------------------===//
 
 #include "Delayer.h"
-
-#include "AccDialect/Analysis/Operator.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -35,12 +32,16 @@ Values accel::delay(Delayer &e, FoldOp op) {
               {Fault::Size, "a fold with no init cannot take an empty row"});
   }
   return e.produce(outer, [&](ValueRange row) -> Values {
-    FoldStageOp stage = e.foldStage(
-        rows.getLength(), getElementTypes(op.getResultTypes()), op.getInit(),
-        [&](Int position) {
-          return e.read(op.getArrays(), rows.getOffset(e, row, position));
-        },
-        inScanOrder(e, op.getCombiner(), Direction::Left));
+    auto read = [&](Int position) {
+      return e.read(op.getArrays(), rows.getOffset(e, row, position));
+    };
+    auto combine = inScanOrder(e, op.getCombiner(), Direction::Left);
+    SmallVector<Type> fields = getElementTypes(op.getResultTypes());
+    if (e.isInOrder())
+      return e.scanInOrder(rows.getLength(), fields, op.getInit(), read,
+                           combine);
+    FoldStageOp stage =
+        e.foldStage(rows.getLength(), fields, op.getInit(), read, combine);
     stage.setCommutative(op.getCommutative());
     return stage.getResults();
   });
@@ -70,7 +71,8 @@ Values accel::delay(Delayer &e, ScanOp op) {
         position = e(rows.getLength()) - 1 - position;
       return rows.getOffset(e, row, position);
     };
-    Values totals = e.scanStage(
+    auto scan = e.isInOrder() ? &Delayer::scanInOrder : &Delayer::scanStage;
+    Values totals = (e.*scan)(
         source.getLength(), getElementTypes(types.take_front(fields)),
         op.getInit(),
         [&](Int position) {
@@ -87,60 +89,6 @@ Values accel::delay(Delayer &e, ScanOp op) {
       e.write(totals, outs.drop_front(fields), e.linearize(row, outer));
   });
   return kernel.getResults();
-}
-
-/// Fields that do not depend on the others get an update of their own, which
-/// may then be a single instruction.
-static void updateGroup(Delayer &e, PermuteOp op, ArrayRef<unsigned> group,
-                        ValueRange values, ValueRange outs, Value offset,
-                        Value condition) {
-  auto pick = [&](ValueRange tuple) -> Values {
-    return llvm::map_to_vector(group,
-                               [&](unsigned field) { return tuple[field]; });
-  };
-  Values own = pick(values);
-  auto update =
-      UpdateOp::create(e, own, pick(outs), offset, condition, op.getUnique());
-  e.define(update.getCombiner(), ValueRange(join(own, own)).getTypes(),
-           [&](ValueRange given) {
-             Values all = e.zeros(op.getCombiner().getArgumentTypes());
-             for (auto [place, field] : llvm::enumerate(group)) {
-               all[field] = given[place];
-               all[values.size() + field] = given[group.size() + place];
-             }
-             return pick(e.apply(op.getCombiner(), all));
-           });
-}
-
-Values accel::delay(Delayer &e, PermuteOp op) {
-  Values source = e.getTupleExtents(op.getArrays());
-  Values extents = e.getTupleExtents(op.getDefaults());
-  e.requireTyped(op.getResultTypes(), extents);
-
-  auto scatter = [&](ValueRange index, ValueRange outs) {
-    Values values = e.read(op.getArrays(), e.linearize(index, source));
-    Values yielded = e.apply(op.getTarget(), index);
-    ArrayRef<Value> target = ArrayRef(yielded).drop_front();
-    Values keep = e.choose(
-        yielded[0],
-        [&] {
-          return e.guardIndex(target, extents,
-                              [&] { return Values{e.boolean(true)}; });
-        },
-        e.boolean(false));
-    Value offset = e.linearize(target, extents);
-    if (op.getCombiner().empty())
-      UpdateOp::create(e, values, outs, offset, keep[0], op.getUnique());
-    else
-      for (ArrayRef<unsigned> group : groupFields(op.getCombiner()))
-        updateGroup(e, op, group, values, outs, offset, keep[0]);
-  };
-
-  Values results = e.kernel(source, op.getDefaults(), scatter).getResults();
-  for (auto [result, type] : llvm::zip(results, op.getResultTypes()))
-    if (result.getType() != type)
-      result = tensor::CastOp::create(e, type, result);
-  return results;
 }
 
 /// Scans the count of kept elements, which is where each one goes.

@@ -1,7 +1,8 @@
-//===- Delayer.cpp - Size and bounds checks -------------------------------===//
+//===- Delayer.cpp - Checks, results and loops ----------------------------===//
 
 #include "Delayer.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -104,4 +105,27 @@ Values Delayer::allocateResults(TypeRange types, ValueRange extents) {
   requireTyped(types, extents);
   return allocate(types, extents,
                   ("a " + op->getName().stripDialect() + " writes it").str());
+}
+
+Values Delayer::loopInOrder(Value length, ValueRange state,
+                            function_ref<Values(Int, ValueRange)> body) {
+  return loop(index(0), length, 1, state, [&](Int turn, ValueRange carried) {
+    scf::getForInductionVarOwner(turn)->setAttr(kInOrder, getUnitAttr());
+    return body(turn, carried);
+  });
+}
+
+Values Delayer::scanInOrder(Value length, TypeRange fields, ValueRange init,
+                            Reader reader, Combiner combiner,
+                            function_ref<void(const Scanned &)> writer) {
+  auto step = [&](Int position, ValueRange before) {
+    Values element = reader(position);
+    Values after = choose(
+        init.empty() ? position > 0 : boolean(true),
+        [&] { return combiner(before, element); }, element);
+    if (writer)
+      writer({.position = position, .before = before, .after = after});
+    return after;
+  };
+  return loopInOrder(length, init.empty() ? zeros(fields) : Values(init), step);
 }

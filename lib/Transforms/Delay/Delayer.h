@@ -35,6 +35,16 @@ public:
   /// Storage for some of the op's results.
   Values allocateResults(TypeRange types, ValueRange extents);
 
+  /// Whether the op's operator must take one element after another.
+  bool isInOrder() const { return op->hasAttr(kInOrder); }
+  /// A loop that no threads share.
+  Values loopInOrder(Value length, ValueRange state,
+                     function_ref<Values(Int, ValueRange)> body);
+  /// What a scan stage does, by such a loop. Gives the last total.
+  Values scanInOrder(Value length, TypeRange fields, ValueRange init,
+                     Reader reader, Combiner combiner,
+                     function_ref<void(const Scanned &)> writer = {});
+
 private:
   Operation *op;
 };

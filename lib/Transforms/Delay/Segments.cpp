@@ -2,7 +2,8 @@
 //
 // A fold is one kernel, which the back ends share out along the merge path. A
 // scan marks the first element of each segment, and is then a plain scan whose
-// operator starts afresh at a mark.
+// operator starts afresh at a mark. An operator that is not associative gets a
+// loop for each segment.
 //
 //===----------------------------------------------------------------------===//
 
@@ -57,6 +58,10 @@ public:
   }
   /// Gives `flag` if these can be the ends of a segment.
   Int check(Value flag, Int start, Int end) const;
+  /// Gives `flag` if the segments cover the axis.
+  Int checkCover(Value flag) const;
+  /// Where a segment starts and how long it is, which is 0 if it is bad.
+  std::pair<Int, Int> getRange(Int number) const;
   Int require(Value flag, Value condition, const Complaint &complaint) const {
     return e(e.guard(condition, complaint, [&] { return Values{flag}; })[0]);
   }
@@ -105,21 +110,64 @@ Int Descriptor::check(Value flag, Int start, Int end) const {
                   {start, end}});
 }
 
+Int Descriptor::checkCover(Value flag) const {
+  Int start = getOffset(e.index(0));
+  Int end = getOffset(count);
+  flag =
+      require(flag, start.eq(0),
+              {Fault::Size, "segments must start at 0, not at {0}", {start}});
+  return require(flag, end.eq(length),
+                 {Fault::Size,
+                  "segments end at {0}, but must cover all {1} elements",
+                  {end, length}});
+}
+
+std::pair<Int, Int> Descriptor::getRange(Int number) const {
+  Int start = getOffset(number);
+  Int end = getOffset(number + 1);
+  return {start, check(end - start, start, end)};
+}
+
+static Values requireElements(Delayer &e, Int segment, Value exists,
+                              ValueRange total) {
+  return e.guard(exists,
+                 {Fault::Size,
+                  "segment {0} is empty, and the fold has no init",
+                  {segment}},
+                 [&] { return Values(total); });
+}
+
+static Values foldInOrder(Delayer &e, FoldSegOp op, const Descriptor &segments,
+                          ValueRange extents) {
+  return e.produce(extents, [&](ValueRange index) {
+    Int segment = e(index.back());
+    auto [start, length] = segments.getRange(segment);
+    Values total = e.scanInOrder(
+        length, getElementTypes(op.getResultTypes()), op.getInit(),
+        [&](Int position) {
+          return e.read(op.getArrays(),
+                        e.linearize(join(index.drop_back(), start + position),
+                                    segments.extents));
+        },
+        inScanOrder(e, op.getCombiner(), Direction::Left));
+    return op.getInit().empty() ? requireElements(e, segment, length > 0, total)
+                                : total;
+  });
+}
+
 Values accel::delay(Delayer &e, FoldSegOp op) {
   Descriptor segments(e, op);
   Values extents = join(segments.getOuterExtents(), segments.count);
   e.requireValid(extents);
+  if (e.isInOrder())
+    return foldInOrder(e, op, segments, extents);
   Values arrays = e.allocateResults(op.getResultTypes(), extents);
 
   auto finish = [&](Int segment, Value exists, ValueRange total) {
     Int start = segments.getOffset(segment);
     exists = segments.check(exists, start, segments.getOffset(segment + 1));
     if (op.getInit().empty())
-      return e.guard(exists,
-                     {Fault::Size,
-                      "segment {0} is empty, and the fold has no init",
-                      {segment}},
-                     [&] { return Values(total); });
+      return requireElements(e, segment, exists, total);
     auto addInit = [&] {
       return e.apply(op.getCombiner(), join(op.getInit(), total));
     };
@@ -160,17 +208,7 @@ static Value markHeads(Delayer &e, const Descriptor &segments,
                             words, "it marks where segments start");
   // There is always a word, but there may be no segment to check these.
   auto clear = [&](ValueRange at, ValueRange outs) {
-    Int start = segments.getOffset(e.index(0));
-    Int end = segments.getOffset(segments.count);
-    Int blank = segments.require(
-        e.zero(word), start.eq(0),
-        {Fault::Size, "segments must start at 0, not at {0}", {start}});
-    blank = segments.require(
-        blank, end.eq(segments.length),
-        {Fault::Size,
-         "segments end at {0}, but must cover all {1} elements",
-         {end, segments.length}});
-    e.write(blank, outs, at[0]);
+    e.write(segments.checkCover(e.zero(word)), outs, at[0]);
   };
   heads = e.kernel(words, heads, clear).getResults();
 
@@ -194,8 +232,43 @@ static Int isMarked(Delayer &e, Value heads, Int position) {
   return ((word >> (position % kMarkBits).to(word.getType())) & 1).ne(0);
 }
 
+static Values scanInOrder(Delayer &e, ScanSegOp op,
+                          const Descriptor &segments) {
+  auto body = [&](ValueRange index, ValueRange outs) {
+    Int number = e(index.back());
+    Values range = e.choose(number < segments.count,
+                            [&] {
+                              auto [start, length] = segments.getRange(number);
+                              return Values{start, length};
+                            },
+                            {e.index(0), e.index(0)});
+    Int start = e(range[0]);
+    Int length = segments.checkCover(range[1]);
+    auto locate = [&](Int position) {
+      if (op.getDirection() == Direction::Right)
+        position = length - 1 - position;
+      return e.linearize(join(index.drop_back(), start + position),
+                         segments.extents);
+    };
+    e.scanInOrder(
+        length, getElementTypes(op.getResultTypes()), op.getInit(),
+        [&](Int position) { return e.read(op.getArrays(), locate(position)); },
+        inScanOrder(e, op.getCombiner(), op.getDirection()),
+        [&](const ArrayEmitter::Scanned &at) {
+          e.write(op.getExclusive() ? at.before : at.after, outs,
+                  locate(at.position));
+        });
+  };
+  // Even with no segments, a row checks that they cover the axis.
+  Values extents = join(segments.getOuterExtents(), segments.count.max(1));
+  Values arrays = e.allocateResults(op.getResultTypes(), segments.extents);
+  return e.kernel(extents, arrays, body).getResults();
+}
+
 Values accel::delay(Delayer &e, ScanSegOp op) {
   Descriptor segments(e, op);
+  if (e.isInOrder())
+    return scanInOrder(e, op, segments);
   Value heads = markHeads(e, segments, op.getDirection());
   Values arrays = e.allocateResults(op.getResultTypes(), segments.extents);
   SmallVector<Type> fields{e.getI1Type()};

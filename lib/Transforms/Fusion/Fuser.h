@@ -13,6 +13,7 @@ namespace mlir::accel {
 class Origins {
 public:
   void add(KernelOp kernel, Location origin) { get(kernel).push_back(origin); }
+  size_t count(KernelOp kernel) { return get(kernel).size(); }
   void merge(KernelOp host, KernelOp guest);
   /// Gives a kernel a location that lists them.
   void finish(KernelOp kernel);

@@ -262,8 +262,20 @@ static std::optional<std::string> findReasonToStore(DelayOp op,
                        cost.bytes, cost.work, demand.evaluations);
 }
 
+/// Whether a long chain of ops ends here, and would join a kernel that is full.
+/// An array that streams no other may be larger than any in memory.
+static bool overfills(DelayOp op, Cost cost, Origins &origins) {
+  return cost.bytes > 0 && std::cmp_greater(cost.work, kMaxFusedOps / 4) &&
+         llvm::any_of(op->getUsers(), [&](Operation *user) {
+           KernelOp kernel = getKernel(user);
+           return kernel && origins.count(kernel) >= kMaxFusedOps;
+         });
+}
+
 void accel::inlineOrStore(DelayOp op, const CostModel &costs,
                           Origins &origins) {
+  if (overfills(op, costs.get(op), origins))
+    return store(op, "the kernel that reads it is large enough");
   if (costs.get(op).carriesFold) {
     llvm::MapVector<Operation *, Sites> sites = findSites(op);
     if (sites.size() == 1 && sites.front().second.size() == 1)
@@ -275,7 +287,11 @@ void accel::inlineOrStore(DelayOp op, const CostModel &costs,
       store(op, *reason);
     return;
   }
-  for (auto &[kernel, sites] : findSites(op)) {
+  llvm::MapVector<Operation *, Sites> everywhere = findSites(op);
+  if (everywhere.size() > 1 ||
+      (!everywhere.empty() && everywhere.front().second.size() > 1))
+    roundStrictly(op);
+  for (auto &[kernel, sites] : everywhere) {
     origins.add(cast<KernelOp>(kernel), op.getLoc());
     for (Site &site : sites)
       evaluate(op, site);

@@ -11,7 +11,9 @@ namespace mlir::accel {
 inline bool holdsStage(Operation *op) { return holds(op, isStage); }
 /// Whether each row of a kernel is scalar code that could run anywhere.
 inline bool isElementwise(KernelOp kernel) {
-  return !holdsStage(kernel) && !holds<ShiftOp, SegmentsOp>(kernel);
+  return !holds(kernel, [](Operation *op) {
+    return isStage(op) || isa<ShiftOp, SegmentsOp>(op) || op->hasAttr(kInOrder);
+  });
 }
 
 /// The stages that stand directly in a kernel.
@@ -62,6 +64,9 @@ Operation *copyWithOperands(Emitter &e, Operation *op, Operation *outer,
 /// takes `slowOps`, which define them.
 void addFastPath(Emitter &e, Value condition, ArrayRef<Operation *> slowOps,
                  ValueRange results, function_ref<Values()> fast);
+
+/// Has all the ops in `root` round as IEEE says, so that copies of them agree.
+void roundStrictly(Operation *root);
 
 /// One location for all the source ops behind these.
 Location fuseOrigins(ArrayRef<Location> origins);
