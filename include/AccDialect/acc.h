@@ -103,7 +103,7 @@ typedef struct acc_type {
 /*===-- Devices and contexts ----------------------------------------------===*/
 
 typedef enum acc_target {
-  ACC_TARGET_AUTO = 0, /**< CUDA if there is a device, else the CPU. */
+  ACC_TARGET_AUTO = 0, /**< CUDA if there is a usable device, else the CPU. */
   ACC_TARGET_CUDA = 1,
   ACC_TARGET_CPU = 2,
   ACC_TARGET_SIM = 3 /**< GPU kernels simulated on the CPU, for tests. */
@@ -226,8 +226,17 @@ ACC_API const acc_array *acc_buffer_array(const acc_buffer *buffer);
  * waits for the copy. */
 ACC_API acc_status acc_buffer_read(const acc_buffer *buffer, void *host,
                                    size_t capacity);
-/** The memory is reused after the work already on the buffer's stream, which
- * must still exist. Work on other streams must have finished with it. */
+/** Overwrites a buffer on the device with an array of its dtype and extents.
+ * The copy is enqueued on `stream`, which then shares the buffer, and comes
+ * between the earlier and the later work of all streams that do. */
+ACC_API acc_status acc_buffer_write(acc_buffer *buffer, acc_stream stream,
+                                    const acc_array *source);
+/** Lets work that is enqueued on another stream from now on read the buffer.
+ * If that stream is being captured, its graph keeps the memory. */
+ACC_API acc_status acc_buffer_share(acc_buffer *buffer, acc_stream stream);
+/** The memory is reused after the work already on the buffer's stream and those
+ * that share it, which must still exist. Work on any other stream must have
+ * finished with it. */
 ACC_API void acc_buffer_free(acc_buffer *buffer);
 
 /*===-- Programs ----------------------------------------------------------===*/
@@ -283,6 +292,8 @@ ACC_API const char *acc_program_warnings(const acc_program *program);
 ACC_API const char *acc_program_explanation(const acc_program *program);
 /** Whether `acc_compile` found the program in the disk cache. */
 ACC_API int32_t acc_program_is_cached(const acc_program *program);
+/** Whether it has loops or many kernels, and so is worth interrupting. */
+ACC_API int32_t acc_program_may_run_long(const acc_program *program);
 /** Each variant of each GPU kernel is a PTX module of its own. */
 ACC_API size_t acc_program_kernel_count(const acc_program *program);
 ACC_API const char *acc_program_kernel_name(const acc_program *program,
@@ -309,11 +320,26 @@ ACC_API const char *acc_program_kernel_ptx(const acc_program *program,
  * The call waits for the stream only if it has checks left in its kernels,
  * needs a value on the host, or copies an array from or to the host. On a
  * stream that is being captured into a CUDA graph, such a call fails and the
- * capture goes on. The program and the context must outlive the graph. */
+ * capture goes on. The context must outlive the graph. */
 ACC_API acc_status acc_run(acc_context *context, const acc_program *program,
                            acc_stream stream, const acc_array *inputs,
                            size_t input_count, const acc_array *outputs,
                            acc_buffer **results, size_t result_count);
+
+/*===-- Interrupting ------------------------------------------------------===*/
+
+/** A request that a thread's calls end, such as a user's Ctrl-C. */
+typedef struct acc_interrupter acc_interrupter;
+
+ACC_API acc_status acc_interrupter_create(acc_interrupter **interrupter);
+ACC_API void acc_interrupter_free(acc_interrupter *interrupter);
+/** Makes this thread's calls of `acc_run` and `acc_pipeline_pop` watch the
+ * interrupter, or none if it is null. One thread at a time may watch it. Such a
+ * call waits for kernels that have loops, as it does for those with checks. */
+ACC_API void acc_interrupter_watch(acc_interrupter *interrupter);
+/** Fails the watching thread's current call and its later ones, with
+ * `ACC_ERROR_INTERRUPTED`. A signal handler may call this. */
+ACC_API void acc_interrupt(acc_interrupter *interrupter);
 
 /*===-- Pipelines: a sequence of inputs through one program ---------------===*/
 
@@ -341,7 +367,7 @@ ACC_API acc_status acc_pipeline_create(acc_context *context,
                                        const acc_program *program,
                                        const acc_pipeline_options *options,
                                        acc_pipeline **pipeline);
-/** Drops the items that have not started, and waits for the others. */
+/** Drops the items that have not started, and interrupts the others. */
 ACC_API void acc_pipeline_free(acc_pipeline *pipeline);
 /** The items pushed and not yet popped. */
 ACC_API size_t acc_pipeline_pending(const acc_pipeline *pipeline);
@@ -357,7 +383,8 @@ ACC_API acc_status acc_pipeline_push(acc_pipeline *pipeline,
 /** Waits for the oldest item and removes it. Sets each of `results` to a new
  * buffer on the host, which may outlive the pipeline, and whose memory a later
  * item reuses once it is freed. If the item's call failed, returns that failure
- * and sets them to null; the other items are unaffected. */
+ * and sets them to null; the other items are unaffected. If the wait is
+ * interrupted, the item stays. */
 ACC_API acc_status acc_pipeline_pop(acc_pipeline *pipeline,
                                     acc_buffer **results, size_t result_count);
 

@@ -217,6 +217,13 @@ public:
     return static_cast<T *>(getArray().data);
   }
 
+  void write(const acc_array &source, acc_stream stream = nullptr) const {
+    check(acc_buffer_write(get(), stream, &source));
+  }
+  void share(acc_stream stream) const {
+    check(acc_buffer_share(get(), stream));
+  }
+
   /// Copies the elements to the host, and waits for that.
   template <typename T>
   std::vector<T> read() const {
@@ -273,6 +280,16 @@ public:
     check(acc_run(context.get(), get(), stream, inputs.data(), inputs.size(),
                   outputs.data(), nullptr, outputs.size()));
   }
+};
+
+class Interrupter
+    : public detail::Handle<acc_interrupter, acc_interrupter_free> {
+public:
+  Interrupter() : Handle(create(acc_interrupter_create)) {}
+
+  /// Lasts until this thread watches another, or destroys this one.
+  void watch() const { acc_interrupter_watch(get()); }
+  void interrupt() const { acc_interrupt(get()); }
 };
 
 /// Must be destroyed before its program.

@@ -66,6 +66,9 @@ acc_status acc_compile(const acc_context *context, const char *source,
     require(program, "program") = nullptr;
     const acc_device_info *device =
         context ? &context->context->getDevice().getInfo() : nullptr;
+    // LLVM has locks of its own.
+    rt::ForkBarrier barrier;
+    std::scoped_lock compiling(barrier);
     Compilation compilation = compile(
         {&require(source, "source"), source_size}, name ? name : "<source>",
         translate(readVersioned(options, "options"), device));

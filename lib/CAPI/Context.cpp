@@ -16,10 +16,17 @@ namespace {
 /// Holds an error rather than its text, because copying one cannot fail.
 thread_local std::optional<rt::Error> lastError;
 
+/// That there is no GPU goes without saying. That it is unusable does not.
 bool hasCudaDevice() {
+  bool hasAny = false;
   try {
-    return rt::countCudaDevices() > 0;
-  } catch (const rt::Error &) {
+    hasAny = rt::countCudaDevices() > 0;
+    rt::checkCudaChip(rt::getCudaDeviceInfo(0));
+    return true;
+  } catch (const rt::Error &error) {
+    static std::atomic_flag hasSaid;
+    if (hasAny && !hasSaid.test_and_set())
+      std::fprintf(stderr, "acc: using the CPU, because %s\n", error.what());
     return false;
   }
 }

@@ -83,6 +83,10 @@ int32_t acc_program_is_cached(const acc_program *program) {
   return program && program->isCached;
 }
 
+int32_t acc_program_may_run_long(const acc_program *program) {
+  return program && program->program.mayRunLong();
+}
+
 size_t acc_program_kernel_count(const acc_program *program) {
   return getKernels(program).size();
 }
@@ -96,6 +100,8 @@ const char *acc_program_kernel_ptx(const acc_program *program, size_t index) {
   const char *ptx = nullptr;
   if (index < getKernels(program).size())
     guard([&] {
+      rt::ForkBarrier barrier;
+      std::scoped_lock compiling(barrier);
       ptx = program->program.getExecutable().getKernel(index).ptx.c_str();
     });
   return ptx;

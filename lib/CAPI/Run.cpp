@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "AccDialect/Runtime/Run.h"
+#include "AccDialect/Runtime/Interrupter.h"
 #include "AccDialect/Runtime/Pipeline.h"
 #include "Support.h"
 
@@ -14,7 +15,22 @@ using namespace acc::capi;
 struct acc_pipeline {
   const rt::Program &program;
   std::unique_ptr<rt::Pipeline> pipeline;
+  rt::Origin origin;
 };
+
+struct acc_interrupter : rt::Interrupter {};
+
+static rt::Pipeline &getPipeline(const acc_pipeline *handle) {
+  if (require(handle, "pipeline").origin.isInherited())
+    throw rt::invalidArgument(
+        "a forked child cannot use its parent's pipeline");
+  return *handle->pipeline;
+}
+
+/// Whether the pipeline exists, and this process has its worker.
+static bool isLive(const acc_pipeline *handle) {
+  return handle && !handle->origin.isInherited();
+}
 
 static void checkResultCount(const rt::Program &program, size_t count) {
   size_t expected = program.getTypes().results.size();
@@ -53,6 +69,17 @@ acc_status acc_buffer_read(const acc_buffer *buffer, void *host,
   return guard([&] { require(unwrap(buffer), "buffer").read(host, capacity); });
 }
 
+acc_status acc_buffer_write(acc_buffer *buffer, acc_stream stream,
+                            const acc_array *source) {
+  return guard([&] {
+    require(unwrap(buffer), "buffer").write(require(source, "source"), stream);
+  });
+}
+
+acc_status acc_buffer_share(acc_buffer *buffer, acc_stream stream) {
+  return guard([&] { require(unwrap(buffer), "buffer").share(stream); });
+}
+
 void acc_buffer_free(acc_buffer *buffer) { delete unwrap(buffer); }
 
 acc_status acc_run(acc_context *context, const acc_program *program,
@@ -84,6 +111,28 @@ acc_status acc_run(acc_context *context, const acc_program *program,
   });
 }
 
+acc_status acc_interrupter_create(acc_interrupter **interrupter) {
+  return guard([&] {
+    require(interrupter, "interrupter") = nullptr;
+    *interrupter = new acc_interrupter();
+  });
+}
+
+void acc_interrupter_free(acc_interrupter *interrupter) {
+  if (rt::Interrupter::getWatched() == interrupter)
+    rt::Interrupter::setWatched(nullptr);
+  delete interrupter;
+}
+
+void acc_interrupter_watch(acc_interrupter *interrupter) {
+  rt::Interrupter::setWatched(interrupter);
+}
+
+void acc_interrupt(acc_interrupter *interrupter) {
+  if (interrupter)
+    interrupter->interrupt();
+}
+
 acc_status acc_pipeline_create(acc_context *context, const acc_program *program,
                                const acc_pipeline_options *options,
                                acc_pipeline **pipeline) {
@@ -97,14 +146,17 @@ acc_status acc_pipeline_create(acc_context *context, const acc_program *program,
   });
 }
 
-void acc_pipeline_free(acc_pipeline *pipeline) { delete pipeline; }
+void acc_pipeline_free(acc_pipeline *pipeline) {
+  if (isLive(pipeline))
+    delete pipeline;
+}
 
 size_t acc_pipeline_pending(const acc_pipeline *pipeline) {
-  return pipeline ? pipeline->pipeline->countPending() : 0;
+  return isLive(pipeline) ? pipeline->pipeline->countPending() : 0;
 }
 
 int32_t acc_pipeline_is_full(const acc_pipeline *pipeline) {
-  return pipeline && pipeline->pipeline->isFull();
+  return isLive(pipeline) && pipeline->pipeline->isFull();
 }
 
 acc_status acc_pipeline_push(acc_pipeline *pipeline, const acc_array *inputs,
@@ -112,7 +164,7 @@ acc_status acc_pipeline_push(acc_pipeline *pipeline, const acc_array *inputs,
   return guard([&] {
     if (input_count > 0)
       require(inputs, "inputs");
-    require(pipeline, "pipeline").pipeline->push({inputs, input_count});
+    getPipeline(pipeline).push({inputs, input_count});
   });
 }
 
@@ -123,7 +175,7 @@ acc_status acc_pipeline_pop(acc_pipeline *pipeline, acc_buffer **results,
       std::fill_n(&require(results, "results"), result_count, nullptr);
     checkResultCount(require(pipeline, "pipeline").program, result_count);
     std::vector<std::unique_ptr<rt::Buffer>> buffers =
-        pipeline->pipeline->pop();
+        getPipeline(pipeline).pop();
     for (size_t i = 0; i < result_count; ++i)
       results[i] = wrap(std::move(buffers[i]));
   });

@@ -29,6 +29,9 @@ namespace acc::capi {
 inline acc_buffer *wrap(std::unique_ptr<rt::Buffer> buffer) {
   return reinterpret_cast<acc_buffer *>(buffer.release());
 }
+inline rt::Buffer *unwrap(acc_buffer *buffer) {
+  return reinterpret_cast<rt::Buffer *>(buffer);
+}
 inline const rt::Buffer *unwrap(const acc_buffer *buffer) {
   return reinterpret_cast<const rt::Buffer *>(buffer);
 }

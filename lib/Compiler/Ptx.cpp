@@ -2,6 +2,7 @@
 
 #include "CodeGen.h"
 
+#include "AccDialect/Runtime/Device.h"
 #include "mlir/IR/SymbolTable.h"
 #include "llvm-c/Target.h"
 #include "llvm/IR/IRBuilder.h"
@@ -18,9 +19,27 @@
 
 using namespace mlir;
 using namespace mlir::accel;
+namespace rt = acc::rt;
 
-/// The oldest that CUDA 13 knows, and that the runtime's own kernel is for.
-constexpr int kOldestChip = 75;
+/// Beyond this, a number is a mistake rather than a chip of the future.
+constexpr int kNewestChip = 999;
+
+/// The chip itself, or for one that LLVM does not know, the nearest older one.
+/// The driver compiles PTX for any later chip, unless it has a suffix such as
+/// that of sm_90a. Empty if there is none.
+static std::string findKnownChip(StringRef chip,
+                                 const llvm::MCSubtargetInfo &known) {
+  StringRef suffix = chip;
+  int generation = 0;
+  if (!suffix.consume_front("sm_") || suffix.consumeInteger(10, generation) ||
+      generation < rt::kOldestChip || generation > kNewestChip)
+    return "";
+  if (!suffix.empty())
+    return known.isCPUStringValid(chip) ? chip.str() : "";
+  while (!known.isCPUStringValid("sm_" + std::to_string(generation)))
+    --generation;
+  return "sm_" + std::to_string(generation);
+}
 
 /// LLVM picks the oldest version of PTX that the chip allows, so that older
 /// drivers can load it.
@@ -35,18 +54,16 @@ static std::unique_ptr<llvm::TargetMachine> createMachine(StringRef chip) {
     return llvm::TargetRegistry::lookupTarget(triple, unused);
   }();
 
-  StringRef digits = chip;
-  int generation = 0;
   std::unique_ptr<llvm::MCSubtargetInfo> known(
       target->createMCSubtargetInfo(triple, "", ""));
-  if (!known->isCPUStringValid(chip) || !digits.consume_front("sm_") ||
-      digits.consumeInteger(10, generation) || generation < kOldestChip)
+  std::string nearest = findKnownChip(chip, *known);
+  if (nearest.empty())
     return nullptr;
 
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, chip, "", options, std::nullopt, std::nullopt,
+      triple, nearest, "", options, std::nullopt, std::nullopt,
       llvm::CodeGenOptLevel::Default));
 }
 
@@ -111,7 +128,8 @@ LogicalResult accel::generatePtx(ModuleOp module, StringRef chip,
                                  acc::rt::Executable &executable) {
   if (!createMachine(chip))
     return emitError(UnknownLoc::get(module.getContext()), "unsupported chip '")
-           << chip << "'; expected one such as sm_90, from sm_" << kOldestChip;
+           << chip << "'; expected one such as sm_90, from sm_"
+           << rt::kOldestChip;
 
   // MLIR's context is for one thread, so only LLVM's part runs on several.
   SymbolTable symbols(module);
@@ -127,10 +145,11 @@ LogicalResult accel::generatePtx(ModuleOp module, StringRef chip,
     if (!job.module || failed(foreign.linkForGpu(*job.module)))
       return failure();
     symbols.erase(gpuModule);
-    if (chip == "sm_75")
+    if (job.machine->getTargetCPU() == "sm_75")
       copyThroughRegisters(*job.module);
   }
-  llvm::DefaultThreadPool threads;
+  llvm::DefaultThreadPool threads(
+      llvm::hardware_concurrency(rt::countUsableProcessors()));
   for (Job &job : jobs)
     threads.async([&job] {
       optimize(*job.module, *job.machine, /*vectorize=*/false);

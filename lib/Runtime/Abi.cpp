@@ -87,6 +87,16 @@ FailureRecord *acc_rt_failure_record(Call *call) {
   return record;
 }
 
+FailureRecord *acc_rt_interrupt_record(Call *call) {
+  FailureRecord *record = nullptr;
+  call->attempt([&] { record = call->getInterruptRecord(); });
+  return record;
+}
+
+int32_t acc_rt_poll(Call *call) {
+  return call->attempt([&] { call->pollChecks(); });
+}
+
 int64_t acc_rt_processors(Call *call) {
   return call->getContext().getDevice().getInfo().processors;
 }
@@ -135,7 +145,8 @@ std::span<const Symbol> getAbiSymbols() {
                 ACC_SYMBOL(acc_rt_processors), ACC_SYMBOL(acc_rt_shared_bytes),
                 ACC_SYMBOL(acc_rt_launch), ACC_SYMBOL(acc_rt_parallel),
                 ACC_SYMBOL(acc_rt_has_routine), ACC_SYMBOL(acc_rt_call_routine),
-                ACC_SYMBOL(acc_rt_trace)});
+                ACC_SYMBOL(acc_rt_trace), ACC_SYMBOL(acc_rt_interrupt_record),
+                ACC_SYMBOL(acc_rt_poll)});
     return all;
   }();
 #undef ACC_SYMBOL

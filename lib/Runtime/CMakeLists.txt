@@ -11,6 +11,7 @@ add_library(AccRuntime STATIC
   Builtins.cpp
   Call.cpp
   Context.cpp
+  ControlGroup.cpp
   CpuDevice.cpp
   CudaDevice.cpp
   CudaDriver.cpp
@@ -18,12 +19,15 @@ add_library(AccRuntime STATIC
   CudaKernel.cpp
   CudaMemory.cpp
   CudaPinning.cpp
+  CudaPool.cpp
   Device.cpp
   FailureChannel.cpp
+  Fork.cpp
   Heap.cpp
   HostAllocator.cpp
   HostDevice.cpp
   Image.cpp
+  Interrupter.cpp
   PinnedMemory.cpp
   Pipeline.cpp
   Profiling.cpp

@@ -45,8 +45,9 @@ void substitute(std::string &text, std::string_view field, int64_t value) {
 
 Call::Call(Context &context, const Program &program, Stream stream)
     : context(context), device(context.getDevice()),
-      executable(program.getExecutable()), loaded(context.load(program)),
-      stream(stream), batcher(context, loaded.getGraphs(), stream),
+      executable(program.getExecutable()),
+      loaded(context.load(program, stream)), stream(stream),
+      batcher(context, loaded.getGraphs(), stream),
       heap(context, batcher, stream) {
   for (const Routine &routine : executable.routines)
     routines.push_back(context.getRoutine(routine.name));
@@ -59,7 +60,8 @@ Call::~Call() {
       device.synchronize(stream);
     if (!channel)
       return;
-    if (!isFinished)
+    relay.reset();
+    if (!isFinished || channel->getInterruptWord())
       channel->markDirty();
     context.returnChannel(std::move(channel));
   });
@@ -197,11 +199,21 @@ FailureRecord *Call::getFailureRecord() {
     device.checkCanWait(stream, "report the checks in the program's kernels; "
                                 "compile it unchecked to drop them");
     channel = context.takeChannel();
+    if (interrupter)
+      relay.emplace(*interrupter, channel->getInterruptWord());
   }
   return channel->getRecord();
 }
 
+FailureRecord *Call::getInterruptRecord() {
+  bool isWatched = channel || (interrupter && !device.isCapturing(stream));
+  return isWatched ? getFailureRecord() : nullptr;
+}
+
 void Call::pollChecks() const {
+  // This comes first, as checks may fail on what an interrupted loop has left.
+  if (interrupter)
+    interrupter->check();
   if (!channel)
     return;
   if (std::optional<FailureReport> report = channel->poll())

@@ -9,6 +9,7 @@
 #define ACCDIALECT_LIB_RUNTIME_CALL_H
 
 #include "AccDialect/Runtime/Error.h"
+#include "AccDialect/Runtime/Interrupter.h"
 #include "FailureChannel.h"
 #include "Heap.h"
 
@@ -56,6 +57,8 @@ public:
   Array &getConstant(int32_t index);
   Slot read(const Array &array, int64_t offset);
   FailureRecord *getFailureRecord();
+  FailureRecord *getInterruptRecord();
+  void pollChecks() const;
   void launch(int32_t kernel, int64_t blocks, std::span<const Slot> slots);
   void runTask(Task task, const Slot *slots, int64_t count, int64_t grain);
   void trace(int32_t site, const Array &array);
@@ -72,7 +75,6 @@ public:
   void awaitChecks();
 
 private:
-  void pollChecks() const;
   void launchSpilling(Kernel &kernel, int64_t blocks,
                       std::span<const Slot> slots);
   void download(void *host, const void *data, int64_t bytes);
@@ -88,6 +90,8 @@ private:
   /// By result; an entry is removed once an array lives in it.
   std::vector<const acc_array *> outputs;
   std::unique_ptr<FailureChannel> channel;
+  Interrupter *interrupter = Interrupter::getWatched();
+  std::optional<Interrupter::Relay> relay;
   std::optional<Error> error;
   bool isFinished = false;
 };

@@ -3,6 +3,10 @@
 // The mutex guards only the tables. It is never held while waiting for a
 // device.
 //
+// Unloading a program waits for the whole GPU, which would end any capture, and
+// a garbage collector may free a program during one. So it is only retired, and
+// unloaded when another is loaded or memory runs out. Both wait in any case.
+//
 //===----------------------------------------------------------------------===//
 
 #include "AccDialect/Runtime/Context.h"
@@ -49,8 +53,15 @@ void *Context::allocate(int64_t bytes, Stream stream) {
 }
 
 void *Context::allocateUncounted(int64_t bytes, Stream stream) {
-  return hook.allocate ? allocateFromHook(bytes, stream)
-                       : device->allocate(bytes, stream);
+  if (hook.allocate)
+    return allocateFromHook(bytes, stream);
+  try {
+    return device->allocate(bytes, stream);
+  } catch (const Error &error) {
+    if (error.getStatus() != ACC_ERROR_OUT_OF_MEMORY || !unloadRetired(stream))
+      throw;
+  }
+  return device->allocate(bytes, stream);
 }
 
 void Context::countAllocation(int64_t bytes) {
@@ -104,19 +115,45 @@ NativeRoutine Context::getRoutine(const std::string &name) {
   return found == routines.end() ? NativeRoutine{} : found->second;
 }
 
-LoadedProgram &Context::load(const Program &program) {
-  std::scoped_lock lock(mutex);
-  if (auto found = programs.find(&program); found != programs.end())
-    return found->second;
-  program.addUser(weak_from_this());
-  return programs.try_emplace(&program, *device, program.getExecutable())
-      .first->second;
+LoadedProgram &Context::load(const Program &program, Stream stream) {
+  std::unique_lock lock(mutex);
+  std::unique_ptr<LoadedProgram> &entry = programs[&program];
+  bool isNew = !entry;
+  if (isNew) {
+    program.addUser(weak_from_this());
+    entry = std::make_unique<LoadedProgram>(*device, program.getExecutable());
+  }
+  LoadedProgram &loaded = *entry;
+  lock.unlock();
+  if (GraphEnd end = device->watchCapture(stream))
+    loaded.addCapture(std::move(end));
+  else if (isNew)
+    unloadRetired(stream);
+  return loaded;
 }
 
-void Context::unload(const Program &program) {
+void Context::retire(const Program &program) {
   std::unique_lock lock(mutex);
-  auto destroyedUnlocked = programs.extract(&program);
+  auto entry = programs.extract(&program);
+  if (entry && entry.mapped() && device->isCuda())
+    retired.push_back(std::move(entry.mapped()));
   lock.unlock();
+}
+
+bool Context::unloadRetired(Stream stream) {
+  if (device->isCapturing(stream))
+    return false;
+  std::vector<std::unique_ptr<LoadedProgram>> destroyedUnlocked;
+  std::scoped_lock lock(mutex);
+  for (std::unique_ptr<LoadedProgram> &program : retired)
+    if (!program->isCaptured())
+      destroyedUnlocked.push_back(std::move(program));
+  return std::erase(retired, nullptr) > 0;
+}
+
+void Context::holdForCapture(void *data, Stream stream) {
+  if (!hook.allocate)
+    device->holdForCapture(data, stream);
 }
 
 std::unique_ptr<FailureChannel> Context::takeChannel() {

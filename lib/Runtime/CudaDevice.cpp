@@ -112,6 +112,7 @@ class CudaDevice final : public Device {
 public:
   CudaDevice(int32_t ordinal, CUcontext borrowed)
       : Device(getCudaDeviceInfo(ordinal)), context(ordinal, borrowed) {
+    checkCudaChip(getInfo());
     DeviceScope scope(*this);
     memory.emplace(context.get(), getInfo());
   }
@@ -201,6 +202,13 @@ public:
 
   Stream getSetupStream() const override { return memory->getSetupStream(); }
 
+  /// The legacy default stream is ordered with every thread's own.
+  Stream resolve(Stream stream) const override {
+    bool isDefault =
+        stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+    return isDefault ? nullptr : stream;
+  }
+
   void synchronize(Stream stream) override {
     check(cuda().streamSynchronize(toCuda(stream)), "finish the GPU's work");
   }
@@ -211,6 +219,14 @@ public:
 
   bool isCapturing(Stream stream) override {
     return rt::isCapturing(toCuda(stream));
+  }
+
+  GraphEnd watchCapture(Stream stream) override {
+    return isCapturing(stream) ? memory->watchCapture(toCuda(stream)) : nullptr;
+  }
+
+  void holdForCapture(void *data, Stream stream) override {
+    memory->holdForCapture(data, toCuda(stream));
   }
 
   std::unique_ptr<Event> recordEvent(Stream stream) override {

@@ -70,6 +70,13 @@ const CudaDriver &CudaDriver::get() {
   return driver;
 }
 
+void CudaDriver::checkProcess() const {
+  if (origin.isInherited())
+    throw Error(ACC_ERROR_DEVICE,
+                "CUDA does not work in the forked child of a process that has "
+                "used it; spawn the child instead");
+}
+
 void CudaDriver::fail(CUresult result, std::string_view action,
                       std::string_view detail) const {
   const char *name = nullptr;

@@ -8,6 +8,7 @@
 #define ACCDIALECT_LIB_RUNTIME_CUDADRIVER_H
 
 #include "AccDialect/Runtime/Error.h"
+#include "AccDialect/Runtime/Fork.h"
 
 #include <cuda.h>
 
@@ -50,6 +51,8 @@
   X(memPoolSetAttribute, cuMemPoolSetAttribute)                                \
   X(memPoolTrimTo, cuMemPoolTrimTo)                                            \
   X(memAllocFromPoolAsync, cuMemAllocFromPoolAsync)                            \
+  X(memAlloc, cuMemAlloc)                                                      \
+  X(memFree, cuMemFree)                                                        \
   X(memFreeAsync, cuMemFreeAsync)                                              \
   X(memHostAlloc, cuMemHostAlloc)                                              \
   X(memHostGetDevicePointer, cuMemHostGetDevicePointer)                        \
@@ -125,6 +128,9 @@ struct CudaDriver {
       fail(result, action, detail);
   }
 
+  /// Throws in a forked child, where the parent's driver does not work.
+  void checkProcess() const;
+
   // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define ACC_DECLARE(member, function) decltype(&(function)) member = nullptr;
   ACC_CUDA_FUNCTIONS(ACC_DECLARE)
@@ -146,6 +152,8 @@ private:
   CudaDriver();
   [[noreturn]] void fail(CUresult result, std::string_view action,
                          std::string_view detail) const;
+
+  Origin origin;
 };
 
 } // namespace acc::rt

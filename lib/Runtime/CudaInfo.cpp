@@ -18,6 +18,7 @@ int32_t getCudaDriverVersion() {
 
 int32_t countCudaDevices() {
   int count = 0;
+  cuda().checkProcess();
   check(cuda().deviceGetCount(&count), "count the CUDA devices");
   return count;
 }
@@ -68,6 +69,13 @@ acc_device_info getCudaDeviceInfo(int32_t ordinal) {
   int minor = get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   concat("sm_", major, minor).copy(info.chip, sizeof(info.chip) - 1);
   return info;
+}
+
+void checkCudaChip(const acc_device_info &info) {
+  std::string_view digits = std::string_view(info.chip).substr(3);
+  if (std::stoi(std::string(digits)) < kOldestChip)
+    throw Error(ACC_ERROR_DEVICE, info.name, " is too old: it is ", info.chip,
+                ", and the oldest that is supported is sm_", kOldestChip);
 }
 
 acc_peer_info getCudaPeerInfo(int32_t ordinal, int32_t peer) {

@@ -7,7 +7,6 @@
 #include "CudaMemory.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 namespace acc::rt {
@@ -55,22 +54,9 @@ bool isCapturing(CUstream stream) {
 }
 
 CudaMemory::CudaMemory(CUcontext context, const acc_device_info &device)
-    : context(context), device(device), pool(context), setup(context) {
-  CUmemPoolProps properties{};
-  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-  properties.handleTypes = CU_MEM_HANDLE_TYPE_NONE;
-  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-  properties.location.id = device.ordinal;
-  CUresult result = pool.initialize([&](CUmemoryPool *created) {
-    return cuda().memPoolCreate(created, &properties);
-  });
-  check(result, "create a stream-ordered memory pool");
-  // By default a pool gives its free memory back at each synchronisation.
-  auto threshold = std::numeric_limits<cuuint64_t>::max();
-  check(cuda().memPoolSetAttribute(
-            pool.get(), CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold),
-        "configure the memory pool");
-  result = setup.initialize([](CUstream *created) {
+    : context(context), device(device), pool(CudaPool::create(context, device)),
+      setup(context) {
+  CUresult result = setup.initialize([](CUstream *created) {
     return cuda().streamCreate(created, CU_STREAM_NON_BLOCKING, 0);
   });
   check(result, "create a stream");
@@ -81,7 +67,7 @@ CudaMemory::~CudaMemory() {
     pushContext(context);
     cuda().ctxSynchronize();
     for (const Spare &spare : spares)
-      cuda().memFreeAsync(toAddress(spare.data), setup.get());
+      pool->deallocate(toAddress(spare.data), setup.get());
     stranded.clear();
     graphs.clear();
     popContext();
@@ -111,7 +97,7 @@ void *CudaMemory::allocate(int64_t bytes, CUstream stream) {
     return data;
   // Frees on other streams may be pending, or the pool may be fragmented.
   drain();
-  check(cuda().memPoolTrimTo(pool.get(), 0), "trim the memory pool");
+  check(pool->trim(), "trim the memory pool");
   if (void *data = allocateFromPool(bytes, stream))
     return data;
   throw outOfMemory(bytes);
@@ -136,13 +122,12 @@ void CudaMemory::deallocate(void *data, int64_t bytes, CUstream stream) {
     if (std::optional<uint64_t> id = identify(stream))
       data = keepSpare({.data = data, .bytes = bytes, .stream = *id});
   if (data)
-    check(cuda().memFreeAsync(toAddress(data), stream), "free GPU memory");
+    check(pool->deallocate(toAddress(data), stream), "free GPU memory");
 }
 
 void *CudaMemory::allocateFromPool(int64_t bytes, CUstream stream) {
   CUdeviceptr address = 0;
-  CUresult result = cuda().memAllocFromPoolAsync(&address, (bytes + 3) / 4 * 4,
-                                                 pool.get(), stream);
+  CUresult result = pool->allocate(address, (bytes + 3) / 4 * 4, stream);
   if (result == CUDA_ERROR_OUT_OF_MEMORY)
     return nullptr;
   check(result, "allocate GPU memory");
@@ -181,7 +166,7 @@ void CudaMemory::forget(CUstream stream) {
   std::erase_if(spares, [&](const Spare &spare) {
     if (spare.stream != id)
       return false;
-    cuda().memFreeAsync(toAddress(spare.data), stream);
+    pool->deallocate(toAddress(spare.data), stream);
     return true;
   });
 }
@@ -227,8 +212,8 @@ void CudaMemory::collectGraphs() {
 }
 
 CudaMemory::SharedBlock CudaMemory::share(void *data) {
-  return {data, [stream = setup.get()](void *unused) {
-            cuda().memFreeAsync(toAddress(unused), stream);
+  return {data, [this](void *unused) {
+            pool->deallocate(toAddress(unused), setup.get());
           }};
 }
 
@@ -255,12 +240,30 @@ void CudaMemory::deallocateInCapture(void *data, int64_t bytes,
                                      CUstream stream) {
   std::scoped_lock lock(mutex);
   Graph &graph = getGraph(stream);
-  auto own = shares.extract(data);
   // An older array may be what replays read, so it is kept but never reused.
+  hold(graph, data);
+  shares.erase(data);
   if (graph.blocks.contains(data))
     graph.spares.emplace(std::pair(stream, bytes), data);
-  else
-    graph.blocks.emplace(data, own ? own.mapped() : share(data));
+}
+
+void CudaMemory::hold(Graph &graph, void *data) {
+  if (graph.blocks.contains(data))
+    return;
+  SharedBlock &own = shares[data];
+  if (!own)
+    own = share(data);
+  graph.inputs.emplace(data, own);
+}
+
+void CudaMemory::holdForCapture(void *data, CUstream stream) {
+  std::scoped_lock lock(mutex);
+  hold(getGraph(stream), data);
+}
+
+GraphEnd CudaMemory::watchCapture(CUstream stream) {
+  std::scoped_lock lock(mutex);
+  return getGraph(stream).isGone;
 }
 
 bool CudaMemory::releaseShare(void *data, CUstream stream) {

@@ -1,8 +1,6 @@
 //===- CudaMemory.h - GPU memory, in stream order and in graphs -*- C++ -*-===//
 //
-// Arrays come from one stream-ordered pool that keeps what is freed, so a warm
-// call reaches neither the operating system nor a synchronisation. Two things
-// stand in front of the pool.
+// Arrays come from one stream-ordered pool. Two things stand in front of it.
 //
 // Spares. Asking the pool costs a good part of a launch. So a small block that
 // is freed is kept for the next request of that size on that stream, whose
@@ -18,9 +16,8 @@
 #ifndef ACCDIALECT_LIB_RUNTIME_CUDAMEMORY_H
 #define ACCDIALECT_LIB_RUNTIME_CUDAMEMORY_H
 
-#include "CudaSupport.h"
+#include "CudaPool.h"
 
-#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -39,6 +36,9 @@ public:
   void deallocate(void *data, int64_t bytes, CUstream stream);
   /// A copy on the device, which lasts as long as the graph being captured.
   const void *snapshot(const void *host, int64_t bytes, CUstream stream);
+  /// As the methods of `Device`, for a stream that is being captured.
+  GraphEnd watchCapture(CUstream stream);
+  void holdForCapture(void *data, CUstream stream);
   /// Frees the spares of a stream that is about to be destroyed.
   void forget(CUstream stream);
 
@@ -53,10 +53,9 @@ private:
   };
 
   struct Graph {
-    /// Set by the driver, when every copy of the graph has been destroyed and
-    /// every replay has finished.
-    std::shared_ptr<std::atomic<bool>> isGone;
-    std::map<void *, SharedBlock> blocks;
+    GraphEnd isGone;
+    /// What the capture has allocated, and the older arrays that it may read.
+    std::map<void *, SharedBlock> blocks, inputs;
     /// What the capture has allocated and freed, by stream and size.
     std::multimap<std::pair<CUstream, int64_t>, void *> spares;
   };
@@ -74,6 +73,7 @@ private:
   Graph &getGraph(CUstream stream);
   void *allocateBeside(Graph &graph, int64_t bytes);
   SharedBlock share(void *data);
+  void hold(Graph &graph, void *data);
   void collectGraphs();
 
   void *allocateInCapture(int64_t bytes, CUstream stream);
@@ -83,7 +83,7 @@ private:
 
   CUcontext context;
   const acc_device_info &device;
-  Owned<CUmemoryPool, &CudaDriver::memPoolDestroy> pool;
+  std::unique_ptr<CudaPool> pool;
   Owned<CUstream, &CudaDriver::streamDestroy> setup;
 
   std::mutex mutex;
@@ -91,7 +91,7 @@ private:
   /// Freed in the order of no stream, so in use until the device is idle.
   std::vector<SharedBlock> stranded;
   std::map<cuuint64_t, Graph> graphs;
-  /// The shares of arrays that were allocated in a capture.
+  /// The shares of arrays whose blocks a graph holds too.
   std::map<void *, SharedBlock> shares;
 };
 

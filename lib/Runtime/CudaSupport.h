@@ -29,6 +29,7 @@ inline CUdeviceptr toAddress(const void *data) {
 CUdevice getCudaDevice(int32_t ordinal);
 
 inline void pushContext(CUcontext context) {
+  cuda().checkProcess();
   check(cuda().ctxPushCurrent(context), "make the CUDA context current");
 }
 

@@ -28,6 +28,9 @@ public:
   void markDirty() { isClean = false; }
 
   FailureRecord *getRecord() const { return record; }
+  int32_t &getInterruptWord() const {
+    return static_cast<FailureReport *>(report.host)->isInterrupted;
+  }
   /// The failure that has been reported so far. Does not wait.
   std::optional<FailureReport> poll() const;
 

@@ -8,6 +8,7 @@
 
 #include "AccDialect/Runtime/Error.h"
 #include "AccDialect/Runtime/HostDevice.h"
+#include "ControlGroup.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -32,17 +33,6 @@ std::atomic<int64_t> mappedBytes;
 Error outOfMemory(int64_t bytes) {
   return {ACC_ERROR_OUT_OF_MEMORY, "out of memory: cannot allocate ", bytes,
           " bytes on the host"};
-}
-
-int64_t readCapacity() {
-  int64_t capacity = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const char *path : {"/sys/fs/cgroup/memory.max",
-                           "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    int64_t limit = 0;
-    if (std::ifstream(path) >> limit)
-      capacity = std::min(capacity, limit);
-  }
-  return capacity;
 }
 
 /// What other processes, and the rest of this one, have left.
@@ -93,7 +83,9 @@ void HostAllocator::unmap(void *data, int64_t bytes) {
 }
 
 int64_t HostAllocator::getCapacity() {
-  static const int64_t capacity = readCapacity();
+  static const int64_t capacity =
+      std::min(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+               ControlGroup().getMemoryBytes());
   return capacity;
 }
 

@@ -8,6 +8,9 @@
 #include "PinnedMemory.h"
 
 #include "AccDialect/Runtime/Error.h"
+#include "AccDialect/Runtime/Values.h"
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -18,14 +21,28 @@ std::shared_ptr<void> allocatePinned(Context &context, int64_t bytes) {
   if (bytes == 0)
     return nullptr;
   DeviceScope scope(context.getDevice());
+  size_t page = sysconf(_SC_PAGESIZE);
+  size_t wanted = (bytes + page - 1) / page * page;
+  size_t room = wanted + page;
+  bytes = static_cast<int64_t>(room);
   MappedMemory memory = context.getDevice().allocateMapped(bytes);
-  return {memory.host,
+  void *start = memory.host;
+  return {std::align(page, wanted, start, room),
           [owner = context.shared_from_this(), memory, bytes](void *) {
             cleanUp([&] {
               DeviceScope freeing(owner->getDevice());
               owner->getDevice().deallocateMapped(memory, bytes);
             });
           }};
+}
+
+std::unique_ptr<Buffer> makePinnedBuffer(const Context &context,
+                                         acc_array array,
+                                         std::shared_ptr<void> memory) {
+  array.data = memory.get();
+  if (memory && context.getDevice().isCuda())
+    memory = copyToChildren(std::move(memory), countBytes(array));
+  return std::make_unique<Buffer>(array, std::move(memory));
 }
 
 std::shared_ptr<void> PinnedPool::take(int64_t bytes) {

@@ -8,14 +8,18 @@
 #ifndef ACCDIALECT_LIB_RUNTIME_PINNEDMEMORY_H
 #define ACCDIALECT_LIB_RUNTIME_PINNEDMEMORY_H
 
-#include "AccDialect/Runtime/Context.h"
+#include "AccDialect/Runtime/Buffer.h"
 
 #include <deque>
 
 namespace acc::rt {
 
-/// Null for zero bytes. The memory keeps the context alive.
+/// Whole pages, or null for zero bytes. They keep the context alive.
 std::shared_ptr<void> allocatePinned(Context &context, int64_t bytes);
+/// A buffer of the array's shape in such memory, which a forked child can read.
+std::unique_ptr<Buffer> makePinnedBuffer(const Context &context,
+                                         acc_array array,
+                                         std::shared_ptr<void> memory);
 
 /// Lives in a `std::shared_ptr`, and is thread-safe.
 class PinnedPool : public std::enable_shared_from_this<PinnedPool> {
@@ -37,7 +41,7 @@ private:
 
   Context &context;
   size_t maxSpares;
-  std::mutex mutex;
+  Mutex mutex;
   std::deque<Block> spares; ///< Oldest first.
 };
 

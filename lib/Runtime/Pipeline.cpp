@@ -20,6 +20,7 @@
 #include "AccDialect/Runtime/Pipeline.h"
 
 #include "AccDialect/Runtime/Error.h"
+#include "AccDialect/Runtime/Interrupter.h"
 #include "AccDialect/Runtime/Run.h"
 #include "AccDialect/Runtime/Values.h"
 #include "PinnedMemory.h"
@@ -35,6 +36,8 @@ namespace {
 
 constexpr int32_t kDefaultDepth = 3;
 constexpr int32_t kMaxDepth = 64;
+/// A signal handler cannot wake a waiting `pop`, which so looks this often.
+constexpr std::chrono::milliseconds kPollingPeriod(50);
 
 using Buffers = std::vector<std::unique_ptr<Buffer>>;
 
@@ -140,6 +143,7 @@ public:
       isStopping = true;
     }
     changed.notify_all();
+    interrupter.interrupt();
     worker.join();
     settle();
   }
@@ -232,6 +236,7 @@ private:
   }
 
   void serve() {
+    Interrupter::setWatched(&interrupter);
     std::unique_lock lock(mutex);
     while (true) {
       changed.wait(lock, [&] { return isStopping || served < items.size(); });
@@ -272,16 +277,17 @@ private:
     }
     const void *source = view.data;
     item.held.push_back(std::move(result));
-    std::shared_ptr<void> memory = pinned->take(countBytes(view));
-    view.data = memory.get();
-    result = std::make_unique<Buffer>(view, std::move(memory));
-    context->copy(view.data, source, countBytes(view), Direction::DeviceToHost,
-                  downloads);
+    result = makePinnedBuffer(*context, view, pinned->take(countBytes(view)));
+    context->copy(result->getArray().data, source, countBytes(view),
+                  Direction::DeviceToHost, downloads);
   }
 
   std::unique_ptr<Item> takeOldest() {
     std::unique_lock lock(mutex);
-    changed.wait(lock, [&] { return served > 0 || items.empty(); });
+    auto canPop = [&] { return served > 0 || items.empty(); };
+    while (!changed.wait_for(lock, kPollingPeriod, canPop))
+      if (const Interrupter *watched = Interrupter::getWatched())
+        watched->check();
     if (items.empty())
       throw invalidArgument("the pipeline is empty");
     std::unique_ptr<Item> item = std::move(items.front());
@@ -306,6 +312,7 @@ private:
   std::deque<std::unique_ptr<Item>> items;
   size_t served = 0; ///< The worker is done with this many of the items.
   bool isStopping = false;
+  Interrupter interrupter;
   std::thread worker;
 };
 

@@ -45,12 +45,14 @@ Types::Types(const Signature &signature) {
 }
 
 Program::Program(Executable executable)
-    : executable(std::move(executable)), types(this->executable.signature) {}
+    : executable(std::move(executable)), types(this->executable.signature),
+      isLong(std::ranges::count(this->executable.sites, kInterruptibleSite,
+                                &Site::message) > 0) {}
 
 Program::~Program() {
   for (const std::weak_ptr<Context> &user : users)
     if (std::shared_ptr<Context> context = user.lock())
-      context->unload(*this);
+      context->retire(*this);
 }
 
 void Program::addUser(std::weak_ptr<Context> context) const {
@@ -76,6 +78,19 @@ LoadedProgram::~LoadedProgram() {
                             device.getSetupStream());
         });
   });
+}
+
+static bool hasEnded(const GraphEnd &end) { return *end; }
+
+void LoadedProgram::addCapture(GraphEnd end) {
+  std::scoped_lock lock(mutex);
+  std::erase_if(captures, hasEnded);
+  captures.insert(std::move(end));
+}
+
+bool LoadedProgram::isCaptured() const {
+  std::scoped_lock lock(mutex);
+  return !std::ranges::all_of(captures, hasEnded);
 }
 
 Kernel &LoadedProgram::getKernel(int32_t index) {

@@ -9,6 +9,7 @@
 #define ACCDIALECT_LIB_RUNTIME_THREADPOOL_H
 
 #include "AccDialect/Runtime/Abi.h"
+#include "AccDialect/Runtime/Fork.h"
 
 #include <atomic>
 #include <condition_variable>
@@ -25,6 +26,8 @@ public:
 
   /// Runs items [0, count) in ranges of at least `grain`, and waits for them.
   void run(Task task, const Slot *slots, int64_t count, int64_t grain);
+  /// If so it has no workers, and may neither run nor be destroyed.
+  bool isInherited() const { return origin.isInherited(); }
 
 private:
   class Loop;
@@ -49,6 +52,7 @@ private:
   void serve(size_t thread);
 
   int32_t threads;
+  Origin origin;
   /// Guards `workers` and `loops`.
   std::mutex mutex;
   std::vector<std::thread> workers;

@@ -238,6 +238,37 @@ void testFlatMemory() {
   CHECK(last.resident - warm.resident < 4 << 20);
 }
 
+void testInterrupting() {
+  Context context = createContext();
+  Program endless = compile(context, "count_down");
+  CHECK(acc_program_may_run_long(endless.get()) &&
+        !acc_program_may_run_long(compile(context, "increment").get()));
+  Ints even{4, 100000};
+  Ints odd{4, 1};
+  CHECK(read(endless.run(context, {view(even)})) == Ints{0, 0});
+  auto interruptSoon = [](const auto &call) {
+    Interrupter interrupter;
+    interrupter.watch();
+    std::jthread user([&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      interrupter.interrupt();
+    });
+    FAILS(call(), ACC_ERROR_INTERRUPTED, "interrupted");
+    FAILS(call(), ACC_ERROR_INTERRUPTED, "interrupted");
+  };
+  interruptSoon([&] { endless.run(context, {view(odd)}); });
+  {
+    Pipeline pipeline(context, endless);
+    pipeline.push({view(odd)});
+    interruptSoon([&] { pipeline.pop(); });
+    CHECK(pipeline.countPending() == 1);
+  }
+  CHECK(context.getStatistics().live_bytes == 0);
+  Interrupter unused;
+  unused.watch();
+  CHECK(read(endless.run(context, {view(even)})) == Ints{0, 0});
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -247,6 +278,7 @@ int main(int argc, char **argv) {
                   {"pipeline-lifetimes", testPipelineLifetimes},
                   {"pipeline-across-threads", testPipelineAcrossThreads},
                   {"allocator", testAllocator},
+                  {"interrupting", testInterrupting},
                   {"signals", testSignals},
                   {"flat-memory", testFlatMemory}});
 }

@@ -156,3 +156,21 @@ func.func @hash_steps(%start: !ints, %steps: index) -> !ints {
   }
   return %end : !ints
 }
+
+// Counts each element down by two, which never ends if it is odd.
+func.func @count_down(%xs: !ints) -> !ints {
+  %zero = arith.constant 0 : i32
+  %two = arith.constant 2 : i32
+  %ends = acc.map %xs : !ints -> !ints (%x: i32) {
+    %end = scf.while (%n = %x) : (i32) -> i32 {
+      %goes_on = arith.cmpi ne, %n, %zero : i32
+      scf.condition(%goes_on) %n : i32
+    } do {
+    ^body(%n: i32):
+      %next = arith.subi %n, %two : i32
+      scf.yield %next : i32
+    }
+    acc.yield %end : i32
+  }
+  return %ends : !ints
+}

@@ -41,7 +41,7 @@ function(acc_add_open_library name)
 endfunction()
 
 acc_add_open_library(AccOpenApi)
-add_executable(driver_test driver_test.cpp Loops.cpp Programs.cpp)
+add_executable(driver_test driver_test.cpp Lifetimes.cpp Loops.cpp Programs.cpp)
 target_link_libraries(driver_test PRIVATE AccOpenApi AccRuntime)
 
 # The target `sanitized` builds the tests of the runtime and the C API again for
@@ -58,7 +58,7 @@ foreach(sanitizer address thread)
   set(compiler ${PROJECT_SOURCE_DIR}/lib/CAPI/Compile.cpp)
   set(api_test ../CAPI/api_test.c ${compiler})
   set(embedding_test ../CAPI/embedding_test.cpp ${compiler})
-  set(driver_test driver_test.cpp Loops.cpp Programs.cpp)
+  set(driver_test driver_test.cpp Lifetimes.cpp Loops.cpp Programs.cpp)
   foreach(program api_test embedding_test driver_test)
     set(name ${program}-${sanitizer})
     add_executable(${name} EXCLUDE_FROM_ALL ${${program}})

@@ -39,6 +39,11 @@ void testLoopsLeftAlone();
 void testLoopGraphBound();
 void testLoopMemory();
 
+void testFreeingInCapture();
+void testRetiredPrograms();
+void testSharing();
+void testPerThreadStream();
+
 } // namespace test
 
 #endif // ACCDIALECT_TEST_RUNTIME_DRIVER_H

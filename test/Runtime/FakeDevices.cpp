@@ -1,6 +1,8 @@
 //===- FakeDevices.cpp - The fake driver: devices and memory --------------===//
 //
-// `FAKE_CUDA_NO_DEVICE` in the environment makes a machine with only a driver.
+// The environment makes other machines: `FAKE_CUDA_NO_DEVICE` one with only a
+// driver, `FAKE_CUDA_NO_POOLS` one with virtual GPUs, and `FAKE_CUDA_CHIP=75`
+// one with sm_75.
 //
 //===----------------------------------------------------------------------===//
 
@@ -27,6 +29,8 @@ std::recursive_mutex mutex;
 std::array<CUctx_st, 2> contexts{{{.device = 0}, {.device = 1}}};
 thread_local std::vector<CUcontext> contextStack;
 std::map<CUdeviceptr, Allocation> allocations;
+
+bool hasPools() { return !std::getenv("FAKE_CUDA_NO_POOLS"); }
 
 void *toPointer(CUdeviceptr address) {
   return reinterpret_cast<void *>(address);
@@ -143,8 +147,12 @@ CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute,
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
                               CUdevice device) {
+  const char *chosen = std::getenv("FAKE_CUDA_CHIP");
+  int chip = chosen ? std::stoi(chosen) : 90;
   std::map<CUdevice_attribute, int> values{
-      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, chip / 10},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, chip % 10},
+      {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, hasPools()},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, kProcessors},
       {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 1 << 20},
       {CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 1},
@@ -207,6 +215,8 @@ CUresult cuCtxEnablePeerAccess(CUcontext, unsigned) {
 
 CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {
   FAKE_CALL();
+  if (!hasPools())
+    return CUDA_ERROR_NOT_SUPPORTED;
   require(properties->location.id == getContext()->device, "a pool is local");
   return create(pool, {});
 }
@@ -235,6 +245,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes,
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
   Call call(__func__);
   require(!isCaptured(stream), "a graph has no allocation nodes");
+  require(hasPools(), "only a GPU with pools frees in stream order");
   noteUnsafeCall();
   enqueue(stream, [=] { release(address); });
   return call.result;
@@ -247,6 +258,7 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
 
 CUresult cuMemFree(CUdeviceptr address) {
   Call call(__func__);
+  noteUnsafeCall();
   release(address);
   return call.result;
 }

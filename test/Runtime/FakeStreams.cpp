@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstring>
+#include <list>
 #include <optional>
 #include <utility>
 
@@ -53,6 +54,7 @@ struct CUstream_st {
 struct CUevent_st {
   std::shared_ptr<Queue> queue;
   uint64_t position = 0;
+  bool isCaptured = false;
 };
 struct CUgraph_st : std::shared_ptr<Graph> {};
 struct CUgraphExec_st : Graph {
@@ -69,11 +71,30 @@ namespace {
 thread_local CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 std::set<CUstream> streams;
 uint64_t lastId = 2;
+/// These outlive their threads, as their work does.
+std::list<CUstream_st> perThreadStreams;
 
 CUstream_st &get(CUstream stream) {
   static std::array<CUstream_st, 2> defaults{{{.id = 1}, {.id = 2}}};
-  require(!stream || streams.contains(stream), "a stream is live");
-  return stream ? *stream : defaults.at(getContext()->device);
+  if (stream == CU_STREAM_PER_THREAD) {
+    thread_local CUstream_st &own =
+        perThreadStreams.emplace_back(CUstream_st{.id = ++lastId});
+    return own;
+  }
+  if (stream) {
+    require(streams.contains(stream), "a stream is live");
+    return *stream;
+  }
+  // What comes next on the legacy stream follows the work of each thread's.
+  CUstream_st &legacy = defaults.at(getContext()->device);
+  for (const CUstream_st &each : perThreadStreams) {
+    legacy.queue->work.emplace_back(
+        [queue = each.queue, position = each.queue->enqueued] {
+          queue->runUpTo(position);
+        });
+    ++legacy.queue->enqueued;
+  }
+  return legacy;
 }
 
 void finishAll() {
@@ -138,7 +159,8 @@ Work bindPlainKernel(const std::string &name, unsigned blocks, unsigned threads,
 bool fake::isCaptured(CUstream stream) { return get(stream).capture; }
 
 void fake::finish(CUstream stream) {
-  get(stream).queue->runUpTo(get(stream).queue->enqueued);
+  Queue &queue = *get(stream).queue;
+  queue.runUpTo(queue.enqueued);
 }
 
 void fake::noteUnsafeCall() {
@@ -207,8 +229,12 @@ CUresult cuEventCreate(CUevent *event, unsigned) {
 CUresult cuEventDestroy(CUevent event) { return destroy(__func__, event); }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
-  FAKE_ANSWER(event,
-              CUevent_st(get(stream).queue, get(stream).queue->enqueued));
+  FAKE_CALL();
+  const CUstream_st &from = get(stream);
+  *event = {.queue = from.queue,
+            .position = from.queue->enqueued,
+            .isCaptured = from.capture != nullptr};
+  return CUDA_SUCCESS;
 }
 
 CUresult cuEventSynchronize(CUevent event) {
@@ -219,6 +245,8 @@ CUresult cuEventSynchronize(CUevent event) {
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
   FAKE_CALL();
+  require(event->isCaptured == isCaptured(stream),
+          "no event crosses the edge of a capture");
   return enqueue(stream,
                  [point = *event] { point.queue->runUpTo(point.position); });
 }

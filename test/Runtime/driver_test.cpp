@@ -10,7 +10,13 @@
 
 #include "Driver.h"
 
+#include "Runtime/ControlGroup.h"
+
+#include <unistd.h>
+
 #include <array>
+#include <filesystem>
+#include <fstream>
 #include <optional>
 #include <set>
 #include <utility>
@@ -279,6 +285,40 @@ void testOldDriver() {
   checkScript(context, makeInterpreter(), repeat("az", 100));
 }
 
+void testControlGroups() {
+  namespace fs = std::filesystem;
+  fs::path root =
+      fs::temp_directory_path() / ("acc-groups-" + std::to_string(getpid()));
+  auto write = [&](const std::string &name, const char *text) {
+    fs::path path =
+        root / (name == "cgroup" ? "proc/self" : "sys/fs/cgroup") / name;
+    fs::create_directories(path.parent_path());
+    std::ofstream(path) << text << '\n';
+  };
+  rt::ControlGroup group(root);
+  CHECK(group.getProcessors() == INT64_MAX);
+
+  write("cgroup", "0::/pods/ours");
+  write("pods/ours/cpu.max", "max 100000");
+  write("pods/ours/memory.max", "max");
+  CHECK(group.getProcessors() == INT64_MAX &&
+        group.getMemoryBytes() == INT64_MAX);
+  write("pods/ours/cpu.max", "800000 100000");
+  write("pods/cpu.max", "250000 100000");
+  write("pods/memory.max", "4096");
+  write("pods/theirs/cpu.max", "100000 100000");
+  CHECK(group.getProcessors() == 3 && group.getMemoryBytes() == 4096);
+
+  // Version 1, with the container's own group mounted as the top one.
+  write("cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/docker/1f");
+  write("cpu/cpu.cfs_period_us", "100000");
+  write("cpu/cpu.cfs_quota_us", "-1");
+  CHECK(group.getProcessors() == INT64_MAX);
+  write("cpu/cpu.cfs_quota_us", "50000");
+  CHECK(group.getProcessors() == 1);
+  fs::remove_all(root);
+}
+
 /// A step may fail if the driver has, but only once, and must then work.
 void retry(bool &hasFailed, const auto &body) {
   try {
@@ -424,6 +464,11 @@ int main(int argc, char **argv) {
                 {"pipeline", testPipeline},
                 {"graph", testGraph},
                 {"graph-refusals", testGraphRefusals},
+                {"freeing-in-capture", testFreeingInCapture},
+                {"fake-retired-programs", testRetiredPrograms},
+                {"sharing", testSharing},
+                {"per-thread-stream", testPerThreadStream},
+                {"fake-control-groups", testControlGroups},
                 {"random-loops", testRandomLoops},
                 {"loops-on-threads", testLoopsOnThreads},
                 {"loop-in-capture", testLoopInCapture},

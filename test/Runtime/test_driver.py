@@ -40,6 +40,30 @@ def test_on_a_gpu(gpu, case):
     run_case(built(built_program(SOURCE)), case)
 
 
+@pytest.mark.parametrize(
+    "case", [c for c in CASES if not c.startswith(("fake-each", "fake-graph", "old-"))]
+)
+def test_without_memory_pools(case):
+    run_case(built(built_program(SOURCE)), case, FAKE_CUDA_NO_POOLS="1", **driver("fake-cuda"))
+
+
+@pytest.mark.parametrize(("chip", "nearest"), [(75, 75), (107, 103), (130, 121)])
+def test_an_unknown_chip_gets_the_nearest_older_ptx(chip, nearest):
+    run = acc_run(*DOT, "--target=cuda", FAKE_CUDA_CHIP=str(chip), **driver("fake-cuda"))
+    assert run.returncode == 0, run.stderr
+    assert f".target sm_{nearest}\n" in acc_run(DOT[0], "--emit=ptx", f"--chip=sm_{chip}").stdout
+
+
+def test_a_chip_that_is_too_old():
+    machine = {"FAKE_CUDA_CHIP": "70", **driver("fake-cuda")}
+    run = acc_run(*DOT, **machine)
+    assert run.stdout == "2.0\n"
+    assert run.stderr.count("using the CPU, because Fake GPU 0 is too old: it is sm_70") == 1
+    run = acc_run(*DOT, "--target=cuda", **machine)
+    assert run.returncode == 1
+    assert "the oldest that is supported is sm_75" in run.stderr
+
+
 def test_listing_two_devices():
     listing = acc_run("--list-devices", **driver("fake-cuda")).stdout
     assert re.match(r"CUDA driver: 12\.4; built with the CUDA API 1\d\.\d\n", listing)

@@ -29,6 +29,9 @@ struct ArrayHeader {
 struct FailureReport {
   std::array<int64_t, 2> values;
   int32_t sitePlusOne; ///< Zero if none. Written last, with release order.
+  /// Set by the host. A thread that has looped for long reads it, and claims
+  /// the record to tell the others.
+  int32_t isInterrupted;
 };
 
 /// In device memory. The thread that swaps `claimed` from 0 to 1 fills in the
@@ -42,6 +45,9 @@ struct FailureRecord {
 /// slots, a launch passes all but one of that many directly, and last a pointer
 /// to a device copy of the rest.
 inline constexpr int32_t kMaxKernelParameters = 500;
+
+/// A program that may run for long has a site with this message.
+inline constexpr const char *kInterruptibleSite = "may be interrupted";
 
 /// Runs items [begin, end) of a CPU kernel.
 using Task = void (*)(const Slot *slots, int64_t begin, int64_t end);
@@ -81,6 +87,11 @@ void acc_rt_fail(Call *call, int32_t site, int64_t first, int64_t second);
 /// The record for a kernel with checks. A call that has asked for it waits for
 /// its kernels before it returns.
 FailureRecord *acc_rt_failure_record(Call *call);
+/// The same for a kernel with loops, in a program with no checks in kernels. It
+/// is also null if nothing can interrupt the call, which then need not wait.
+FailureRecord *acc_rt_interrupt_record(Call *call);
+/// Fails if the call has been interrupted, or a kernel is known to have failed.
+int32_t acc_rt_poll(Call *call);
 
 /// The multiprocessors of a GPU, or the threads of the CPU.
 int64_t acc_rt_processors(Call *call);

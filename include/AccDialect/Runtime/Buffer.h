@@ -34,14 +34,25 @@ public:
   const acc_array &getArray() const { return array; }
   /// As `acc_buffer_read`.
   void read(void *host, size_t room) const;
+  /// As `acc_buffer_write`.
+  void write(const acc_array &source, Stream writer);
+  /// As `acc_buffer_share`.
+  void share(Stream reader);
 
 private:
+  /// Copies an array that has been validated.
+  void fill(const acc_array &source, Stream writer);
+  /// Keeps the memory from reuse while the reader's work may need it.
+  void outlast(Stream reader) const;
+
   std::shared_ptr<Context> context; ///< Null for a buffer on the host.
   std::shared_ptr<void> owner;
   Stream stream = nullptr;
   acc_array array;
   int64_t capacity = 0;
   Slot scalar = 0;
+  Mutex mutex;
+  std::set<Stream> readers;
 };
 
 } // namespace acc::rt

@@ -53,8 +53,12 @@ public:
   /// Has a null function if there is no such routine.
   NativeRoutine getRoutine(const std::string &name);
 
-  LoadedProgram &load(const Program &program);
-  void unload(const Program &program);
+  /// For a call on the stream.
+  LoadedProgram &load(const Program &program, Stream stream);
+  /// Calls no driver, so that a program can be freed at any time.
+  void retire(const Program &program);
+  /// As the device's method. An allocator of the caller's is left to itself.
+  void holdForCapture(void *data, Stream stream);
 
   /// A channel that reports no failure, for the use of one call.
   std::unique_ptr<FailureChannel> takeChannel();
@@ -63,6 +67,9 @@ public:
 
 private:
   void *allocateFromHook(int64_t bytes, Stream stream) const;
+  /// Unloads the retired programs that no graph has, unless the stream cannot
+  /// wait. Returns whether there were any.
+  bool unloadRetired(Stream stream);
 
   std::unique_ptr<Device> device;
   acc_allocator hook;
@@ -70,9 +77,10 @@ private:
   std::atomic<int64_t> liveBytes = 0, peakBytes = 0;
   std::atomic<int64_t> allocations = 0, copies = 0, transfers = 0, launches = 0;
 
-  std::mutex mutex;
+  Mutex mutex;
   std::map<std::string, NativeRoutine> routines;
-  std::map<const Program *, LoadedProgram> programs;
+  std::map<const Program *, std::unique_ptr<LoadedProgram>> programs;
+  std::vector<std::unique_ptr<LoadedProgram>> retired;
   std::vector<std::unique_ptr<FailureChannel>> channels;
 };
 

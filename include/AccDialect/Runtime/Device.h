@@ -12,6 +12,7 @@
 #include "AccDialect/Runtime/Abi.h"
 #include "AccDialect/acc.h"
 
+#include <atomic>
 #include <optional>
 #include <string_view>
 
@@ -83,6 +84,10 @@ struct MappedMemory {
   void *device = nullptr;
 };
 
+/// Set, on a thread of the driver, when every copy of a captured graph has been
+/// destroyed and every replay has finished.
+using GraphEnd = std::shared_ptr<const std::atomic<bool>>;
+
 class Device {
 public:
   explicit Device(const acc_device_info &info) : info(info) {}
@@ -93,6 +98,8 @@ public:
   const acc_device_info &getInfo() const { return info; }
   /// Whether kernels work on the caller's host arrays directly.
   bool sharesHostMemory() const { return info.target == ACC_TARGET_CPU; }
+  /// If not, work is done by the time that it has been enqueued.
+  bool isCuda() const { return info.target == ACC_TARGET_CUDA; }
 
   /// The memory is aligned to 64 bytes, and padded to a multiple of 4 so that
   /// an atomic on a narrow element can use the word around it.
@@ -117,6 +124,8 @@ public:
   /// A stream for setting things up, which no caller's work holds back and no
   /// capture records.
   virtual Stream getSetupStream() const { return nullptr; }
+  /// A stream that comes after this one's work, and is the same on all threads.
+  virtual Stream resolve(Stream stream) const { return stream; }
   virtual void synchronize(Stream stream) = 0;
   virtual void synchronizeAllStreams() = 0;
 
@@ -124,6 +133,10 @@ public:
   virtual bool isCapturing(Stream) { return false; }
   /// Throws if so, since nothing can wait for such work. `step` is what would.
   void checkCanWait(Stream stream, std::string_view step);
+  /// The end of the graph that the stream is being captured into, or null.
+  virtual GraphEnd watchCapture(Stream) { return nullptr; }
+  /// Keeps a block from `allocate` out of reuse until that graph has ended.
+  virtual void holdForCapture(void *, Stream) {}
 
   virtual std::unique_ptr<Event> recordEvent(Stream stream) = 0;
   virtual std::unique_ptr<Event> importEvent(void *handle);
@@ -166,14 +179,20 @@ private:
   int saved;
 };
 
-/// Has `ACC_NUM_THREADS` threads, or else one for each processor that the
-/// process may use.
+/// As the process's affinity and its control group's quota allow.
+int32_t countUsableProcessors();
+/// Has `ACC_NUM_THREADS` threads, or else one for each usable processor.
 std::unique_ptr<Device> createCpuDevice();
+
+/// sm_75 is the oldest that CUDA 13 knows, and that our own PTX is for.
+inline constexpr int kOldestChip = 75;
 
 int32_t getCudaApiVersion();
 int32_t getCudaDriverVersion();
 int32_t countCudaDevices();
 acc_device_info getCudaDeviceInfo(int32_t ordinal);
+/// Throws if the GPU is older than `kOldestChip`.
+void checkCudaChip(const acc_device_info &info);
 acc_peer_info getCudaPeerInfo(int32_t ordinal, int32_t peer);
 /// Works in the given `CUcontext`, or if that is null, in the primary context
 /// of the device with this ordinal.

@@ -9,8 +9,8 @@
 #define ACCDIALECT_RUNTIME_HOSTDEVICE_H
 
 #include "AccDialect/Runtime/Device.h"
+#include "AccDialect/Runtime/Fork.h"
 
-#include <mutex>
 #include <optional>
 
 namespace acc::rt {
@@ -43,7 +43,7 @@ private:
   void *allocateLarge(int64_t bytes);
   void dropSpares();
 
-  std::mutex mutex;
+  Mutex mutex;
   /// Large blocks that were freed, kept because faulting in fresh pages costs
   /// more than most kernels do.
   std::vector<Block> spares;

@@ -1,8 +1,8 @@
 //===- Program.h - Executables on devices -----------------------*- C++ -*-===//
 //
 // A program may run on many contexts, and a context may run many programs. What
-// a pair of them needs on the device belongs to the context, and goes when
-// either of the two does.
+// a pair of them needs on the device belongs to the context, and goes with
+// the context or some time after the program.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,8 +10,9 @@
 #define ACCDIALECT_RUNTIME_PROGRAM_H
 
 #include "AccDialect/Runtime/Device.h"
+#include "AccDialect/Runtime/Fork.h"
 
-#include <mutex>
+#include <set>
 
 namespace acc::rt {
 
@@ -34,14 +35,17 @@ public:
 
   const Executable &getExecutable() const { return executable; }
   const Types &getTypes() const { return types; }
+  /// As `acc_program_may_run_long`.
+  bool mayRunLong() const { return isLong; }
 
-  /// Has the context unload this program when it is destroyed.
+  /// Has the context retire this program when it is destroyed.
   void addUser(std::weak_ptr<Context> context) const;
 
 private:
   Executable executable;
   Types types;
-  mutable std::mutex mutex;
+  bool isLong;
+  mutable Mutex mutex;
   mutable std::vector<std::weak_ptr<Context>> users;
 };
 
@@ -58,6 +62,10 @@ public:
   void *getConstant(int32_t index);
   GraphCache &getGraphs() const { return *graphs; }
 
+  /// Notes that a caller's graph has its kernels, until that graph ends.
+  void addCapture(GraphEnd end);
+  bool isCaptured() const;
+
 private:
   struct Upload {
     void *data = nullptr;
@@ -67,9 +75,10 @@ private:
 
   Device &device;
   const Executable &executable;
-  std::mutex mutex;
+  mutable Mutex mutex;
   std::vector<std::unique_ptr<Kernel>> kernels;
   std::vector<Upload> constants;
+  std::set<GraphEnd> captures;
   std::unique_ptr<GraphCache> graphs; ///< Goes before the kernels.
 };
 

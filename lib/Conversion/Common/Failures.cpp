@@ -2,10 +2,11 @@
 
 #include "Failures.h"
 
+#include "AccDialect/Analysis/Operator.h"
 #include "AccDialect/Runtime/Abi.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/CastInterfaces.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -13,7 +14,12 @@ using namespace mlir::accel;
 constexpr StringLiteral kInterruptible = "interruptible";
 
 /// A counted loop of so many turns may as well finish.
-constexpr int64_t kShort = 256;
+constexpr int64_t kShort = TurnCounter::kPeriod;
+/// The turns between a thread's reads of the host's memory.
+constexpr int64_t kHostPeriod = 16384;
+/// A loop with at most this much work in a turn is unrolled so many times.
+constexpr int64_t kLightWork = 32;
+constexpr int64_t kUnrolling = 8;
 
 static bool mayRunLong(Operation *op) {
   auto counted = dyn_cast<scf::ForOp>(op);
@@ -23,17 +29,50 @@ static bool mayRunLong(Operation *op) {
   return !trips || trips->ugt(kShort);
 }
 
-bool accel::prepareForFailures(KernelOp kernel) {
-  bool needsRecord = false;
-  kernel.walk([&](Operation *op) {
-    if (mayRunLong(op))
-      op->setAttr(kInterruptible, UnitAttr::get(op->getContext()));
-    needsRecord |= isa<GuardOp>(op) || op->hasAttr(kInterruptible);
-  });
-  return needsRecord;
+static bool hasLoops(KernelOp kernel) {
+  return holds(kernel,
+               [](Operation *op) { return op->hasAttr(kInterruptible); });
 }
 
-FailureState::FailureState(MemoryEmitter &e, KernelOp kernel, Value record)
+Value accel::prepareForFailures(Host &h, KernelOp kernel) {
+  if (!h.program.isChecked)
+    return {};
+  kernel.walk([&](Operation *op) {
+    if (mayRunLong(op))
+      op->setAttr(kInterruptible, h.getUnitAttr());
+  });
+  if (hasLoops(kernel))
+    h.getSite(Fault::Size, rt::kInterruptibleSite);
+  else if (!holds<GuardOp>(kernel))
+    return {};
+  return h.program.hasDeviceChecks
+             ? h.callOrReturn("failure_record", h.getPointerType())
+             : h.call("interrupt_record", h.getPointerType());
+}
+
+/// It starts past 0, so that a short loop never polls.
+TurnCounter::TurnCounter(MemoryEmitter &e)
+    : count(e.allocateOnStack(e.getI32Type())) {
+  e.store(e.i32(1), count);
+}
+
+void TurnCounter::add(MemoryEmitter &e, Int turns,
+                      function_ref<void(Int)> poll) const {
+  Int before = e(e.load(e.getI32Type(), count));
+  e.store(before + turns, count);
+  Int distance = e.i32(0) - before;
+  Value isDue = (distance & (kPeriod - 1)).below(turns);
+  e.when(LLVM::ExpectOp::create(e, isDue, e.boolean(false)),
+         [&] { poll(distance); });
+}
+
+void TurnCounter::align(MemoryEmitter &e, int64_t factor) const {
+  Int before = e(e.load(e.getI32Type(), count));
+  e.store((before + (factor - 1)) & -factor, count);
+}
+
+FailureState::FailureState(MemoryEmitter &e, KernelOp kernel, Value record,
+                           const Program &program)
     : e(e), record(record), clean(e.allocateOnStack(e.getI1Type())),
       site(e.allocateOnStack(e.getI32Type())) {
   static_assert(offsetof(rt::FailureRecord, claimed) == 0);
@@ -42,10 +81,11 @@ FailureState::FailureState(MemoryEmitter &e, KernelOp kernel, Value record)
     e.store(e.index(0), value);
   }
   e.store(e.i32(0), site);
-  bool hasLoops =
-      holds(kernel, [](Operation *op) { return op->hasAttr(kInterruptible); });
-  e.store(hasLoops ? e(e.loadAtomic(e.getI32Type(), record)).eq(0)
-                   : e.boolean(true),
+  if (hasLoops(kernel))
+    counter.emplace(e);
+  bool maySeeGarbage = counter && program.hasDeviceChecks;
+  e.store(maySeeGarbage ? e(e.loadAtomic(e.getI32Type(), record)).eq(0)
+                        : e.boolean(true),
           clean);
 }
 
@@ -92,38 +132,79 @@ void FailureState::lowerGuard(GuardOp guard, Tables &tables) {
   guard.erase();
 }
 
-void FailureState::makeInterruptible(Operation *loop) {
-  if (auto open = dyn_cast<scf::WhileOp>(loop)) {
-    scf::ConditionOp test = open.getConditionOp();
-    e.setInsertionPoint(test);
-    test.getConditionMutable().assign(isClean() & test.getCondition());
-    return;
+Value FailureState::getReport() {
+  return e.load(e.getPointerType(),
+                e.advanceBytes(record, offsetof(rt::FailureRecord, report)));
+}
+
+void FailureState::countTurns(Int turns) {
+  Type word = e.getI32Type();
+  auto askHost = [&] {
+    Value request =
+        e.advanceBytes(getReport(), offsetof(rt::FailureReport, isInterrupted));
+    StringRef scope = std::exchange(e.atomicScope, StringRef());
+    Int isInterrupted = e(e.loadAtomic(word, request)).ne(0);
+    e.atomicScope = scope;
+    e.when(isInterrupted, [&] { e.storeAtomic(e.i32(1), record); });
+  };
+  counter->add(e, turns, [&](Int distance) {
+    e.when(e.getAddress(record).ne(0), [&] {
+      e.when((distance & (kHostPeriod - 1)).below(turns), askHost);
+      Int isUnclaimed = e(e.loadAtomic(word, record)).eq(0);
+      e.store(isClean() & isUnclaimed, clean);
+    });
+  });
+}
+
+static Attribute unrollBy(Builder &b, int64_t factor) {
+  auto unroll = LLVM::LoopUnrollAttr::get(
+      b.getContext(), {}, b.getI32IntegerAttr(static_cast<int32_t>(factor)), {},
+      {}, {}, {}, {});
+  return LLVM::LoopAnnotationAttr::get(b.getContext(), {}, {}, {}, unroll, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {}, {}, {});
+}
+
+/// Counting would take a good share of a light loop's instructions on a GPU.
+/// Unrolled from an aligned count, it is left with one test for all the copies.
+void FailureState::makeInterruptible(scf::WhileOp loop) {
+  int64_t work = estimateWork(loop.getBefore()) + estimateWork(loop.getAfter());
+  if (!e.predictsBranches() && work <= kLightWork) {
+    counter->align(e, kUnrolling);
+    loop->setAttr("loop_annotation", unrollBy(e, kUnrolling));
   }
-  auto counted = cast<scf::ForOp>(loop);
+  e.setInsertionPoint(loop.getYieldOp());
+  countTurns(e.i32(1));
+  scf::ConditionOp test = loop.getConditionOp();
+  e.setInsertionPoint(test);
+  test.getConditionMutable().assign(isClean() & test.getCondition());
+}
+
+void FailureState::makeInterruptible(scf::ForOp loop) {
   Values last = e.repeat(
-      join(counted.getLowerBound(), counted.getInitArgs()),
+      join(loop.getLowerBound(), loop.getInitArgs()),
       [&](ValueRange state) {
-        Int counter = e(state[0]);
-        Value end = counted.getUpperBound();
-        Int goesOn =
-            counted.getUnsignedCmp() ? counter.below(end) : counter < end;
+        Int index = e(state[0]);
+        Value end = loop.getUpperBound();
+        Int goesOn = loop.getUnsignedCmp() ? index.below(end) : index < end;
         return isClean() & goesOn;
       },
       [&](ValueRange state) {
-        Int counter = e(state[0]);
-        if (!isOneInteger(counted.getStep()) || !counter.getType().isIndex()) {
-          Values next = e.apply(counted.getRegion(), state);
-          return join(counter + counted.getStep(), next);
+        Int index = e(state[0]);
+        if (!isOneInteger(loop.getStep()) || !index.getType().isIndex()) {
+          Values next = e.apply(loop.getRegion(), state);
+          countTurns(e.i32(1));
+          return join(index + loop.getStep(), next);
         }
         // Short pieces run to their end, and so can unroll.
-        Int left = e(counted.getUpperBound()) - counter;
+        Int left = e(loop.getUpperBound()) - index;
         Int turns = left.below(kShort).select(left, kShort);
-        Values next = e.loop(e.index(0), turns, 1, state.drop_front(),
-                             [&](Int turn, ValueRange now) {
-                               return e.apply(counted.getRegion(),
-                                              join(counter + turn, now));
-                             });
-        return join(counter + turns, next);
+        Values next =
+            e.loop(e.index(0), turns, 1, state.drop_front(),
+                   [&](Int turn, ValueRange now) {
+                     return e.apply(loop.getRegion(), join(index + turn, now));
+                   });
+        countTurns(turns.toI32());
+        return join(index + turns, next);
       });
   loop->replaceAllUsesWith(ArrayRef(last).drop_front());
   loop->erase();
@@ -139,9 +220,7 @@ void FailureState::report() {
     Value unclaimed = e.i32(0);
     Value isFirst = e.compareAndSwap(record, unclaimed, e.i32(1))[0];
     e.when(isFirst, [&] {
-      Value report =
-          e.load(e.getPointerType(),
-                 e.advanceBytes(record, offsetof(rt::FailureRecord, report)));
+      Value report = getReport();
       static_assert(offsetof(rt::FailureReport, values) == 0);
       for (auto [position, place] : llvm::enumerate(values)) {
         Value value = e.load(e.getIndexType(), place);
@@ -160,7 +239,8 @@ void FailureState::lowerAndReport(Block &body, Tables &tables) {
     if (auto guard = dyn_cast<GuardOp>(op))
       lowerGuard(guard, tables);
     else if (op->removeAttr(kInterruptible))
-      makeInterruptible(op);
+      llvm::TypeSwitch<Operation *>(op).Case<scf::WhileOp, scf::ForOp>(
+          [&](auto loop) { makeInterruptible(loop); });
   });
   e.setInsertionPointToEnd(&body);
   report();

@@ -38,9 +38,9 @@ KernelInterface::KernelInterface(Host &h, KernelOp kernel,
     slots.push_back(isArray ? h.getData(value) : value);
   }
 
-  if (program.hasDeviceChecks && prepareForFailures(kernel)) {
+  if (Value record = prepareForFailures(h, kernel)) {
     recordSlot = slots.size();
-    slots.push_back(h.callOrReturn("failure_record", h.getPointerType()));
+    slots.push_back(record);
   }
 }
 
@@ -204,7 +204,7 @@ void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
 
   std::optional<FailureState> failures;
   if (recordSlot)
-    failures.emplace(e, kernel, values[*recordSlot]);
+    failures.emplace(e, kernel, values[*recordSlot], program);
   skeleton(frame);
 
   Reciprocals reciprocals;

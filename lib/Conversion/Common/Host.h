@@ -17,6 +17,8 @@ struct Program {
   Tables tables;
   /// Whether any kernel has a check, so that later ones may see garbage.
   bool hasDeviceChecks = false;
+  /// If not, garbage could fault, so no kernel may leave a loop early.
+  bool isChecked = true;
   /// If not negative, the one GPU kernel in the tables that gets device code.
   int32_t onlyKernel = -1;
 };

@@ -5,8 +5,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Failures.h"
 #include "Frame.h"
 
+#include "AccDialect/Runtime/Abi.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -15,6 +17,9 @@
 
 using namespace mlir;
 using namespace mlir::accel;
+
+/// With more kernels than this, a function may run long without any loop.
+constexpr size_t kFewKernels = 16;
 
 template <typename Op>
 static void lowerCheck(Host &h, Op op) {
@@ -72,6 +77,7 @@ public:
       : program(program), function(function), backEnd(backEnd) {}
 
   void run() {
+    program.isChecked = !function->removeAttr("unchecked");
     lowerSignature();
     SmallVector<Operation *> kernels, others;
     function.walk<WalkOrder::PreOrder>([&](Operation *op) {
@@ -81,6 +87,9 @@ public:
         (isa<KernelOp>(op) ? kernels : others).push_back(op);
       return isa<KernelOp>(op) ? WalkResult::skip() : WalkResult::advance();
     });
+    if (kernels.size() > kFewKernels)
+      program.tables.addSite(function.getLoc(), Fault::Size,
+                             rt::kInterruptibleSite);
     // Kernels go first, while they can still see what made their operands.
     for (Operation *op : llvm::concat<Operation *>(kernels, others)) {
       Host h(program, function.getArgument(0), op);
@@ -95,6 +104,7 @@ public:
 
 private:
   void lowerSignature();
+  void pollIn(Host &h, Block &loopBody);
   /// What replaces the op's results, or nothing if the op stays.
   std::optional<Values> lower(Host &h, Operation *op);
 
@@ -102,6 +112,7 @@ private:
   func::FuncOp function;
   BackEnd backEnd;
   DenseMap<StringAttr, int32_t> routines;
+  std::optional<TurnCounter> counter;
 };
 } // namespace
 
@@ -131,11 +142,26 @@ void FunctionLowering::lowerSignature() {
   function.setType(h.getFunctionType(types, {}));
 }
 
+/// Launches poll too, but a loop may have none.
+void FunctionLowering::pollIn(Host &h, Block &loopBody) {
+  h.setInsertionPointToStart(&function.front());
+  h.getSite(Fault::Size, rt::kInterruptibleSite);
+  if (!counter)
+    counter.emplace(h);
+  h.setInsertionPoint(loopBody.getTerminator());
+  counter->add(h, h.i32(1),
+               [&](Int) { h.callOrReturn("poll", h.getI32Type()); });
+}
+
 std::optional<Values> FunctionLowering::lower(Host &h, Operation *op) {
   Type pointer = h.getPointerType();
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
       .Case([&](KernelOp kernel) { return lowerKernel(h, kernel, backEnd); })
       .Case([&](GuardOp guard) { return lowerGuard(h, guard); })
+      .Case<scf::ForOp, scf::WhileOp>([&](Operation *) {
+        pollIn(h, op->getRegions().back().front());
+        return std::nullopt;
+      })
       .Case([&](ReadOp read) { return Values{lowerRead(h, read)}; })
       .Case<LinearizeOp, DelinearizeOp, NeighbourOp>(
           [&](Operation *) { return lowerIndexOp(h, op); })
