@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,8 @@ class _HostMemory:
 class Array:
     """An array on the device that computed it.
 
-    Pass it to another compiled function, to any library's `from_dlpack`, or to `np.asarray`.
-    Only the last copies, and only from a GPU.
+    Pass it to another compiled function, or to any library's `from_dlpack` or `asarray`.
+    Only NumPy's brings it from a GPU to the host.
     """
 
     __slots__ = ("view",)
@@ -81,12 +82,37 @@ class Array:
         return np.array(host, dtype, copy=copy)
 
     def order_before(self, stream: devices.Stream) -> None:
-        """Makes the array safe to read on a stream. What is captured runs later in any case."""
+        """Makes the array safe to read on a stream."""
         view = self.view
-        if view.device != devices.HOST and view.stream != stream.handle and not stream.is_capturing:
+        if view.device != devices.HOST:
             view.share(stream.handle)
             if stream.owner is not None:
                 view.keep = {*(view.keep or ()), stream.owner}
+
+    def overwrite(self, source: Array) -> None:
+        """Copies a result of the same shape and dtype into this memory, on that result's stream."""
+        if self.view.is_on_host:
+            np.copyto(self._on_host(), source._on_host())
+        elif source.view.is_on_host or source.view.context is not self.view.context:
+            self.view.write(view_of_numpy(source._on_host()), self.view.stream)
+        else:
+            self.view.write(source.view, source.view.stream)
+
+    def _for_consumer(self, handle: int | None, copy: bool) -> _native.View:
+        """This array on a GPU or a copy of it, ready for a stream as DLPack names it."""
+        view = self.view
+        if handle == _NO_ORDERING:
+            stream = devices.Stream(view.stream)
+        else:
+            handle = 0 if handle is None or handle == _LEGACY_STREAM else handle
+            current = devices.current_stream((), view.device)
+            stream = current if current.handle == handle else devices.Stream(handle)
+        self.order_before(stream)
+        if not copy:
+            return view
+        copied = view.copy(stream.handle)
+        copied.keep = view.keep
+        return copied
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_CPU if self.view.device == devices.HOST else (_DLPACK_CUDA, self.view.device)
@@ -105,14 +131,27 @@ class Array:
             if copy is False:
                 raise BufferError("the array is not on the host, so it must be copied")
             view = view_of_numpy(self._on_host().copy())
-        elif wanted != home or copy:
-            raise BufferError(f"an array on {self.device} can be copied only to the host")
-        elif home != _DLPACK_CPU and stream != _NO_ORDERING:
-            handle = 0 if stream is None or stream == _LEGACY_STREAM else stream
-            current = devices.current_stream((), view.device)
-            self.order_before(current if current.handle == handle else devices.Stream(handle))
+        elif wanted != home:
+            raise BufferError(f"an array on {self.device} can move only to the host")
+        elif home != _DLPACK_CPU:
+            view = self._for_consumer(stream, bool(copy))
         is_versioned = max_version is not None and max_version[0] >= 1
         return _native.to_capsule(view, is_versioned, view is not self.view)
+
+    # `__cuda_array_interface__` would serve both of these, but JAX would not keep the array alive.
+
+    def __cupy_get_ndarray__(self) -> Any:
+        cupy = sys.modules["cupy"]
+        if self.view.device == devices.HOST:
+            return cupy.asarray(np.asarray(self))
+        with devices.selecting("cupy", self.view.device):
+            return cupy.from_dlpack(self)
+
+    def __jax_array__(self) -> Any:
+        jax = sys.modules["jax"]
+        if self.view.device == devices.HOST or jax.default_backend() != "gpu":
+            return jax.numpy.array(np.asarray(self))
+        return jax.numpy.from_dlpack(self, copy=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_numpy, (self._on_host(),)
@@ -144,4 +183,4 @@ class Array:
 
 
 def _from_numpy(host: np.ndarray[Any, Any]) -> Array:
-    return Array(view_of_numpy(host))
+    return Array(view_of_numpy(np.require(host, requirements="W")))

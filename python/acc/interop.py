@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import acc
 
-from . import _native, devices, dtypes
+from . import _native, devices, dtypes, subclasses
 from .array import Array, view_of_numpy
 from .devices import HOST, Stream
 from .locations import located
@@ -23,7 +22,7 @@ def is_array(candidate: Any) -> bool:
     return hasattr(candidate, "__dlpack__")
 
 
-def _device_of(leaf: Any) -> int:
+def device_of(leaf: Any) -> int:
     if isinstance(leaf, np.ndarray) or not is_array(leaf):
         return HOST
     kind, ordinal = leaf.__dlpack_device__()
@@ -32,10 +31,11 @@ def _device_of(leaf: Any) -> int:
 
 def type_of(array: Any) -> tuple[dtypes.DType, int | None]:
     """The dtype and the rank, which is None for what is passed as a scalar."""
+    subclasses.require_plain(array)
     if isinstance(array, Array):
         return array.dtype, None if array.view.is_on_host and not array.ndim else array.ndim
     rank = len(array.shape)
-    return dtypes.as_dtype(array.dtype), None if not rank and _device_of(array) == HOST else rank
+    return dtypes.as_dtype(array.dtype), None if not rank and device_of(array) == HOST else rank
 
 
 @functools.cache
@@ -63,12 +63,27 @@ def _make_dense(view: _native.View, stream: Stream) -> _native.View:
     return dense
 
 
+def _borrow(array: Any, stream: Stream) -> _native.View:
+    library, device = devices.library_of(array), device_of(array)
+    # DLPack calls the default stream 1.
+    options = {} if device == HOST else {"stream": stream.handle or 1}
+    with devices.selecting(library, device):
+        if library == "torch":
+            array = array.resolve_neg()  # DLPack would drop a negation that is still pending.
+        try:
+            capsule = array.__dlpack__(max_version=(1, 0), **options)
+        except TypeError:
+            capsule = array.__dlpack__(**options)
+    return _native.from_capsule(capsule)
+
+
 def _adopt(leaf: Any, context: _native.Context, stream: Stream) -> Any:
     """A Python number or a dense view, which is ready for work on the stream."""
     if type(leaf) is int and not -(2**63) <= leaf < 2**63:
         raise located(OverflowError, f"the Python integer {leaf} is out of bounds for int64")
     if type(leaf) in (int, float, _native.View):
         return leaf
+    subclasses.require_plain(leaf)
     if isinstance(leaf, np.ndarray | np.generic | int | float):
         return view_of_numpy(np.asarray(leaf))
     if isinstance(leaf, Array):
@@ -81,13 +96,7 @@ def _adopt(leaf: Any, context: _native.Context, stream: Stream) -> Any:
         raise located(TypeError, f"{message}; name other arguments in static_argnames")
     if getattr(leaf, "requires_grad", False):
         raise located(TypeError, "an input requires gradients, which acc lacks; pass x.detach()")
-    # DLPack calls the default stream 1.
-    options = {} if _device_of(leaf) == HOST else {"stream": stream.handle or 1}
-    try:
-        capsule = leaf.__dlpack__(max_version=(1, 0), **options)
-    except TypeError:
-        capsule = leaf.__dlpack__(**options)
-    view = _native.from_capsule(capsule)
+    view = _borrow(leaf, stream)
     return _make_dense(view, stream) if view.strides else view
 
 
@@ -100,7 +109,7 @@ class Inputs(NamedTuple):
 
 
 def prepare(leaves: Sequence[Any], target: str, stream: Stream | None = None) -> Inputs:
-    homes = [leaf.device if type(leaf) is _native.View else _device_of(leaf) for leaf in leaves]
+    homes = [leaf.device if type(leaf) is _native.View else device_of(leaf) for leaf in leaves]
     gpus = set(homes) - {HOST}
     if len(gpus) > 1:
         raise located(ValueError, f"the arguments are on several GPUs: {sorted(gpus)}")
@@ -109,7 +118,7 @@ def prepare(leaves: Sequence[Any], target: str, stream: Stream | None = None) ->
     lent = [x for x, at in zip(leaves, homes, strict=True) if at != HOST and type(x) is not Array]
     if stream is None:
         is_gpu = devices.TARGETS[context.target] == "cuda"
-        stream = devices.current_stream(lent, max(device, 0)) if is_gpu else Stream()
+        stream = devices.current_stream(lent, context.ordinal) if is_gpu else Stream()
     arguments = _native.describe(tuple([_adopt(leaf, context, stream) for leaf in leaves]))
     assert arguments is not None
     arguments.stream = stream.handle
@@ -118,10 +127,6 @@ def prepare(leaves: Sequence[Any], target: str, stream: Stream | None = None) ->
     return Inputs(arguments, context, stream, must_outlive)
 
 
-_keeper = ThreadPoolExecutor(1, "acc-inputs")
-
-
 def hold_until_done(inputs: Inputs) -> None:
-    """Keeps the inputs alive until the work that is now on their stream has finished."""
-    event = inputs.context.record(inputs.stream.handle)
-    _keeper.submit(lambda _: event.wait(), inputs.arguments)
+    """Waits for the inputs' stream, after which their owner may reuse or donate them."""
+    inputs.context.record(inputs.stream.handle).wait()

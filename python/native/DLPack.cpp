@@ -122,7 +122,7 @@ struct Loan : Managed {
 
   /// A consumer may call this on any thread, and after Python has ended.
   static void end(Managed *managed) {
-    if (nb::is_alive()) {
+    if (Py_IsInitialized()) {
       nb::gil_scoped_acquire locked;
       Py_DECREF(static_cast<PyObject *>(managed->manager));
     }
@@ -168,6 +168,22 @@ nb::object findAttribute(nb::handle object, PyObject *name) {
   return nb::getattr(object, nb::handle(name), nb::none());
 }
 
+/// Whether the bytes of another library's array are all that it means.
+bool isPlain(nb::handle object) {
+  static nb::handle findOverride;
+  if (!findOverride)
+    findOverride =
+        nb::object(nb::module_::import_("acc.subclasses").attr("find_override"))
+            .release();
+  static PyObject *gradientName = PyUnicode_InternFromString("requires_grad");
+  static PyObject *negationName = PyUnicode_InternFromString("is_neg");
+  if (!findOverride(object.type()).is_none() ||
+      findAttribute(object, gradientName).is(Py_True))
+    return false;
+  nb::object isNegated = findAttribute(object, negationName);
+  return isNegated.is_none() || isNegated().is(Py_False);
+}
+
 bool borrowFromNumPy(nb::handle object, acc_array &array) {
   nb::ndarray<nb::ro, nb::c_contig> dense;
   if (!nb::try_cast(object, dense, /*convert=*/false))
@@ -199,7 +215,6 @@ bool borrowDirectly(nb::handle object, acc_array &array, int32_t &device,
                     acc_stream &stream) {
   static PyObject *apiName =
       PyUnicode_InternFromString("__dlpack_c_exchange_api__");
-  static PyObject *gradientName = PyUnicode_InternFromString("requires_grad");
   constexpr const char *kCapsuleName = "dlpack_exchange_api";
   static nb::handle numpyArray =
       nb::object(nb::module_::import_("numpy").attr("ndarray")).release();
@@ -207,8 +222,7 @@ bool borrowDirectly(nb::handle object, acc_array &array, int32_t &device,
     return borrowFromNumPy(object, array);
 
   nb::object capsule = findAttribute(object.type(), apiName);
-  if (!PyCapsule_IsValid(capsule.ptr(), kCapsuleName) ||
-      findAttribute(object, gradientName).is(Py_True))
+  if (!PyCapsule_IsValid(capsule.ptr(), kCapsuleName) || !isPlain(object))
     return false;
   const auto *api = static_cast<const ExchangeApi *>(
       PyCapsule_GetPointer(capsule.ptr(), kCapsuleName));

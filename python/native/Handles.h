@@ -3,29 +3,12 @@
 #ifndef ACC_PYTHON_HANDLES_H
 #define ACC_PYTHON_HANDLES_H
 
-#include "AccDialect/acc.h"
-
-#include <nanobind/nanobind.h>
+#include "Unlocked.h"
 
 #include <memory>
 #include <vector>
 
 namespace acc::python {
-
-namespace nb = nanobind;
-
-/// Raises the Python exception that goes with a failure.
-void check(acc_status status);
-
-/// Calls the C API while other Python threads run.
-void checkUnlocked(const auto &call) {
-  acc_status status = ACC_OK;
-  {
-    nb::gil_scoped_release unlocked;
-    status = call();
-  }
-  check(status);
-}
 
 template <auto Free>
 struct Deleter {
@@ -39,19 +22,12 @@ using Owned = std::unique_ptr<T, Deleter<Free>>;
 struct Context {
   acc_context *handle = nullptr;
   acc_device_info info{.size = sizeof(acc_device_info)};
-
-  /// Holds back later work on `stream` until what is now on `other` is done.
-  acc_status order(acc_stream stream, acc_stream other) const;
 };
 
 constexpr int32_t kHost = -1;
 
 /// An array, and whatever keeps its memory alive.
 struct View {
-  View() = default;
-  View(View &&) = default;
-  ~View();
-
   acc_array array{};
   int32_t device = kHost;
   /// In elements. Empty if the array is dense and row-major.
@@ -60,8 +36,6 @@ struct View {
   /// These are set for a result.
   const Context *context = nullptr;
   acc_stream stream = nullptr;
-  /// Other streams that read it, whose work its memory must outlast.
-  std::vector<acc_stream> readers;
   /// Python objects that must outlast the buffer, such as a stream's owner.
   nb::object keep = nb::none();
   Owned<acc_buffer, acc_buffer_free> buffer;

@@ -16,38 +16,6 @@
 
 namespace acc::python {
 
-void check(acc_status status) {
-  if (status == ACC_OK)
-    return;
-  PyObject *kind = PyExc_RuntimeError;
-  if (status == ACC_ERROR_INDEX)
-    kind = PyExc_IndexError;
-  else if (status == ACC_ERROR_SIZE || status == ACC_ERROR_INVALID_ARGUMENT)
-    kind = PyExc_ValueError;
-  else if (status == ACC_ERROR_DIVISION)
-    kind = PyExc_ZeroDivisionError;
-  else if (status == ACC_ERROR_OVERFLOW)
-    kind = PyExc_OverflowError;
-  else if (status == ACC_ERROR_OUT_OF_MEMORY)
-    kind = PyExc_MemoryError;
-  PyErr_Format(kind, "%s", acc_last_error());
-  throw nb::python_error();
-}
-
-acc_status Context::order(acc_stream stream, acc_stream other) const {
-  acc_event *event = nullptr;
-  acc_status status = acc_event_record(handle, other, &event);
-  if (status == ACC_OK)
-    status = acc_stream_wait_event(handle, stream, event);
-  acc_event_free(event);
-  return status;
-}
-
-View::~View() {
-  for (acc_stream reader : readers)
-    (void)context->order(stream, reader);
-}
-
 namespace {
 
 using Address = uintptr_t;
@@ -122,6 +90,19 @@ std::optional<Arguments> describeArguments(const nb::tuple &objects) {
   return arguments;
 }
 
+View wrap(acc_buffer *buffer, const Context &context, acc_stream stream) {
+  View view{.array = *acc_buffer_array(buffer),
+            .context = &context,
+            .stream = stream,
+            .buffer = decltype(View::buffer)(buffer)};
+  if (context.info.target == ACC_TARGET_CPU)
+    view.array.memory = ACC_MEMORY_HOST;
+  else if (context.info.target == ACC_TARGET_CUDA &&
+           view.array.memory == ACC_MEMORY_DEVICE)
+    view.device = context.info.ordinal;
+  return view;
+}
+
 struct Program {
   const Context *context;
   Owned<acc_program, acc_program_free> handle;
@@ -129,21 +110,11 @@ struct Program {
   /// Has `produce` fill a buffer for each result, and wraps them.
   nb::list collect(acc_stream stream, const auto &produce) const {
     std::vector<acc_buffer *> buffers(acc_program_result_count(handle.get()));
-    checkUnlocked([&] { return produce(buffers.data(), buffers.size()); });
+    checkUnlocked([&] { return produce(buffers.data(), buffers.size()); },
+                  acc_program_may_run_long(handle.get()));
     nb::list views;
-    for (acc_buffer *buffer : buffers) {
-      View view;
-      view.buffer.reset(buffer);
-      view.array = *acc_buffer_array(buffer);
-      view.context = context;
-      view.stream = stream;
-      if (context->info.target == ACC_TARGET_CPU)
-        view.array.memory = ACC_MEMORY_HOST;
-      else if (context->info.target == ACC_TARGET_CUDA &&
-               view.array.memory == ACC_MEMORY_DEVICE)
-        view.device = context->info.ordinal;
-      views.append(nb::cast(std::move(view)));
-    }
+    for (acc_buffer *buffer : buffers)
+      views.append(nb::cast(wrap(buffer, *context, stream)));
     return views;
   }
 
@@ -178,6 +149,19 @@ Program compile(const Context *context, const std::string &source, bool checked,
 struct Pipeline {
   const Program *program;
   Owned<acc_pipeline, acc_pipeline_free> handle;
+
+  nb::list pop() {
+    try {
+      return program->collect(nullptr, [&](acc_buffer **results, size_t count) {
+        return acc_pipeline_pop(handle.get(), results, count);
+      });
+    } catch (const nb::python_error &error) {
+      // Ctrl-C ends the items too, though its traceback keeps this alive.
+      if (!error.matches(PyExc_Exception))
+        handle.reset();
+      throw;
+    }
+  }
 };
 
 struct Event {
@@ -187,6 +171,11 @@ struct Event {
 void bindContext(nb::module_ &m) {
   nb::class_<Event>(m, "Event").def("wait", [](const Event &self) {
     checkUnlocked([&] { return acc_event_synchronize(self.handle.get()); });
+  });
+  m.def("count_devices", [] {
+    int32_t count = 0;
+    acc_device_count(&count); // With no driver, there are none.
+    return count;
   });
   m.def(
       "create_context",
@@ -204,6 +193,8 @@ void bindContext(nb::module_ &m) {
   nb::class_<Context>(m, "Context")
       .def_prop_ro("target",
                    [](const Context &self) -> int { return self.info.target; })
+      .def_prop_ro("ordinal",
+                   [](const Context &self) { return self.info.ordinal; })
       .def("record",
            [](const Context &self, Address stream) {
              acc_event *event = nullptr;
@@ -262,11 +253,24 @@ void bindView(nb::module_ &m) {
                                       reinterpret_cast<void *>(host), bytes);
              });
            })
-      .def("share", [](View &self, Address address) {
-        acc_stream reader = toStream(address);
-        check(self.context->order(reader, self.stream));
-        if (std::ranges::find(self.readers, reader) == self.readers.end())
-          self.readers.push_back(reader);
+      .def("write",
+           [](View &self, const View &source, Address stream) {
+             checkUnlocked([&] {
+               return acc_buffer_write(self.buffer.get(), toStream(stream),
+                                       &source.array);
+             });
+           })
+      .def("share",
+           [](View &self, Address reader) {
+             check(acc_buffer_share(self.buffer.get(), toStream(reader)));
+           })
+      .def("copy", [](const View &self, Address stream) {
+        acc_buffer *copy = nullptr;
+        checkUnlocked([&] {
+          return acc_buffer_create(self.context->handle, toStream(stream),
+                                   &self.array, &copy);
+        });
+        return wrap(copy, *self.context, toStream(stream));
       });
 }
 
@@ -326,12 +330,7 @@ void bindProgram(nb::module_ &m) {
                                         inputs.arrays.size());
              });
            })
-      .def("pop", [](Pipeline &self) {
-        return self.program->collect(
-            nullptr, [&](acc_buffer **results, size_t count) {
-              return acc_pipeline_pop(self.handle.get(), results, count);
-            });
-      });
+      .def("pop", &Pipeline::pop);
 }
 
 } // namespace
@@ -342,6 +341,7 @@ NB_MODULE(_native, m) {
   // Other libraries may still hold results when Python ends.
   nanobind::set_leak_warnings(false);
   m.attr("version") = acc_version();
+  acc::python::Unlocked::install();
   acc::python::bindContext(m);
   acc::python::bindView(m);
   acc::python::bindProgram(m);

@@ -1,7 +1,9 @@
 """PyTorch, CuPy and JAX on a GPU: no copies, their streams, and CUDA graphs."""
 
+import gc
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -18,9 +20,13 @@ def torch():
     return pytest.importorskip("torch")
 
 
-@pytest.mark.parametrize("library", ["torch", "cupy", "jax.numpy"])
-def test_arrays_go_in_and_out_uncopied(library, monkeypatch):
+@pytest.fixture(autouse=True)
+def frugal_jax(monkeypatch):
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy", "jax.numpy"])
+def test_arrays_go_in_and_out_uncopied(library):
     xp = pytest.importorskip(library)
     x = xp.arange(1000).cuda() if library == "torch" else xp.arange(1000)
     before = acc.statistics()
@@ -31,6 +37,88 @@ def test_arrays_go_in_and_out_uncopied(library, monkeypatch):
     address = {"torch": lambda: y.data_ptr(), "cupy": lambda: y.data.ptr}.get(library)
     assert (address or y.unsafe_buffer_pointer)() == result.view.address
     assert y.tolist() == list(range(0, 2000, 2))
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy", "jax.numpy"])
+def test_conversions_stay_on_the_gpu(library):
+    xp, values = pytest.importorskip(library), np.arange(1000, dtype=np.float32)
+    results = [double(values) for _ in range(2)]
+    before = acc.statistics()
+    copied, converted = xp.from_dlpack(results[0], copy=True), xp.asarray(results[1])
+    assert acc.statistics().transfers == before.transfers
+    copied += 1
+    assert results[0].tolist() == (2 * values).tolist()
+    del results
+    intruders = [double(-values) for _ in range(4)]
+    for array, wanted in ((copied, 2 * values + 1), (converted, 2 * values)):
+        assert array.__dlpack_device__() == intruders[0].__dlpack_device__()
+        assert array.tolist() == wanted.tolist()
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_tensors_whose_bytes_are_not_their_values(torch, device):
+    class Doubled(torch.Tensor):
+        def __mul__(self, other):
+            return 2 * super().__mul__(other)
+
+    plain = torch.ones(1, device=device)
+    for x in (plain, torch.nn.Parameter(plain, requires_grad=False)):
+        assert [double(x).item() for _ in range(2)] == [2, 2]
+    for size in (1, 3):
+        negated = torch.tensor([1 + 2j] * size, device=device).conj().imag
+        assert double(negated).tolist() == [-4] * size
+    for x in (plain.as_subclass(Doubled), torch.masked.masked_tensor(plain, plain < 0)):
+        with pytest.raises(TypeError, match="may mean more than its elements"):
+            double(x)
+    with pytest.raises((BufferError, RuntimeError)):
+        double(plain.to_sparse())
+
+
+def test_jax_donates_what_has_just_been_read():
+    jax = pytest.importorskip("jax")
+    step, total = jax.jit(lambda x: x + 1, donate_argnums=0), acc.jit(acc.max)
+    x, totals = step(jax.numpy.zeros(1 << 26)), []
+    for _ in range(20):
+        totals.append(total(x))
+        old, x = x, step(x)
+        assert old.is_deleted()
+    assert [each.item() for each in totals] == list(range(1, 21))
+
+
+def test_a_thread_with_jax_inputs_outlives_the_main_one():
+    pytest.importorskip("jax")
+    code = """import acc, jax.numpy as jnp, threading
+f, x = acc.jit(acc.cumsum), jnp.ones(2)
+threading.Timer(0.5, lambda: print(f(x).tolist())).start()"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[1.0, 2.0]\n"
+
+
+@pytest.mark.parametrize("is_over", [False, True], ids=["live thread", "ended thread"])
+def test_a_per_thread_stream_is_ordered_with_other_threads(is_over):
+    cupy = pytest.importorskip("cupy")
+    spin = cupy.RawKernel(
+        'extern "C" __global__ void spin() {'
+        " long long start = clock64(); while (clock64() - start < 200000000); }",
+        "spin",
+    )
+    scale, x = acc.jit(lambda x, factor: x * factor), cupy.ones(1 << 20, cupy.float32)
+    np.asarray(scale(x, 1.0))
+
+    def make(factor):
+        with cupy.cuda.Stream.ptds:
+            spin((1,), (1,), ())
+            return scale(x, factor)
+
+    def use(result):
+        with cupy.cuda.Stream.ptds:
+            return cupy.from_dlpack(scale(result, 1.0)).max().item()
+
+    for factor, read in ((5.0, lambda result: np.asarray(result).max()), (7.0, use)):
+        pool = ThreadPoolExecutor(1)
+        result = pool.submit(make, factor).result()
+        if is_over:
+            pool.shutdown()
+        assert read(result) == factor
 
 
 def test_views(torch):
@@ -68,6 +156,42 @@ def test_graph_capture(torch):
         x.fill_(value)
         graph.replay()
         np.testing.assert_array_equal(out.cpu(), value * np.arange(1, 100_001))
+
+
+@pytest.mark.parametrize("size", [1024, 1 << 22])
+def test_garbage_is_collected_during_a_capture(torch, size):
+    x, side = torch.ones(size).cuda(), torch.cuda.Stream()
+    unrelated, captured = (acc.jit(lambda x: x * 2, checked=False) for _ in range(2))
+    results = unrelated.stream([np.ones(size, np.float32)] * 2)
+    garbage = [unrelated, captured, unrelated(x), next(results), results]
+    state = [captured(x)]
+    with torch.cuda.stream(side):
+        captured(state[0])
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=side):
+        state[0] = captured(state[0])
+        del unrelated, captured, results, garbage
+        gc.collect()
+        x.add_(1)
+    intruders = [acc.jit(acc.negative)(x) for _ in range(3)]
+    graph.replay()
+    assert x.eq(2).all()
+    assert torch.from_dlpack(state[0]).eq(4).all()
+    assert all(torch.from_dlpack(each).eq(-1).all() for each in intruders)
+
+
+def test_a_kernel_with_a_loop_is_captured(torch):
+    def halve(n):
+        return acc.while_loop(lambda n: n > 9, lambda n: n / 2, n)
+
+    f, x = acc.jit(lambda x: acc.map(halve, x)), torch.ones(100).cuda()
+    f(x)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = f(x)
+    x.fill_(2.0**100)
+    graph.replay()
+    assert torch.from_dlpack(result).eq(8).all()
 
 
 @pytest.mark.parametrize(
