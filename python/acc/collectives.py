@@ -61,8 +61,9 @@ class _Elements(NamedTuple):
 
     def pair(self, nest: Nest, what: str) -> list[tuple[Operand, Type]]:
         """Pairs the leaves of a nest with the types of the fields."""
-        leaves, structure = trees.flatten(nest)
-        if not trees.matches(structure, self.structure):
+        leaves = trees.flatten_like(self.structure, nest)
+        if leaves is None:
+            structure = trees.flatten(nest)[1]
             message = f"{what} is like {structure}, but the elements are like {self.structure}"
             raise located(TraceError, message)
         pairs = [(leaf, field.type) for leaf, field in zip(leaves, self.fields, strict=True)]
@@ -93,7 +94,7 @@ class _Elements(NamedTuple):
 
 
 def _attributes(associative: bool = False, **own: int | None) -> str:
-    attributes = {"acc.associative": bool(associative), **own}
+    attributes = {"associative": bool(associative), **own}
     given = [
         name if value is True else f"{name} = {value}"
         for name, value in attributes.items()

@@ -86,9 +86,10 @@ def _join(
     slots: Sequence[_Slot], structure: trees.Structure, nest: Nest, what: str
 ) -> tuple[list[Operand], list[_Slot]]:
     """The leaves of one more path's nest, and the slots that hold them too."""
-    leaves, found = _flatten(nest)
-    if not trees.matches(found, structure):
-        raise located(TraceError, f"{what} changes from {structure} to {found}")
+    leaves = trees.flatten_like(structure, nest)
+    if leaves is None:
+        raise located(TraceError, f"{what} changes from {structure} to {trees.flatten(nest)[1]}")
+    leaves = [settle(leaf) for leaf in leaves]
     return leaves, [slot.join(_Slot.of(x), what) for slot, x in zip(slots, leaves, strict=True)]
 
 

@@ -2,20 +2,20 @@
 
 Ops are appended to the innermost open region. A few of them depend on which extents are 1
 at run time (see `broadcasting`); those are `Deferred`, and one trace is printed in as many
-variants as calls turn out to need.
+variants as calls turn out to need. A variant may also take some of the trace's `Literal`s as
+parameters, so that one program serves traces that differ only in those.
 """
 
 from __future__ import annotations
 
 import contextlib
-import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from .locations import Location, TraceError, located, user_location
+from .locations import Location, TraceError, is_in_source, located, user_location
 
 _VALUE = re.compile(r"%\w+")
 _INDENT = "  "
@@ -48,7 +48,29 @@ class Deferred(NamedTuple):
     location: Location | None = None
 
 
-Statement: TypeAlias = Line | Deferred
+class Literal(NamedTuple):
+    """A constant scalar or vector."""
+
+    name: str
+    type: str
+    elements: tuple[str, ...]
+    may_vary: bool
+    """Whether it holds a float that the source does not spell out, such as a learning rate."""
+
+    def __str__(self) -> str:
+        text = ", ".join(self.elements)
+        if self.type.startswith("tensor"):
+            text = f"dense<{text and f'[{text}]'}>"
+        return f"{self.name} = arith.constant {text} : {self.type}"
+
+
+class Constant(NamedTuple):
+    depth: int
+    literal: Literal
+    location: Location | None = None
+
+
+Statement: TypeAlias = Line | Deferred | Constant
 
 
 @dataclass(eq=False)
@@ -76,9 +98,11 @@ class Trace:
         self.entry = self.region = Region()
         self.types: dict[str, str] = {}
         """The MLIR type of each value, in order of definition."""
+        self._in_kernels: set[str] = set()
         self.parameters: list[str] = []
         self.prologue: list[Statement] = []
         self.functions: list[Statement] = []
+        self.literals: list[Literal] = []
         self.captured: dict[int, tuple[Any, Any]] = {}
         """By `id`, each array that the function uses but is not given, and its tracer."""
         self.input_extents: list[str] = []
@@ -89,9 +113,18 @@ class Trace:
         location = user_location()
         return self.location if location == self._caller else location
 
+    def capture(self, array: Any) -> Any:
+        from . import interop, values
+
+        if id(array) not in self.captured:
+            self.captured[id(array)] = array, values.parameter(*interop.type_of(array))
+        return self.captured[id(array)][1]
+
     def define(self, mlir_type: str, prefix: str = "") -> str:
         name = f"%{prefix}{len(self.types)}"
         self.types[name] = mlir_type
+        if self.region.scalar_op and not prefix:
+            self._in_kernels.add(name)
         return name
 
     def region_in_here(self, scalar_op: str | None = None) -> Region:
@@ -100,11 +133,12 @@ class Trace:
 
     @contextlib.contextmanager
     def inside(self, region: Region) -> Iterator[None]:
-        outer, self.region, region.is_open = self.region, region, True
+        outer, was_open = self.region, region.is_open
+        self.region, region.is_open = region, True
         try:
             yield
         finally:
-            self.region, region.is_open = outer, False
+            self.region, region.is_open = outer, was_open
 
     def emit(self, *parts: str | Region) -> None:
         """Appends an op, given as its lines and the regions between them."""
@@ -115,6 +149,13 @@ class Trace:
         assert isinstance(last, str)
         statements.append(Line(depth, last, self.here()))
 
+    def literal(self, name: str, elements: Sequence[str], numbers: Sequence[Any]) -> None:
+        """Appends the constant op that defines `name`, given its numbers and their spellings."""
+        may_vary = any(not isinstance(n, int) and not is_in_source(n) for n in numbers)
+        is_float = "f" in self.types[name]
+        self.literals.append(Literal(name, self.types[name], (*elements,), is_float and may_vary))
+        self.region.statements.append(Constant(self.region.depth, self.literals[-1], self.here()))
+
     def defer(self, print_lines: Callable[[Variant], list[str]]) -> None:
         self.region.statements.append(Deferred(self.region.depth, print_lines, self.here()))
 
@@ -123,10 +164,18 @@ class Trace:
 
     def outline(self, region: Region, result_type: str) -> tuple[str, list[str]]:
         """Makes a function of a scalar region. Gives its name and the outer values it takes."""
-        lines = [line for line in region.statements if isinstance(line, Line)]
-        inner = set(itertools.dropwhile(lambda name: name != region.arguments[0], self.types))
+        lines = []
+        for each in region.statements:
+            if isinstance(each, Line):
+                lines.append(each)
+            elif isinstance(each, Constant) and each.literal.may_vary:
+                self.region.statements.append(each._replace(depth=self.region.depth))
+                self._in_kernels.remove(each.literal.name)
+            elif isinstance(each, Constant):
+                self.literals.remove(each.literal)
+                lines.append(Line(each.depth, str(each.literal), each.location))
         used = dict.fromkeys(name for line in lines for name in _VALUE.findall(line.text))
-        outer = [name for name in used if name not in inner or name.startswith("%in")]
+        outer = [name for name in used if name not in self._in_kernels]
         renamed = {name: self.define(self.types[name]) for name in outer}
         symbol = f"@boundary{len(self.functions)}"
         arguments = self.declare([*region.arguments, *renamed.values()])
@@ -140,14 +189,20 @@ class Trace:
         ]
         return symbol, outer
 
-    def print(self, results: Sequence[str], variant: Variant) -> str:
-        header = f"func.func @main({', '.join(self.parameters)}) -> ({', '.join(results)}) {{"
+    def print(self, results: Sequence[str], variant: Variant, lifted: Collection[str] = ()) -> str:
+        """The literals that are named in `lifted` become the last parameters."""
+        parameters = self.parameters + [f"{name}: {self.types[name]}" for name in lifted]
+        header = f"func.func @main({', '.join(parameters)}) -> ({', '.join(results)}) {{"
         body = [*self.prologue, *self.entry.statements]
         statements = [Line(0, header), *body, Line(0, "}", self.location), *self.functions]
         labels: dict[Location, str] = {}
         lines = []
         for depth, content, location in statements:
-            for text in [content] if isinstance(content, str) else content(variant):
+            if isinstance(content, Literal):
+                texts = [] if content.name in lifted else [str(content)]
+            else:
+                texts = [content] if isinstance(content, str) else content(variant)
+            for text in texts:
                 line = _INDENT * depth + _rename(text, variant.aliases)
                 if location and not text.endswith("{"):
                     line += f" loc({labels.setdefault(location, f'#loc{len(labels)}')})"

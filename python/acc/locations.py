@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import sys
+import weakref
+from collections.abc import Callable
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FrameType
 from typing import NamedTuple, TypeVar
 
 Error = TypeVar("Error", bound=Exception)
+Fact = TypeVar("Fact")
 
 _PACKAGE = f"{Path(__file__).parent}/"
 
@@ -31,19 +33,50 @@ def is_ours(code: CodeType) -> bool:
     return code.co_filename.startswith(_PACKAGE)
 
 
-@functools.lru_cache(maxsize=4096)
-def _locate(file: str, code: CodeType, offset: int) -> Location:
-    """Takes `file` because code objects from different files may be equal."""
-    line, _, column, _ = next(itertools.islice(code.co_positions(), offset // 2, None))
-    return Location(file, line or code.co_firstlineno, (column or 0) + 1)
+def once_per_code(find: Callable[[CodeType], Fact]) -> Callable[[CodeType], Fact]:
+    """Caches by identity. Hashing code takes linear time, and equal code may differ in file."""
+    known: dict[int, tuple[Fact, object]] = {}
+
+    @functools.wraps(find)
+    def recall(code: CodeType) -> Fact:
+        key = id(code)
+        if key not in known:
+            known[key] = find(code), weakref.ref(code, lambda _: known.pop(key, None))
+        return known[key][0]
+
+    return recall
+
+
+@once_per_code
+def _locations(code: CodeType) -> list[Location]:
+    return [
+        Location(code.co_filename, line or code.co_firstlineno, (column or 0) + 1)
+        for line, _, column, _ in code.co_positions()
+    ]
+
+
+@once_per_code
+def _literals(code: CodeType) -> frozenset[int]:
+    return frozenset(map(id, code.co_consts))
+
+
+def user_frame() -> FrameType:
+    """The innermost frame outside this package."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return frame
 
 
 def user_location() -> Location:
-    """The innermost expression outside this package that is being evaluated."""
-    frame = sys._getframe(1)
-    while frame.f_back and is_ours(frame.f_code):
-        frame = frame.f_back
-    return _locate(frame.f_code.co_filename, frame.f_code, frame.f_lasti)
+    """The expression that it is evaluating."""
+    frame = user_frame()
+    return _locations(frame.f_code)[frame.f_lasti // 2]
+
+
+def is_in_source(number: object) -> bool:
+    """Whether a number is a literal of the function to which that expression belongs."""
+    return id(number) in _literals(user_frame().f_code)
 
 
 def located(kind: type[Error], message: str) -> Error:

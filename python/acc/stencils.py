@@ -101,14 +101,15 @@ def _function_clause(function: Callable[..., Operand], field: Tracer) -> str:
     return f"function({', '.join([symbol, *captures])})"
 
 
-def _clauses(boundary: Any, fields: Sequence[Tracer]) -> list[str]:
+def _clauses(boundary: Any, fields: Sequence[Tracer], structure: trees.Structure) -> list[str]:
     """The boundary of each field of one input."""
 
     def pick(element: Nest) -> list[Operand]:
-        leaves, _ = trees.flatten(element)
-        leaves *= len(fields) if len(leaves) == 1 else 1
-        if len(leaves) != len(fields):
-            raise located(TraceError, f"the boundary has {len(leaves)} fields, not {len(fields)}")
+        given, found = trees.flatten(element)
+        leaves = given * len(fields) if len(given) == 1 else trees.flatten_like(structure, element)
+        if leaves is None:
+            message = f"the boundary is like {found}, but the elements are like {structure}"
+            raise located(TraceError, message)
         for leaf, field in zip(leaves, fields, strict=True):
             check_type(leaf, field.type, "the boundary")
         return [convert(leaf, field.type) for leaf, field in zip(leaves, fields, strict=True)]
@@ -152,8 +153,8 @@ def stencil(f: Callable[..., Nest], *xs: Nest, boundary: Any = "clamp") -> Nest:
     inputs = [as_fields("stencil", nest) for nest in xs]
     clauses = [
         clause
-        for rule, (own, _) in zip(boundaries, inputs, strict=True)
-        for clause in _clauses(rule, own)
+        for rule, each in zip(boundaries, inputs, strict=True)
+        for clause in _clauses(rule, *each)
     ]
 
     trace = ir.current()

@@ -16,6 +16,7 @@ import acc
 from . import dtypes, ir
 from .dtypes import DType, Type
 from .locations import TraceError, located
+from .ranges import Range
 
 Extent: TypeAlias = "int | Tracer"
 Shape: TypeAlias = "tuple[Extent, ...]"
@@ -54,7 +55,7 @@ class Tracer:
     cannot tell the two apart.
     """
 
-    __slots__ = ("_name", "is_natural", "is_tensor", "region", "shape", "sources", "type")
+    __slots__ = ("_name", "bounds", "is_natural", "is_tensor", "region", "shape", "sources", "type")
 
     def __init__(self, name: str, of: Type, shape: Shape | None, region: ir.Region) -> None:
         self._name = name
@@ -64,6 +65,7 @@ class Tracer:
         self.region = region
         self.is_natural = dtypes.kind(of) == "u"
         """Whether it is known not to be negative, so that as a subscript it needs no wrapping."""
+        self.bounds: Range | None = None
         self.sources: frozenset[str | int] = frozenset([name])
         """Of an extent, those that were broadcast together to give it."""
 
