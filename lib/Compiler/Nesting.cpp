@@ -121,7 +121,7 @@ std::optional<Excess> mlir::accel::findExcessiveNesting(StringRef text) {
   for (StringRef token; !(token = takeToken(text)).empty();) {
     gauge.read(token, text);
     if (std::string problem = gauge.findProblem(); !problem.empty())
-      return Excess{.place = token.data(), .message = problem};
+      return Excess{.place = token.begin(), .message = problem};
   }
   return std::nullopt;
 }
