@@ -174,10 +174,20 @@ static SmallVector<Number> findLandmarks(Region &combiner) {
 // Trials
 //===----------------------------------------------------------------------===//
 
+/// Rounding to a field's own type is no reason to keep the order.
+static unsigned getNarrowestFloat(Region &combiner) {
+  unsigned width = 64;
+  for (Type field : combiner.getArgumentTypes())
+    if (isa<FloatType>(field))
+      width = std::min(width, getBitWidth(field));
+  return width;
+}
+
 namespace {
 class Probe {
 public:
-  explicit Probe(const Reduction &loop) : loop(loop), interpreter(sampler) {
+  explicit Probe(const Reduction &loop)
+      : loop(loop), interpreter(sampler, getNarrowestFloat(loop.combiner)) {
     sampler.landmarks = findLandmarks(loop.combiner);
   }
 

@@ -211,6 +211,8 @@ Tuple Interpreter::evaluate(Operation *op, Tuple operands) {
       })
       .Case([&](arith::ExtFOp) { return operands; })
       .Case([&](arith::TruncFOp narrow) {
+        if (narrow.getType().getIntOrFloatBitWidth() >= exactWidth)
+          return operands;
         return Tuple{hold(convert(operands[0], narrow.getType()))};
       })
       // These have no folder.

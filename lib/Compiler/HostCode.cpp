@@ -3,6 +3,8 @@
 #include "CodeGen.h"
 #include "VectorMath.h"
 
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/MC/MCSubtargetInfo.h"
@@ -96,11 +98,22 @@ static bool canVectorize(llvm::Module &module) {
   return !hasHalf || !hasMinOrMax;
 }
 
-/// The time to optimise a function grows with the square of its size.
+/// The time to optimise a function grows with the square of its size, and
+/// exponentially with the depth of its loops.
+static bool isHuge(llvm::Function &function) {
+  constexpr unsigned kMostInstructions = 12'000, kDeepestLoop = 20;
+  if (function.isDeclaration())
+    return false;
+  llvm::LoopInfo loops{llvm::DominatorTree(function)};
+  return function.getInstructionCount() > kMostInstructions ||
+         llvm::any_of(function, [&](llvm::BasicBlock &block) {
+           return loops.getLoopDepth(&block) > kDeepestLoop;
+         });
+}
+
 static void leaveHugeFunctions(llvm::Module &module) {
-  constexpr unsigned kMostInstructions = 12'000;
   for (llvm::Function &function : module) {
-    if (function.getInstructionCount() <= kMostInstructions)
+    if (!isHuge(function))
       continue;
     function.removeFnAttr(llvm::Attribute::AlwaysInline);
     function.addFnAttr(llvm::Attribute::NoInline);

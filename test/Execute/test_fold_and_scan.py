@@ -96,8 +96,9 @@ def test_the_seed_enters_once(target, capacity, form):
 
 
 @pytest.mark.parametrize("head", ["acc.fold", "acc.scan left", "acc.scan right"])
-@pytest.mark.parametrize("attributes", ["", "{axis = 0}"], ids=["rows", "columns"])
-def test_the_operator_never_sees_padding(tiled_target, head, attributes):
+@pytest.mark.parametrize("axis", [1, 0], ids=["rows", "columns"])
+def test_the_operator_never_sees_padding(tiled_target, head, axis):
+    attributes = f"{{associative, axis = {axis}}}"
     # Any operand but 8 reads outside the table, whose one entry is 8.
     region = """(%a: index, %b: index) {
       %i = arith.subi %a, %eight : index

@@ -166,3 +166,11 @@ def test_compile_time_is_linear(program, monkeypatch):
         times.append(seconds(f, x))
         np.testing.assert_allclose(f(x), program(size, np)(x))
     assert times[1] < 25 * times[0]
+
+
+def test_loops_nested_deeply(jit):
+    def nest(x, depth):
+        return acc.fori_loop(0, 2, lambda _, y: nest(y, depth - 1), x) if depth else x + 1
+
+    f = jit(lambda x, runs: acc.cond(runs > 0, lambda: nest(x, 40), lambda: nest(x, 3)))
+    assert np.asarray(f(np.zeros(2), 0)).tolist() == [8, 8]

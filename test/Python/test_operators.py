@@ -220,6 +220,9 @@ SOUND = {
     ),
     "fill forward": lambda x: acc.scan(lambda a, b: acc.where(acc.isnan(b), a, b), x),
     "log of a sum": lambda x: acc.scan(acc.logaddexp, x),
+    "halves through f32": lambda x: acc.scan(
+        lambda a, b: (a.astype("f4") + b.astype("f4") + 0.1).astype("f2"), x.astype("f2")
+    ),
     "gcd": lambda x: acc.fold(gcd, x.astype(int), 0),
     "capped flags": lambda x: acc.scan(lambda a, b: acc.minimum(a + b, 9), (x > 0).astype(int)),
     "last write": lambda x: acc.permute(lambda new, old: new, x, x.astype(int), x),

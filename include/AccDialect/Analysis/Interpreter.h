@@ -24,7 +24,9 @@ public:
     virtual int64_t getOrigin() = 0;
   };
 
-  explicit Interpreter(Oracle &oracle) : oracle(oracle) {}
+  /// A conversion to a float of `exactWidth` bits or more does not round.
+  Interpreter(Oracle &oracle, unsigned exactWidth)
+      : oracle(oracle), exactWidth(exactWidth) {}
 
   /// Forgets the run so far, and starts another.
   void restart();
@@ -51,6 +53,7 @@ private:
   Tuple fail(Operation *op);
 
   Oracle &oracle;
+  unsigned exactWidth;
   DenseMap<Value, Attribute> scalars;
   DenseMap<std::pair<Value, int64_t>, Attribute> elements;
   DenseMap<Operation *, SmallVector<int64_t>> origins;
