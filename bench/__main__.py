@@ -64,6 +64,8 @@ def show(suite: Suite, run: Run, result: Result, width: int) -> None:
 def measure(name: str, bench: Bench, rows: Sequence[Workload], size: int, json: Path | None) -> Run:
     suite = SUITES[name]
     versions = {key: sys.modules[key].__version__ for key in LIBRARIES if key in sys.modules}
+    if "cub" in bench.peers:
+        versions["CUB"] = sys.modules[bench.peers["cub"].__module__].version()
     run = Run(name, bench.machine.name, versions, bench.copy_bandwidth(size))
     print(f"{run.machine}; a copy moves {run.copy_bytes_per_ms / 1e6:.0f} GB/s", flush=True)
     if suite.compiles_ahead:

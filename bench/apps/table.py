@@ -15,7 +15,7 @@ def _figure(value: float) -> str:
 
 
 def summary(rows: Sequence[dict[str, Any]]) -> str:
-    """Each application beside its fastest peer, and the mean over those that call no vendor."""
+    """Each application beside its fastest peer, and the mean over all that have one."""
     lines, ratios = [], []
     for row in rows:
         cells = [row["title"], row["size"], str(row["lines"]), f"{row['launches']:,}"]
@@ -24,12 +24,10 @@ def summary(rows: Sequence[dict[str, Any]]) -> str:
             ratio = peer["ms"] / row["ms"]
             name = f"{peer['library']} ({peer['vendor']})" if peer["vendor"] else peer["library"]
             cells += [name, _figure(peer["ms"]), f"{ratio:.2f}"]
-            ratios += [] if peer["vendor"] else [ratio]
+            ratios.append(ratio)
         lines.append(cells + [""] * (len(HEADINGS) - len(cells)))
     text = markdown(HEADINGS, lines)
     if ratios:
-        text += (
-            f"\n\nOver the {len(ratios)} whose peer calls no vendor's library, the geometric mean"
-            f" of the ratios is {statistics.geometric_mean(ratios):.2f}."
-        )
+        mean = statistics.geometric_mean(ratios)
+        text += f"\n\nOver all {len(ratios)}, the geometric mean of the ratios is {mean:.2f}."
     return text

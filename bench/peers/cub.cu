@@ -13,6 +13,7 @@
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/iterator/transform_output_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
+#include <thrust/tuple.h>
 
 #include <cstdint>
 
@@ -69,6 +70,8 @@ struct Compose {
 
 extern "C" {
 
+int version() { return CUB_VERSION; }
+
 int saxpy(void *scratch, size_t &, float *x, float *y, float *out, int n) {
   if (!scratch)
     return cudaSuccess;
@@ -87,8 +90,15 @@ int argmax(void *scratch, size_t &bytes, float *x, int64_t *position,
   return cub::DeviceReduce::ArgMax(scratch, bytes, x, greatest, position, n);
 }
 
+#if CUB_VERSION >= 300100
 int row_sums(void *scratch, size_t &bytes, float *x, float *out, int rows,
              int length) {
+  return cub::DeviceSegmentedReduce::Sum(scratch, bytes, x, out, rows, length);
+}
+#endif
+
+int row_sums_by_offsets(void *scratch, size_t &bytes, float *x, float *out,
+                        int rows, int length) {
   auto starts = thrust::make_transform_iterator(
       thrust::counting_iterator<int>(0), RowStart{length});
   return cub::DeviceSegmentedReduce::Sum(scratch, bytes, x, out, rows, starts,

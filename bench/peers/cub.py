@@ -27,6 +27,11 @@ library = ThreadPoolExecutor(1).submit(build)
 torch = importlib.import_module("torch")
 
 
+def version() -> str:
+    number = library.result().version()
+    return f"{number // 100_000}.{number // 100 % 1000}.{number % 100}"
+
+
 def bind(name: str, arguments: list[Any], result: Any) -> Callable[[], Any]:
     """Scratch and results are allocated here, and so outside the timing."""
     function, size = getattr(library.result(), name), ctypes.c_size_t(1)
@@ -59,7 +64,10 @@ def contenders(program: str, inputs: tuple[Any, ...]) -> Iterator[Contender]:
         case "argmax":
             yield Contender("CUB", cub(empty(dtype=torch.int64), empty(), len(x)))
         case "row_sums":
-            yield Contender("CUB", cub(empty(len(x)), *x.shape))
+            out = empty(len(x))
+            yield Contender("CUB by offsets", bind("row_sums_by_offsets", [x, out, *x.shape], out))
+            if hasattr(library.result(), program):  # From CUB 3.1 on.
+                yield Contender("CUB", cub(empty(len(x)), *x.shape))
         case "segmented_sum":
             yield Contender("CUB", cub(empty(len(x) - 1), len(x) - 1))
         case "histogram" if inputs[1] <= MAX_BINS:

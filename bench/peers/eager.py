@@ -25,7 +25,7 @@ def stencil(u: Array) -> Array:
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "saxpy": lambda x, y: torch.add(y, x, alpha=2.5),
-    "dot": programs.dot,
+    "dot": torch.dot,
     "argmax": programs.argmax,
     "row_sums": programs.row_sums,
     "column_sums": programs.column_sums,
@@ -39,10 +39,21 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+def sparse_product(offsets: Array, columns: Array, values: Array, x: Array) -> Contender:
+    matrix = torch.sparse_csr_tensor(offsets, columns, values, (len(offsets) - 1, len(x)))
+    return Contender("cuSPARSE", lambda: matrix @ x)
+
+
 def contenders(program: str, inputs: tuple[Any, ...]) -> Iterator[Contender]:
     if program == "spmv":
         offsets, columns, values, x = inputs
-        matrix = torch.sparse_csr_tensor(offsets, columns, values, (len(offsets) - 1, len(x)))
-        yield Contender("cuSPARSE", lambda: matrix @ x)
+        yield sparse_product(offsets, columns, values, x)
+    elif program == "segmented_sum":
+        # Each segment is a row, and the vector is ones. The columns are given for free.
+        offsets, x = inputs
+        lengths = offsets.diff()
+        starts = offsets[:-1].repeat_interleave(lengths)
+        columns = torch.arange(len(x), dtype=offsets.dtype, device=x.device) - starts
+        yield sparse_product(offsets, columns, x, x.new_ones(int(lengths.max())))
     elif program in FUNCTIONS:
         yield Contender("PyTorch", partial(FUNCTIONS[program], *inputs))

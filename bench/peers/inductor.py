@@ -23,6 +23,7 @@ def recurrence(a: Array, b: Array) -> Array:
 UNCOMPILED = ("histogram", "keep_half")
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: f for name, f in eager.FUNCTIONS.items() if name not in UNCOMPILED},
+    "dot": programs.dot,
     "black_scholes": partial(programs.black_scholes, xp=torch),
     "recurrence": recurrence,
     "selective_scan": partial(programs.selective_scan, xp=torch, scan=recurrence),

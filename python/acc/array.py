@@ -151,7 +151,7 @@ class Array:
         jax = sys.modules["jax"]
         if self.view.device == devices.HOST or jax.default_backend() != "gpu":
             return jax.numpy.array(np.asarray(self))
-        return jax.numpy.from_dlpack(self, copy=True)
+        return jax.numpy.from_dlpack(self).copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_numpy, (self._on_host(),)

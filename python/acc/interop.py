@@ -83,7 +83,6 @@ def _adopt(leaf: Any, context: _native.Context, stream: Stream) -> Any:
         raise located(OverflowError, f"the Python integer {leaf} is out of bounds for int64")
     if type(leaf) in (int, float, _native.View):
         return leaf
-    subclasses.require_plain(leaf)
     if isinstance(leaf, np.ndarray | np.generic | int | float):
         return view_of_numpy(np.asarray(leaf))
     if isinstance(leaf, Array):
@@ -109,6 +108,8 @@ class Inputs(NamedTuple):
 
 
 def prepare(leaves: Sequence[Any], target: str, stream: Stream | None = None) -> Inputs:
+    for leaf in leaves:
+        subclasses.require_plain(leaf)
     homes = [leaf.device if type(leaf) is _native.View else device_of(leaf) for leaf in leaves]
     gpus = set(homes) - {HOST}
     if len(gpus) > 1:

@@ -19,7 +19,7 @@ def test_writes_figures_that_give_the_same_table(tmp_path):
     assert run("--show=figures.json") == printed
 
 
-def test_the_mean_takes_the_fastest_peers_and_leaves_out_vendors():
+def test_the_mean_takes_the_fastest_peers_vendors_too():
     def row(vendor, *times):
         peers = [{"library": "JAX", "vendor": vendor, "ms": ms} for ms in times]
         counts = {"lines": 1, "launches": 1, "peak_bytes": 0}
@@ -27,7 +27,7 @@ def test_the_mean_takes_the_fastest_peers_and_leaves_out_vendors():
 
     text = table.summary([row("", 50, 4), row("", 16), row("cuFFT", 1), row("")])
     assert "| JAX (cuFFT) | 1.00 | 0.50 |" in text
-    assert text.endswith("is 4.00.")
+    assert text.endswith("Over all 3, the geometric mean of the ratios is 2.00.")
 
 
 def test_counts_only_the_lines_of_the_program():

@@ -44,7 +44,9 @@ def test_conversions_stay_on_the_gpu(library):
     xp, values = pytest.importorskip(library), np.arange(1000, dtype=np.float32)
     results = [double(values) for _ in range(2)]
     before = acc.statistics()
-    copied, converted = xp.from_dlpack(results[0], copy=True), xp.asarray(results[1])
+    # JAX fails to make this copy on a GPU, whichever library's array it is given.
+    copy = None if library == "jax.numpy" else True
+    copied, converted = xp.from_dlpack(results[0], copy=copy), xp.asarray(results[1])
     assert acc.statistics().transfers == before.transfers
     copied += 1
     assert results[0].tolist() == (2 * values).tolist()

@@ -10,10 +10,12 @@ import pytest
 from harness import BIN_DIR
 
 PRELUDE = """
-import functools, os, signal, sys, threading, time
+import faulthandler, functools, os, signal, sys, threading, time
 import numpy as np
 import acc
 
+faulthandler.register(signal.SIGALRM, chain=True)
+signal.alarm(int(os.environ.get("PATIENCE", 100)))
 jit = functools.partial(acc.jit, target=sys.argv[1])
 
 def collatz(n):
@@ -34,10 +36,8 @@ def status_of(child):
 
 def run(script, target="cpu", **environment):
     command = [sys.executable, "-W", "ignore", "-c", PRELUDE + textwrap.dedent(script), target]
-    done = subprocess.run(
-        command, env=os.environ | environment, capture_output=True, text=True, timeout=100
-    )
-    assert (done.returncode, done.stderr) == (0, "")
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
     return done.stdout
 
 
@@ -69,6 +69,7 @@ def test_ctrl_c_ends_every_kind_of_loop(target):
         calls["streamed"] = lambda x: next(calls["in a kernel"].stream([x]))
         ends, endless = np.ones(1000, np.int64), np.zeros(1000, np.int64)
         for kind, call in calls.items():
+            print(kind, flush=True)
             call(ends), call(ends * 4)
             press_ctrl_c(0.1)
             start = time.monotonic()

@@ -15,6 +15,8 @@ constexpr StringLiteral kInterruptible = "interruptible";
 
 /// A counted loop of so many turns may as well finish.
 constexpr int64_t kShort = TurnCounter::kPeriod;
+/// Fewer turns than this take a thread a fraction of a second.
+constexpr int64_t kManyTurns = 65536;
 /// The turns between a thread's reads of the host's memory.
 constexpr int64_t kHostPeriod = 16384;
 /// A loop with at most this much work in a turn is unrolled so many times.
@@ -34,6 +36,32 @@ static bool hasLoops(KernelOp kernel) {
                [](Operation *op) { return op->hasAttr(kInterruptible); });
 }
 
+/// Whether the loops may take long enough to be worth a wait for the kernel.
+/// Counted ones do not, if the host finds few turns between all their bounds.
+static Int mayTakeLong(Host &h, KernelOp kernel) {
+  auto onHost = [&](Value bound) -> Value {
+    if (IntegerAttr number; matchPattern(bound, m_Constant(&number)))
+      return h.index(number.getInt());
+    bool isInside = kernel.getBody().isAncestor(bound.getParentRegion());
+    return isInside ? Value() : h(bound).toSigned(h.getIndexType());
+  };
+  Int turns = h.index(1);
+  kernel.walk([&](Operation *op) {
+    if (!op->hasAttr(kInterruptible))
+      return;
+    auto loop = dyn_cast<scf::ForOp>(op);
+    Value begin = loop ? onHost(loop.getLowerBound()) : Value();
+    Value end = begin ? onHost(loop.getUpperBound()) : Value();
+    Int own = h.index(kManyTurns);
+    if (end) {
+      Int span = h(end) - begin;
+      own = span.below(kManyTurns).select(span.max(1), kManyTurns);
+    }
+    turns = (turns * own).min(kManyTurns);
+  });
+  return turns.eq(kManyTurns);
+}
+
 Value accel::prepareForFailures(Host &h, KernelOp kernel) {
   if (!h.program.isChecked)
     return {};
@@ -45,9 +73,12 @@ Value accel::prepareForFailures(Host &h, KernelOp kernel) {
     h.getSite(Fault::Size, rt::kInterruptibleSite);
   else if (!holds<GuardOp>(kernel))
     return {};
-  return h.program.hasDeviceChecks
-             ? h.callOrReturn("failure_record", h.getPointerType())
-             : h.call("interrupt_record", h.getPointerType());
+  Type pointer = h.getPointerType();
+  if (h.program.hasDeviceChecks)
+    return h.callOrReturn("failure_record", pointer);
+  Value none = LLVM::ZeroOp::create(h, pointer);
+  auto ask = [&] { return Values{h.call("interrupt_record", pointer)}; };
+  return h.choose(mayTakeLong(h, kernel), ask, none)[0];
 }
 
 /// It starts past 0, so that a short loop never polls.
