@@ -105,7 +105,6 @@ from .elementwise import (
     tanh,
     true_divide,
     trunc,
-    view,
     where,
 )
 from .expansion import expand, repeat
@@ -133,27 +132,31 @@ from .reductions import (
 from .shapes import (
     arange,
     asarray,
-    broadcast_arrays,
-    broadcast_to,
     concatenate,
-    expand_dims,
-    flip,
+    copy,
     full,
     full_like,
-    moveaxis,
     ones,
     ones_like,
-    ravel,
-    reshape,
-    squeeze,
     stack,
-    transpose,
     zeros,
     zeros_like,
 )
 from .sorting import argsort, sort
 from .stencils import Window, constant, stencil
 from .tracer import Tracer
+from .views import (
+    broadcast_arrays,
+    broadcast_to,
+    expand_dims,
+    flip,
+    moveaxis,
+    ravel,
+    reshape,
+    squeeze,
+    transpose,
+    view,
+)
 
 __all__ = [
     "Array",
@@ -197,6 +200,7 @@ __all__ = [
     "concatenate",
     "cond",
     "constant",
+    "copy",
     "copysign",
     "cos",
     "cosh",

@@ -64,7 +64,7 @@ class Array:
     def device(self) -> str:
         return "cpu" if self.view.device == devices.HOST else f"cuda:{self.view.device}"
 
-    def _on_host(self) -> np.ndarray[Any, Any]:
+    def on_host(self) -> np.ndarray[Any, Any]:
         size = self.size * self.dtype.itemsize
         if self.view.is_on_host and size:
             return np.asarray(_HostMemory(self.view, size)).view(self.dtype).reshape(self.shape)
@@ -76,7 +76,7 @@ class Array:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if copy is False and not self.view.is_on_host:
             raise ValueError("NumPy cannot have an array on a GPU without a copy")
-        host = self._on_host()
+        host = self.on_host()
         if host.dtype.names:  # bfloat16, for which this NumPy has no type.
             host = np.asarray(host.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
         return np.array(host, dtype, copy=copy)
@@ -92,9 +92,9 @@ class Array:
     def overwrite(self, source: Array) -> None:
         """Copies a result of the same shape and dtype into this memory, on that result's stream."""
         if self.view.is_on_host:
-            np.copyto(self._on_host(), source._on_host())
+            np.copyto(self.on_host(), source.on_host())
         elif source.view.is_on_host or source.view.context is not self.view.context:
-            self.view.write(view_of_numpy(source._on_host()), self.view.stream)
+            self.view.write(view_of_numpy(source.on_host()), self.view.stream)
         else:
             self.view.write(source.view, source.view.stream)
 
@@ -130,7 +130,7 @@ class Array:
         if wanted == _DLPACK_CPU and (copy or not view.is_on_host):
             if copy is False:
                 raise BufferError("the array is not on the host, so it must be copied")
-            view = view_of_numpy(self._on_host().copy())
+            view = view_of_numpy(self.on_host().copy())
         elif wanted != home:
             raise BufferError(f"an array on {self.device} can move only to the host")
         elif home != _DLPACK_CPU:
@@ -154,7 +154,7 @@ class Array:
         return jax.numpy.from_dlpack(self).copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_numpy, (self._on_host(),)
+        return _from_numpy, (self.on_host(),)
 
     def tolist(self) -> Any:
         return np.asarray(self).tolist()

@@ -30,12 +30,12 @@ def wants_stretching(error: ValueError) -> bool:
 
 
 def stretching_variant(trace: ir.Trace, ones: Sequence[bool]) -> ir.Variant:
-    return ir.Variant(dict(zip(trace.input_extents, ones, strict=True)))
+    return ir.Variant(dict(zip(trace.input_extents, ones, strict=False)))
 
 
 def likely_variant(trace: ir.Trace, ones: Sequence[bool]) -> ir.Variant:
     """The plain variant, unless an input's extent of 1 is seen to meet one that is not."""
-    is_one = dict(zip(trace.input_extents, ones, strict=True))
+    is_one = dict(zip(trace.input_extents, ones, strict=False))
     for extents in trace.meetings:
         if {is_one.get(n) if isinstance(n, str) else False for n in extents} >= {True, False}:
             return ir.Variant(is_one)
@@ -116,6 +116,7 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 
 def _stretch_at_run_time(array: Tracer, shape: Shape) -> Tracer:
     trace, result = ir.current(), define(array.type, shape)
+    result.is_ordered = array.is_ordered
     source, target, mlir_type = array.name, result.name, array.mlir_type
     axes = [(_label(old), _label(new)) for old, new in zip(array.shape, shape, strict=True)]
     index, picked, tests = ([trace.define(of) for _ in shape] for of in ("index", "index", "i1"))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 from . import dtypes, ir, trees
 from .broadcasting import broadcast_shapes, stretch
 from .dtypes import Type
-from .elementwise import astype
+from .elementwise import coerce
 from .locations import TraceError, located
 from .primitives import (
     Body,
@@ -259,7 +259,7 @@ def permute(
     target, and `associative` that those that do may be combined in any grouping and order.
     """
     elements = _Elements.of("permute", defaults)
-    sent = [astype(leaf, to) for leaf, to in elements.pair(values, "the type of values")]
+    sent = [coerce(leaf, to) for leaf, to in elements.pair(values, "the type of values")]
     controls: list[Operand] = [True if where is None else where]
     controls += targets if isinstance(targets, tuple | list) else [targets]
     controls = [settle(each) for each in controls]

@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from . import dtypes, integers, ir, primitives, ranges, scalars, trees
+from . import dtypes, integers, ir, places, primitives, ranges, scalars, trees
 from .broadcasting import broadcast_shapes, stretch
 from .dtypes import DType, Type
 from .locations import located
 from .tracer import Nest, Operand, Tracer
+from .updates import ufunc_into
 from .values import bounds_of, convert, is_number, lift, settle, type_of
 
 
 def apply(rule: Callable[..., Nest], operands: Sequence[Operand], to: Sequence[Type]) -> Any:
     """Converts the operands' elements to these types, and applies a function of scalars."""
     operands = [settle(each) for each in operands]
+    operands = [places.copy(x) if isinstance(x, Tracer) and not x.ndim else x for x in operands]
     tensors = {k: x for k, x in enumerate(operands) if isinstance(x, Tracer) and x.is_tensor}
     rank = max((tensor.ndim for tensor in tensors.values()), default=0)
     if not tensors or (rank == 0 and ir.current().region.scalar_op):
@@ -54,6 +56,7 @@ def _comparand(operand: Operand, other: Type) -> Operand:
 
 
 def _call(name: str, *operands: Operand) -> Tracer:
+    operands = tuple(map(settle, operands))
     if name in scalars.COMPARISONS:
         left, right = operands
         if "f" not in map(dtypes.kind, map(type_of, operands)):
@@ -66,18 +69,18 @@ def _call(name: str, *operands: Operand) -> Tracer:
     return result
 
 
-def _unary(name: str) -> Callable[[Operand], Tracer]:
-    def function(x: Operand) -> Tracer:
-        return _call(name, x)
+def _unary(name: str) -> Callable[..., Tracer]:
+    def function(x: Operand, out: Any = None) -> Tracer:
+        return ufunc_into(out, _call(name, x))
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"As `numpy.{name}`."
     return function
 
 
-def _binary(name: str) -> Callable[[Operand, Operand], Tracer]:
-    def function(x: Operand, y: Operand) -> Tracer:
-        return _call(name, x, y)
+def _binary(name: str) -> Callable[..., Tracer]:
+    def function(x: Operand, y: Operand, out: Any = None) -> Tracer:
+        return ufunc_into(out, _call(name, x, y))
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"As `numpy.{name}`."
@@ -158,7 +161,7 @@ mod = remainder
 true_divide = divide
 
 
-def power(x: Operand, y: Operand) -> Tracer:
+def power(x: Operand, y: Operand, out: Any = None) -> Tracer:
     """As `numpy.power`. Small constant exponents become products or roots."""
     if integers.is_pythons(x) and type_of(x) is not float and type(y) is int:
         x = convert(x, float if y < 0 else int)
@@ -169,13 +172,12 @@ def power(x: Operand, y: Operand) -> Tracer:
         rule = lambda base: functools.reduce(multiply, [base] * int(y))  # noqa: E731
     elif is_number(y) and is_float:
         rule = {0.5: sqrt, -1: reciprocal}.get(y)
-    result: Tracer = apply(rule, [x], [of]) if rule else _call("power", x, y)
-    return result
+    return ufunc_into(out, apply(rule, [x], [of]) if rule else _call("power", x, y))
 
 
-def round(x: Operand) -> Tracer:
+def round(x: Operand, *, out: Any = None) -> Tracer:
     """The nearest integer, with ties to even, in the same type."""
-    return lift(x) if dtypes.kind(type_of(x)) in "iu" else rint(x)
+    return ufunc_into(out, places.copy(lift(x)) if dtypes.kind(type_of(x)) in "iu" else rint(x))
 
 
 def _float_function(mnemonic: str, x: Operand) -> Tracer:
@@ -253,7 +255,7 @@ def _limit(bound: Operand, limit: int, inward: Callable[[Operand, Operand], Trac
     return inward(bound, min(limit, ranges.ANY.high))
 
 
-def clip(x: Operand, min: Operand = None, max: Operand = None) -> Tracer:
+def clip(x: Operand, min: Operand = None, max: Operand = None, out: Any = None) -> Tracer:
     """As `numpy.clip`."""
     of = type_of(x)
     if of is not int and dtypes.kind(of) in "iu":
@@ -264,14 +266,14 @@ def clip(x: Operand, min: Operand = None, max: Operand = None) -> Tracer:
     result = lift(x) if dtypes.is_weak(to) else coerce(x, to)
     for rule, n in limited:
         result = rule(result, n)
-    return result
+    return ufunc_into(out, result)
 
 
 def astype(x: Operand, dtype: Any) -> Tracer:
     """Converts the elements. From float to integer this saturates, and NaN gives 0."""
     to = dtypes.as_dtype(dtype)
     if dtypes.same(type_of(x), to):
-        return lift(x)
+        return places.copy(lift(x))
     if isinstance(x, Tracer) and x.type is int:
         x = convert(x, dtypes.int64)
     result: Tracer = apply(lambda element: element, [x], [to])
@@ -295,15 +297,3 @@ def as_numpy(*operands: Operand) -> Sequence[Operand]:
 def _strong(x: Operand, to: DType) -> Tracer:
     value = convert(x, to)
     return Tracer(value.name, to, None, value.region)
-
-
-def view(x: Operand, dtype: Any) -> Tracer:
-    """Reads the bits of each element as another type of the same width."""
-    source, to = dtypes.strengthen(type_of(x)), dtypes.as_dtype(dtype)
-    if source == dtypes.bool_ and to.itemsize == 1:
-        return astype(x, to)
-    if dtypes.bits(source) != dtypes.bits(to):
-        message = f"cannot view {dtypes.name(source)} as {dtypes.name(to)}: their widths differ"
-        raise located(TypeError, message)
-    result: Tracer = apply(lambda element: scalars.bitcast(element, to), [x], [source])
-    return result

@@ -10,9 +10,10 @@ from .collectives import permute, scan
 from .elementwise import astype, maximum, minimum, where
 from .indexing import take
 from .primitives import backpermute
-from .shapes import arange, asarray, ravel, zeros
+from .shapes import arange, asarray, zeros
 from .tracer import Nest, Operand, Tracer
 from .values import as_axis, as_index, lift, read, require, scalar
+from .views import ravel
 
 
 def _add_counts(left: Tracer, right: Tracer) -> Tracer:

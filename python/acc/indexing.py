@@ -1,4 +1,4 @@
-"""NumPy's subscripts, to read with (`xs[key]`) and to update with (`xs.at[key]`).
+"""NumPy's subscripts, to read with (`xs[key]`) and to update with (`xs[key] = v`, `xs.at[key]`).
 
 A key becomes a shape, and a function from an index of that shape to one of the array.
 Reading is a backward permutation by that function, and updating a forward one.
@@ -6,18 +6,24 @@ Reading is a backward permutation by that function, and updating a forward one.
 
 from __future__ import annotations
 
+import functools
+import itertools
 import operator
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from . import dtypes, ir, primitives, scalars
+from . import dtypes, ir, places, primitives, ranges, scalars, updates
 from .broadcasting import stretch_to
 from .collectives import Operator, check_type, permute, permute_by
-from .elementwise import astype, maximum, minimum
+from .elementwise import astype, coerce, maximum, minimum, where
 from .locations import located
-from .shapes import asarray, broadcast_arrays, greatest, least, ravel
+from .places import Locator, View
+from .shapes import asarray, greatest, least
 from .tracer import Extent, Nest, Operand, Shape, Tracer, is_static, same_extent
-from .values import as_axis, as_index, convert, lift, read, require, settle, type_of
+from .values import as_axis, as_index, checked, convert, lift, read, require, settle, type_of
+from .views import broadcast_arrays, ravel, squeeze
+
+_FAR = 2 * ranges.EXTENT.high
+"""A slice's bound or step that is further from 0 means the same as this."""
 
 
 def _wrap(subscript: Operand, extent: Extent) -> Extent:
@@ -30,6 +36,13 @@ def _wrap(subscript: Operand, extent: Extent) -> Extent:
     return scalars.select(is_inside, wrapped, convert(i, int))
 
 
+def _inside(subscript: Extent, extent: Extent, axis: int) -> Tracer:
+    i, n = convert(subscript, int), convert(extent, int)
+    message = f"index {{0}} is out of bounds for axis {axis} of extent {{1}}"
+    is_inside = scalars.op("arith.cmpi ult,", i, n, result=dtypes.bool_)
+    return checked(i, is_inside, "bounds", message, i, n)
+
+
 class _Range(NamedTuple):
     start: Extent
     step: int
@@ -37,7 +50,7 @@ class _Range(NamedTuple):
 
     @classmethod
     def of(cls, key: slice, extent: Extent) -> _Range:
-        step = 1 if key.step is None else operator.index(key.step)
+        step = 1 if key.step is None else min(max(operator.index(key.step), -_FAR), _FAR)
         if step == 0:
             raise located(ValueError, "a slice's step cannot be zero")
 
@@ -47,7 +60,9 @@ class _Range(NamedTuple):
                 return default
             i, shift = as_index(bound), int(step < 0)
             if isinstance(i, int):
+                i = min(max(i, -_FAR), _FAR)
                 return least(i + shift, extent) if i >= 0 else greatest(extent + (i + shift), 0)
+            i = minimum(i, _FAR)
             position = scalars.select(i < 0, i + extent, i) + shift
             return least(greatest(position, 0), extent)
 
@@ -65,11 +80,15 @@ class _Range(NamedTuple):
 
 
 def _is_mask(item: Any) -> bool:
-    return isinstance(item, Tracer) and item.ndim > 0 and dtypes.kind(item.type) == "b"
+    return _has_axes(item) and dtypes.kind(item.type) == "b"
 
 
 def _is_subscript(item: Any) -> bool:
     return not (item is None or item is ... or isinstance(item, slice))
+
+
+def _has_axes(item: Any) -> bool:
+    return isinstance(item, Tracer) and item.ndim > 0
 
 
 def _items(key: Any) -> list[Any]:
@@ -86,7 +105,10 @@ def _check_mask(mask: Tracer, shape: Shape) -> None:
 
 
 def _expand(array: Tracer, key: Any) -> list[Any]:
-    """An item for each axis, among the Nones: a slice, an integer or an array of integers."""
+    """An item for each axis, among the Nones: a slice, an integer or an array of integers.
+
+    An ellipsis that stands for no axis is kept where it parts two index arrays.
+    """
     items = _items(key)
     widths = [x.ndim if _is_mask(x) else int(x is not None and x is not ...) for x in items]
     ellipses = sum(item is ... for item in items)
@@ -95,42 +117,48 @@ def _expand(array: Tracer, key: Any) -> list[Any]:
     expanded: list[Any] = []
     for item in items if ellipses else [*items, ...]:
         if item is ...:
-            expanded += [slice(None)] * (array.ndim - sum(widths))
+            does_part = ellipses and any(map(_has_axes, items))
+            expanded += [slice(None)] * (array.ndim - sum(widths)) or [...] * does_part
         elif _is_mask(item):
-            _check_mask(item, array.shape[sum(x is not None for x in expanded) :])
+            _check_mask(item, array.shape[sum(x is not None and x is not ... for x in expanded) :])
             expanded += nonzero(item)
         else:
             expanded.append(item)
     return expanded
 
 
-def _select(array: Tracer, items: list[Any]) -> tuple[Shape, Callable[..., list[Extent]]]:
+def _select(array: Tracer, key: list[Any]) -> tuple[Shape, Locator]:
+    """The function takes `check=True` to test subscripts against this array's own extents."""
+    items = [item for item in key if item is not ...]
     extents = iter(array.shape)
     sizes = [1 if item is None else next(extents) for item in items]
-    ranges = {
+    spans = {
         k: _Range.of(item or slice(None), sizes[k])
         for k, item in enumerate(items)
         if not _is_subscript(item)
     }
-    gathering = [k for k, item in enumerate(items) if getattr(item, "ndim", 0)]
+    gathering = [k for k, item in enumerate(items) if _has_axes(item)]
     stretched = broadcast_arrays(*(items[k] for k in gathering)) if gathering else ()
     gathers = dict(zip(gathering, stretched, strict=True))
     block = stretched[0].shape if stretched else ()
     # The axes of index arrays take their place if they are adjacent, and else go first.
-    places = [k for k in range(len(items)) if k not in ranges]
-    at = places[0] if places and places[-1] - places[0] < len(places) else 0
-    counts = [each.length for each in ranges.values()]
+    slots = [k for k, item in enumerate(key) if _is_subscript(item)]
+    is_adjacent = slots and slots[-1] - slots[0] < len(slots)
+    at = sum(item is not ... for item in key[: slots[0]]) if is_adjacent else 0
+    counts = [each.length for each in spans.values()]
+    axes = [k for k, item in enumerate(items) if item is not None]
 
-    def locate(*index: Tracer) -> list[Extent]:
+    def locate(*index: Tracer, check: bool = False) -> list[Extent]:
         inner = index[at : at + len(block)]
-        outer = dict(zip(ranges, index[:at] + index[at + len(block) :], strict=True))
-        return [
-            ranges[k].at(outer[k])
-            if k in ranges
-            else _wrap(read(gathers[k], inner) if k in gathers else item, sizes[k])
-            for k, item in enumerate(items)
-            if item is not None
-        ]
+        outer = dict(zip(spans, index[:at] + index[at + len(block) :], strict=True))
+
+        def position(axis: int, k: int) -> Extent:
+            if k in spans:
+                return spans[k].at(outer[k])
+            i = _wrap(read(gathers[k], inner) if k in gathers else items[k], sizes[k])
+            return _inside(i, sizes[k], axis) if check else i
+
+        return [position(axis, k) for axis, k in enumerate(axes)]
 
     return (*counts[:at], *block, *counts[at:]), locate
 
@@ -143,30 +171,85 @@ def _is_whole(item: Any) -> bool:
     )
 
 
-def subscript(array: Tracer, key: Any) -> Tracer:
-    if (
-        _is_mask(mask := (_items(key) or [None])[0])
-        and type(key) is not tuple
-        and mask.ndim == array.ndim
-    ):
-        _check_mask(mask, array.shape)
-        return lift(primitives.filter(lambda pair: pair[0], (ravel(mask), ravel(array)))[1])
-    items = _expand(array, key)
+def _whole_mask(array: Tracer, key: Any) -> Tracer | None:
+    """The key, if it is a mask with an element for each of the array's."""
+    mask: Any = None if type(key) is tuple else _items(key)[0]
+    if not _is_mask(mask) or mask.ndim != array.ndim:
+        return None
+    _check_mask(mask, array.shape)
+    return lift(mask)
+
+
+def _for_writing(array: Tracer, locate: Locator) -> Locator:
+    """A write goes to the array's owner, in which an index that is outside a view may lie."""
+    return functools.partial(locate, check=isinstance(array.place, View))
+
+
+def _keeps_rows_together(items: list[Any]) -> bool:
+    """Whether they take a contiguous part of a contiguous array."""
+    ranged = itertools.dropwhile(_is_subscript, [item for item in items if item is not None])
+    first, *rest = [*ranged] or [slice(None)]
+    return _is_whole(slice(None, None, first.step)) and all(map(_is_whole, rest))
+
+
+def _view(array: Tracer, items: list[Any], key: tuple[Any, ...]) -> Tracer:
+    is_dense = places.place_of(array).is_dense and _keeps_rows_together(items)
     if all(map(_is_whole, items)):
-        return array
-    if all(item is None or _is_whole(item) for item in items):
-        extents = [1 if item is None else None for item in items]
-        return primitives.replicate(primitives.as_array(array), extents)
-    if all(map(_is_subscript, items)):
+        view = View(array, places.copy, lambda *index: index, places.copy, is_dense, key)
+        return places.as_view(array, view)
+    shape, locate = _select(array, items)
 
-        def element(*subscripts: Operand) -> Tracer:
-            return read(array, list(map(_wrap, subscripts, array.shape)))
+    def take(elements: Tracer) -> Tracer:
+        if all(item is None or _is_whole(item) for item in items):
+            extents = [1 if item is None else None for item in items]
+            return primitives.replicate(primitives.as_array(elements), extents)
+        return lift(primitives.backpermute(elements, shape, locate))
 
-        if any(getattr(item, "ndim", 0) for item in items):
-            return lift(primitives.map(element, *broadcast_arrays(*items)))
-        if ir.current().region.scalar_op:
-            return element(*items)
-    return lift(primitives.backpermute(array, *_select(array, items)))
+    view = View(array, take, _for_writing(array, locate), None, is_dense, key)
+    return places.as_view(take(array), view)
+
+
+def subscript(array: Tracer, key: Any) -> Tracer:
+    if (mask := _whole_mask(array, key)) is not None:
+        return lift(primitives.filter(lambda pair: pair[0], (ravel(mask), ravel(array)))[1])
+    items, given = _expand(array, key), key if type(key) is tuple else (key,)
+    if not items:
+        return array if given else places.copy(array)
+    is_element = all(map(_is_subscript, items))
+
+    def element(*subscripts: Operand) -> Tracer:
+        return read(array, list(map(_wrap, subscripts, array.shape)))
+
+    if is_element and any(map(_has_axes, items)):
+        return lift(primitives.map(element, *broadcast_arrays(*items)))
+    if is_element and ir.current().region.scalar_op:
+        return element(*items)
+    gathers = any(isinstance(item, Tracer) and (item.ndim or item.place) for item in items)
+    if not gathers and (not is_element or any(item is ... for item in given)):
+        return _view(array, items, given)
+    result = lift(primitives.backpermute(array, *_select(array, items)))
+    result.is_ordered &= result.ndim < 2 or (_has_axes(items[0]) and items[0].is_ordered)
+    return result
+
+
+def assign(array: Tracer, key: Any, values: Operand) -> None:
+    """`array[key] = values`."""
+    places.require_writable(array)
+    if updates.is_already_there(values, array, key):
+        return
+    sent = asarray(values, array.dtype)
+    if not sent.ndim and (mask := _whole_mask(array, key)) is not None:
+        updates.store(array, where(mask, sent, array))
+        return
+    items = _expand(array, key)
+    shape, locate = _select(array, items)
+    if sent.ndim > len(shape) and shape:
+        sent = squeeze(sent, tuple(range(sent.ndim - len(shape))))
+    if all(map(_is_whole, items)):
+        updates.store(array, stretch_to(sent, shape) if shape or sent.ndim else sent)
+    else:
+        unique = not any(map(_has_axes, items))
+        updates.store(array, stretch_to(sent, shape), _for_writing(array, locate), unique)
 
 
 class Update(NamedTuple):
@@ -180,8 +263,8 @@ class Update(NamedTuple):
         if not dtypes.same(dtypes.promote(type_of(values), array.dtype), array.dtype):
             check_type(values, array.dtype, "the update")
         shape, locate = _select(array, items)
-        sent = stretch_to(astype(values, array.dtype), shape)
-        unique = not any(getattr(item, "ndim", 0) for item in items)
+        sent = stretch_to(coerce(values, array.dtype), shape)
+        unique = not any(map(_has_axes, items))
         return lift(permute_by(combine, array, [sent], lambda *i: (True, locate(*i)), unique))
 
     def set(self, values: Operand) -> Tracer:
@@ -215,11 +298,11 @@ def nonzero(x: Operand) -> tuple[Tracer, ...]:
     return tuple(primitives.filter(lambda item: item[0], [ravel(a) for a in (mask, *indices)])[1:])
 
 
+@updates.takes_out
 def take(x: Operand, indices: Operand, axis: int | None = None) -> Tracer:
     """As `numpy.take`."""
-    if axis is None:
-        return ravel(x)[indices]
-    return lift(x)[(*[slice(None)] * as_axis(axis, lift(x).ndim), indices)]
+    array = ravel(x) if axis is None else lift(x)
+    return array[(*[slice(None)] * as_axis(axis or 0, array.ndim), indices)].copy()
 
 
 def scatter(indices: Any, defaults: Nest, values: Nest) -> Nest:

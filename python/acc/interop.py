@@ -10,7 +10,7 @@ import numpy as np
 
 import acc
 
-from . import _native, devices, dtypes, subclasses
+from . import _native, devices, dtypes
 from .array import Array, view_of_numpy
 from .devices import HOST, Stream
 from .locations import located
@@ -29,13 +29,15 @@ def device_of(leaf: Any) -> int:
     return int(ordinal) if kind in _DLPACK_GPUS else HOST
 
 
-def type_of(array: Any) -> tuple[dtypes.DType, int | None]:
-    """The dtype and the rank, which is None for what is passed as a scalar."""
-    subclasses.require_plain(array)
-    if isinstance(array, Array):
-        return array.dtype, None if array.view.is_on_host and not array.ndim else array.ndim
-    rank = len(array.shape)
-    return dtypes.as_dtype(array.dtype), None if not rank and device_of(array) == HOST else rank
+def is_immutable(array: Any) -> bool:
+    return type(array).__module__.partition(".")[0] in ("jax", "jaxlib")
+
+
+def strides_of(view: _native.View) -> list[int]:
+    """In elements. There are none if the view is dense."""
+    size = dtypes.DTYPES[view.dtype].itemsize
+    # CuPy divides a negative stride in bytes as if it were unsigned. Wrapping undoes that.
+    return [((stride * size + 2**63) % 2**64 - 2**63) // size for stride in view.strides]
 
 
 @functools.cache
@@ -51,22 +53,24 @@ def _gatherer(target: str) -> Any:
 
 def _make_dense(view: _native.View, stream: Stream) -> _native.View:
     """Copies a strided view where it is, by a gather from the memory that it spans."""
-    shape, size = view.shape, dtypes.DTYPES[view.dtype].itemsize
-    # CuPy divides a negative stride in bytes as if it were unsigned. Wrapping undoes that.
-    strides = [((stride * size + 2**63) % 2**64 - 2**63) // size for stride in view.strides]
+    shape, strides = view.shape, strides_of(view)
     reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
     lowest = sum(min(reach, 0) for reach in reaches)
     view.flatten(lowest, sum(map(abs, reaches)) + 1)
     gather = _gatherer("cpu" if view.device == HOST else "cuda")
-    dense: _native.View = gather.call_on(stream, (view, -lowest, shape, strides), {}).view
+    call = gather.prepare((view, -lowest, shape, strides), {}, stream)
+    dense: _native.View = gather.run(call).view
     dense.keep = {*(dense.keep or ()), view}
     return dense
 
 
-def _borrow(array: Any, stream: Stream) -> _native.View:
+def borrow(array: Any, stream: Stream | None) -> _native.View:
+    """Without a stream, the view is not ordered after the library's work."""
+    if getattr(array, "requires_grad", False):
+        raise located(TypeError, "an input requires gradients, which acc lacks; pass x.detach()")
     library, device = devices.library_of(array), device_of(array)
     # DLPack calls the default stream 1.
-    options = {} if device == HOST else {"stream": stream.handle or 1}
+    options = {} if device == HOST else {"stream": (stream.handle or 1) if stream else -1}
     with devices.selecting(library, device):
         if library == "torch":
             array = array.resolve_neg()  # DLPack would drop a negation that is still pending.
@@ -81,21 +85,16 @@ def _adopt(leaf: Any, context: _native.Context, stream: Stream) -> Any:
     """A Python number or a dense view, which is ready for work on the stream."""
     if type(leaf) is int and not -(2**63) <= leaf < 2**63:
         raise located(OverflowError, f"the Python integer {leaf} is out of bounds for int64")
-    if type(leaf) in (int, float, _native.View):
+    if type(leaf) in (int, float):
         return leaf
-    if isinstance(leaf, np.ndarray | np.generic | int | float):
+    if isinstance(leaf, np.ndarray | np.generic):
         return view_of_numpy(np.asarray(leaf))
     if isinstance(leaf, Array):
         if not leaf.view.is_on_host and leaf.view.context is not context:
             return view_of_numpy(np.asarray(leaf))
         leaf.order_before(stream)
         return leaf.view
-    if not is_array(leaf):
-        message = f"expected an array or a number, not {type(leaf).__name__}"
-        raise located(TypeError, f"{message}; name other arguments in static_argnames")
-    if getattr(leaf, "requires_grad", False):
-        raise located(TypeError, "an input requires gradients, which acc lacks; pass x.detach()")
-    view = _borrow(leaf, stream)
+    view = leaf if type(leaf) is _native.View else borrow(leaf, stream)
     return _make_dense(view, stream) if view.strides else view
 
 
@@ -108,8 +107,6 @@ class Inputs(NamedTuple):
 
 
 def prepare(leaves: Sequence[Any], target: str, stream: Stream | None = None) -> Inputs:
-    for leaf in leaves:
-        subclasses.require_plain(leaf)
     homes = [leaf.device if type(leaf) is _native.View else device_of(leaf) for leaf in leaves]
     gpus = set(homes) - {HOST}
     if len(gpus) > 1:

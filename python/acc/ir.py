@@ -13,9 +13,14 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from .dtypes import Type, kind
 from .locations import Location, TraceError, is_in_source, located, user_location
+
+if TYPE_CHECKING:
+    from .captures import Captures
+    from .loops import Draft
 
 _VALUE = re.compile(r"%\w+")
 _INDENT = "  "
@@ -53,9 +58,15 @@ class Literal(NamedTuple):
 
     name: str
     type: str
+    element_type: Type
     elements: tuple[str, ...]
+    numbers: tuple[Any, ...]
     may_vary: bool
-    """Whether it holds a float that the source does not spell out, such as a learning rate."""
+    """Whether it holds a number that the source does not spell out, such as a learning rate."""
+
+    @property
+    def is_varying_float(self) -> bool:
+        return self.may_vary and kind(self.element_type) == "f"
 
     def __str__(self) -> str:
         text = ", ".join(self.elements)
@@ -83,6 +94,8 @@ class Region:
     statements: list[Statement] = field(default_factory=list)
     known: dict[Any, Any] = field(default_factory=dict)
     """Values computed here, by what they were computed from."""
+    outer_arrays: dict[int, tuple[Any, Any]] = field(default_factory=dict)
+    """By `id`, each array from outside that has been updated here, and a copy from before."""
     is_open: bool = True
 
     def recall(self, key: Any) -> Any:
@@ -91,7 +104,7 @@ class Region:
 
 
 class Trace:
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, captures: Captures) -> None:
         self.location = location
         """The function's own. It stands in for the caller's, which would defeat the disk cache."""
         self._caller = user_location()
@@ -102,9 +115,12 @@ class Trace:
         self.parameters: list[str] = []
         self.prologue: list[Statement] = []
         self.functions: list[Statement] = []
-        self.literals: list[Literal] = []
-        self.captured: dict[int, tuple[Any, Any]] = {}
-        """By `id`, each array that the function uses but is not given, and its tracer."""
+        self.captures = captures
+        self.updates = 0
+        """How often an array has been updated in place."""
+        self.reshapes = False
+        self.draft: Draft | None = None
+        """Set while a loop's body is traced only to learn what it carries."""
         self.input_extents: list[str] = []
         self.meetings: list[frozenset[str | int]] = []
         """The sets of extents that are broadcast together."""
@@ -112,13 +128,6 @@ class Trace:
     def here(self) -> Location:
         location = user_location()
         return self.location if location == self._caller else location
-
-    def capture(self, array: Any) -> Any:
-        from . import interop, values
-
-        if id(array) not in self.captured:
-            self.captured[id(array)] = array, values.parameter(*interop.type_of(array))
-        return self.captured[id(array)][1]
 
     def define(self, mlir_type: str, prefix: str = "") -> str:
         name = f"%{prefix}{len(self.types)}"
@@ -149,12 +158,14 @@ class Trace:
         assert isinstance(last, str)
         statements.append(Line(depth, last, self.here()))
 
-    def literal(self, name: str, elements: Sequence[str], numbers: Sequence[Any]) -> None:
+    def literal(self, name: str, of: Type, elements: Sequence[str], numbers: Sequence[Any]) -> None:
         """Appends the constant op that defines `name`, given its numbers and their spellings."""
-        may_vary = any(not isinstance(n, int) and not is_in_source(n) for n in numbers)
-        is_float = "f" in self.types[name]
-        self.literals.append(Literal(name, self.types[name], (*elements,), is_float and may_vary))
-        self.region.statements.append(Constant(self.region.depth, self.literals[-1], self.here()))
+        may_vary = not all(map(is_in_source, numbers))
+        literal = Literal(name, self.types[name], of, (*elements,), (*numbers,), may_vary)
+        self.region.statements.append(Constant(self.region.depth, literal, self.here()))
+
+    def literals(self) -> list[Literal]:
+        return [each.literal for each in self.entry.statements if isinstance(each, Constant)]
 
     def defer(self, print_lines: Callable[[Variant], list[str]]) -> None:
         self.region.statements.append(Deferred(self.region.depth, print_lines, self.here()))
@@ -168,11 +179,10 @@ class Trace:
         for each in region.statements:
             if isinstance(each, Line):
                 lines.append(each)
-            elif isinstance(each, Constant) and each.literal.may_vary:
+            elif isinstance(each, Constant) and each.literal.is_varying_float:
                 self.region.statements.append(each._replace(depth=self.region.depth))
                 self._in_kernels.remove(each.literal.name)
             elif isinstance(each, Constant):
-                self.literals.remove(each.literal)
                 lines.append(Line(each.depth, str(each.literal), each.location))
         used = dict.fromkeys(name for line in lines for name in _VALUE.findall(line.text))
         outer = [name for name in used if name not in self._in_kernels]
@@ -236,9 +246,10 @@ def current() -> Trace:
 
 
 @contextlib.contextmanager
-def tracing(function: Callable[..., Any]) -> Iterator[Trace]:
+def tracing(function: Callable[..., Any], captures: Captures) -> Iterator[Trace]:
     code = getattr(function, "__code__", None)
-    trace = Trace(Location(code.co_filename, code.co_firstlineno, 1) if code else user_location())
+    location = Location(code.co_filename, code.co_firstlineno, 1) if code else user_location()
+    trace = Trace(location, captures)
     token = active.set(trace)
     try:
         yield trace

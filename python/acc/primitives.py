@@ -115,6 +115,8 @@ def emit_op(
     inputs = f" : {types(operands)}" if operands else ""
     line = f"{names(results)} = acc.{text}{inputs} -> {types(results)}"
     ir.current().emit(*(body.parts(line) if body else [line]))
+    for result in results:
+        result.is_ordered = result.ndim < 2 or all(each.is_ordered for each in operands)
 
 
 def define_like(elements: Sequence[Tracer], shape: Shape) -> list[Tracer]:
@@ -218,7 +220,7 @@ def filter(f: Callable[..., Operand], xs: Nest) -> Nest:
     emit_op(f"filter {names(fields)}", fields, results, body)
     measure(results[0], [None])
     for result in results:
-        result.shape = results[0].shape
+        result.extents = results[0].shape
     return structure.build(results)
 
 

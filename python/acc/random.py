@@ -18,9 +18,9 @@ from .dtypes import uint32, uint64
 from .elementwise import astype, cos, log1p, maximum, sqrt, where
 from .locations import located
 from .primitives import generate
-from .shapes import reshape
 from .tracer import Operand, Tracer
 from .values import as_shape, checked, is_number, require, scalar, type_of
+from .views import reshape
 
 _MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
 _KEY_STEPS = 0x9E3779B9, 0xBB67AE85

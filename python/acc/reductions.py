@@ -6,14 +6,16 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from . import dtypes
+from . import dtypes, places
 from .collectives import Operator, fold, permute, scan
 from .elementwise import astype, isnan, maximum, minimum, multiply, sqrt, square, where
 from .locations import located
 from .primitives import as_array, generate, map
-from .shapes import expand_dims, greatest, ravel, reshape, zeros
+from .shapes import greatest, zeros
 from .tracer import Extent, Operand, Tracer, count_elements
+from .updates import takes_out
 from .values import as_axes, lift, require
+from .views import expand_dims, ravel, reshape
 
 
 def _reduce(x: Operand, axis: Any, keepdims: bool, along: Callable[[Tracer, int], Any]) -> Tracer:
@@ -30,7 +32,7 @@ def _reduce(x: Operand, axis: Any, keepdims: bool, along: Callable[[Tracer, int]
             merged = count_elements(shape[first : last + 1])
             array = reshape(array, (*shape[:first], merged, *shape[last + 1 :]))
         array = along(array, first)
-    return expand_dims(array, axes) if keepdims else array
+    return places.copy(expand_dims(array, axes) if keepdims else array)
 
 
 def _fold(f: Operator, init: Operand, x: Operand, axis: Any, keepdims: bool) -> Tracer:
@@ -45,6 +47,7 @@ def _accumulate(x: Operand, dtype: Any, total: Callable[[Tracer], Tracer]) -> Tr
     return astype(total(astype(x, dtypes.accumulator(result))), result)
 
 
+@takes_out
 def sum(x: Operand, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Tracer:
     """As `numpy.sum`."""
     return _accumulate(
@@ -52,6 +55,7 @@ def sum(x: Operand, axis: Any = None, dtype: Any = None, keepdims: bool = False)
     )
 
 
+@takes_out
 def prod(x: Operand, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Tracer:
     """As `numpy.prod`."""
     return _accumulate(
@@ -59,21 +63,25 @@ def prod(x: Operand, axis: Any = None, dtype: Any = None, keepdims: bool = False
     )
 
 
+@takes_out
 def min(x: Operand, axis: Any = None, keepdims: bool = False) -> Tracer:
     """As `numpy.min`."""
     return _fold(minimum, None, x, axis, keepdims)
 
 
+@takes_out
 def max(x: Operand, axis: Any = None, keepdims: bool = False) -> Tracer:
     """As `numpy.max`."""
     return _fold(maximum, None, x, axis, keepdims)
 
 
+@takes_out
 def all(x: Operand, axis: Any = None, keepdims: bool = False) -> Tracer:
     """As `numpy.all`."""
     return _fold(operator.and_, True, astype(x, bool), axis, keepdims)
 
 
+@takes_out
 def any(x: Operand, axis: Any = None, keepdims: bool = False) -> Tracer:
     """As `numpy.any`."""
     return _fold(operator.or_, False, astype(x, bool), axis, keepdims)
@@ -87,6 +95,7 @@ def _float_type(x: Operand) -> dtypes.DType:
     return lift(x).dtype if dtypes.kind(lift(x).dtype) == "f" else dtypes.float64
 
 
+@takes_out
 def mean(x: Operand, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Tracer:
     """As `numpy.mean`."""
     result = _float_type(x) if dtype is None else dtype
@@ -98,11 +107,13 @@ def _variance(array: Tracer, axis: Any, ddof: Operand, keepdims: bool) -> Tracer
     return sum(squares, axis, keepdims=keepdims) / greatest(_count(array, axis) - ddof, 0)
 
 
+@takes_out
 def var(x: Operand, axis: Any = None, *, ddof: Operand = 0, keepdims: bool = False) -> Tracer:
     """As `numpy.var`."""
     return _accumulate(x, _float_type(x), lambda a: _variance(a, axis, ddof, keepdims))
 
 
+@takes_out
 def std(x: Operand, axis: Any = None, *, ddof: Operand = 0, keepdims: bool = False) -> Tracer:
     """As `numpy.std`."""
     return _accumulate(x, _float_type(x), lambda a: sqrt(_variance(a, axis, ddof, keepdims)))
@@ -119,15 +130,17 @@ def _position(matches: Operator, x: Operand, axis: int | None, keepdims: bool) -
         return fold(pick, (array, positions), axis=k, commutative=True, associative=True)[1]
 
     if axis is None and not lift(x).ndim:
-        return zeros((), int)
+        return astype(0, int)
     return _reduce(x, None if axis is None else operator.index(axis), keepdims, along)
 
 
+@takes_out
 def argmin(x: Operand, axis: int | None = None, keepdims: bool = False) -> Tracer:
     """As `numpy.argmin`: the first of the least, or the first NaN."""
     return _position(operator.le, x, axis, keepdims)
 
 
+@takes_out
 def argmax(x: Operand, axis: int | None = None, keepdims: bool = False) -> Tracer:
     """As `numpy.argmax`: the first of the greatest, or the first NaN."""
     return _position(operator.ge, x, axis, keepdims)
@@ -138,16 +151,19 @@ def _running(f: Operator, x: Operand, axis: int | None, dtype: Any) -> Tracer:
     return _accumulate(array, dtype, lambda a: scan(f, a, axis=axis or 0, associative=True))
 
 
+@takes_out
 def cumsum(x: Operand, axis: int | None = None, dtype: Any = None) -> Tracer:
     """As `numpy.cumsum`."""
     return _running(operator.add, x, axis, dtype)
 
 
+@takes_out
 def cumprod(x: Operand, axis: int | None = None, dtype: Any = None) -> Tracer:
     """As `numpy.cumprod`."""
     return _running(operator.mul, x, axis, dtype)
 
 
+@takes_out
 def matmul(x: Operand, y: Operand) -> Tracer:
     """As `numpy.matmul`, by a fold of products. Large matrices are for a vendor's library."""
     left, right = lift(x), lift(y)

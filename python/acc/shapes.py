@@ -1,25 +1,24 @@
-"""Making and rearranging arrays, under NumPy's names."""
+"""Making and joining arrays, under NumPy's names."""
 
 from __future__ import annotations
 
-import functools
 import math
-import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from . import dtypes, trees
-from .broadcasting import broadcast_shapes, stretch, stretch_to
+from . import dtypes, places, trees
+from .broadcasting import stretch_to
 from .control import cond
 from .elementwise import astype, ceil, coerce, maximum, minimum
 from .locations import located
-from .primitives import as_array, backpermute, generate, rearrange, replicate, slice_at
+from .places import Access
+from .primitives import compute, generate
 from .scalars import is_nonnegative
 from .tracer import Extent, Operand, Tracer, is_static, same_extent
+from .updates import takes_out
 from .values import (
-    as_axes,
     as_axis,
     as_index,
     as_shape,
@@ -29,8 +28,13 @@ from .values import (
     lift,
     read,
     require,
+    settle,
     type_of,
 )
+from .views import expand_dims, ravel
+
+_MOST_JOINED = 128
+"""A GPU's compiler takes quadratic time on a kernel that reads more arrays than this."""
 
 
 def least(first: Extent, second: Extent) -> Extent:
@@ -52,16 +56,25 @@ def greatest(first: Extent, second: Extent) -> Extent:
 def asarray(x: Any, dtype: Any = None) -> Tracer:
     """Traces a number, a captured array, or nested lists of numbers or of traced values."""
     if not isinstance(x, list | tuple):
-        return coerce(x, dtypes.strengthen(type_of(x)) if dtype is None else dtype)
+        x = settle(x)
+        to = dtypes.strengthen(type_of(x)) if dtype is None else dtypes.as_dtype(dtype)
+        if not is_number(x) and x.python_type is np.ndarray and x.dtype == to:
+            return lift(x)
+        return places.copy(coerce(x, to), Access.WRITABLE)
     if not all(map(is_number, trees.flatten(x)[0])):
-        return asarray(stack([asarray(item, dtype) for item in x]), dtype)
+        return asarray(stack([asarray(item, dtype) for item in x]), dtype).copy()
     elements = np.array(x)
     return constant_array(elements, dtypes.as_dtype(elements.dtype if dtype is None else dtype))
 
 
+def copy(x: Operand) -> Tracer:
+    """As `numpy.copy`."""
+    return places.copy(asarray(x), Access.WRITABLE)
+
+
 def full(shape: Any, fill_value: Operand, dtype: Any = None) -> Tracer:
     """As `numpy.full`."""
-    return stretch_to(asarray(fill_value, dtype), as_shape(shape))
+    return copy(stretch_to(asarray(fill_value, dtype), as_shape(shape))).copy()
 
 
 def zeros(shape: Any, dtype: Any = float) -> Tracer:
@@ -76,7 +89,10 @@ def ones(shape: Any, dtype: Any = float) -> Tracer:
 
 def full_like(x: Operand, fill_value: Operand, dtype: Any = None) -> Tracer:
     """As `numpy.full_like`."""
-    return full(lift(x).shape, fill_value, lift(x).dtype if dtype is None else dtype)
+    like = lift(x)
+    result = full(like.shape, fill_value, like.dtype if dtype is None else dtype)
+    result.is_ordered = places.owner_of(result).is_dense = like.is_ordered
+    return result
 
 
 def zeros_like(x: Operand, dtype: Any = None) -> Tracer:
@@ -120,81 +136,7 @@ def arange(start: Operand, stop: Operand = None, step: Operand = 1, dtype: Any =
     return lift(generate(length, lambda i: astype(start + astype(i, work) * step, to)))
 
 
-def reshape(x: Operand, shape: Any) -> Tracer:
-    """As `numpy.reshape`. One extent may be -1."""
-    array, extents = as_array(x), as_shape(shape)
-    known = tuple(n for n in extents if not is_static(n, -1))
-    if len(extents) - len(known) > 1:
-        raise located(ValueError, "only one extent of a new shape can be -1")
-    if len(known) < len(extents):
-        rest = functools.reduce(operator.mul, known or [1])
-        require(rest != 0, "cannot infer an extent beside one of 0")
-        missing = array.size if is_static(rest, 1) else array.size // rest
-        extents = tuple(missing if is_static(n, -1) else n for n in extents)
-    return rearrange("reshape", array, extents, extents)
-
-
-def ravel(x: Operand) -> Tracer:
-    """As `numpy.ravel`."""
-    return lift(x) if lift(x).ndim == 1 else reshape(x, -1)
-
-
-def expand_dims(x: Operand, axis: Any) -> Tracer:
-    """As `numpy.expand_dims`."""
-    array = as_array(x)
-    rank = array.ndim + (len(axis) if isinstance(axis, tuple | list) else 1)
-    new = as_axes(axis, rank)
-    return replicate(array, [1 if k in new else None for k in range(rank)]) if new else array
-
-
-def squeeze(x: Operand, axis: Any) -> Tracer:
-    """As `numpy.squeeze`. The axes must be named, since ranks are fixed."""
-    array = as_array(x)
-    gone = as_axes(axis, array.ndim)
-    for k in gone:
-        require(array.shape[k] == 1, "cannot squeeze an axis of extent {0}", array.shape[k])
-    return slice_at(array, [0 if k in gone else None for k in range(array.ndim)])
-
-
-def broadcast_to(x: Operand, shape: Any) -> Tracer:
-    """As `numpy.broadcast_to`."""
-    return stretch_to(x, as_shape(shape))
-
-
-def broadcast_arrays(*xs: Operand) -> tuple[Tracer, ...]:
-    """As `numpy.broadcast_arrays`."""
-    shape = broadcast_shapes(*(lift(x).shape for x in xs))
-    return tuple(stretch(x, shape) for x in xs)
-
-
-def transpose(x: Operand, axes: Sequence[int] | None = None) -> Tracer:
-    """As `numpy.transpose`."""
-    array = lift(x)
-    same = list(range(array.ndim))
-    order = same[::-1] if axes is None else as_axes(axes, array.ndim)
-    if len(order) != array.ndim:
-        raise located(ValueError, f"expected {array.ndim} axes, not {axes}")
-    if order == same:
-        return array
-    shape = [array.shape[k] for k in order]
-    return lift(backpermute(array, shape, lambda *index: [index[order.index(k)] for k in same]))
-
-
-def moveaxis(x: Operand, source: int, destination: int) -> Tracer:
-    """As `numpy.moveaxis`, for one axis."""
-    rank = lift(x).ndim
-    order = list(range(rank))
-    order.insert(as_axis(destination, rank), order.pop(as_axis(source, rank)))
-    return transpose(x, order)
-
-
-def flip(x: Operand, axis: Any = None) -> Tracer:
-    """As `numpy.flip`."""
-    array = lift(x)
-    flipped = as_axes(axis, array.ndim)
-    return array[tuple(slice(None, None, -1 if k in flipped else 1) for k in range(array.ndim))]
-
-
+@takes_out
 def concatenate(xs: Sequence[Operand], axis: int | None = 0) -> Tracer:
     """As `numpy.concatenate`."""
     if axis is None:
@@ -204,6 +146,10 @@ def concatenate(xs: Sequence[Operand], axis: int | None = 0) -> Tracer:
         raise located(ValueError, "concatenate needs one or more arrays of one rank")
     shape, axis = list(arrays[0].shape), as_axis(axis, arrays[0].ndim)
     of = dtypes.promote(*(array.type for array in arrays))
+    if len(arrays) > _MOST_JOINED:
+        groups = (arrays[k : k + _MOST_JOINED] for k in range(0, len(arrays), _MOST_JOINED))
+        parts = [concatenate([astype(x, of) for x in group], axis) for group in groups]
+        return concatenate(compute(parts), axis)
     starts: list[Extent] = [0]
     for array in arrays:
         for k, (n, m) in enumerate(zip(shape, array.shape, strict=True)):
@@ -222,9 +168,12 @@ def concatenate(xs: Sequence[Operand], axis: int | None = 0) -> Tracer:
             is_before, lambda: among(low, middle, index), lambda: among(middle, high, index)
         )
 
-    return lift(generate(shape, lambda *index: among(0, len(arrays), index)))
+    result = lift(generate(shape, lambda *index: among(0, len(arrays), index)))
+    result.is_ordered = all(array.is_ordered for array in arrays)
+    return result
 
 
+@takes_out
 def stack(xs: Sequence[Operand], axis: int = 0) -> Tracer:
     """As `numpy.stack`."""
     return concatenate([expand_dims(x, axis) for x in xs], axis)

@@ -20,11 +20,12 @@ from typing import Any, TypeAlias
 from . import dtypes
 from .collectives import fold, permute_by, scan
 from .control import cond, fori_loop
-from .elementwise import astype, bitwise_count, isnan, minimum, view, where
+from .elementwise import astype, bitwise_count, isnan, minimum, where
 from .primitives import compute, generate
-from .shapes import least, moveaxis, ravel, reshape, zeros_like
+from .shapes import least, zeros_like
 from .tracer import Extent, Operand, Tracer, count_elements
 from .values import convert, entries, lift, read, scalar_op
+from .views import moveaxis, ravel, reshape, view
 
 _DIGIT_BITS = 4
 _GROUP = 32

@@ -19,9 +19,9 @@ def stream(function: Function, items: Iterable[Any], depth: int) -> Iterator[Any
     def finish() -> Any:
         call, pipeline = pending.popleft()
         try:
-            return call.wrap(pipeline.pop())
+            return call.finish(pipeline.pop())
         except ValueError as error:
-            if not function.adapt(call, error):
+            if not call.adapt(error):
                 raise
         return function.run(call)
 
@@ -36,7 +36,8 @@ def stream(function: Function, items: Iterable[Any], depth: int) -> Iterator[Any
             pipeline = _native.Pipeline(program, depth)
         pipeline.push(inputs.arguments)
         pending.append((call, pipeline))
-        if len(pending) == depth:
+        # The next item may read what this one updates.
+        while len(pending) >= (1 if call.has_effects else depth):
             yield finish()
     while pending:
         yield finish()

@@ -6,8 +6,9 @@ Every operator and method here is another spelling of a function of the package.
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -15,8 +16,11 @@ import acc
 
 from . import dtypes, ir
 from .dtypes import DType, Type
-from .locations import TraceError, located
+from .locations import TraceError, is_ours, located
 from .ranges import Range
+
+if TYPE_CHECKING:
+    from .places import Owner, View
 
 Extent: TypeAlias = "int | Tracer"
 Shape: TypeAlias = "tuple[Extent, ...]"
@@ -34,11 +38,14 @@ def _method(function: str) -> Callable[..., Tracer]:
     return method
 
 
-def _operators(function: str) -> tuple[Callable[..., Tracer], Callable[..., Tracer]]:
+def _operators(function: str) -> tuple[Callable[..., Tracer], ...]:
     def reflected(self: Tracer, other: Operand) -> Any:
         return getattr(acc, function)(other, self)
 
-    return _method(function), reflected
+    def in_place(self: Tracer, other: Operand) -> Tracer:
+        return acc.updates.in_place(getattr(acc, function), self, other)
+
+    return _method(function), reflected, in_place
 
 
 def _refusal(problem: str, advice: str) -> Callable[..., NoReturn]:
@@ -55,12 +62,15 @@ class Tracer:
     cannot tell the two apart.
     """
 
-    __slots__ = ("_name", "bounds", "is_natural", "is_tensor", "region", "shape", "sources", "type")
+    __slots__ = (
+        *("_name", "bounds", "extents", "is_natural", "is_ordered", "is_tensor"),
+        *("place", "region", "sources", "type"),
+    )
 
     def __init__(self, name: str, of: Type, shape: Shape | None, region: ir.Region) -> None:
         self._name = name
         self.type = of
-        self.shape: Shape = shape or ()
+        self.extents: Shape = shape or ()
         self.is_tensor = shape is not None
         self.region = region
         self.is_natural = dtypes.kind(of) == "u"
@@ -68,16 +78,44 @@ class Tracer:
         self.bounds: Range | None = None
         self.sources: frozenset[str | int] = frozenset([name])
         """Of an extent, those that were broadcast together to give it."""
+        self.place: Owner | View | None = None
+        """Where its elements are, once that matters."""
+        self.is_ordered = True
+        """Whether NumPy would surely lay out its axes in row-major order."""
 
     @property
     def name(self) -> str:
         """The SSA value, which must be in scope."""
+        if self.place is not None:
+            self.place.refresh(self)
         if not self.region.is_open:
             raise located(
                 TraceError,
                 "a traced value is used outside the function that made it; return it instead",
             )
         return self._name
+
+    def assume(self, other: Tracer) -> None:
+        """Takes on the value of another array of its type and shape."""
+        self._name, self.region, self.is_tensor = other.name, other.region, other.is_tensor
+
+    @property
+    def python_type(self) -> Any:
+        """The class of what it stands for."""
+        if self.ndim or self.place is not None:
+            return np.ndarray
+        if dtypes.is_weak(self.type):
+            return self.type
+        return bool if self.bounds and dtypes.kind(self.type) == "b" else self.dtype.type
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """So that a user's `isinstance` takes the branch that it would without `jit`."""
+        return Tracer if is_ours(sys._getframe(1).f_code) else self.python_type
+
+    @property
+    def shape(self) -> Shape:
+        return self.extents
 
     @property
     def mlir_type(self) -> str:
@@ -111,6 +149,9 @@ class Tracer:
     def __getitem__(self, key: Any) -> Tracer:
         return acc.indexing.subscript(self, key)
 
+    def __setitem__(self, key: Any, values: Operand) -> None:
+        acc.indexing.assign(self, key, values)
+
     def __iter__(self) -> Iterator[Tracer]:
         if not self.shape or not isinstance(self.shape[0], int):
             raise located(
@@ -121,13 +162,30 @@ class Tracer:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         function = getattr(acc, ufunc.__name__, None)
-        if function is None or method != "__call__" or options:
+        if function is None or method != "__call__" or options.keys() - {"out"}:
             message = f"numpy.{ufunc.__name__} cannot be traced this way; use acc's functions"
             raise located(TraceError, message)
-        return function(*operands)
+        return function(*acc.elementwise.as_numpy(*operands), **options)
 
     def __divmod__(self, other: Operand) -> tuple[Tracer, Tracer]:
         return self // other, self % other
+
+    def fill(self, value: Operand) -> None:
+        self[...] = acc.values.scalar(value) if isinstance(value, Tracer) else value
+
+    def flatten(self) -> Tracer:
+        return acc.ravel(self.copy()).copy()
+
+    def copy(self) -> Tracer:
+        """In row-major order, unlike `acc.copy`."""
+        result = self.__copy__()
+        result.is_ordered = acc.places.owner_of(result).is_dense = True
+        return result
+
+    def __copy__(self, memo: Any = None) -> Tracer:
+        return acc.copy(self) if self.place else acc.places.copy(self)
+
+    __deepcopy__ = __copy__
 
     def reshape(self, *shape: Any) -> Tracer:
         return acc.reshape(self, shape[0] if len(shape) == 1 else shape)
@@ -135,19 +193,19 @@ class Tracer:
     def transpose(self, *axes: Any) -> Tracer:
         return acc.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
-    __add__, __radd__ = _operators("add")
-    __sub__, __rsub__ = _operators("subtract")
-    __mul__, __rmul__ = _operators("multiply")
-    __truediv__, __rtruediv__ = _operators("divide")
-    __floordiv__, __rfloordiv__ = _operators("floor_divide")
-    __mod__, __rmod__ = _operators("remainder")
-    __pow__, __rpow__ = _operators("power")
-    __matmul__, __rmatmul__ = _operators("matmul")
-    __and__, __rand__ = _operators("bitwise_and")
-    __or__, __ror__ = _operators("bitwise_or")
-    __xor__, __rxor__ = _operators("bitwise_xor")
-    __lshift__, __rlshift__ = _operators("left_shift")
-    __rshift__, __rrshift__ = _operators("right_shift")
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("subtract")
+    __mul__, __rmul__, __imul__ = _operators("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__, __imod__ = _operators("remainder")
+    __pow__, __rpow__, __ipow__ = _operators("power")
+    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("right_shift")
     __lt__, __le__ = _method("less"), _method("less_equal")
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
     __eq__: Callable[..., Any] = _method("equal")
@@ -156,7 +214,7 @@ class Tracer:
     __abs__, __invert__ = _method("absolute"), _method("invert")
 
     astype, view, clip = _method("astype"), _method("view"), _method("clip")
-    ravel, flatten, squeeze = _method("ravel"), _method("ravel"), _method("squeeze")
+    ravel, squeeze = _method("ravel"), _method("squeeze")
     sum, prod, mean = _method("sum"), _method("prod"), _method("mean")
     var, std = _method("var"), _method("std")
     min, max, all, any = _method("min"), _method("max"), _method("all"), _method("any")
@@ -179,7 +237,6 @@ class Tracer:
         "use acc's functions, and acc.asarray(table)[i] to index a captured array",
     )
     __len__ = _refusal("len() cannot give a traced extent", "use x.shape[0]")
-    __setitem__ = _refusal("arrays are immutable", "write xs = xs.at[i].set(value)")
 
 
 def spell_type(of: Type, rank: int | None) -> str:

@@ -49,7 +49,8 @@ def is_container(nest: Any) -> bool:
     if not issubclass(kind, tuple | list | dict) or getattr(nest, "__dict__", None):
         return False
     base = next(each for each in kind.__mro__ if each in _CONTAINERS)
-    return hasattr(kind, "_make") or (kind.__init__, kind.__new__) == (base.__init__, base.__new__)
+    makers = ("__new__", "__init__")
+    return hasattr(kind, "_make") or all(getattr(kind, x) == getattr(base, x) for x in makers)
 
 
 def children_of(container: Any) -> Iterable[Any]:
@@ -81,12 +82,12 @@ def map_leaves(function: Callable[[Any], Any], nest: Any) -> Any:
     return structure.build(map(function, leaves))
 
 
-def containers(nest: Any) -> Iterator[Any]:
+def containers(nest: Any, is_branch: Callable[[Any], bool] = is_container) -> Iterator[Any]:
     """The nest's containers, each before those that it holds."""
-    if is_container(nest):
+    if is_branch(nest):
         yield nest
         for child in children_of(nest):
-            yield from containers(child)
+            yield from containers(child, is_branch)
 
 
 def _pair(structure: Structure, nest: Any, leaves: list[Any]) -> bool:

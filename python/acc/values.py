@@ -117,7 +117,7 @@ def measure(array: Tracer, known: Sequence[Extent | None]) -> None:
         text = f"tensor.dim {array.name}, {number.name} : {array.mlir_type}"
         return natural(scalar_op(text, int))
 
-    array.shape = tuple(ask(axis) if n is None else n for axis, n in enumerate(known))
+    array.extents = tuple(ask(axis) if n is None else n for axis, n in enumerate(known))
 
 
 def with_signedness(text: str, of: Type) -> str:
@@ -141,7 +141,7 @@ def parameter(of: Type, rank: int | None) -> Tracer:
         ]
         trace.input_extents.append(extent.name)
         shape.append(natural(extent))
-    value.shape = tuple(shape)
+    value.extents = tuple(shape)
     return value
 
 
@@ -172,7 +172,7 @@ def constant(number: Any, of: Type) -> Tracer:
     if value is None:
         value = define(of)
         value.is_natural = bool(number >= 0)
-        trace.literal(value.name, [text], [number])
+        trace.literal(value.name, of, [text], [number])
         if of is int:
             value.bounds = bounds_of(int(number))
             trace.region.known["constant", text] = value
@@ -185,7 +185,7 @@ def constant_array(elements: np.ndarray[Any, Any], dtype: DType) -> Tracer:
     trace = ir.current()
     flat_type = f"tensor<{elements.size}x{dtypes.spell(dtype)}>"
     flat, numbers = trace.define(flat_type), elements.ravel().tolist()
-    trace.literal(flat, [_literal(number, dtype) for number in numbers], numbers)
+    trace.literal(flat, dtype, [_literal(number, dtype) for number in numbers], numbers)
     extents = entries(elements.shape)
     trace.emit(f"{array.name} = acc.reshape {flat} {extents} : {flat_type} -> {array.mlir_type}")
     return array
@@ -200,7 +200,7 @@ def type_of(operand: Operand) -> Type:
         return dtypes.as_dtype(np.result_type(operand))
     if is_number(operand):
         return int if isinstance(operand, int) else float
-    return lift(operand).type
+    return operand.type if isinstance(operand, Tracer) else lift(operand).type
 
 
 def lift(operand: Operand) -> Tracer:
@@ -210,9 +210,8 @@ def lift(operand: Operand) -> Tracer:
     if is_number(operand):
         return constant(operand, type_of(operand))
     if interop.is_array(operand):
-        captured: Tracer = ir.current().capture(operand)
-        return captured
-    advice = "to keep an argument a Python value, name it in static_argnames"
+        return ir.current().captures.capture(operand)
+    advice = "as with static_argnames, any other argument stays the Python value that it is"
     if isinstance(operand, list | tuple):
         advice = "make an array of it with acc.asarray"
     message = f"expected an array or a number, not {type(operand).__name__}; {advice}"

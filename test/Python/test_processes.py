@@ -212,7 +212,9 @@ def test_a_second_gpu():
         class Tensor:
             "As PyTorch's, it is exported only while its GPU is current."
             __module__ = "torch"
+            ndim, dtype = 1, np.int64
             def __init__(self, array): self.array = array
+            def is_contiguous(self): return True
             def resolve_neg(self): return self
             def __dlpack_device__(self): return self.array.__dlpack_device__()
             def __dlpack__(self, **options):

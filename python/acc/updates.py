@@ -1,0 +1,120 @@
+"""NumPy's ways to update an array in place: `x += y`, `x[key] = y` and `out=`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+import acc
+
+from . import dtypes, places
+from .broadcasting import stretch_to
+from .locations import located
+from .places import Access, Locator, View
+from .primitives import as_array
+from .tracer import Extent, Operand, Tracer, same_extent
+from .values import is_number, lift, require
+
+_KINDS = "buif"
+"""A value may be cast to its own kind or a later one."""
+
+
+def _whole(*index: Tracer) -> Sequence[Extent]:
+    return index
+
+
+def store(array: Tracer, values: Tracer, locate: Locator = _whole, unique: bool = True) -> None:
+    """Writes values of the array's dtype, each at the index that `locate` makes of its own."""
+    places.require_writable(array)
+    steps = [] if locate is _whole else [locate]
+
+    def target(*index: Any) -> tuple[bool, Sequence[Extent]]:
+        for step in steps:
+            index = (*step(*index),)
+        return True, index
+
+    def scatter(into: Tracer) -> Tracer:
+        return lift(acc.collectives.permute_by(None, into, [as_array(values)], target, unique))
+
+    # A part goes straight to the owner, so that its cost is not that of the views between.
+    for each, view in places.lineage(array):
+        if view.locate and (steps or not view.invert):
+            steps.append(view.locate)
+            continue
+        assert view.invert
+        values = view.invert(scatter(each) if steps else values)
+        steps, unique = [], True
+    root = places.root_of(array)
+    places.rebind(root, scatter(root) if steps else values)
+
+
+def _as_output(out: Any) -> Tracer:
+    if isinstance(out, tuple) and len(out) == 1:
+        (out,) = out
+    if is_number(out):
+        raise located(TypeError, "out must be an array")
+    return lift(out)
+
+
+def _store_result(out: Tracer, result: Tracer) -> None:
+    if _KINDS.index(dtypes.kind(result.type)) > _KINDS.index(dtypes.kind(out.type)):
+        found, wanted = dtypes.name(result.type), dtypes.name(out.type)
+        raise located(TypeError, f"cannot store {found} in an array of {wanted}; use astype")
+    values = acc.astype(result, out.dtype)
+    store(out, stretch_to(values, out.shape) if out.ndim or values.ndim else values)
+
+
+def in_place(function: Callable[..., Tracer], array: Tracer, other: Operand) -> Tracer:
+    """`array op= other`."""
+    result = function(array, other)
+    if places.place_of(array).access is not Access.IMMUTABLE:
+        _store_result(array, result)
+        return array
+    return places.copy(result, Access.IMMUTABLE) if array.ndim else result
+
+
+def ufunc_into(out: Any, result: Tracer) -> Tracer:
+    """What a ufunc returns. Its result is cast and broadcast to `out`."""
+    if out is None:
+        return result
+    _store_result(_as_output(out), result)
+    return cast(Tracer, out[0] if isinstance(out, tuple) else out)
+
+
+def takes_out(function: Callable[..., Tracer]) -> Callable[..., Tracer]:
+    """Adds `out=`, which must have the shape and the dtype of the result."""
+
+    @functools.wraps(function)
+    def into(*arguments: Any, out: Any = None, **options: Any) -> Any:
+        result = function(*arguments, **options)
+        if out is None:
+            return result
+        array = _as_output(out)
+        if (array.dtype, array.ndim) != (result.dtype, result.ndim):
+            raise located(TypeError, f"out is {array!r}, but the result is {result!r}")
+        for n, m in zip(array.shape, result.shape, strict=True):
+            if not same_extent(n, m):
+                require(n == m, "out has the extent {0}, but the result has {1}", n, m)
+        store(array, result)
+        return out
+
+    return into
+
+
+def is_already_there(values: Operand, array: Tracer, key: Any) -> bool:
+    """Whether the values are the view `array[key]`, as at the end of `array[key] += y`."""
+
+    def same(first: Any, second: Any) -> bool:
+        if type(first) is not type(second):
+            return False
+        if isinstance(first, slice):
+            first, second = ((each.start, each.stop, each.step) for each in (first, second))
+        if isinstance(first, tuple):
+            return len(first) == len(second) and all(map(same, first, second))
+        return first is second and getattr(first, "place", None) is None
+
+    view = values.place if isinstance(values, Tracer) else None
+    if not isinstance(view, View) or view.parent is not array or view.key is None:
+        return False
+    return same(view.key, key if type(key) is tuple else (key,))
