@@ -272,12 +272,11 @@ def clip(x: Operand, min: Operand = None, max: Operand = None, out: Any = None) 
 def astype(x: Operand, dtype: Any) -> Tracer:
     """Converts the elements. From float to integer this saturates, and NaN gives 0."""
     to = dtypes.as_dtype(dtype)
-    if dtypes.same(type_of(x), to):
-        return places.copy(lift(x))
     if isinstance(x, Tracer) and x.type is int:
         x = convert(x, dtypes.int64)
-    result: Tracer = apply(lambda element: element, [x], [to])
-    return result
+    result = lift(x) if dtypes.same(type_of(x), to) else apply(lambda element: element, [x], [to])
+    is_array = isinstance(x, Tracer) and x.place is not None
+    return places.copy(result, places.Access.WRITABLE if is_array else None)
 
 
 def coerce(x: Operand, dtype: Any) -> Tracer:

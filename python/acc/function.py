@@ -63,11 +63,13 @@ class Call(NamedTuple):
 
 @dataclass(eq=False)
 class _Shortcut:
-    """Serves the calls that need nothing of Python but a guard: no nests, copies or updates."""
+    """Serves calls with no nests and no updates, by the key of their `_native.Arguments`."""
 
     guard: Guard
     structure: trees.Structure
-    programs: dict[bytes, _native.Program] = field(default_factory=dict)
+    direct: dict[bytes, _native.Program] = field(default_factory=dict)
+    """For inputs that need nothing of Python."""
+    prepared: dict[tuple[_native.Context, bytes], _native.Program] = field(default_factory=dict)
 
 
 class Function:
@@ -86,12 +88,21 @@ class Function:
         if ir.active.get() is not None:
             return self._function(*args, **kwargs)
         for shortcut in () if kwargs else self._shortcuts.get((*map(type, args),), ()):
-            inputs = shortcut.guard(self._function, args)
-            described = None if inputs is None else _native.describe(inputs)
-            if described is None or (program := shortcut.programs.get(described.key)) is None:
+            if (given := shortcut.guard(self._function, args)) is None:
                 continue
             try:
-                views = program.run(described)
+                described = _native.describe(given)
+                if described is not None and (program := shortcut.direct.get(described.key)):
+                    views = program.run(described)
+                elif shortcut.prepared:
+                    inputs = interop.prepare(given, self._options.target)
+                    if not (
+                        program := shortcut.prepared.get((inputs.context, inputs.arguments.key))
+                    ):
+                        break  # Preparing may copy, so it is not repeated for each shortcut.
+                    views = inputs.run(program)
+                else:
+                    continue
             except ValueError as error:
                 if not broadcasting.wants_stretching(error):
                     raise
@@ -99,9 +110,8 @@ class Function:
             except MemoryError:
                 break  # The general path tries again, and adds the location.
             structure = shortcut.structure
-            return (
-                Array(views[0]) if structure is trees.LEAF else structure.build(map(Array, views))
-            )
+            is_single = structure is trees.LEAF
+            return Array(views[0]) if is_single else structure.build(map(Array, views))
         call = self.prepare(args, kwargs)
         results = self.run(call)
         self._add_shortcut(call)
@@ -113,21 +123,20 @@ class Function:
     def _add_shortcut(self, call: Call) -> None:
         guard, traced = call.match.specialization.guard, call.match.specialization.traced
         # A shortcut does not look at strides, on which the sharing after a reshape depends.
-        if guard is None or traced.effects or (traced.trace.updates and traced.trace.reshapes):
+        heeds_strides = traced.trace.updates and traced.trace.reshapes
+        if guard is None or traced.effects or heeds_strides or not call.arguments.is_flat:
             return
-        described = call.inputs.arguments
+        types = (*map(type, call.arguments.leaves),)
+        known = {each.guard: each for each in self._shortcuts.get(types, ())}
+        shortcut = known.pop(guard, None) or _Shortcut(guard, traced.structure)
+        described, context = call.inputs.arguments, call.inputs.context
         # Host arrays do not say which stream a GPU is to use.
-        if (
-            described.device == devices.HOST
-            and devices.TARGETS[call.inputs.context.target] != "cpu"
-        ):
-            return
-        if call.arguments.is_flat and _native.describe(tuple(call.match.inputs)) is not None:
-            types = (*map(type, call.arguments.leaves),)
-            known = {each.guard: each for each in self._shortcuts.get(types, ())}
-            shortcut = known.pop(guard, None) or _Shortcut(guard, traced.structure)
-            shortcut.programs[described.key] = self.program(call)
-            self._shortcuts[types] = [shortcut, *known.values()][:MOST_KEPT]
+        has_stream = described.device != devices.HOST or devices.TARGETS[context.target] == "cpu"
+        if has_stream and _native.describe(tuple(call.match.inputs)) is not None:
+            shortcut.direct[described.key] = self.program(call)
+        else:
+            shortcut.prepared[context, described.key] = self.program(call)
+        self._shortcuts[types] = [shortcut, *known.values()][:MOST_KEPT]
 
     def prepare(self, args: Any, kwargs: Any, stream: devices.Stream | None = None) -> Call:
         """For a stream, or else the caller's current one."""
@@ -139,23 +148,17 @@ class Function:
         return Call(arguments, match, interop.prepare(match.inputs, self._options.target, stream))
 
     def run(self, call: Call) -> Any:
-        inputs = call.inputs
         try:
-            views = self.program(call).run(inputs.arguments)
+            views = call.inputs.run(self.program(call))
         except ValueError as error:
             if not call.adapt(error):
                 raise
-            views = self.program(call).run(inputs.arguments)
+            views = call.inputs.run(self.program(call))
         except MemoryError as error:
             if ": error: " in str(error):
                 raise
             location = call.match.specialization.traced.trace.location
             raise MemoryError(f"{location}: error: {error}") from None
-        if inputs.must_outlive_call:
-            interop.hold_until_done(inputs)
-        if inputs.stream.owner is not None:
-            for view in views:
-                view.keep = {inputs.stream.owner}
         return call.finish(views)
 
     def _compile(self, context: Any, source: str, chip: str | None = None) -> _native.Program:

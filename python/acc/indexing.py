@@ -195,7 +195,7 @@ def _keeps_rows_together(items: list[Any]) -> bool:
 def _view(array: Tracer, items: list[Any], key: tuple[Any, ...]) -> Tracer:
     is_dense = places.place_of(array).is_dense and _keeps_rows_together(items)
     if all(map(_is_whole, items)):
-        view = View(array, places.copy, lambda *index: index, places.copy, is_dense, key)
+        view = View(array, places.copy, lambda *index: index, places.copy, is_dense, True, key)
         return places.as_view(array, view)
     shape, locate = _select(array, items)
 
@@ -205,7 +205,7 @@ def _view(array: Tracer, items: list[Any], key: tuple[Any, ...]) -> Tracer:
             return primitives.replicate(primitives.as_array(elements), extents)
         return lift(primitives.backpermute(elements, shape, locate))
 
-    view = View(array, take, _for_writing(array, locate), None, is_dense, key)
+    view = View(array, take, _for_writing(array, locate), None, is_dense, True, key)
     return places.as_view(take(array), view)
 
 
@@ -214,7 +214,7 @@ def subscript(array: Tracer, key: Any) -> Tracer:
         return lift(primitives.filter(lambda pair: pair[0], (ravel(mask), ravel(array)))[1])
     items, given = _expand(array, key), key if type(key) is tuple else (key,)
     if not items:
-        return array if given else places.copy(array)
+        return asarray(array) if given else places.copy(array)
     is_element = all(map(_is_subscript, items))
 
     def element(*subscripts: Operand) -> Tracer:

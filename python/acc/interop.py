@@ -105,6 +105,15 @@ class Inputs(NamedTuple):
     must_outlive_call: bool
     """Whether an owner might reuse an array's memory without regard to the stream."""
 
+    def run(self, program: _native.Program) -> list[_native.View]:
+        views = program.run(self.arguments)
+        if self.must_outlive_call:
+            self.context.record(self.stream.handle).wait()
+        if self.stream.owner is not None:
+            for view in views:
+                view.keep = {self.stream.owner}
+        return views
+
 
 def prepare(leaves: Sequence[Any], target: str, stream: Stream | None = None) -> Inputs:
     homes = [leaf.device if type(leaf) is _native.View else device_of(leaf) for leaf in leaves]
@@ -123,8 +132,3 @@ def prepare(leaves: Sequence[Any], target: str, stream: Stream | None = None) ->
     libraries = {devices.library_of(x) for x in lent if type(x) is not _native.View}
     must_outlive = ("" in libraries or len(libraries) > 1) and not stream.is_capturing
     return Inputs(arguments, context, stream, must_outlive)
-
-
-def hold_until_done(inputs: Inputs) -> None:
-    """Waits for the inputs' stream, after which their owner may reuse or donate them."""
-    inputs.context.record(inputs.stream.handle).wait()

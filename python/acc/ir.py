@@ -66,7 +66,8 @@ class Literal(NamedTuple):
 
     @property
     def is_varying_float(self) -> bool:
-        return self.may_vary and kind(self.element_type) == "f"
+        is_whole = all(isinstance(each, int) for each in self.numbers)
+        return self.may_vary and kind(self.element_type) == "f" and not is_whole
 
     def __str__(self) -> str:
         text = ", ".join(self.elements)

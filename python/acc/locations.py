@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import sys
 import weakref
@@ -14,6 +15,7 @@ Error = TypeVar("Error", bound=Exception)
 Fact = TypeVar("Fact")
 
 _PACKAGE = f"{Path(__file__).parent}/"
+_CONTEXTLIB = contextlib.contextmanager.__code__.co_filename
 
 
 class TraceError(TypeError):
@@ -61,9 +63,9 @@ def _literals(code: CodeType) -> frozenset[int]:
 
 
 def user_frame() -> FrameType:
-    """The innermost frame outside this package."""
+    """The innermost frame outside this package and its context managers."""
     frame = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and frame.f_code.co_filename.startswith((_PACKAGE, _CONTEXTLIB)):
         frame = frame.f_back
     return frame
 

@@ -77,6 +77,8 @@ class View:
     invert: Callable[[Tracer], Tracer] | None = None
     """Gives the parent's elements from its own, if it has them all."""
     is_dense: bool = False
+    is_strided: bool = False
+    """Whether `locate` only scales and shifts."""
     key: Any = None
     """The subscript that made it."""
     access: Access = field(init=False)

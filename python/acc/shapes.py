@@ -17,7 +17,6 @@ from .places import Access
 from .primitives import compute, generate
 from .scalars import is_nonnegative
 from .tracer import Extent, Operand, Tracer, is_static, same_extent
-from .updates import takes_out
 from .values import (
     as_axis,
     as_index,
@@ -136,7 +135,6 @@ def arange(start: Operand, stop: Operand = None, step: Operand = 1, dtype: Any =
     return lift(generate(length, lambda i: astype(start + astype(i, work) * step, to)))
 
 
-@takes_out
 def concatenate(xs: Sequence[Operand], axis: int | None = 0) -> Tracer:
     """As `numpy.concatenate`."""
     if axis is None:
@@ -173,7 +171,6 @@ def concatenate(xs: Sequence[Operand], axis: int | None = 0) -> Tracer:
     return result
 
 
-@takes_out
 def stack(xs: Sequence[Operand], axis: int = 0) -> Tracer:
     """As `numpy.stack`."""
     return concatenate([expand_dims(x, axis) for x in xs], axis)

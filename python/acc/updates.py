@@ -20,33 +20,29 @@ _KINDS = "buif"
 """A value may be cast to its own kind or a later one."""
 
 
-def _whole(*index: Tracer) -> Sequence[Extent]:
-    return index
-
-
-def store(array: Tracer, values: Tracer, locate: Locator = _whole, unique: bool = True) -> None:
-    """Writes values of the array's dtype, each at the index that `locate` makes of its own."""
+def store(
+    array: Tracer, values: Tracer, locate: Locator | None = None, unique: bool = True
+) -> None:
+    """Writes values of the array's dtype: all of them, or each where `locate` sends its index."""
     places.require_writable(array)
-    steps = [] if locate is _whole else [locate]
+    root, steps = places.root_of(array), [locate] if locate else []
+    # A part goes straight to the owner, so that its cost is not that of the views between.
+    for _, view in places.lineage(array):
+        if view.invert and not steps:
+            values = view.invert(values)
+        else:
+            assert view.locate
+            steps.append(view.locate)
 
     def target(*index: Any) -> tuple[bool, Sequence[Extent]]:
         for step in steps:
             index = (*step(*index),)
         return True, index
 
-    def scatter(into: Tracer) -> Tracer:
-        return lift(acc.collectives.permute_by(None, into, [as_array(values)], target, unique))
-
-    # A part goes straight to the owner, so that its cost is not that of the views between.
-    for each, view in places.lineage(array):
-        if view.locate and (steps or not view.invert):
-            steps.append(view.locate)
-            continue
-        assert view.invert
-        values = view.invert(scatter(each) if steps else values)
-        steps, unique = [], True
-    root = places.root_of(array)
-    places.rebind(root, scatter(root) if steps else values)
+    if steps:
+        sent = as_array(values if values.dtype == root.dtype else acc.view(values, root.dtype))
+        values = acc.collectives.permute_by(None, as_array(root), [sent], target, unique)
+    places.rebind(root, values)
 
 
 def _as_output(out: Any) -> Tracer:

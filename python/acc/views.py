@@ -10,7 +10,7 @@ from typing import Any
 
 from . import dtypes, integers, ir, places, scalars
 from .broadcasting import broadcast_shapes, stretch, stretch_to
-from .elementwise import apply, astype
+from .elementwise import apply, astype, maximum
 from .locations import TraceError, located
 from .places import Access, View
 from .primitives import as_array, backpermute, rearrange, replicate, slice_at
@@ -27,10 +27,22 @@ def _with_shape(shape: Shape) -> Callable[[Tracer], Tracer]:
     return lambda array: rearrange("reshape", as_array(array), shape, shape)
 
 
+def _ravel_index(shape: Shape, index: Sequence[Extent]) -> Any:
+    return sum(i * integers.size(shape[k + 1 :]) for k, i in enumerate(index))
+
+
 def _in_same_order(array: Tracer, take: Callable[[Tracer], Tracer]) -> Tracer:
+    elements, shape = take(array), array.shape
+
+    def locate(*index: Tracer) -> list[Extent]:
+        offset, found = _ravel_index(elements.shape, index), []
+        for extent in reversed(shape[1:]):
+            offset, i = divmod(convert(offset, int), maximum(extent, 1))
+            found.append(i)
+        return [offset, *reversed(found)] if shape else []
+
     is_dense = places.place_of(array).is_dense
-    view = View(array, take, invert=_with_shape(array.shape), is_dense=is_dense)
-    return places.as_view(take(array), view)
+    return places.as_view(elements, View(array, take, locate, _with_shape(shape), is_dense))
 
 
 def _refuse() -> None:
@@ -39,17 +51,16 @@ def _refuse() -> None:
 
 def _require_gaps(array: Tracer, is_any_stride_fine: bool) -> None:
     """Checks that the elements of a view are not evenly spaced, so that flattening copies them."""
-    steps = [view.locate for _, view in places.lineage(array) if view.locate]
-    root = places.root_of(array)
-    if len(steps) < len([*places.lineage(array)]) or not places.owner_of(root).is_dense:
+    views, root = [view for _, view in places.lineage(array)], places.root_of(array)
+    steps = [view.locate for view in views if view.locate and view.is_strided]
+    if len(steps) < len(views) or not places.owner_of(root).is_dense:
         _refuse()
 
     def offset(axis: int | None) -> Any:
         index: Sequence[Extent] = [convert(int(k == axis), int) for k in range(array.ndim)]
         for step in steps:
             index = step(*index)
-        rows = (integers.size(root.shape[k + 1 :]) for k in range(root.ndim))
-        return sum(i * row for i, row in zip(index, rows, strict=True))
+        return _ravel_index(root.shape, index)
 
     strides = [offset(axis) - offset(None) for axis in range(array.ndim)]
     is_long = [convert(n, int) > 1 for n in array.shape]
@@ -162,7 +173,9 @@ def transpose(x: Operand, axes: Sequence[int] | None = None) -> Tracer:
     if order == same:
         return array
     take, locate = functools.partial(_permute_axes, order), functools.partial(_unpermute, order)
-    view = View(array, take, locate, functools.partial(_permute_axes, locate(*same)))
+    view = View(
+        array, take, locate, functools.partial(_permute_axes, locate(*same)), is_strided=True
+    )
     result = places.as_view(take(array), view)
     result.is_ordered = False
     return result
@@ -198,4 +211,4 @@ def view(x: Operand, dtype: Any) -> Tracer:
     take = functools.partial(_reinterpret, dtypes.as_dtype(dtype))
     invert = functools.partial(_reinterpret, array.dtype)
     is_dense = places.place_of(array).is_dense
-    return places.as_view(take(array), View(array, take, invert=invert, is_dense=is_dense))
+    return places.as_view(take(array), View(array, take, lambda *i: i, invert, is_dense))

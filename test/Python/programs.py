@@ -22,9 +22,6 @@ class Model:
     @property
     def twice(self): return 2 * self.shift
 
-def bump(v, by):
-    v += by
-
 def plus(v, by): return v + by + g
 def closure():
     n = 1
@@ -50,6 +47,10 @@ NUMBERS = [
 VECTORS = ["w", "(2 * w)", "model.w", "table['w']", "np.abs(w)", "w[::-1]", "w.astype(np.int8)"]
 
 
+def bump(v, by):
+    v += by
+
+
 def fori_loop(lower, upper, body, value):
     for i in range(lower, upper):
         value = body(i, value)
@@ -65,7 +66,7 @@ PLAIN = Plain(fori_loop=fori_loop, cond=lambda test, yes, no: yes() if test else
 
 
 def world(xp, source=""):
-    scope = {"np": np, "xp": xp, "__name__": "program"}
+    scope = {"np": np, "xp": xp, "bump": bump, "__name__": "program"}
     exec(PRELUDE + source, scope)
     return scope
 
@@ -126,12 +127,14 @@ class Program:
 
     def update(self, x):
         array, y = self.scope[x], self.operand()
+        if not array.ndim:
+            return f"{x} += {y}"
         basic, any_key = self.key(array, True), self.key(array, False)
         return self.random.choice(
             [
                 *(f"{x} += {y}", f"{x} -= {y}", f"bump({x}, {y})", f"{x}[{basic}] += {y}"),
                 *(f"{x}[{any_key}] = {y}", f"{x}[{any_key}] -= {y}", f"{x}[{x} > 0] = g"),
-                *(f"{x}[{x} < 1] += 1", f"xp.minimum({x}, {y}, out={x})", f"{x}.fill(n)" if array.ndim else f"{x} *= -1"),
+                *(f"{x}[{x} < 1] += 1", f"xp.minimum({x}, {y}, out={x})", f"{x}.fill(n)"),
                 *(f"np.negative({y}, out={x}[{basic}])", f"{x}[...] = {y}"),
                 f"xp.cumsum({x}[::-1], 0, out={x})",
             ]

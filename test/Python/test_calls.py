@@ -31,6 +31,11 @@ def test_one_compile_serves_all_sizes(jit):
     assert (traces, compiles + disk_hits) == (1, 1)
 
 
+def test_a_program_does_not_depend_on_its_caller():
+    first = acc.jit(dot.__wrapped__).mlir(np.ones(2), np.ones(2))
+    assert acc.jit(dot.__wrapped__).mlir(np.ones(2), np.ones(2)) == first
+
+
 def test_views(jit):
     x, total = np.arange(1025, dtype=np.float32), jit(acc.sum)
     views = x[1:], x[::-1], x[::2], np.broadcast_to(x[2], 5), x.astype(">f4")

@@ -204,3 +204,81 @@ def test_import_order(order):
         pytest.importorskip(name)
     code = f"import {order}; print(acc.jit(acc.sum)(torch.ones(3).cuda()).item())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "3.0\n"
+
+
+def on_gpu(library, values):
+    xp = pytest.importorskip(library)
+    return xp.asarray(values).cuda() if library == "torch" else xp.asarray(values)
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_arguments_are_updated_on_the_gpu(library):
+    @acc.jit
+    def step(x, y):
+        x += y
+        x += y
+
+    x = on_gpu(library, np.arange(6, dtype=np.float32))
+    before = acc.statistics().transfers
+    step(x, x), step(x[::2], x[1::2]), step(x[5:].reshape(()), 0.5)
+    assert acc.statistics().transfers == before
+    assert x.tolist() == [8, 4, 32, 12, 56, 21]
+    with pytest.raises(ValueError, match="share memory"):
+        step(x[1:], x[:-1])
+    result = double(x)
+    step(result, 1)
+    assert result.tolist() == [18, 10, 66, 26, 114, 44]
+
+
+def test_a_host_tensor_is_updated(torch):
+    x = torch.ones(3, dtype=torch.bfloat16)
+    acc.jit(lambda x: x.__iadd__(1))(x[1:])
+    assert x.tolist() == [1, 2, 2]
+
+
+def test_a_jax_array_is_bound_anew():
+    def f(x):
+        y = x
+        x += 0.5
+        return x, y
+
+    x = on_gpu("jax.numpy", np.arange(2, dtype=np.float32))
+    assert [each.tolist() for each in (*acc.jit(f)(x), x)] == [[0.5, 1.5], [0, 1], [0, 1]]
+    with pytest.raises(TypeError, match="immutable"):
+        acc.jit(lambda x: x.fill(0))(x)
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy", "jax.numpy"])
+def test_captured_arrays_are_read_as_they_are(library):
+    state = {"w": on_gpu(library, np.ones(2, np.float32))}
+    plain = acc.jit(lambda x: x * state["w"] + state["w"] * x)
+    derived = acc.jit(lambda x: x * state["w"] + x * (2 * state["w"]) + x * state["w"])
+    x = on_gpu(library, np.ones(2, np.float32))
+    for scale in (1, 5, 25):
+        assert (plain(x).tolist(), derived(x).tolist()) == ([2 * scale] * 2, [4 * scale] * 2)
+        state["w"] *= 5
+    assert sum(derived.cache_info()[1:]) == 1
+    assert plain.cache_info().traces == 1, plain.explain(x)
+
+
+def test_a_module_of_pytorch(torch):
+    class Scale(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("w", torch.ones(2, device="cuda"))
+
+        @acc.jit
+        def forward(self, x):
+            return x * self.w if self.training else x
+
+        @acc.jit
+        def descend(self, g):
+            self.w -= g
+
+    model, x = Scale(), torch.ones(2, device="cuda")
+    model.w *= 3
+    assert [each(x).tolist() for each in (model, model)] == [[3, 3]] * 2
+    assert Scale.forward.cache_info().traces == 1, Scale.forward.explain(model, x)
+    assert model.eval()(x).tolist() == [1, 1]
+    with pytest.raises(acc.TraceError, match="pass it as an argument"):
+        model.descend(x)

@@ -18,6 +18,12 @@ _NOT_COPIED = {
     *("__dict__", "__weakref__", "__slots__", "__module__", "__qualname__", "__doc__"),
     *("__init_subclass__", "__set_name__", "__del__", "__abstractmethods__", "_abc_impl"),
 }
+_NAMESPACE_METHODS = {
+    "__new__": lambda kind, **_: object.__new__(kind),
+    "__init__": lambda self, **attributes: _own(self).update(attributes),
+    "__setattr__": object.__setattr__,
+}
+"""`SimpleNamespace` has these in C."""
 
 
 def opaque(guards: Guards, what: str) -> Any:
@@ -125,6 +131,8 @@ class Classes:
 
         body = {name: copy(name, x) for name, x in members.items() if name not in _NOT_COPIED}
         bases = tuple(map(self.replicate, original.__bases__))
+        if original is types.SimpleNamespace:
+            body |= _NAMESPACE_METHODS
         body |= {"__getattribute__": get_attribute, "__module__": original.__module__}
         metaclass: type = type(original)
         if type(original) not in (type, abc.ABCMeta):

@@ -61,7 +61,7 @@ def is_pure(value: Any) -> bool:
         return bool(getattr(np, value.__name__, None) is value)
     if kind not in FUNCTIONS and not issubclass(kind, type):
         return False
-    module, name = str(value.__module__), value.__name__
+    module, name = str(value.__module__), str(value.__name__)
     if kind is types.FunctionType:
         if is_ours(value.__code__):
             return name != "statistics"

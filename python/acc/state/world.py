@@ -26,6 +26,7 @@ from .purity import FUNCTIONS, SLOTS, is_constant, is_pure
 
 _SEQUENCES = (tuple, list, set, frozenset, collections.deque)
 _MAPPINGS = (dict, collections.OrderedDict, collections.defaultdict)
+_NATIVE_METHODS = ("method-wrapper", "cython_function_or_method")
 _WRAPPERS: dict[type, tuple[str, ...]] = {
     types.MethodType: ("__func__", "__self__"),
     staticmethod: ("__func__",),
@@ -162,7 +163,7 @@ class World:
         if interop.is_array(kind):
             self.placeholders.append(Placeholder(self.guards, source))
             return self.placeholders[-1]
-        if kind in FUNCTIONS or kind in SLOTS or kind is types.MethodWrapperType:
+        if kind in FUNCTIONS or kind in SLOTS or kind.__name__ in _NATIVE_METHODS:
             module = getattr(value, "__module__", None)
             name = getattr(value, "__qualname__", value.__name__)
             return opaque(self.guards, name if module in (None, "builtins") else f"{module}.{name}")
