@@ -111,7 +111,7 @@ class Array:
         if not copy:
             return view
         copied = view.copy(stream.handle)
-        copied.keep = view.keep
+        copied.keep = view.keep or set()
         return copied
 
     def __dlpack_device__(self) -> tuple[int, int]:

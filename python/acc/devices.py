@@ -77,10 +77,16 @@ class Stream(NamedTuple):
     is_capturing: bool = False
 
 
+@functools.lru_cache(maxsize=256)
+def _library_of(kind: type) -> str:
+    roots = (base.__module__.partition(".")[0] for base in kind.__mro__)
+    return next((root for root in roots if root in ("torch", "cupy")), "")
+
+
 def library_of(array: Any) -> str:
     """Subclasses count as the library whose array they extend."""
-    roots = (base.__module__.partition(".")[0] for base in type(array).__mro__)
-    return next((root for root in roots if root in ("torch", "cupy")), "")
+    kind: type = type(array)
+    return _library_of(kind)
 
 
 def selecting(library: str, device: int) -> AbstractContextManager[Any]:

@@ -115,7 +115,26 @@ class Inputs(NamedTuple):
         return views
 
 
+def _prepare_beside_torch(leaves: Sequence[Any], target: str) -> Inputs | None:
+    """PyTorch's tensors describe themselves and their stream in C, which is much quicker."""
+    if not any(getattr(leaf, "is_cuda", False) for leaf in leaves):
+        return None
+    views = [leaf.view if type(leaf) is Array else leaf for leaf in leaves]
+    arguments = _native.describe(tuple(views))
+    if arguments is None:
+        return None
+    context, stream = devices.context(target, arguments.device), Stream(arguments.stream)
+    for view in views:
+        if type(view) is _native.View:
+            if view.strides or not (view.is_on_host or view.context is context):
+                return None
+            Array(view).order_before(stream)
+    return Inputs(arguments, context, stream, must_outlive_call=False)
+
+
 def prepare(leaves: Sequence[Any], target: str, stream: Stream | None = None) -> Inputs:
+    if stream is None and (inputs := _prepare_beside_torch(leaves, target)):
+        return inputs
     homes = [leaf.device if type(leaf) is _native.View else device_of(leaf) for leaf in leaves]
     gpus = set(homes) - {HOST}
     if len(gpus) > 1:

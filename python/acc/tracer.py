@@ -5,9 +5,11 @@ Every operator and method here is another spelling of a function of the package.
 
 from __future__ import annotations
 
+import dis
 import math
 import sys
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -53,6 +55,15 @@ def _refusal(problem: str, advice: str) -> Callable[..., NoReturn]:
         raise located(TraceError, f"{problem}; {advice}")
 
     return refuse
+
+
+def _is_users_question(frame: FrameType) -> bool:
+    """Other libraries must see a tracer for what it is, to leave their operators to it."""
+    if is_ours(frame.f_code):
+        return False
+    library = str(frame.f_globals.get("__name__")).partition(".")[0]
+    is_operator = dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("BINARY_OP", "COMPARE_OP")
+    return not is_operator and library not in ("jax", "torch", "cupy")
 
 
 class Tracer:
@@ -111,7 +122,7 @@ class Tracer:
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
         """So that a user's `isinstance` takes the branch that it would without `jit`."""
-        return Tracer if is_ours(sys._getframe(1).f_code) else self.python_type
+        return self.python_type if _is_users_question(sys._getframe(1)) else Tracer
 
     @property
     def shape(self) -> Shape:

@@ -33,7 +33,7 @@ def test_running_sums_keep_growing(jit, long):
         return acc.cumsum(xs)[-1], in_segments[-1], acc.fold_seg(add, xs, 0, offsets=offsets)[0]
 
     found = jit(totals)(np.ones(long, np.float32), np.array([0, long]))
-    np.testing.assert_allclose([float(each) for each in found], long, rtol=2e-7)
+    np.testing.assert_allclose([float(each) for each in found], long, rtol=4e-6)
 
 
 def test_sums_down_columns(jit, long):

@@ -290,6 +290,17 @@ def test_questions_about_types(jit, k):
     assert [each.item() for each in jit(f)(k)] == f(k)
 
 
+def test_another_librarys_operator_sees_a_tracer(jit):
+    def multiply(self, other):
+        return 0 if isinstance(other, np.ndarray) else NotImplemented
+
+    class Array:
+        __mul__ = types.FunctionType(multiply.__code__, {"__name__": "jax.numpy", "np": np})
+        __dlpack__, __dlpack_device__ = X.__dlpack__, X.__dlpack_device__
+
+    assert jit(lambda x: Array() * x)(X).tolist() == [1, 4]
+
+
 def test_type_is_refused_where_it_matters(jit):
     with pytest.raises(acc.TraceError, match="use isinstance"):
         jit(lambda x, k: x if type(k) is int else -x)(X, 1)
