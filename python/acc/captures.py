@@ -32,9 +32,9 @@ class Capture(NamedTuple):
         if not self.is_lent and self.memory() is not None:
             raise located(
                 TraceError,
-                "a captured array can be updated with traced values only if the function has no"
-                " other effects, and uses it only in acc's operations; pass it as an argument,"
-                " or update acc.copy(x)",
+                "this array is captured or made by NumPy, so it can take traced values only if"
+                " NumPy never computes with it and the function has no other effects; make it with"
+                " acc's functions, or pass it as an argument, by itself or in a list or dict",
             )
 
 
@@ -65,13 +65,13 @@ def have_same_elements(first: Any, second: Any) -> bool:
 
 class Captures:
     def __init__(self, lent: Collection[int] = ()) -> None:
-        self._lent = lent
+        self.lent = lent
         """The `id` of each array that needs no copy."""
         self._latest: dict[int, tuple[Callable[[], Any], Capture]] = {}
         self.all: list[Capture] = []
 
     def capture(self, given: Any) -> Tracer:
-        is_lent = type(given) is Placeholder or id(given) in self._lent
+        is_lent = type(given) is Placeholder or id(given) in self.lent
         array = given.original if type(given) is Placeholder else given
         if id(array) in self._latest:
             original, known = self._latest[id(array)]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from . import ir, loops, paths, places, ranges
+from . import bodies, ir, loops, paths, places, ranges
 from .locations import TraceError, located
 from .paths import Slot
 from .tracer import Nest, Operand, Tracer
@@ -24,10 +24,10 @@ def cond(
         return (true_fun if pred else false_fun)(*operands)
     trace, test, what = ir.current(), paths.condition(pred), "between the branches, a result"
     then, otherwise = trace.region_in_here(), trace.region_in_here()
-    with trace.inside(then):
+    with trace.inside(then), bodies.watching(true_fun, operands):
         first, structure = paths.flatten(true_fun(*operands))
         values, changes = [paths.as_they_are(first)], [places.undo(then)]
-    with trace.inside(otherwise):
+    with trace.inside(otherwise), bodies.watching(false_fun, operands):
         second = paths.flatten_like(structure, false_fun(*operands), what)
         values.append(paths.as_they_are(second))
         changes.append(places.undo(otherwise))
@@ -65,7 +65,8 @@ def fori_loop(
         return lambda carry: body_fun(counter, carry)
 
     loop = loops.Loop(init_val)
-    body, initial = loop.trace(begin), loop.initial_values()
+    with bodies.watching(body_fun):
+        body, initial = loop.trace(begin), loop.initial_values()
     counter, *carries = body.arguments
     header = f"scf.for {counter} = {start.name} to {stop.name} step {one.name}"
     if carries:
@@ -78,9 +79,10 @@ def while_loop(
 ) -> Nest:
     """Steps `init_val` to `body_fun(value)` while `cond_fun(value)` holds."""
     trace, loop = ir.current(), loops.Loop(init_val)
-    body, initial = loop.trace(lambda: body_fun), loop.initial_values()
+    with bodies.watching(body_fun):
+        body, initial = loop.trace(lambda: body_fun), loop.initial_values()
     test = trace.region_in_here()
-    with trace.inside(test):
+    with trace.inside(test), bodies.watching(cond_fun):
         carries, leaves = loop.enter()
         arrays = [*filter(paths.is_mutable, leaves), *loop.arrays]
         before = [places.root_of(array).name for array in arrays]

@@ -172,7 +172,10 @@ def power(x: Operand, y: Operand, out: Any = None) -> Tracer:
         rule = lambda base: functools.reduce(multiply, [base] * int(y))  # noqa: E731
     elif is_number(y) and is_float:
         rule = {0.5: sqrt, -1: reciprocal}.get(y)
-    return ufunc_into(out, apply(rule, [x], [of]) if rule else _call("power", x, y))
+    if not rule:
+        return ufunc_into(out, _call("power", x, y))
+    result = apply(rule, [x], [of])
+    return ufunc_into(out, integers.real_power(result, x, y) if of is float else result)
 
 
 def round(x: Operand, *, out: Any = None) -> Tracer:

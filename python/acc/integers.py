@@ -7,10 +7,11 @@ wraps instead, as it does in `numpy.fromfunction`, so that kernels can hash thei
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 
-from . import dtypes, ranges, scalars
+from . import dtypes, ir, ranges, scalars
 from .ranges import Range
 from .tracer import Extent, Operand, Shape, Tracer, is_static
 from .values import checked, convert, hoisted, is_number, type_of
@@ -77,6 +78,23 @@ def _on_integers(name: str, *operands: Tracer) -> Tracer:
     return result
 
 
+def _on_floats(name: str, *operands: Tracer) -> Tracer:
+    """In a scalar function the numbers may be indices, which divide as NumPy's do."""
+    result = scalars.RULES[name](*operands)
+    if name in ("divide", "floor_divide", "remainder") and not ir.current().region.scalar_op:
+        return checked(result, operands[1] != 0.0, "division", "a Python number is divided by zero")
+    return real_power(result, *operands) if name == "power" else result
+
+
+def real_power(result: Tracer, *operands: Operand) -> Tracer:
+    """Where a power of finite floats is not finite, Python raises or gives a complex number."""
+    if ir.current().region.scalar_op:
+        return result
+    base, exponent, power = (abs(convert(x, float)) < math.inf for x in (*operands, result))
+    message = "a power of Python's numbers is too large, or not real"
+    return checked(result, power | ~(base & exponent), "overflow", message)
+
+
 def _compare(name: str, *operands: Operand) -> Tracer:
     """Python compares an int with a float exactly, though the int may round to that float."""
     rule = scalars.RULES[name]
@@ -103,7 +121,7 @@ def call(name: str, *operands: Operand) -> Tracer:
         typed = (x if type_of(x) is t else convert(x, t) for x, t in zip(operands, of, strict=True))
         result = _compare(name, *typed)
     elif not all(each is int for each in to):
-        result = scalars.RULES[name](*map(convert, operands, to))
+        result = _on_floats(name, *map(convert, operands, to))
     elif name in _DIVISIONS or name in scalars.COMPARISONS:
         result = _on_integers(name, *map(convert, operands, to))
     else:

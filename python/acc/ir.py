@@ -117,6 +117,8 @@ class Trace:
         self.prologue: list[Statement] = []
         self.functions: list[Statement] = []
         self.captures = captures
+        self.function: Any = None
+        """The user's, while it runs. It is None in a rehearsal."""
         self.updates = 0
         """How often an array has been updated in place."""
         self.reshapes = False

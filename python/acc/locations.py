@@ -11,11 +11,13 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 Error = TypeVar("Error", bound=Exception)
 Fact = TypeVar("Fact")
 
 _PACKAGE = f"{Path(__file__).parent}/"
-_CONTEXTLIB = contextlib.contextmanager.__code__.co_filename
+_NOT_USERS = _PACKAGE, f"{Path(np.__file__).parent}/", contextlib.__file__
 
 
 class TraceError(TypeError):
@@ -63,9 +65,9 @@ def _literals(code: CodeType) -> frozenset[int]:
 
 
 def user_frame() -> FrameType:
-    """The innermost frame outside this package and its context managers."""
+    """The innermost frame outside this package, its context managers and NumPy."""
     frame = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith((_PACKAGE, _CONTEXTLIB)):
+    while frame.f_back and frame.f_code.co_filename.startswith(_NOT_USERS):
         frame = frame.f_back
     return frame
 

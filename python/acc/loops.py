@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from . import ir, paths, places, ranges
+from . import ir, paths, places, ranges, trees
 from .locations import TraceError, located, user_location
 from .paths import Slot
 from .tracer import Nest, Operand, Tracer
@@ -28,6 +29,10 @@ class Draft:
 
 def _root(leaf: Operand) -> int | None:
     return id(places.root_of(leaf)) if paths.is_mutable(leaf) else None
+
+
+def _items(container: Any) -> dict[Any, Any]:
+    return dict(container if isinstance(container, dict) else enumerate(container))
 
 
 def _is_updated(leaf: Tracer) -> bool:
@@ -49,6 +54,9 @@ def _spend(array: Tracer) -> None:
 class Loop:
     def __init__(self, init: Nest) -> None:
         self.init, self.structure = paths.flatten(init)
+        self._containers = list(trees.containers(init))
+        self._stores: list[tuple[int, Any]] = []
+        """The items that the body sets in those, as the container's position and a key."""
         self._initial = paths.as_they_are(self.init)
         for first in filter(paths.is_mutable, self.init):
             # NumPy's array may be a temporary, which shows only when the function has returned.
@@ -83,6 +91,21 @@ class Loop:
                 leaves[k] = places.copy(leaves[k], places.place_of(first).access)
                 leaves[k].is_ordered = first.is_ordered
         return values, leaves
+
+    def _step(self, step: Callable[[Nest], Nest], given: list[Operand]) -> list[Operand]:
+        nest = self.structure.build(given)
+        containers = [(each, _items(each)) for each in trees.containers(nest)]
+        stepped = step(nest)
+        results = paths.flatten_like(self.structure, stepped, _CARRY)
+        returned, self._stores = set(map(id, trees.containers(stepped))), []
+        for position, (container, before) in enumerate(containers):
+            now = _items(container)
+            keys = [k for k in before | now if now.get(k, self) is not before.get(k, self)]
+            if keys and id(container) not in returned:
+                message = f"the body changes a {type(container).__name__} in the carry"
+                raise located(TraceError, f"{message}, so it must return that one; or copy it")
+            self._stores += [(position, key) for key in keys]
+        return results
 
     def _sort_updates(self, given: list[Operand], results: list[Operand]) -> None:
         """Drops the slots of carries that are updated where they are, and spends the others."""
@@ -121,7 +144,7 @@ class Loop:
         with trace.inside(body):
             step = begin()
             _, given = self.enter()
-            results = paths.flatten_like(self.structure, step(self.structure.build(given)), _CARRY)
+            results = self._step(step, given)
             self._sort_updates(given, results)
             if self._outline() == assumed:
                 self._require_apart(given, results)
@@ -163,4 +186,8 @@ class Loop:
         return paths.fill(self._all_slots, [self._initial[k] for k in self._slots] + self.arrays)
 
     def finish(self, first: str, *rest: str | ir.Region) -> Nest:
-        return self.structure.build(self._leaves(paths.emit(self._all_slots, first, *rest)))
+        result = self.structure.build(self._leaves(paths.emit(self._all_slots, first, *rest)))
+        containers = list(trees.containers(result))
+        for position, key in self._stores:
+            self._containers[position][key] = containers[position][key]
+        return result

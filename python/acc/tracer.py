@@ -41,17 +41,21 @@ def _method(function: str) -> Callable[..., Tracer]:
 
 
 def _operators(function: str) -> tuple[Callable[..., Tracer], ...]:
+    def forward(self: Tracer, other: Operand) -> Any:
+        return getattr(acc, function)(self, other)
+
     def reflected(self: Tracer, other: Operand) -> Any:
         return getattr(acc, function)(other, self)
 
     def in_place(self: Tracer, other: Operand) -> Tracer:
         return acc.updates.in_place(getattr(acc, function), self, other)
 
-    return _method(function), reflected, in_place
+    return forward, reflected, in_place
 
 
 def _refusal(problem: str, advice: str) -> Callable[..., NoReturn]:
     def refuse(self: Tracer, *arguments: Any, **keywords: Any) -> NoReturn:
+        self.require_in_scope()
         raise located(TraceError, f"{problem}; {advice}")
 
     return refuse
@@ -99,12 +103,15 @@ class Tracer:
         """The SSA value, which must be in scope."""
         if self.place is not None:
             self.place.refresh(self)
+        self.require_in_scope()
+        return self._name
+
+    def require_in_scope(self) -> None:
         if not self.region.is_open:
             raise located(
                 TraceError,
                 "a traced value is used outside the function that made it; return it instead",
             )
-        return self._name
 
     def assume(self, other: Tracer) -> None:
         """Takes on the value of another array of its type and shape."""
@@ -156,6 +163,12 @@ class Tracer:
     def __repr__(self) -> str:
         extents = ", ".join(str(n) if isinstance(n, int) else "?" for n in self.shape)
         return f"Tracer({dtypes.name(self.type)}[{extents}])"
+
+    def __str__(self) -> str:
+        if self.region.is_open and not self.ndim and dtypes.kind(self.type) != "f":
+            message = "a traced integer has no text to make a key or a name of"
+            raise located(TraceError, f"{message}; use static_argnames, or repr to print it")
+        return repr(self)
 
     def __getitem__(self, key: Any) -> Tracer:
         return acc.indexing.subscript(self, key)
@@ -238,7 +251,7 @@ class Tracer:
         "use acc.where or acc.cond for `if`, acc.while_loop for `while`, & | ~ for `and`, `or` and"
         " `not`, and acc.minimum and acc.maximum for `min` and `max`",
     )
-    __index__ = __int__ = __float__ = _refusal(
+    __index__ = __int__ = __float__ = __round__ = _refusal(
         "a traced value is not a Python number",
         "use astype to convert it, acc's functions for math's, acc.fori_loop for `range`,"
         " acc.asarray(table)[i] to index with it, or static_argnames to make it a constant",

@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from . import dtypes, ir, places, trees
+from . import dtypes, interop, ir, places, trees
 from .arguments import Arguments
 from .captures import Capture, Captures
 from .effects import Effects, Item, Use
 from .primitives import as_array
 from .state import is_constant
 from .tracer import Tracer
-from .values import typed, with_signedness
+from .values import is_number, typed, with_signedness
 
 
 @dataclass(eq=False)
@@ -47,6 +47,10 @@ class _Results:
     def extend(self, nest: Any) -> trees.Structure:
         leaves, structure = trees.flatten(nest)
         for leaf in leaves:
+            if not (isinstance(leaf, Tracer) or is_number(leaf) or interop.is_array(leaf)):
+                message = "results must be arrays or numbers, in tuples, lists or dicts"
+                where = ir.current().location
+                raise TypeError(f"{where}: error: {message}, not {type(leaf).__name__}")
             self.append(leaf)
         return structure
 
@@ -131,7 +135,9 @@ def trace(
         given = {id(leaf) for leaf in leaves}
         containers = trees.containers(nest, lambda x: id(x) not in given and trees.is_container(x))
         contents, results = list(map(_Contents.of, containers)), _Results()
+        program.function = function if statics is arguments.leaves else None
         shape = results.extend(function(*args, **kwargs))
+        program.function = None
         refilled, items = _refill(contents, leaves, results)
         uses = [_use(tracer, None, results) for tracer in declared.values()]
         uses += [_use(each.tracer, each, results) for each in captures.all]

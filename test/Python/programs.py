@@ -164,7 +164,11 @@ class Program:
                 *(f"xp.flip({x})", f"xp.asarray({x})", f"xp.expand_dims({x}, 0)", f"{x}.copy()"),
                 *(f"{x}.flatten()", f"{x}.astype({x}.dtype)", f"{x}[{self.key(array, False)}]"),
                 *(f"{x} + {y}", f"{x} * rate", f"model.times({x})", f"plus_one({x})"),
-                *(f"xp.zeros_like({x})", f"xp.concatenate([{x}, {x}])", f"{x}.sum(0)"),
+                *(
+                    f"xp.zeros_like({x})",
+                    f"xp.concatenate([{x}, {x}])",
+                    f"{x}.sum({0 if array.ndim else None})",
+                ),
             ]
         )
 

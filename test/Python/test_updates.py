@@ -63,6 +63,9 @@ def check(jit, body):
         " return xp.fori_loop(0, 3, turn, (x.copy(), x * 0))[0]",
         "row = lambda i, _: xp.fori_loop(0, 4, lambda j, _: bump(m[i, j, ...], i * j), None);"
         " xp.fori_loop(0, 3, row, None)",
+        "def turn(i, d):;     d['x'] *= 2;     d['t'] += 1;     d['l'][0] = d['l'][0] + 1;"
+        "     return d; d = {'x': x, 't': 0, 'l': [x * 0]}; xp.fori_loop(0, 3, turn, d);"
+        " return d['l'][0] * d['t']",
         "return x[sys.maxsize :: -1] + x[-sys.maxsize : 2**70] + x[:: sys.maxsize]",
         "return m.reshape(2, 3, 2)[:, [0], ..., [1]]",
     ],
@@ -108,7 +111,24 @@ def test_what_shares_memory(jit, made):
         ("xp.while_loop(lambda _: bump(x, 1) or False, lambda _: None, None)", TypeError, "cond"),
         ("xp.fori_loop(0, 2, lambda i, v: bump(v, 1) or v * 2, x)", TypeError, "needed after"),
         ("xp.fori_loop(0, 2, lambda i, v: bump(x, 1) or -v, x[1:])", TypeError, "a carry shares"),
-        ("z = np.zeros(6); z += x; return z * 2", TypeError, "captured array"),
+        ("z = np.zeros(6); z += x; return z * 2", TypeError, "captured or made by NumPy"),
+        ("k = np.ones(6); xp.cond(x[0] < 0, lambda: k.fill(0), lambda: None)", TypeError, "once"),
+        (
+            "d = {}; xp.cond(x[0] < 0, lambda d: d.update(t=1), lambda d: None, d)",
+            TypeError,
+            "once",
+        ),
+        ("b = [x, -x]; xp.fori_loop(0, 2, lambda i, _: b.reverse(), None)", TypeError, "once"),
+        (
+            "n = 0; def turn(i, _):;     nonlocal n;     n += 1; xp.fori_loop(0, 2, turn, None)",
+            *(TypeError, "nonlocal variable"),
+        ),
+        ("xp.fori_loop(0, 2, lambda i, b: b.reverse() or b[:], [x, x])", TypeError, "that one"),
+        ("x += {'k6': 1}.get(f'k{x.shape[0]}', 0)", TypeError, "no text"),
+        ("x += 1; return 1 / (x.shape[0] - 6)", ZeroDivisionError, "divided by zero"),
+        ("return (-x.shape[0]) ** 0.5", OverflowError, "not real"),
+        ("return 1e300 ** x.shape[0]", OverflowError, "too large"),
+        ("x += 1; return 'done'", TypeError, "results must be arrays"),
         ("x.shape = (6,)", AttributeError, "shape"),
     ],
 )
@@ -172,7 +192,7 @@ def test_a_captured_array(jit):
     w, f = model.w, jit(step)
     assert [f(np.full(2, 2.0)).tolist() for _ in range(2)] == [[-2, -2], [-6, -6]]
     assert (model.w is w, w.tolist(), f.cache_info().traces) == (True, [-3, -3], 1)
-    with pytest.raises(acc.TraceError, match="captured array"):
+    with pytest.raises(acc.TraceError, match="captured or made by NumPy"):
         jit(lambda g: step(g) + model.w[0])(w + 0)
     assert w.tolist() == [-3, -3]
 
