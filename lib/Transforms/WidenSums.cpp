@@ -54,7 +54,9 @@ static SetVector<Value> findSum(Region &combiner, unsigned field) {
 
 static void extend(OpOperand &use, Type wide) {
   Emitter e(use.getOwner());
-  use.set(arith::ExtFOp::create(e, wide, use.get()));
+  auto extended = arith::ExtFOp::create(e, wide, use.get());
+  extended->setAttr(kWidened, e.getUnitAttr());
+  use.set(extended);
 }
 
 /// Gives a value a wider type, and its users the value rounded to the old one.

@@ -129,6 +129,8 @@ inline constexpr StringLiteral kAssociative = "associative";
 /// On such an op, has it apply the combiner to one element after another. The
 /// loop that does so has the mark too.
 inline constexpr StringLiteral kInOrder = "in_order";
+/// On the `arith.extf` of a term, says that its sum need not be that precise.
+inline constexpr StringLiteral kWidened = "widened";
 
 } // namespace mlir::accel
 

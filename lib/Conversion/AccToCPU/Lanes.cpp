@@ -6,7 +6,8 @@
 // or for a short one, and the last few elements go one by one.
 //
 // Wide rounds go in runs that each start afresh, so that rounding errors grow
-// about as slowly as in pairwise summation.
+// about as slowly as in pairwise summation. A sum that the compiler has widened
+// to f64 takes each run in f32, whose vectors hold twice as many lanes.
 //
 //===----------------------------------------------------------------------===//
 
@@ -27,6 +28,20 @@ static int64_t countWideLanes(TypeRange fields) {
   for (Type field : fields)
     bytes += getStorageSize(field);
   return kNarrow * (4 * kNarrow * bytes <= kBytes ? 4 : 2);
+}
+
+static bool isWidenedSum(Operation *stage) {
+  Region &combiner = stage->getRegion(1);
+  unsigned count = combiner.getNumArguments() / 2;
+  return llvm::all_of(llvm::seq(count), [&](unsigned field) {
+    Operation *term = getYielded(stage->getRegion(0))[field].getDefiningOp();
+    auto sum = getYielded(combiner)[field].getDefiningOp<arith::AddFOp>();
+    return term && term->hasAttr(kWidened) && sum &&
+           llvm::is_contained(sum->getOperands(),
+                              combiner.getArgument(field)) &&
+           llvm::is_contained(sum->getOperands(),
+                              combiner.getArgument(count + field));
+  });
 }
 
 LaneTuples::LaneTuples(MemoryEmitter &e, TypeRange fields, int64_t count)
@@ -64,6 +79,10 @@ public:
 private:
   void runRound(Int first, int64_t width, bool isLater);
   void runRounds(Int first, Int end, int64_t width);
+  void forEachLane(function_ref<void(Int)> body) {
+    e.loop(e.index(0), e.index(wide), 1, body);
+  }
+  void sumInSingles(Int end);
   void narrow();
   /// These take all the rounds that fit, and return where they end.
   Int fillWide();
@@ -117,6 +136,40 @@ Values LineFold::combineLanes(int64_t width) {
   });
 }
 
+void LineFold::sumInSingles(Int end) {
+  FloatType single = e.getF32Type(), whole = e.getF64Type();
+  SmallVector<Type> singles(combiner.getFields().size(), single);
+  LaneTuples run(e, singles, wide);
+  auto clear = [&](const LaneTuples &tuples, FloatType type) {
+    Value zero = arith::ConstantOp::create(e, e.getFloatAttr(type, -0.0));
+    forEachLane(
+        [&](Int lane) { tuples.store(lane, Values(singles.size(), zero)); });
+  };
+  auto addTerms = [&](Int position, Int lane) {
+    Values terms = e.apply(stage->getRegion(0), line.at(position), scope);
+    Values sums = run.load(lane);
+    for (auto [sum, term, model] :
+         llvm::zip(sums, terms, getYielded(stage->getRegion(1))))
+      sum = arith::AddFOp::create(
+          e, sum, arith::TruncFOp::create(e, single, term),
+          model.getDefiningOp<arith::AddFOp>().getFastmath());
+    run.store(lane, sums);
+  };
+  clear(lanes, whole);
+  e.loop(e.index(0), end, wide * kRoundsInRun, [&](Int first) {
+    clear(run, single);
+    e.loop(first, (first + wide * kRoundsInRun).min(end), wide, [&](Int start) {
+      forEachLane([&](Int lane) { addTerms(start + lane, lane); });
+    });
+    forEachLane([&](Int lane) {
+      Values sums = run.load(lane);
+      for (Value &sum : sums)
+        sum = arith::ExtFOp::create(e, whole, sum);
+      lanes.store(lane, combiner(lanes.load(lane), sums));
+    });
+  });
+}
+
 Int LineFold::fillWide() {
   Int end = line.length & -wide;
   auto takeRun = [&](Int first, Int last) {
@@ -127,10 +180,11 @@ Int LineFold::fillWide() {
     takeRun(e.index(0), end);
     return end;
   }
+  if (isWidenedSum(stage)) {
+    sumInSingles(end);
+    return end;
+  }
   LaneTuples earlier(e, combiner.getFields(), wide);
-  auto forEachLane = [&](function_ref<void(Int)> body) {
-    e.loop(e.index(0), e.index(wide), 1, body);
-  };
   e.loop(e.index(0), end, wide * kRoundsInRun, [&](Int first) {
     Int last = (first + wide * kRoundsInRun).min(end);
     takeRun(first, last);
