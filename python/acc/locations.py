@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dis
 import functools
 import sys
 import weakref
@@ -62,6 +63,17 @@ def _locations(code: CodeType) -> list[Location]:
 @once_per_code
 def _literals(code: CodeType) -> frozenset[int]:
     return frozenset(map(id, code.co_consts))
+
+
+@once_per_code
+def _operators(code: CodeType) -> dict[int, str]:
+    found = dis.get_instructions(code)
+    return {x.offset: x.argrepr for x in found if x.opname in ("BINARY_OP", "COMPARE_OP")}
+
+
+def operator_at(frame: FrameType) -> str | None:
+    """The one that a frame is evaluating, such as `+=`."""
+    return _operators(frame.f_code).get(frame.f_lasti)
 
 
 def user_frame() -> FrameType:

@@ -11,7 +11,7 @@ from . import broadcasting, ir, literals, tracing
 from .arguments import Arguments, Kind, kind_of
 from .captures import Capture, Captures, have_same_elements
 from .locations import TraceError
-from .state import CapturedUpdateError, Guard, UnguardedError, World
+from .state import Guard, UnguardedError, World
 from .tracing import Traced
 
 MOST_KEPT = 64
@@ -74,8 +74,6 @@ class _Rehearsal:
             self.captures = captures.release()
             self._require_no_stale_reads(traced)
             self.traced = traced
-        except CapturedUpdateError:
-            raise
         except (Exception, UnguardedError) as error:
             guards.obstacle = guards.obstacle or f"fails on replicas of its state, with {error!r}"
 
@@ -96,7 +94,7 @@ class _Rehearsal:
         numbers = ([each.elements for each in t.literals] for t in (traced, self.traced))
         pairs = zip(captures, self.captures, strict=True)
         return (traced.outline, next(numbers)) == (self.traced.outline, next(numbers)) and all(
-            a.is_lent == b.is_lent and have_same_elements(a.array, b.array) for a, b in pairs
+            a.is_lent >= b.is_lent and have_same_elements(a.array, b.array) for a, b in pairs
         )
 
     def guard(self, arguments: Arguments, tail: Sequence[Any], others: bool) -> Guard:

@@ -5,7 +5,6 @@ Every operator and method here is another spelling of a function of the package.
 
 from __future__ import annotations
 
-import dis
 import math
 import sys
 from collections.abc import Callable, Iterator
@@ -18,7 +17,7 @@ import acc
 
 from . import dtypes, ir
 from .dtypes import DType, Type
-from .locations import TraceError, is_ours, located
+from .locations import TraceError, is_ours, located, operator_at
 from .ranges import Range
 
 if TYPE_CHECKING:
@@ -45,6 +44,9 @@ def _operators(function: str) -> tuple[Callable[..., Tracer], ...]:
         return getattr(acc, function)(self, other)
 
     def reflected(self: Tracer, other: Operand) -> Any:
+        # Python comes here for `other += self` too, if the other's library declines.
+        if str(operator_at(sys._getframe(1))).endswith("="):
+            return acc.updates.in_foreign_place(getattr(acc, function), other, self)
         return getattr(acc, function)(other, self)
 
     def in_place(self: Tracer, other: Operand) -> Tracer:
@@ -66,8 +68,7 @@ def _is_users_question(frame: FrameType) -> bool:
     if is_ours(frame.f_code):
         return False
     library = str(frame.f_globals.get("__name__")).partition(".")[0]
-    is_operator = dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("BINARY_OP", "COMPARE_OP")
-    return not is_operator and library not in ("jax", "torch", "cupy")
+    return not operator_at(frame) and library not in ("jax", "torch", "cupy")
 
 
 class Tracer:

@@ -70,6 +70,15 @@ def in_place(function: Callable[..., Tracer], array: Tracer, other: Operand) -> 
     return places.copy(result, Access.IMMUTABLE) if array.ndim else result
 
 
+def in_foreign_place(function: Callable[..., Tracer], left: Operand, other: Tracer) -> Any:
+    """`left op= other`, for a number or a captured array."""
+    if is_number(left):
+        return function(left, other)
+    array = lift(left)
+    result = in_place(function, array, other)
+    return left if result is array else result
+
+
 def ufunc_into(out: Any, result: Tracer) -> Tracer:
     """What a ufunc returns. Its result is cast and broadcast to `out`."""
     if out is None:

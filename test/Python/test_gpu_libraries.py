@@ -280,5 +280,5 @@ def test_a_module_of_pytorch(torch):
     assert [each(x).tolist() for each in (model, model)] == [[3, 3]] * 2
     assert Scale.forward.cache_info().traces == 1, Scale.forward.explain(model, x)
     assert model.eval()(x).tolist() == [1, 1]
-    with pytest.raises(acc.TraceError, match="pass it as an argument"):
-        model.descend(x)
+    model.descend(x)
+    assert model.w.tolist() == [2, 2]

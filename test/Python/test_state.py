@@ -110,6 +110,7 @@ GUARDED = [
     ("x * k", "k = True"),
     ("x * w + x * (2 * w)", "w *= 5"),
     ("x * w[0]", "w *= 5"),
+    ("x * np.asarray(w)", "w *= 5"),
     ("x * np.exp(w)", "w *= 5"),
     ("x * w.astype(np.float32)", "w *= 5"),
     ("x * sum(float(v) for v in w)", "w *= 5"),

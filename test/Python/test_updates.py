@@ -197,6 +197,19 @@ def test_a_captured_array(jit):
     assert w.tolist() == [-3, -3]
 
 
+def test_a_captured_array_whose_library_declines(jit):
+    params, log = [jit(acc.positive)(np.ones(2))], []
+
+    def step(g):
+        for p in params:
+            p -= g
+
+    jit(step)(np.ones(2))
+    with pytest.raises(acc.TraceError, match="captured"):
+        jit(lambda g: log.append(0) or print() or step(g))(np.ones(2))
+    assert params[0].tolist() == [0, 0]
+
+
 def test_a_stream_of_updates(jit):
     total = np.zeros(2)
     results = jit(lambda t, x: bump(t, x) or t).stream((total, np.ones(2)) for _ in range(4))

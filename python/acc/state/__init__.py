@@ -8,9 +8,9 @@ ends there, with no effect. Otherwise its trace is compared with that of the rea
 serves each later call that passes the guards.
 """
 
-from .arrays import CapturedUpdateError, Placeholder
+from .arrays import Placeholder
 from .guards import Guard, UnguardedError
 from .purity import is_constant
 from .world import World
 
-__all__ = ["CapturedUpdateError", "Guard", "Placeholder", "UnguardedError", "World", "is_constant"]
+__all__ = ["Guard", "Placeholder", "UnguardedError", "World", "is_constant"]

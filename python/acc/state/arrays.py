@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import interop, trees
-from ..locations import TraceError, located
+from .. import trees
 from ..tracer import Tracer
-from ..values import lift
 from .guards import Guards, Source
 
 _MOST_COMPARED = 1 << 20
@@ -101,27 +99,13 @@ def _forwarded(name: str) -> Callable[..., Any]:
     return method
 
 
-def _in_place(name: str) -> Callable[..., Any]:
-    def method(self: Placeholder, other: Any) -> Any:
-        if type(other) is not Tracer:
-            self._guards.give_up("changes a captured array")
-        if interop.is_immutable(self.original):
-            return NotImplemented
-        if not isinstance(self.original, np.ndarray):
-            # Its library would bind the name to the result, and leave the array as it is.
-            message = f"a captured {type(self.original).__name__} cannot be updated in place"
-            raise located(CapturedUpdateError, f"{message}; pass it as an argument")
-        getattr(lift(self), name)(other)
-        return self
-
-    return method
-
-
-class CapturedUpdateError(TraceError):
-    """Only a rehearsal can notice this mistake."""
+def _in_place(self: Placeholder, other: Any) -> Any:
+    if type(other) is not Tracer:
+        self._guards.give_up("changes a captured array")
+    return NotImplemented
 
 
 for _name in (*_BINARY, *(f"r{each}" for each in _BINARY), *_COMPARISONS, *_OTHER_METHODS):
     setattr(Placeholder, f"__{_name}__", _forwarded(f"__{_name}__"))
 for _name in _BINARY:
-    setattr(Placeholder, f"__i{_name}__", _in_place(f"__i{_name}__"))
+    setattr(Placeholder, f"__i{_name}__", _in_place)
