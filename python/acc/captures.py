@@ -33,7 +33,7 @@ class Capture(NamedTuple):
             raise located(
                 TraceError,
                 "this array is captured or made by NumPy, so it can take traced values only if"
-                " NumPy never computes with it and the function has no other effects; make it with"
+                " acc alone computes with it and the function has no other effects; make it with"
                 " acc's functions, or pass it as an argument, by itself or in a list or dict",
             )
 

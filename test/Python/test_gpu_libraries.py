@@ -280,5 +280,14 @@ def test_a_module_of_pytorch(torch):
     assert [each(x).tolist() for each in (model, model)] == [[3, 3]] * 2
     assert Scale.forward.cache_info().traces == 1, Scale.forward.explain(model, x)
     assert model.eval()(x).tolist() == [1, 1]
-    model.descend(x)
+    with pytest.raises(acc.TraceError, match="pass it as an argument"):
+        model.descend(x)
+    params = [model.w]
+
+    @acc.jit
+    def descend(g):
+        for p in params:
+            p -= g
+
+    descend(x)
     assert model.w.tolist() == [2, 2]
