@@ -46,6 +46,7 @@ using Number = long double;
 
 /// Makes up the numbers of a trial. Floats are multiples of a power of two, so
 /// that sums are exact and ties stay ties.
+// NOLINTNEXTLINE(bugprone-random-generator-seed): a verdict must repeat.
 class Sampler final : public Interpreter::Oracle {
 public:
   enum class Style : uint8_t {
@@ -83,7 +84,7 @@ public:
 private:
   Number draw(Type type);
 
-  std::mt19937_64 random; // NOLINT(bugprone-random-generator-seed)
+  std::mt19937_64 random;
   int64_t extent = 0, scale = 0;
 };
 } // namespace

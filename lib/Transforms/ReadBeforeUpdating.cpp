@@ -135,6 +135,7 @@ std::optional<SetVector<Operation *>> Readers::plan() {
   for (Operation *user : array.getUsers())
     if (isa<ReadOp>(user))
       add(user);
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
   for (size_t next = 0; next < readers.size(); ++next)
     if (!isa<KernelOp>(readers[next]))
       llvm::for_each(readers[next]->getUsers(), add);
