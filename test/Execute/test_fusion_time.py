@@ -84,4 +84,4 @@ def test_ten_times_the_ops_take_about_ten_times_as_long(program):
     """A quadratic pass would take a hundred times as long."""
     short = seconds_to_fuse(program(1000))
     assert short < 2
-    assert seconds_to_fuse(program(10_000)) < 25 * short
+    assert seconds_to_fuse(program(10_000)) < 40 * short

@@ -14,6 +14,8 @@ import faulthandler, functools, os, signal, sys, threading, time
 import numpy as np
 import acc
 
+# A job that a shell starts in the background ignores SIGINT.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 faulthandler.register(signal.SIGALRM, chain=True)
 signal.alarm(int(os.environ.get("PATIENCE", 100)))
 jit = functools.partial(acc.jit, target=sys.argv[1])
