@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 namespace acc::python {
 namespace {
@@ -164,24 +165,41 @@ nb::object lend(nb::handle owner, uint64_t flags) {
   return nb::steal(capsule);
 }
 
-nb::object findAttribute(nb::handle object, PyObject *name) {
-  return nb::getattr(object, nb::handle(name), nb::none());
+/// What is known of another library's class of arrays.
+struct Lender {
+  /// Null unless the class has DLPack's C exchange API, and means no more than
+  /// its elements.
+  const ExchangeApi *api = nullptr;
+  /// PyTorch's method that tells of a negation which is still pending.
+  nb::handle isNegated;
+};
+
+Lender examine(nb::handle type) {
+  constexpr const char *kCapsuleName = "dlpack_exchange_api";
+  nb::object capsule =
+      nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+  if (!PyCapsule_IsValid(capsule.ptr(), kCapsuleName) ||
+      !nb::module_::import_("acc.subclasses")
+           .attr("find_override")(type)
+           .is_none())
+    return {};
+  return {static_cast<const ExchangeApi *>(
+              PyCapsule_GetPointer(capsule.ptr(), kCapsuleName)),
+          nb::getattr(type, "is_neg", nb::none()).release()};
 }
 
-/// Whether the bytes of another library's array are all that it means.
-bool isPlain(nb::handle object) {
-  static nb::handle findOverride;
-  if (!findOverride)
-    findOverride =
-        nb::object(nb::module_::import_("acc.subclasses").attr("find_override"))
-            .release();
-  static PyObject *gradientName = PyUnicode_InternFromString("requires_grad");
-  static PyObject *negationName = PyUnicode_InternFromString("is_neg");
-  if (!findOverride(object.type()).is_none() ||
-      findAttribute(object, gradientName).is(Py_True))
-    return false;
-  nb::object isNegated = findAttribute(object, negationName);
-  return isNegated.is_none() || isNegated().is(Py_False);
+/// A class that has been examined is never freed.
+Lender findLender(nb::handle type) {
+  static std::unordered_map<PyObject *, Lender> lenders;
+  if (auto found = lenders.find(type.ptr()); found != lenders.end())
+    return found->second;
+  return lenders.emplace(type.inc_ref().ptr(), examine(type)).first->second;
+}
+
+bool isPlain(nb::handle object, const Lender &lender) {
+  static nb::handle gradientName = PyUnicode_InternFromString("requires_grad");
+  return !nb::getattr(object, gradientName, nb::none()).is(Py_True) &&
+         (lender.isNegated.is_none() || lender.isNegated(object).is(Py_False));
 }
 
 bool borrowFromNumPy(nb::handle object, acc_array &array) {
@@ -213,19 +231,15 @@ nb::object exportCapsule(nb::handle view, bool isVersioned, bool isCopy) {
 
 bool borrowDirectly(nb::handle object, acc_array &array, int32_t &device,
                     acc_stream &stream) {
-  static PyObject *apiName =
-      PyUnicode_InternFromString("__dlpack_c_exchange_api__");
-  constexpr const char *kCapsuleName = "dlpack_exchange_api";
   static nb::handle numpyArray =
       nb::object(nb::module_::import_("numpy").attr("ndarray")).release();
   if (object.type().is(numpyArray))
     return borrowFromNumPy(object, array);
 
-  nb::object capsule = findAttribute(object.type(), apiName);
-  if (!PyCapsule_IsValid(capsule.ptr(), kCapsuleName) || !isPlain(object))
+  Lender lender = findLender(object.type());
+  const ExchangeApi *api = lender.api;
+  if (!api || !isPlain(object, lender))
     return false;
-  const auto *api = static_cast<const ExchangeApi *>(
-      PyCapsule_GetPointer(capsule.ptr(), kCapsuleName));
   Tensor tensor;
   if (api->major == 1 && api->describe &&
       api->describe(object.ptr(), &tensor) == 0 &&

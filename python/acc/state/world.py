@@ -101,7 +101,9 @@ class World:
             first, replica = self._replicas[id(value)]
             guards.require(f"{source} is {first}")
             return replica
-        guards.require_identical(f"type({source})")
+        # Modules and classes are guarded by identity, and the function is always the same one.
+        if source != "function" and not issubclass(type(value), type | types.ModuleType):
+            guards.require_identical(f"type({source})")
         return self._remember(source, self._make(source, value))
 
     def replicate_items(self, source: Source) -> list[tuple[Any, Any]]:
@@ -172,7 +174,8 @@ class World:
     def _function(self, source: Source, original: types.FunctionType) -> Any:
         guards, code = self.guards, original.__code__
         guards.require_identical(f"{source}.__code__")
-        guards.require_identical(f"{source}.__globals__")
+        if source != "function":
+            guards.require_identical(f"{source}.__globals__")
         self.compares_identity |= _compares_identity(code)
         if id(scope := original.__globals__) not in self._globals:
             self._globals[id(scope)] = Globals.of(self, guards.constant(scope))
