@@ -17,6 +17,7 @@ _IMMUTABLE_TYPE = 1 << 8
 _NOT_COPIED = {
     *("__dict__", "__weakref__", "__slots__", "__module__", "__qualname__", "__doc__"),
     *("__init_subclass__", "__set_name__", "__del__", "__abstractmethods__", "_abc_impl"),
+    *("__classcell__", "__classdictcell__"),
 }
 _NAMESPACE_METHODS = {
     "__new__": lambda kind, **_: object.__new__(kind),
