@@ -102,7 +102,7 @@ def test_what_shares_memory(jit, made):
         ("x[:2][3] = 0", IndexError, "index 3 is out of bounds"),
         ("m[:2][2][0] = 0", IndexError, "index 2 is out of bounds"),
         ("m += 1; x[6] = 0", IndexError, "index 6 is out of bounds"),
-        ("m += 1; x //= x - 6", ZeroDivisionError, ""),
+        ("m += 1; x //= x - 6", ZeroDivisionError, "division by zero"),
         ("xp.broadcast_to(x, (2, 6))[0] = 1", ValueError, "read-only"),
         ("x.sum(out=m)", TypeError, "out is"),
         ("m[:1].T.reshape(-1)[0] = 9", ValueError, "may or may not share"),
