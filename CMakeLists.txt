@@ -25,13 +25,13 @@ include(CudaFiles)
 include(Mlir)
 include(Portable)
 
-include_directories(include)
+include_directories(include lib)
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include)
 
 foreach(directory
     include/AccDialect
-    lib/IR lib/Analysis lib/Transforms lib/Conversion lib/Embedding
-    lib/Compiler lib/Runtime lib/Simulator lib/CAPI
+    lib/IR lib/Analysis lib/Transforms lib/CodeGen lib/Import
+    lib/Compiler lib/Runtime lib/Runtime/Simulator lib/CAPI
     tools/acc-export tools/acc-opt tools/acc-plugin tools/acc-run python test)
   add_subdirectory(${directory})
 endforeach()

@@ -1,8 +1,8 @@
 include_directories(${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/include)
 configure_file(IR/DialectName.td.in IR/DialectName.td)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Transforms
-                    ${CMAKE_CURRENT_BINARY_DIR}/Conversion
-                    ${CMAKE_CURRENT_BINARY_DIR}/Embedding)
+                    ${CMAKE_CURRENT_BINARY_DIR}/CodeGen
+                    ${CMAKE_CURRENT_BINARY_DIR}/Import)
 
 set(LLVM_TARGET_DEFINITIONS IR/Ops.td)
 mlir_tablegen(IR/Dialect.h.inc -gen-dialect-decls)
@@ -17,10 +17,10 @@ mlir_tablegen(IR/Ops.cpp.inc -gen-op-defs)
 set(LLVM_TARGET_DEFINITIONS Transforms/Passes.td)
 mlir_tablegen(Transforms/Passes.h.inc -gen-pass-decls -name AccTransforms)
 
-set(LLVM_TARGET_DEFINITIONS Conversion/Passes.td)
-mlir_tablegen(Conversion/Passes.h.inc -gen-pass-decls -name AccConversion)
+set(LLVM_TARGET_DEFINITIONS CodeGen/Passes.td)
+mlir_tablegen(CodeGen/Passes.h.inc -gen-pass-decls -name AccCodeGen)
 
-set(LLVM_TARGET_DEFINITIONS Embedding/Passes.td)
-mlir_tablegen(Embedding/Passes.h.inc -gen-pass-decls -name AccEmbedding)
+set(LLVM_TARGET_DEFINITIONS Import/Passes.td)
+mlir_tablegen(Import/Passes.h.inc -gen-pass-decls -name AccImport)
 
 add_public_tablegen_target(AccIncGen)

@@ -4,8 +4,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "AccDialect/Runtime/Simulator/Simulator.h"
 #include "AccDialect/Runtime/Values.h"
-#include "AccDialect/Simulator/Simulator.h"
 #include "Support.h"
 
 using namespace acc;

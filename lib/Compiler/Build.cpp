@@ -5,9 +5,9 @@
 #include "Explain.h"
 #include "Source.h"
 
+#include "AccDialect/CodeGen/Passes.h"
+#include "AccDialect/CodeGen/Tables.h"
 #include "AccDialect/Compiler/Pipelines.h"
-#include "AccDialect/Conversion/Passes.h"
-#include "AccDialect/Conversion/Tables.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Bitcode/BitcodeWriter.h"

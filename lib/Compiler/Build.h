@@ -3,7 +3,7 @@
 #ifndef ACC_LIB_COMPILER_BUILD_H
 #define ACC_LIB_COMPILER_BUILD_H
 
-#include "CodeGen.h"
+#include "Compiler/Native/CodeGen.h"
 
 #include "AccDialect/Compiler/Compiler.h"
 #include "AccDialect/Runtime/Artifact.h"

@@ -2,27 +2,27 @@
 acc_add_mlir_library(AccPipelines
   Dialects.cpp
   Pipelines.cpp
-  LINK AccConversion AccEmbedding AccTransforms)
+  LINK AccCodeGen AccImport AccTransforms)
 
 acc_add_mlir_library(AccCompiler
   Build.cpp
   Cache.cpp
-  CodeGen.cpp
   Compiler.cpp
   Explain.cpp
   Export/ExportMain.cpp
   Export/Header.cpp
   Export/Object.cpp
-  Foreign.cpp
-  HostCode.cpp
-  Jit.cpp
+  Native/CodeGen.cpp
+  Native/Foreign.cpp
+  Native/HostCode.cpp
+  Native/Jit.cpp
+  Native/Ptx.cpp
+  Native/VectorMath.cpp
   Nesting.cpp
   OptMain.cpp
-  Ptx.cpp
   Source.cpp
-  VectorMath.cpp
   LINK AccPipelines AccRuntime $<TARGET_NAME_IF_EXISTS:AccSimulator>)
 
-set_source_files_properties(Foreign.cpp PROPERTIES
+set_source_files_properties(Native/Foreign.cpp PROPERTIES
   COMPILE_DEFINITIONS ACC_LIBDEVICE="${ACC_LIBDEVICE}"
   OBJECT_DEPENDS ${ACC_LIBDEVICE})

@@ -12,8 +12,8 @@
 
 #include "Cache.h"
 
-#include "CodeGen.h"
-#include "VectorMath.h"
+#include "Compiler/Native/CodeGen.h"
+#include "Compiler/Native/VectorMath.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"

@@ -3,7 +3,7 @@
 #include "Explain.h"
 
 #include "AccDialect/Analysis/Lifetime.h"
-#include "AccDialect/Conversion/Tables.h"
+#include "AccDialect/CodeGen/Tables.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

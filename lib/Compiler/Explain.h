@@ -3,7 +3,7 @@
 #ifndef ACC_LIB_COMPILER_EXPLAIN_H
 #define ACC_LIB_COMPILER_EXPLAIN_H
 
-#include "AccDialect/Conversion/Plan.h"
+#include "AccDialect/CodeGen/Plan.h"
 #include "AccDialect/Runtime/Executable.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 

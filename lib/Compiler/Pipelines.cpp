@@ -2,8 +2,8 @@
 
 #include "AccDialect/Compiler/Pipelines.h"
 
-#include "AccDialect/Conversion/Passes.h"
-#include "AccDialect/Embedding/Passes.h"
+#include "AccDialect/CodeGen/Passes.h"
+#include "AccDialect/Import/Passes.h"
 #include "AccDialect/Registration.h"
 #include "AccDialect/Transforms/Passes.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
@@ -106,8 +106,8 @@ static void registerPipeline(StringRef name, StringRef description,
 
 void accel::registerAccPasses() {
   registerAccTransformsPasses();
-  registerAccConversionPasses();
-  registerAccEmbeddingPasses();
+  registerAccCodeGenPasses();
+  registerAccImportPasses();
 }
 
 void accel::registerAccPipelines() {

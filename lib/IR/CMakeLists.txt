@@ -1,12 +1,12 @@
 acc_add_mlir_library(AccIR
+  Array/ConsumerOps.cpp
+  Array/ProducerOps.cpp
+  Array/ScalarOps.cpp
+  Array/StencilOp.cpp
   ArrayEmitter.cpp
-  ConsumerOps.cpp
   Dialect.cpp
   Emitter.cpp
-  Folding.cpp
-  KernelOps.cpp
-  ProducerOps.cpp
-  ScalarOps.cpp
-  StencilOp.cpp
+  Kernel/Folding.cpp
+  Kernel/KernelOps.cpp
   Syntax.cpp
   Verification.cpp)

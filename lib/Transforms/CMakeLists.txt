@@ -1,6 +1,7 @@
 acc_add_mlir_library(AccTransforms
-  AssignBuffers.cpp
-  CheckSupported.cpp
+  Buffers/AssignBuffers.cpp
+  Buffers/FlattenKernels.cpp
+  Buffers/WidenSums.cpp
   Delay/Consumers.cpp
   Delay/DelayArrays.cpp
   Delay/Delayer.cpp
@@ -8,7 +9,6 @@ acc_add_mlir_library(AccTransforms
   Delay/Producers.cpp
   Delay/Segments.cpp
   Delay/Stencil.cpp
-  FlattenKernels.cpp
   Fusion/Cost.cpp
   Fusion/Fallbacks.cpp
   Fusion/FuseArrays.cpp
@@ -20,12 +20,12 @@ acc_add_mlir_library(AccTransforms
   Fusion/Shifted.cpp
   Fusion/Siblings.cpp
   Fusion/StencilChains.cpp
-  GuardScalars.cpp
-  HoistInvariants.cpp
-  InlineCalls.cpp
-  ProbeOperators.cpp
-  ReadBeforeUpdating.cpp
-  Simplify.cpp
-  SinkScalars.cpp
-  WidenSums.cpp
+  Prepare/CheckSupported.cpp
+  Prepare/GuardScalars.cpp
+  Prepare/InlineCalls.cpp
+  Prepare/ProbeOperators.cpp
+  Simplify/HoistInvariants.cpp
+  Simplify/ReadBeforeUpdating.cpp
+  Simplify/Simplify.cpp
+  Simplify/SinkScalars.cpp
   LINK AccAnalysis)

@@ -1,4 +1,4 @@
-"""acc in other MLIR compilers. test/Embedding has the lit tests of its passes."""
+"""acc in other MLIR compilers. test/Import has the lit tests of its passes."""
 
 import shutil
 from pathlib import Path

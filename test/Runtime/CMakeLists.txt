@@ -35,7 +35,7 @@ function(acc_add_open_library name)
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${sources})
   target_compile_definitions(${name} PRIVATE ACC_VERSION="${PROJECT_VERSION}")
   target_include_directories(${name}
-    PUBLIC ${PROJECT_SOURCE_DIR}/include/AccDialect ${PROJECT_SOURCE_DIR}/lib)
+    PUBLIC ${PROJECT_SOURCE_DIR}/include/AccDialect ${PROJECT_SOURCE_DIR}/test)
   target_include_directories(${name} SYSTEM PUBLIC ${ACC_CUDA_INCLUDE_DIR})
   set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endfunction()

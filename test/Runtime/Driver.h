@@ -7,7 +7,7 @@
 #ifndef ACCDIALECT_TEST_RUNTIME_DRIVER_H
 #define ACCDIALECT_TEST_RUNTIME_DRIVER_H
 
-#include "../CAPI/Graph.h"
+#include "CAPI/Graph.h"
 #include "FakeCuda.h"
 #include "Programs.h"
 

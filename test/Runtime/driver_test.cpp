@@ -10,7 +10,7 @@
 
 #include "Driver.h"
 
-#include "Runtime/ControlGroup.h"
+#include "Runtime/Cpu/ControlGroup.h"
 
 #include <unistd.h>
 

@@ -7,8 +7,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "AccDialect/Runtime/Error.h"
-#include "AccDialect/Simulator/Intrinsics.h"
-#include "AccDialect/Simulator/Simulator.h"
+#include "AccDialect/Runtime/Simulator/Intrinsics.h"
+#include "AccDialect/Runtime/Simulator/Simulator.h"
 
 #include <algorithm>
 #include <cstdio>

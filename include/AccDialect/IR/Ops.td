@@ -1,8 +1,8 @@
 //===- Ops.td - Every op of the dialect --------------------*- tablegen -*-===//
 
-include "AccDialect/IR/BufferOps.td"
-include "AccDialect/IR/ConsumerOps.td"
-include "AccDialect/IR/HostOps.td"
-include "AccDialect/IR/KernelOps.td"
-include "AccDialect/IR/ProducerOps.td"
-include "AccDialect/IR/ScalarOps.td"
+include "AccDialect/IR/Kernel/BufferOps.td"
+include "AccDialect/IR/Array/ConsumerOps.td"
+include "AccDialect/IR/Array/HostOps.td"
+include "AccDialect/IR/Kernel/KernelOps.td"
+include "AccDialect/IR/Array/ProducerOps.td"
+include "AccDialect/IR/Array/ScalarOps.td"

@@ -3,7 +3,7 @@
 #ifndef ACC_LIB_COMPILER_EXPORT_EXPORT_H
 #define ACC_LIB_COMPILER_EXPORT_EXPORT_H
 
-#include "../CodeGen.h"
+#include "Compiler/Native/CodeGen.h"
 
 #include "AccDialect/Runtime/Artifact.h"
 

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Build.h"
+#include "Compiler/Build.h"
 #include "Export.h"
 
 #include "llvm/ADT/StringExtras.h"

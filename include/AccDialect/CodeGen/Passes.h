@@ -1,0 +1,16 @@
+//===- Passes.h - From kernels to the LLVM dialect --------------*- C++ -*-===//
+
+#ifndef ACCDIALECT_CODEGEN_PASSES_H
+#define ACCDIALECT_CODEGEN_PASSES_H
+
+#include "mlir/Pass/Pass.h"
+
+namespace mlir::accel {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "AccDialect/CodeGen/Passes.h.inc"
+
+} // namespace mlir::accel
+
+#endif // ACCDIALECT_CODEGEN_PASSES_H

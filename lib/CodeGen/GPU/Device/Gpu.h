@@ -1,0 +1,87 @@
+//===- Gpu.h - What a GPU thread can do -------------------------*- C++ -*-===//
+
+#ifndef ACC_LIB_CODEGEN_GPU_DEVICE_GPU_H
+#define ACC_LIB_CODEGEN_GPU_DEVICE_GPU_H
+
+#include "CodeGen/Common/Stages.h"
+
+namespace mlir::gpu {
+class GPUModuleOp;
+} // namespace mlir::gpu
+
+namespace mlir::accel {
+
+/// Emits in one variant of a kernel. Thread and lane numbers are `i32`, and all
+/// 32 lanes of a warp must reach a collective together.
+class Gpu : public MemoryEmitter {
+public:
+  Gpu(Host &host, const Variant &variant)
+      : MemoryEmitter(host.getLoc(), host.getContext()), variant(variant),
+        tuning(host.program.tuning) {
+    atomicScope = "device";
+  }
+
+  /// Emits a device function, and on the host its launch.
+  void launch(Host &host, const KernelInterface &interface, Value blocks,
+              ValueRange extras, function_ref<void(Frame &)> skeleton);
+
+  Int getThread();
+  Int getLane() { return getThread() % kWarpSize; }
+  Int getWarp();
+  int getWarpCount() const { return variant.threads / kWarpSize; }
+  Int getBlockNumber();
+
+  void barrier();
+  /// Orders the accesses of the lanes of one warp.
+  void syncWarp();
+  /// The tuple of lane `source` mod 32; or of one so far off, else the
+  /// caller's.
+  Values shuffle(ValueRange tuple, Value source);
+  Values shuffleUp(ValueRange tuple, Value distance);
+  Values shuffleDown(ValueRange tuple, Value distance);
+  /// The mask of the lanes for which the condition holds.
+  Int ballot(Value condition);
+  /// The mask of the lanes with the same index as the caller.
+  Int match(Value key);
+  void pause(Value nanoseconds) override;
+  bool predictsBranches() const override { return false; }
+
+  /// A tuple as 32-bit words, which is how it travels between threads.
+  Values toWords(ValueRange tuple);
+  Values fromWords(ValueRange words, TypeRange fields);
+  static int64_t countWords(TypeRange fields);
+
+  /// Reserves shared memory for `count` elements, aligned to 16 bytes.
+  Value allocateShared(Type element, int64_t count);
+  Value allocateTuples(TypeRange fields, int64_t count) {
+    return allocateShared(getI32Type(), countWords(fields) * count);
+  }
+  /// Starts to copy 16 aligned bytes from global to shared memory.
+  void startCopy(Value from, Value to);
+  /// Waits for the copies that the thread has started.
+  void awaitCopies();
+  /// Access an array of tuples.
+  Values loadTuple(Value array, Int position, TypeRange fields);
+  void storeTuple(ValueRange tuple, Value array, Int position);
+  /// What thread 0 computes, in all threads of the block.
+  Values broadcast(TypeRange fields, function_ref<Values()> compute);
+
+  const Variant &variant;
+  const Tuning &tuning;
+  /// If set, it is offered the updates that a warp reaches together, and says
+  /// whether it has taken each.
+  function_ref<Value(UpdateOp, const Combiner &, ValueRange tuple, Int offset)>
+      updateTable;
+
+private:
+  void defineKernel(gpu::GPUModuleOp module, const KernelInterface &interface,
+                    ValueRange extras, function_ref<void(Frame &)> skeleton);
+
+  int32_t sharedBytes = 0;
+  Block *entry = nullptr;
+  Int warp;
+};
+
+} // namespace mlir::accel
+
+#endif // ACC_LIB_CODEGEN_GPU_DEVICE_GPU_H

@@ -1,0 +1,5 @@
+acc_add_mlir_library(AccImport
+  Islands.cpp
+  LinalgToAcc.cpp
+  Outline.cpp
+  LINK AccTransforms)
