@@ -2,12 +2,11 @@
 
 from math import e, inf, nan, pi
 
-from . import indexing, primitives, random
+from . import primitives, random
+from ._call.devices import statistics
 from ._native import version as __version__
+from ._trace.tracer import Tracer
 from .array import Array
-from .collectives import fold, fold_seg, permute, scan, scan_seg
-from .control import cond, fori_loop, while_loop
-from .devices import statistics
 from .dtypes import (
     bfloat16,
     bool_,
@@ -23,7 +22,10 @@ from .dtypes import (
     uint32,
     uint64,
 )
-from .elementwise import (
+from .function import Function, jit
+from .locations import TraceError
+from .numpy import indexing
+from .numpy.elementwise import (
     abs,
     absolute,
     add,
@@ -107,12 +109,8 @@ from .elementwise import (
     trunc,
     where,
 )
-from .expansion import expand, repeat
-from .function import Function, jit
-from .indexing import nonzero, scatter, take
-from .locations import TraceError
-from .primitives import backpermute, compute, filter, generate, map, zip_with
-from .reductions import (
+from .numpy.indexing import nonzero, scatter, take
+from .numpy.reductions import (
     all,
     any,
     argmax,
@@ -129,7 +127,7 @@ from .reductions import (
     sum,
     var,
 )
-from .shapes import (
+from .numpy.shapes import (
     arange,
     asarray,
     concatenate,
@@ -142,10 +140,8 @@ from .shapes import (
     zeros,
     zeros_like,
 )
-from .sorting import argsort, sort
-from .stencils import Window, constant, stencil
-from .tracer import Tracer
-from .views import (
+from .numpy.sorting import argsort, sort
+from .numpy.views import (
     broadcast_arrays,
     broadcast_to,
     expand_dims,
@@ -157,6 +153,11 @@ from .views import (
     transpose,
     view,
 )
+from .primitives.arrays import backpermute, compute, filter, generate, map, zip_with
+from .primitives.collectives import fold, fold_seg, permute, scan, scan_seg
+from .primitives.control import cond, fori_loop, while_loop
+from .primitives.expansion import expand, repeat
+from .primitives.stencils import Window, constant, stencil
 
 __all__ = [
     "Array",

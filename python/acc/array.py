@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from . import _native, devices, dtypes
+from . import _native, dtypes
+from ._call import devices
 
 _DLPACK_CPU, _DLPACK_CUDA = (1, 0), 2
 _NO_ORDERING, _LEGACY_STREAM = -1, 1

@@ -9,11 +9,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, overload
 
-from . import _native, broadcasting, devices, interop, ir, streaming, trees
-from .arguments import Arguments, Statics
+from . import _native, trees
+from ._call import devices, interop, streaming
+from ._call.arguments import Arguments, Statics
+from ._call.specializations import MOST_KEPT, Match, Specializations
+from ._call.state import Guard
+from ._trace import ir
 from .array import Array
-from .specializations import MOST_KEPT, Match, Specializations
-from .state import Guard
+from .numpy import broadcasting
 
 
 @dataclass(frozen=True)

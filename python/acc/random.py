@@ -13,14 +13,15 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from . import dtypes, ranges
+from . import dtypes
+from ._trace import ranges
+from ._trace.tracer import Operand, Tracer
+from ._trace.values import as_shape, checked, is_number, require, scalar, type_of
 from .dtypes import uint32, uint64
-from .elementwise import astype, cos, log1p, maximum, sqrt, where
 from .locations import located
-from .primitives import generate
-from .tracer import Operand, Tracer
-from .values import as_shape, checked, is_number, require, scalar, type_of
-from .views import reshape
+from .numpy.elementwise import astype, cos, log1p, maximum, sqrt, where
+from .numpy.views import reshape
+from .primitives.arrays import generate
 
 _MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
 _KEY_STEPS = 0x9E3779B9, 0xBB67AE85

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import acc
-from acc import ranges
+from acc._trace import ranges
 
 BYTES = np.array([0, 100, 250], np.uint8)
 EDGES = [0, 1, -1, 2, -3, 63, 64, 300, 3_000_000, 2**32, 2**53 + 1, 2**62, 2**63 - 1, -(2**63)]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import acc
-from acc import scalars
+from acc._trace import scalars
 
 
 def agree(compiled, function, *arrays, rtol=0.0):

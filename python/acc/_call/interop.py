@@ -1,0 +1,154 @@
+"""Other libraries' arrays as the inputs of a call."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import acc
+from acc import _native, dtypes
+from acc.array import Array, view_of_numpy
+from acc.locations import located
+
+from . import devices
+from .devices import HOST, Stream
+
+_DLPACK_GPUS = (2, 13)
+
+
+def is_array(candidate: Any) -> bool:
+    return hasattr(candidate, "__dlpack__")
+
+
+def device_of(leaf: Any) -> int:
+    if isinstance(leaf, np.ndarray) or not is_array(leaf):
+        return HOST
+    kind, ordinal = leaf.__dlpack_device__()
+    return int(ordinal) if kind in _DLPACK_GPUS else HOST
+
+
+def is_immutable(array: Any) -> bool:
+    return type(array).__module__.partition(".")[0] in ("jax", "jaxlib")
+
+
+def strides_of(view: _native.View) -> list[int]:
+    """In elements. There are none if the view is dense."""
+    size = dtypes.DTYPES[view.dtype].itemsize
+    # CuPy divides a negative stride in bytes as if it were unsigned. Wrapping undoes that.
+    return [((stride * size + 2**63) % 2**64 - 2**63) // size for stride in view.strides]
+
+
+@functools.cache
+def _gatherer(target: str) -> Any:
+    def gather(memory: Any, first: Any, shape: Any, strides: Any) -> Any:
+        def locate(*index: Any) -> Any:
+            return sum((i * stride for i, stride in zip(index, strides, strict=True)), first)
+
+        return acc.backpermute(memory, shape, locate)
+
+    return acc.jit(gather, target=target, checked=False)
+
+
+def _make_dense(view: _native.View, stream: Stream) -> _native.View:
+    """Copies a strided view where it is, by a gather from the memory that it spans."""
+    shape, strides = view.shape, strides_of(view)
+    reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
+    lowest = sum(min(reach, 0) for reach in reaches)
+    view.flatten(lowest, sum(map(abs, reaches)) + 1)
+    gather = _gatherer("cpu" if view.device == HOST else "cuda")
+    call = gather.prepare((view, -lowest, shape, strides), {}, stream)
+    dense: _native.View = gather.run(call).view
+    dense.keep = {*(dense.keep or ()), view}
+    return dense
+
+
+def borrow(array: Any, stream: Stream | None) -> _native.View:
+    """Without a stream, the view is not ordered after the library's work."""
+    if getattr(array, "requires_grad", False):
+        raise located(TypeError, "an input requires gradients, which acc lacks; pass x.detach()")
+    library, device = devices.library_of(array), device_of(array)
+    # DLPack calls the default stream 1.
+    options = {} if device == HOST else {"stream": (stream.handle or 1) if stream else -1}
+    with devices.selecting(library, device):
+        if library == "torch":
+            array = array.resolve_neg()  # DLPack would drop a negation that is still pending.
+        try:
+            capsule = array.__dlpack__(max_version=(1, 0), **options)
+        except TypeError:
+            capsule = array.__dlpack__(**options)
+    return _native.from_capsule(capsule)
+
+
+def _adopt(leaf: Any, context: _native.Context, stream: Stream) -> Any:
+    """A Python number or a dense view, which is ready for work on the stream."""
+    if type(leaf) is int and not -(2**63) <= leaf < 2**63:
+        raise located(OverflowError, f"the Python integer {leaf} is out of bounds for int64")
+    if type(leaf) in (int, float):
+        return leaf
+    if isinstance(leaf, np.ndarray | np.generic):
+        return view_of_numpy(np.asarray(leaf))
+    if isinstance(leaf, Array):
+        if not leaf.view.is_on_host and leaf.view.context is not context:
+            return view_of_numpy(np.asarray(leaf))
+        leaf.order_before(stream)
+        return leaf.view
+    view = leaf if type(leaf) is _native.View else borrow(leaf, stream)
+    return _make_dense(view, stream) if view.strides else view
+
+
+class Inputs(NamedTuple):
+    arguments: _native.Arguments
+    context: _native.Context
+    stream: Stream
+    must_outlive_call: bool
+    """Whether an owner might reuse an array's memory without regard to the stream."""
+
+    def run(self, program: _native.Program) -> list[_native.View]:
+        views = program.run(self.arguments)
+        if self.must_outlive_call:
+            self.context.record(self.stream.handle).wait()
+        if self.stream.owner is not None:
+            for view in views:
+                view.keep = {self.stream.owner}
+        return views
+
+
+def _prepare_beside_torch(leaves: Sequence[Any], target: str) -> Inputs | None:
+    """PyTorch's tensors describe themselves and their stream in C, which is much quicker."""
+    if not any(getattr(leaf, "is_cuda", False) for leaf in leaves):
+        return None
+    views = [leaf.view if type(leaf) is Array else leaf for leaf in leaves]
+    arguments = _native.describe(tuple(views))
+    if arguments is None:
+        return None
+    context, stream = devices.context(target, arguments.device), Stream(arguments.stream)
+    for view in views:
+        if type(view) is _native.View:
+            if view.strides or not (view.is_on_host or view.context is context):
+                return None
+            Array(view).order_before(stream)
+    return Inputs(arguments, context, stream, must_outlive_call=False)
+
+
+def prepare(leaves: Sequence[Any], target: str, stream: Stream | None = None) -> Inputs:
+    if stream is None and (inputs := _prepare_beside_torch(leaves, target)):
+        return inputs
+    homes = [leaf.device if type(leaf) is _native.View else device_of(leaf) for leaf in leaves]
+    gpus = set(homes) - {HOST}
+    if len(gpus) > 1:
+        raise located(ValueError, f"the arguments are on several GPUs: {sorted(gpus)}")
+    device = max(gpus, default=HOST)
+    context = devices.context(target, device)
+    lent = [x for x, at in zip(leaves, homes, strict=True) if at != HOST and type(x) is not Array]
+    if stream is None:
+        is_gpu = devices.TARGETS[context.target] == "cuda"
+        stream = devices.current_stream(lent, context.ordinal) if is_gpu else Stream()
+    arguments = _native.describe(tuple([_adopt(leaf, context, stream) for leaf in leaves]))
+    assert arguments is not None
+    arguments.stream = stream.handle
+    libraries = {devices.library_of(x) for x in lent if type(x) is not _native.View}
+    must_outlive = ("" in libraries or len(libraries) > 1) and not stream.is_capturing
+    return Inputs(arguments, context, stream, must_outlive)

@@ -1,0 +1,184 @@
+"""A function's traces, and which of them serves a call."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from acc._trace import ir
+from acc.locations import TraceError
+from acc.numpy import broadcasting
+
+from . import literals, tracing
+from .arguments import Arguments, Kind, kind_of
+from .captures import Capture, Captures, have_same_elements
+from .state import Guard, UnguardedError, World
+from .tracing import Traced
+
+MOST_KEPT = 64
+"""The traces for one kind of arguments, which differ in the state that they have read."""
+
+
+@dataclass(eq=False)
+class Specialization:
+    traced: Traced
+    lifted: list[ir.Literal]
+    captured: list[Kind]
+    obstacle: str | None
+    """Why the function must be traced on each call."""
+    guard: Guard | None = None
+    """Gives the program's inputs, and after them `Match.others`."""
+    _sources: dict[bytes, str] = field(default_factory=dict)
+
+    def source(self, key: bytes) -> str:
+        """The program for inputs with this key of `_native.Arguments`."""
+        if key not in self._sources:
+            variant = broadcasting.likely_variant(self.traced.trace, _ones(key))
+            self._sources[key] = self.traced.print(variant, self.lifted)
+        return self._sources[key]
+
+    def stretch(self, key: bytes) -> None:
+        """Has such inputs use the variant that stretches extents."""
+        variant = broadcasting.stretching_variant(self.traced.trace, _ones(key))
+        self._sources[key] = self.traced.print(variant, self.lifted)
+
+
+def _ones(key: bytes) -> list[bool]:
+    arrays = [(r, ones) for r, ones in zip(key[1::3], key[2::3], strict=True) if r not in b"sw"]
+    return [bool(ones >> axis & 1) for rank, ones in arrays for axis in range(rank)]
+
+
+class Match(NamedTuple):
+    specialization: Specialization
+    inputs: Sequence[Any]
+    """The traced arguments, the captured arrays, and the lifted literals."""
+    memory: Sequence[Any]
+    """The same, but with the originals of arrays that were copied."""
+    others: Sequence[Any]
+    """Arrays whose elements the function has read for itself."""
+
+
+class _Rehearsal:
+    def __init__(self, function: Any, arguments: Arguments, originals: Mapping[int, int]) -> None:
+        world = self.world = World(function, arguments.leaves)
+        self.traced: Traced | None = None
+        guards, captures = world.guards, Captures()
+        try:
+            statics = [
+                None if kind else world.replicate(guards.read(f"leaves[{k}]"))
+                for k, kind in enumerate(arguments.kinds)
+            ]
+            replica, structure = world.replicate("function"), arguments.structure
+            structure = world.replicate_structure(structure)
+            traced = tracing.trace(replica, arguments, captures, originals, statics, structure)
+            world.finish()
+            self.captures = captures.release()
+            self._require_no_stale_reads(traced)
+            self.traced = traced
+        except (Exception, UnguardedError) as error:
+            guards.obstacle = guards.obstacle or f"fails on replicas of its state, with {error!r}"
+
+    def _require_no_stale_reads(self, traced: Traced) -> None:
+        read = {id(each.original) for each in self.world.placeholders if each.is_read}
+        uses = traced.effects.uses[-len(self.captures) :] if traced.effects else ()
+        for capture, use in zip(self.captures, uses, strict=False):
+            if use.updated_at and id(capture.array) in read:
+                self.world.guards.give_up("updates a captured array that it also reads")
+
+    @property
+    def tells_arrays_apart(self) -> bool:
+        """Whether it may matter that two arguments are the same object."""
+        return self.traced is None or bool(self.traced.effects) or self.world.compares_identity
+
+    def agrees_with(self, traced: Traced, captures: Sequence[Capture]) -> bool:
+        assert self.traced is not None
+        numbers = ([each.elements for each in t.literals] for t in (traced, self.traced))
+        pairs = zip(captures, self.captures, strict=True)
+        return (traced.outline, next(numbers)) == (self.traced.outline, next(numbers)) and all(
+            a.is_lent >= b.is_lent and have_same_elements(a.array, b.array) for a, b in pairs
+        )
+
+    def guard(self, arguments: Arguments, tail: Sequence[Any], others: bool) -> Guard:
+        guards, placeholders = self.world.guards, self.world.placeholders
+        if self.tells_arrays_apart:
+            originals = arguments.originals()
+            guards.require_distinct([f"leaves[{k}]" for k in set(originals.values())])
+            for k, first in originals.items():
+                guards.require(f"leaves[{k}] is leaves[{first}]")
+        sources = {id(each.original): each.source for each in placeholders}
+        inputs = [f"leaves[{k}]" for k, kind in enumerate(arguments.kinds) if kind]
+        inputs += [sources.get(id(each)) or guards.constant(each) for each in tail]
+        return guards.compile(
+            inputs + [each.source for each in placeholders if each.is_read and others]
+        )
+
+
+class Specializations:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._kept: dict[Hashable, list[Specialization]] = {}
+        self._failures: collections.Counter[Hashable] = collections.Counter()
+        self._obstacles: dict[Hashable, str] = {}
+        self._lifter = literals.Lifter()
+        self.count = 0
+
+    def find(self, arguments: Arguments) -> Match:
+        key = arguments.key
+        kept, given = self._kept.setdefault(key, []), sum(map(bool, arguments.kinds))
+        for position, each in enumerate(kept):
+            found = each.guard and each.guard(self._function, arguments.leaves)
+            if found is None:
+                continue
+            end = given + len(each.captured)
+            if [*map(kind_of, found[given:end])] == each.captured:
+                kept.insert(0, kept.pop(position))
+                end += len(each.lifted)
+                return Match(each, found[:end], found[:end], found[end:])
+        match = self._specialize(arguments, key)
+        if match.specialization.guard:
+            kept[:] = [match.specialization, *kept[: MOST_KEPT - 1]]
+        return match
+
+    def _rehearse(self, arguments: Arguments, key: Hashable) -> tuple[_Rehearsal | None, bool]:
+        """A function whose rehearsals fail gets fewer and fewer. Also says if aliases matter."""
+        if self._failures[key].bit_count() > 1:
+            return None, True
+        rehearsal, originals = _Rehearsal(self._function, arguments, {}), arguments.originals()
+        if not rehearsal.tells_arrays_apart:
+            return rehearsal, False
+        if any(k != first for k, first in originals.items()):
+            rehearsal = _Rehearsal(self._function, arguments, originals)
+        return rehearsal, True
+
+    def _specialize(self, arguments: Arguments, key: Hashable) -> Match:
+        rehearsal, shares = self._rehearse(arguments, key)
+        met = [each.original for each in rehearsal.world.placeholders] if rehearsal else []
+        is_rehearsed = rehearsal is not None and rehearsal.traced is not None
+        captures = Captures({id(array) for array in met} if is_rehearsed else ())
+        originals = arguments.originals() if shares else {}
+        traced = tracing.trace(
+            self._function, arguments, captures, originals, arguments.leaves, arguments.structure
+        )
+        captured, self.count = captures.release(), self.count + 1
+        if rehearsal and is_rehearsed and not rehearsal.agrees_with(traced, captured):
+            if rehearsal.world.asks_for_types:
+                message = "type() cannot tell what a traced value stands for; use isinstance"
+                raise TraceError(f"{traced.trace.location}: error: {message}")
+            rehearsal.world.guards.obstacle = "does something else on replicas of its state"
+        obstacle = rehearsal.world.guards.obstacle if rehearsal else self._obstacles[key]
+
+        lifted = self._lifter.choose((traced.outline, arguments.constants), traced.literals)
+        result = Specialization(traced, lifted, [each.kind for each in captured], obstacle)
+        given = [x for x, kind in zip(arguments.leaves, arguments.kinds, strict=True) if kind]
+        tail = [*(each.array for each in captured), *map(literals.as_input, lifted)]
+        if rehearsal and not obstacle:
+            result.guard = rehearsal.guard(arguments, tail, others=traced.effects is not None)
+            met = [each.original for each in rehearsal.world.placeholders if each.is_read]
+            del self._failures[key]
+        elif obstacle:
+            self._obstacles[key] = obstacle
+            # Only a rehearsal finds the arrays that an update must be kept apart from.
+            self._failures[key] = 0 if traced.effects else self._failures[key] + 1
+        return Match(result, given + tail, given + [each.memory() for each in captured], met)

@@ -1,0 +1,45 @@
+"""A sequence of calls through the runtime's pipeline, which overlaps copies with compute."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from acc import _native
+
+from . import devices
+
+if TYPE_CHECKING:
+    from acc.function import Call, Function
+
+
+def stream(function: Function, items: Iterable[Any], depth: int) -> Iterator[Any]:
+    pending: deque[tuple[Call, _native.Pipeline]] = deque()
+    program = pipeline = None
+
+    def finish() -> Any:
+        call, pipeline = pending.popleft()
+        try:
+            return call.finish(pipeline.pop())
+        except ValueError as error:
+            if not call.adapt(error):
+                raise
+        return function.run(call)
+
+    for item in items:
+        args = item if type(item) is tuple else (item,)
+        call = function.prepare(args, {})
+        inputs = call.inputs
+        if inputs.arguments.device != devices.HOST:
+            inputs.context.record(inputs.stream.handle).wait()
+        if pipeline is None or function.program(call) is not program:
+            program = function.program(call)
+            pipeline = _native.Pipeline(program, depth)
+        pipeline.push(inputs.arguments)
+        pending.append((call, pipeline))
+        # The next item may read what this one updates.
+        while len(pending) >= (1 if call.has_effects else depth):
+            yield finish()
+    while pending:
+        yield finish()

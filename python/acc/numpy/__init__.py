@@ -1,0 +1,1 @@
+"""NumPy's spellings, promotion and views, on top of the primitives."""

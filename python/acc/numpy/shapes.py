@@ -1,0 +1,178 @@
+"""Making and joining arrays, under NumPy's names."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from acc import dtypes, trees
+from acc._trace import places
+from acc._trace.places import Access
+from acc._trace.scalars import is_nonnegative
+from acc._trace.tracer import Extent, Operand, Tracer, is_static, same_extent
+from acc._trace.values import (
+    as_axis,
+    as_index,
+    as_shape,
+    constant_array,
+    convert,
+    is_number,
+    lift,
+    read,
+    require,
+    settle,
+    type_of,
+)
+from acc.locations import located
+from acc.primitives.arrays import compute, generate
+from acc.primitives.control import cond
+
+from .broadcasting import stretch_to
+from .elementwise import astype, ceil, coerce, maximum, minimum
+from .views import expand_dims, ravel
+
+_MOST_JOINED = 128
+"""A GPU's compiler takes quadratic time on a kernel that reads more arrays than this."""
+
+
+def least(first: Extent, second: Extent) -> Extent:
+    return (
+        min(first, second)
+        if isinstance(first, int) and isinstance(second, int)
+        else minimum(first, second)
+    )
+
+
+def greatest(first: Extent, second: Extent) -> Extent:
+    return (
+        max(first, second)
+        if isinstance(first, int) and isinstance(second, int)
+        else maximum(first, second)
+    )
+
+
+def asarray(x: Any, dtype: Any = None) -> Tracer:
+    """Traces a number, a captured array, or nested lists of numbers or of traced values."""
+    if not isinstance(x, list | tuple):
+        x = settle(x)
+        to = dtypes.strengthen(type_of(x)) if dtype is None else dtypes.as_dtype(dtype)
+        if not is_number(x) and x.python_type is np.ndarray and x.dtype == to:
+            return lift(x)
+        return places.copy(coerce(x, to), Access.WRITABLE)
+    if not all(map(is_number, trees.flatten(x)[0])):
+        return asarray(stack([asarray(item, dtype) for item in x]), dtype).copy()
+    elements = np.array(x)
+    return constant_array(elements, dtypes.as_dtype(elements.dtype if dtype is None else dtype))
+
+
+def copy(x: Operand) -> Tracer:
+    """As `numpy.copy`."""
+    return places.copy(asarray(x), Access.WRITABLE)
+
+
+def full(shape: Any, fill_value: Operand, dtype: Any = None) -> Tracer:
+    """As `numpy.full`."""
+    return copy(stretch_to(asarray(fill_value, dtype), as_shape(shape))).copy()
+
+
+def zeros(shape: Any, dtype: Any = float) -> Tracer:
+    """As `numpy.zeros`."""
+    return full(shape, 0, dtype)
+
+
+def ones(shape: Any, dtype: Any = float) -> Tracer:
+    """As `numpy.ones`."""
+    return full(shape, 1, dtype)
+
+
+def full_like(x: Operand, fill_value: Operand, dtype: Any = None) -> Tracer:
+    """As `numpy.full_like`."""
+    like = lift(x)
+    result = full(like.shape, fill_value, like.dtype if dtype is None else dtype)
+    result.is_ordered = places.owner_of(result).is_dense = like.is_ordered
+    return result
+
+
+def zeros_like(x: Operand, dtype: Any = None) -> Tracer:
+    """As `numpy.zeros_like`."""
+    return full_like(x, 0, dtype)
+
+
+def ones_like(x: Operand, dtype: Any = None) -> Tracer:
+    """As `numpy.ones_like`."""
+    return full_like(x, 1, dtype)
+
+
+def _count_steps(start: Operand, stop: Operand, step: Operand) -> Extent:
+    """The length of a range, or a negative number."""
+    if any(dtypes.kind(type_of(x)) == "f" for x in (start, stop, step)):
+        steps = (stop - start) / step
+        require(abs(steps) < math.inf, "arange cannot count its steps: they are NaN or infinite")
+        return math.ceil(steps) if is_number(steps) else convert(ceil(steps), int)
+    if is_static(start, 0) and is_static(step, 1):
+        return as_index(stop)
+    first, last, by = as_shape([start, stop, step])
+    return -((first - last) // by)
+
+
+def arange(start: Operand, stop: Operand = None, step: Operand = 1, dtype: Any = None) -> Tracer:
+    """As `numpy.arange`."""
+    start, stop = (0, start) if stop is None else (start, stop)
+    wide = dtypes.promote(dtypes.int64, *map(type_of, (start, stop, step)))
+    to = dtypes.strengthen(wide) if dtype is None else dtypes.as_dtype(dtype)
+    count = _count_steps(start, stop, step)
+    length = count if isinstance(count, Tracer) and is_nonnegative(count) else greatest(count, 0)
+    first = coerce(start, to)
+    if is_static(start, 0) and is_static(step, 1):
+        return lift(generate(length, lambda i: astype(i, to)))
+    if dtypes.kind(wide) != "f":
+        start, step = as_shape([start, step])
+        return lift(generate(length, lambda i: astype(start + i * step, to)))
+    # As in NumPy, the first two elements set the stride.
+    work = dtypes.accumulator(to)
+    start, step = astype(first, work), astype(astype(start + step, to) - first, work)
+    return lift(generate(length, lambda i: astype(start + astype(i, work) * step, to)))
+
+
+def concatenate(xs: Sequence[Operand], axis: int | None = 0) -> Tracer:
+    """As `numpy.concatenate`."""
+    if axis is None:
+        return concatenate([ravel(asarray(x)) for x in xs])
+    arrays = [asarray(x) for x in xs]
+    if len({array.ndim for array in arrays}) != 1:
+        raise located(ValueError, "concatenate needs one or more arrays of one rank")
+    shape, axis = list(arrays[0].shape), as_axis(axis, arrays[0].ndim)
+    of = dtypes.promote(*(array.type for array in arrays))
+    if len(arrays) > _MOST_JOINED:
+        groups = (arrays[k : k + _MOST_JOINED] for k in range(0, len(arrays), _MOST_JOINED))
+        parts = [concatenate([astype(x, of) for x in group], axis) for group in groups]
+        return concatenate(compute(parts), axis)
+    starts: list[Extent] = [0]
+    for array in arrays:
+        for k, (n, m) in enumerate(zip(shape, array.shape, strict=True)):
+            if k != axis and not same_extent(n, m):
+                require(n == m, f"cannot concatenate: axis {k} has extents {{0}} and {{1}}", n, m)
+        starts.append(starts[-1] + array.shape[axis])
+    shape[axis] = starts[-1]
+
+    def among(low: int, high: int, index: Sequence[Tracer]) -> Any:
+        if high - low == 1:
+            within = [i - starts[low] if k == axis else i for k, i in enumerate(index)]
+            return convert(read(arrays[low], within), of)
+        middle = (low + high) // 2
+        is_before = index[axis] < starts[middle]
+        return cond(
+            is_before, lambda: among(low, middle, index), lambda: among(middle, high, index)
+        )
+
+    result = lift(generate(shape, lambda *index: among(0, len(arrays), index)))
+    result.is_ordered = all(array.is_ordered for array in arrays)
+    return result
+
+
+def stack(xs: Sequence[Operand], axis: int = 0) -> Tracer:
+    """As `numpy.stack`."""
+    return concatenate([expand_dims(x, axis) for x in xs], axis)

@@ -1,0 +1,216 @@
+"""The functions that give another view of an array's elements, under NumPy's names."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from acc import dtypes
+from acc._trace import integers, ir, places, scalars
+from acc._trace.places import Access, View
+from acc._trace.tracer import Extent, Operand, Shape, Tracer, is_static
+from acc._trace.values import as_axes, as_axis, as_shape, convert, lift, require
+from acc.locations import TraceError, located
+from acc.primitives.arrays import as_array, backpermute, rearrange, replicate, slice_at
+
+from .broadcasting import broadcast_shapes, stretch, stretch_to
+from .elementwise import apply, astype, maximum
+
+_UNDECIDED = (
+    "this array may or may not share memory with one that has been updated, as NumPy's reshape"
+    " copies or not by the strides; reshape x.copy(), or use x.flatten()"
+)
+
+
+def _with_shape(shape: Shape) -> Callable[[Tracer], Tracer]:
+    return lambda array: rearrange("reshape", as_array(array), shape, shape)
+
+
+def _ravel_index(shape: Shape, index: Sequence[Extent]) -> Any:
+    return sum(i * integers.size(shape[k + 1 :]) for k, i in enumerate(index))
+
+
+def _in_same_order(array: Tracer, take: Callable[[Tracer], Tracer]) -> Tracer:
+    elements, shape = take(array), array.shape
+
+    def locate(*index: Tracer) -> list[Extent]:
+        offset, found = _ravel_index(elements.shape, index), []
+        for extent in reversed(shape[1:]):
+            offset, i = divmod(convert(offset, int), maximum(extent, 1))
+            found.append(i)
+        return [offset, *reversed(found)] if shape else []
+
+    is_dense = places.place_of(array).is_dense
+    return places.as_view(elements, View(array, take, locate, _with_shape(shape), is_dense))
+
+
+def _refuse() -> None:
+    raise located(TraceError, _UNDECIDED)
+
+
+def _require_gaps(array: Tracer, is_any_stride_fine: bool) -> None:
+    """Checks that the elements of a view are not evenly spaced, so that flattening copies them."""
+    views, root = [view for _, view in places.lineage(array)], places.root_of(array)
+    steps = [view.locate for view in views if view.locate and view.is_strided]
+    if len(steps) < len(views) or not places.owner_of(root).is_dense:
+        _refuse()
+
+    def offset(axis: int | None) -> Any:
+        index: Sequence[Extent] = [convert(int(k == axis), int) for k in range(array.ndim)]
+        for step in steps:
+            index = step(*index)
+        return _ravel_index(root.shape, index)
+
+    strides = [offset(axis) - offset(None) for axis in range(array.ndim)]
+    is_long = [convert(n, int) > 1 for n in array.shape]
+    gaps = [convert(array.size, int) == 0]
+    for k in () if is_any_stride_fine else range(array.ndim):
+        gaps.append(is_long[k] & (strides[k] != integers.size(array.shape[k + 1 :])))
+    for outer, inner in itertools.combinations(range(array.ndim), 2):
+        span = strides[inner] * integers.size(array.shape[outer + 1 : inner + 1])
+        gaps.append(is_long[outer] & is_long[inner] & (strides[outer] != span))
+    require(functools.reduce(operator.or_, gaps), _UNDECIDED)
+
+
+def _reshape(array: Tracer, shape: Any, is_any_stride_fine: bool) -> Tracer:
+    extents, ir.current().reshapes = as_shape(shape), True
+    known = tuple(n for n in extents if not is_static(n, -1))
+    if len(extents) - len(known) > 1:
+        raise located(ValueError, "only one extent of a new shape can be -1")
+    if len(known) < len(extents):
+        rest = functools.reduce(operator.mul, known or [1])
+        require(rest != 0, "cannot infer an extent beside one of 0")
+        missing = array.size if is_static(rest, 1) else array.size // rest
+        extents = tuple(missing if is_static(n, -1) else n for n in extents)
+    is_same = array.ndim == len(extents) == 1 and not known
+    take = places.copy if is_same else _with_shape(extents)
+    if places.place_of(array).is_dense or (array.ndim <= 1 and is_any_stride_fine):
+        result = _in_same_order(array, take)
+        result.is_ordered = True
+        return result
+
+    def check() -> None:
+        region = ir.current().region
+        if region.recall(check):
+            return
+        if len(extents) != 1 or region.scalar_op or not elements.region.is_open:
+            _refuse()
+        _require_gaps(array, is_any_stride_fine)
+        region.known[check] = True
+
+    elements = places.copy(take(array))
+    elements.is_ordered = array.is_ordered or len(extents) == 1
+    return places.as_twin(elements, array, check)
+
+
+def reshape(x: Operand, shape: Any) -> Tracer:
+    """As `numpy.reshape`. One extent may be -1."""
+    return _reshape(lift(x), shape, is_any_stride_fine=True)
+
+
+def ravel(x: Operand) -> Tracer:
+    """As `numpy.ravel`."""
+    return _reshape(lift(x), -1, is_any_stride_fine=False)
+
+
+def expand_dims(x: Operand, axis: Any) -> Tracer:
+    """As `numpy.expand_dims`."""
+    array = lift(x)
+    rank = array.ndim + (len(axis) if isinstance(axis, tuple | list) else 1)
+    new = as_axes(axis, rank)
+    extents = [1 if k in new else None for k in range(rank)]
+    return _in_same_order(array, lambda a: replicate(as_array(a), extents) if new else a)
+
+
+def squeeze(x: Operand, axis: Any) -> Tracer:
+    """As `numpy.squeeze`. The axes must be named, since ranks are fixed."""
+    if axis is None:
+        raise located(TraceError, "squeeze needs an axis, since a rank cannot depend on extents")
+    array = lift(x)
+    gone = as_axes(axis, array.ndim)
+    for k in gone:
+        require(array.shape[k] == 1, "cannot squeeze an axis of extent {0}", array.shape[k])
+    index = [0 if k in gone else None for k in range(array.ndim)]
+    return _in_same_order(array, lambda a: slice_at(as_array(a), index))
+
+
+def _broadcast(array: Tracer, take: Callable[[Tracer], Tracer]) -> Tracer:
+    view = View(array, take)
+    if view.access is Access.WRITABLE:
+        view.access = Access.READ_ONLY
+    return places.as_view(take(array), view)
+
+
+def broadcast_to(x: Operand, shape: Any) -> Tracer:
+    """As `numpy.broadcast_to`."""
+    return _broadcast(lift(x), functools.partial(stretch_to, shape=as_shape(shape)))
+
+
+def broadcast_arrays(*xs: Operand) -> tuple[Tracer, ...]:
+    """As `numpy.broadcast_arrays`, with results that are read-only."""
+    arrays = [lift(x) for x in xs]
+    take = functools.partial(stretch, shape=broadcast_shapes(*(each.shape for each in arrays)))
+    return tuple(_broadcast(each, take) for each in arrays)
+
+
+def _permute_axes(order: Sequence[int], array: Tracer) -> Tracer:
+    shape = [array.shape[k] for k in order]
+    return lift(backpermute(array, shape, functools.partial(_unpermute, order)))
+
+
+def _unpermute(order: Sequence[int], *index: Any) -> list[Any]:
+    return [index[order.index(k)] for k in range(len(order))]
+
+
+def transpose(x: Operand, axes: Sequence[int] | None = None) -> Tracer:
+    """As `numpy.transpose`."""
+    array = lift(x)
+    same = list(range(array.ndim))
+    order = same[::-1] if axes is None else as_axes(axes, array.ndim)
+    if len(order) != array.ndim:
+        raise located(ValueError, f"expected {array.ndim} axes, not {axes}")
+    if order == same:
+        return array
+    take, locate = functools.partial(_permute_axes, order), functools.partial(_unpermute, order)
+    view = View(
+        array, take, locate, functools.partial(_permute_axes, locate(*same)), is_strided=True
+    )
+    result = places.as_view(take(array), view)
+    result.is_ordered = False
+    return result
+
+
+def moveaxis(x: Operand, source: int, destination: int) -> Tracer:
+    """As `numpy.moveaxis`, for one axis."""
+    array = lift(x)
+    order = list(range(array.ndim))
+    order.insert(as_axis(destination, array.ndim), order.pop(as_axis(source, array.ndim)))
+    return transpose(array, order)
+
+
+def flip(x: Operand, axis: Any = None) -> Tracer:
+    """As `numpy.flip`."""
+    array = lift(x)
+    flipped = as_axes(axis, array.ndim)
+    return array[tuple(slice(None, None, -1 if k in flipped else 1) for k in range(array.ndim))]
+
+
+def _reinterpret(to: dtypes.DType, array: Tracer) -> Tracer:
+    if array.dtype == dtypes.bool_ and to.itemsize == 1:
+        return astype(array, to)
+    if dtypes.bits(array.dtype) != dtypes.bits(to):
+        found, wanted = dtypes.name(array.dtype), dtypes.name(to)
+        raise located(TypeError, f"cannot view {found} as {wanted}: their widths differ")
+    return lift(apply(lambda element: scalars.bitcast(element, to), [array], [array.dtype]))
+
+
+def view(x: Operand, dtype: Any) -> Tracer:
+    """Reads the bits of each element as another type of the same width."""
+    array = lift(x)
+    take = functools.partial(_reinterpret, dtypes.as_dtype(dtype))
+    invert = functools.partial(_reinterpret, array.dtype)
+    is_dense = places.place_of(array).is_dense
+    return places.as_view(take(array), View(array, take, lambda *i: i, invert, is_dense))

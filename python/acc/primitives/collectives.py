@@ -1,0 +1,277 @@
+"""The dialect's operations that combine elements: folds, scans and the forward permutation.
+
+Each gives the result of the loop that applies its operator in order. The compiler probes the
+operator on sample values: an associative one runs in parallel, and any other runs as that loop.
+`associative=True` is a promise that skips the probe. An operator need not be commutative, and
+`init` need not be neutral.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from acc import dtypes, trees
+from acc._trace import ir
+from acc._trace.tracer import Extent, Nest, Operand, Shape, Tracer
+from acc._trace.values import as_axis, convert, lift, names, read, settle, type_of, types
+from acc.dtypes import Type
+from acc.locations import TraceError, located
+from acc.numpy.broadcasting import broadcast_shapes, stretch
+from acc.numpy.elementwise import coerce
+
+from .arrays import (
+    Body,
+    as_array,
+    as_fields,
+    as_full_index,
+    as_predicate,
+    define_like,
+    emit_op,
+    trace_body,
+    trace_on_index,
+)
+
+Operator: TypeAlias = Callable[[Any, Any], Nest]
+
+
+def check_type(operand: Operand, to: Type, what: str) -> None:
+    """Only a weak value may become an element of another type unasked."""
+    found = type_of(operand)
+    if not dtypes.same(found, to) and not dtypes.gives_way(found, to):
+        raise located(
+            TraceError,
+            f"{what} is {dtypes.name(found)}, but the elements are {dtypes.name(to)};"
+            " convert one of them with astype",
+        )
+
+
+class _Elements(NamedTuple):
+    """The array that an op combines."""
+
+    op: str
+    fields: list[Tracer]
+    structure: trees.Structure
+
+    @classmethod
+    def of(cls, op: str, xs: Nest) -> _Elements:
+        return cls(op, *as_fields(op, xs))
+
+    @property
+    def shape(self) -> Shape:
+        return self.fields[0].shape
+
+    def pair(self, nest: Nest, what: str) -> list[tuple[Operand, Type]]:
+        """Pairs the leaves of a nest with the types of the fields."""
+        leaves = trees.flatten_like(self.structure, nest)
+        if leaves is None:
+            structure = trees.flatten(nest)[1]
+            message = f"{what} is like {structure}, but the elements are like {self.structure}"
+            raise located(TraceError, message)
+        pairs = [(leaf, field.type) for leaf, field in zip(leaves, self.fields, strict=True)]
+        for leaf, to in pairs:
+            check_type(leaf, to, what)
+        return pairs
+
+    def element(self, nest: Nest, what: str) -> list[Tracer]:
+        return [convert(leaf, to) for leaf, to in self.pair(nest, what)]
+
+    def combiner(self, f: Operator) -> Body:
+        def combine(*leaves: Tracer) -> list[Tracer]:
+            left, right = leaves[: len(self.fields)], leaves[len(self.fields) :]
+            result = f(self.structure.build(left), self.structure.build(right))
+            return self.element(result, f"the result of {self.op}'s operator")
+
+        return trace_body(self.op, [field.type for field in self.fields] * 2, combine)
+
+    def operands(self, init: Nest) -> str:
+        if init is None:
+            return names(self.fields)
+        return f"{names(self.fields)} init({names(self.element(init, 'init'))})"
+
+    def results(self, axis: int, extent: Extent | None) -> list[Tracer]:
+        """Arrays in which an axis has a new extent, or is gone."""
+        middle = () if extent is None else (extent,)
+        return define_like(self.fields, (*self.shape[:axis], *middle, *self.shape[axis + 1 :]))
+
+
+def _attributes(associative: bool = False, **own: int | None) -> str:
+    attributes = {"associative": bool(associative), **own}
+    given = [
+        name if value is True else f"{name} = {value}"
+        for name, value in attributes.items()
+        if value is not False and value is not None
+    ]
+    return f" {{{', '.join(given)}}}" if given else ""
+
+
+def _scan_mode(init: Nest, reverse: bool, exclusive: bool) -> str:
+    if exclusive and init is None:
+        raise located(TypeError, "an exclusive scan needs init")
+    return ("right" if reverse else "left") + (" exclusive" if exclusive else "")
+
+
+def fold(
+    f: Operator,
+    xs: Nest,
+    init: Nest = None,
+    axis: int = -1,
+    *,
+    commutative: bool = False,
+    associative: bool = False,
+) -> Nest:
+    """Reduces an axis to `init ⊕ x0 ⊕ x1 ⊕ ...`. Without `init`, an empty row is an error.
+
+    `commutative` and `associative` promise what the compiler may be unable to see, and can make
+    it faster.
+    """
+    elements = _Elements.of("fold", xs)
+    axis = as_axis(axis, len(elements.shape))
+    attributes = _attributes(associative, axis=axis, commutative=bool(commutative))
+    text = f"fold {elements.operands(init)}{attributes}"
+    results = elements.results(axis, None)
+    emit_op(text, elements.fields, results, elements.combiner(f))
+    return elements.structure.build(results)
+
+
+def scan(
+    f: Operator,
+    xs: Nest,
+    init: Nest = None,
+    axis: int = -1,
+    reverse: bool = False,
+    exclusive: bool = False,
+    *,
+    associative: bool = False,
+) -> Nest:
+    """The running totals along an axis. `f` gets the earlier operand first, also in reverse.
+
+    With `init` the result is one longer, and starts with it (or ends, in reverse). An
+    exclusive scan keeps the length, and returns `(scanned, total)`.
+    """
+    elements = _Elements.of("scan", xs)
+    axis = as_axis(axis, len(elements.shape))
+    mode = _scan_mode(init, reverse, exclusive)
+    text = f"scan {mode} {elements.operands(init)}{_attributes(associative, axis=axis)}"
+    extent = elements.shape[axis]
+    scanned = elements.results(axis, extent if init is None or exclusive else extent + 1)
+    totals = elements.results(axis, None) if exclusive else []
+    emit_op(text, elements.fields, scanned + totals, elements.combiner(f))
+    build = elements.structure.build
+    return (build(scanned), build(totals)) if exclusive else build(scanned)
+
+
+def _segments(lengths: Operand, offsets: Operand, associative: bool) -> tuple[str, Extent]:
+    """The clause that describes the segments, with the op's attributes, and their count."""
+    if (lengths is None) == (offsets is None):
+        raise located(TypeError, "give the segments as either lengths= or offsets=")
+    form, vector = ("lengths", lift(lengths)) if offsets is None else ("offsets", lift(offsets))
+    kind = dtypes.kind(vector.type)
+    if vector.ndim != 1 or kind not in "iu":
+        raise located(TypeError, f"{form} must be a vector of integers, not {vector!r}")
+    attributes = _attributes(associative, unsigned=kind == "u")
+    clause = f"{form}({vector.name} : {vector.mlir_type}){attributes}"
+    return clause, vector.shape[0] if offsets is None else vector.shape[0] - 1
+
+
+def fold_seg(
+    f: Operator,
+    xs: Nest,
+    init: Nest = None,
+    *,
+    lengths: Operand = None,
+    offsets: Operand = None,
+    associative: bool = False,
+) -> Nest:
+    """Folds each segment of the last axis. Without `init`, an empty segment is an error."""
+    elements = _Elements.of("fold_seg", xs)
+    clause, count = _segments(lengths, offsets, associative)
+    text = f"fold_seg {elements.operands(init)} {clause}"
+    results = elements.results(as_axis(-1, len(elements.shape)), count)
+    emit_op(text, elements.fields, results, elements.combiner(f))
+    return elements.structure.build(results)
+
+
+def scan_seg(
+    f: Operator,
+    xs: Nest,
+    init: Nest = None,
+    *,
+    lengths: Operand = None,
+    offsets: Operand = None,
+    reverse: bool = False,
+    exclusive: bool = False,
+    associative: bool = False,
+) -> Nest:
+    """Scans each segment of the last axis, which they must cover. The shape stays as it is."""
+    elements = _Elements.of("scan_seg", xs)
+    if init is not None and not exclusive:
+        raise located(TypeError, "scan_seg takes init only with exclusive=True")
+    clause, _ = _segments(lengths, offsets, associative)
+    text = f"scan_seg {_scan_mode(init, reverse, exclusive)} {elements.operands(init)} {clause}"
+    axis = as_axis(-1, len(elements.shape))
+    results = elements.results(axis, elements.shape[axis])
+    emit_op(text, elements.fields, results, elements.combiner(f))
+    return elements.structure.build(results)
+
+
+def permute_by(
+    combine: Operator | None,
+    defaults: Nest,
+    values: Sequence[Tracer],
+    target: Callable[..., tuple[Operand, Any]],
+    unique: bool,
+    associative: bool = False,
+) -> Nest:
+    """The op itself. `target` maps an index of `values` to whether and where it goes."""
+    elements = _Elements.of("permute", defaults)
+
+    def aim(*index: Tracer) -> list[Tracer]:
+        keep, to = target(*index)
+        return [as_predicate(keep, "where"), *as_full_index("permute", to, len(elements.shape))]
+
+    into, results = elements.fields, define_like(elements.fields, elements.shape)
+    attributes = _attributes(associative, unique=bool(unique))
+    header = (
+        f"{names(results)} = acc.permute {names(values)} into({names(into)} : {types(into)})"
+        f"{attributes} : {types(values)} -> {types(results)} target"
+    )
+    parts: list[str | ir.Region] = [*trace_on_index("permute", values[0].ndim, aim).parts(header)]
+    if combine is not None:
+        parts[-1:] = elements.combiner(combine).parts("} combine")
+    ir.current().emit(*parts)
+    return elements.structure.build(results)
+
+
+def permute(
+    combine: Operator | None,
+    defaults: Nest,
+    targets: Any,
+    values: Nest,
+    where: Operand = None,
+    unique: bool = False,
+    *,
+    associative: bool = False,
+) -> Nest:
+    """Sends `values[i]` to `targets[i]` in a copy of `defaults`, as `combine(new, old)`.
+
+    `targets` is an array of integers, or a tuple with one for each axis of `defaults`. It
+    broadcasts with `values`, and with `where`, which drops the elements where it is false.
+    If `combine` is None, one whole element wins. `unique` promises that no two elements have one
+    target, and `associative` that those that do may be combined in any grouping and order.
+    """
+    elements = _Elements.of("permute", defaults)
+    sent = [coerce(leaf, to) for leaf, to in elements.pair(values, "the type of values")]
+    controls: list[Operand] = [True if where is None else where]
+    controls += targets if isinstance(targets, tuple | list) else [targets]
+    controls = [settle(each) for each in controls]
+    shape = broadcast_shapes(*(getattr(each, "shape", ()) for each in [*sent, *controls]))
+    controls = [stretch(each, shape) if getattr(each, "ndim", 0) else each for each in controls]
+
+    def target(*index: Tracer) -> tuple[Operand, Any]:
+        keep, *to = (read(each, index) if getattr(each, "ndim", 0) else each for each in controls)
+        return keep, to
+
+    stretched = [stretch(as_array(field), shape) for field in sent]
+    into = elements.structure.build(elements.fields)
+    return permute_by(combine, into, stretched, target, unique, associative)
