@@ -7,6 +7,7 @@ each as an exported object. From `test`, `python -m Compiler.releases NAME` adds
 import shutil
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from Execute.directives import ENTRIES, last_of_each_file
@@ -29,13 +30,20 @@ def store(entry, directory):
     (directory / "exported.h").unlink()
 
 
-def add_archive(name):
+@contextmanager
+def new_archive(name):
+    """Gives an empty directory, and then packs it."""
     if (DIRECTORY / f"{name}.tar.xz").exists():
         sys.exit(f"there is an archive '{name}' already")
     with tempfile.TemporaryDirectory() as directory:
-        for entry in last_of_each_file(ENTRIES):
-            store(entry, Path(directory))
+        yield Path(directory)
         shutil.make_archive(str(DIRECTORY / name), "xztar", directory, owner="root", group="root")
+
+
+def add_archive(name):
+    with new_archive(name) as directory:
+        for entry in last_of_each_file(ENTRIES):
+            store(entry, directory)
 
 
 if __name__ == "__main__":
