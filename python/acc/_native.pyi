@@ -29,6 +29,7 @@ class View:
 
 class Arguments:
     device: int
+    extents: list[int]
     key: bytes
     stream: int
 

@@ -77,6 +77,15 @@ struct Arguments {
     arrays.push_back(array);
     return true;
   }
+
+  /// The extents of all the inputs, one input after another.
+  nb::list listExtents() const {
+    nb::list extents;
+    for (const acc_array &array : arrays)
+      for (int32_t axis = 0; axis < array.rank; ++axis)
+        extents.append(array.extents[axis]);
+    return extents;
+  }
 };
 
 std::optional<Arguments> describeArguments(const nb::tuple &objects) {
@@ -282,6 +291,7 @@ void bindProgram(nb::module_ &m) {
                    [](const Arguments &self) {
                      return nb::bytes(self.key.data(), self.key.size());
                    })
+      .def_prop_ro("extents", &Arguments::listExtents)
       .def_ro("device", &Arguments::device)
       .def_prop_rw(
           "stream", [](const Arguments &self) { return Address(self.stream); },
