@@ -22,6 +22,7 @@ FAMILIES = {
     "HostOps.td": "Calls out of the program",
     "Base.td": "The terminator",
     "KernelOps.td": "Made by the compiler: delayed arrays and kernels",
+    "PlanOps.td": "Made by the compiler: plans",
     "BufferOps.td": "Made by the compiler: buffers",
 }
 

@@ -1,6 +1,7 @@
 include_directories(${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/include)
 configure_file(IR/DialectName.td.in IR/DialectName.td)
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Transforms
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/IR/Kernel
+                    ${CMAKE_CURRENT_BINARY_DIR}/Transforms
                     ${CMAKE_CURRENT_BINARY_DIR}/CodeGen
                     ${CMAKE_CURRENT_BINARY_DIR}/Import)
 
@@ -13,6 +14,10 @@ mlir_tablegen(IR/Types.h.inc -gen-typedef-decls)
 mlir_tablegen(IR/Types.cpp.inc -gen-typedef-defs)
 mlir_tablegen(IR/Ops.h.inc -gen-op-decls)
 mlir_tablegen(IR/Ops.cpp.inc -gen-op-defs)
+
+set(LLVM_TARGET_DEFINITIONS IR/Kernel/Interfaces.td)
+mlir_tablegen(IR/Kernel/Interfaces.h.inc -gen-op-interface-decls)
+mlir_tablegen(IR/Kernel/Interfaces.cpp.inc -gen-op-interface-defs)
 
 set(LLVM_TARGET_DEFINITIONS Transforms/Passes.td)
 mlir_tablegen(Transforms/Passes.h.inc -gen-pass-decls -name AccTransforms)

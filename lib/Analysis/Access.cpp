@@ -161,9 +161,8 @@ bool accel::readsEachElementOnce(ReadOp read, Block *block) {
   SmallPtrSet<Value, 8> known = getDeterminedBy(read.getOffset());
   for (;; block = block->getParentOp()->getBlock()) {
     Operation *owner = block->getParentOp();
-    if (isa<UpdateOp, scf::WhileOp>(owner) ||
-        (isStage(owner) && isCombiner(block->getParent())) ||
-        (isa<SegmentsOp>(owner) && block->getParent()->getRegionNumber() > 0))
+    if (isa<UpdateOp, scf::WhileOp>(owner) || isCombiner(block->getParent()) ||
+        (isa<SegmentsOp>(owner) && block->getParent() != &getReader(owner)))
       return false;
     for (BlockArgument argument : block->getArguments())
       if ((getAxisExtent(argument) || scf::getForInductionVarOwner(argument)) &&

@@ -155,11 +155,11 @@ void ArrayEmitter::loopStage(Value length, function_ref<void(Int)> body) {
 
 void ArrayEmitter::defineStage(Operation *stage, TypeRange fields,
                                Reader reader, Combiner combiner) {
-  define(stage->getRegion(0), getIndexType(),
+  define(getReader(stage), getIndexType(),
          [&](ValueRange given) { return reader({*this, given[0]}); });
   SmallVector<Type> both(fields);
   llvm::append_range(both, fields);
-  define(stage->getRegion(1), both, [&](ValueRange given) {
+  define(getCombiner(stage), both, [&](ValueRange given) {
     return combiner(given.take_front(fields.size()),
                     given.drop_front(fields.size()));
   });

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -17,6 +18,7 @@ using namespace mlir::accel;
 
 #include "AccDialect/IR/Dialect.cpp.inc"
 #include "AccDialect/IR/Enums.cpp.inc"
+#include "AccDialect/IR/Kernel/Interfaces.cpp.inc"
 
 #define GET_TYPEDEF_CLASSES
 #include "AccDialect/IR/Types.cpp.inc"
@@ -44,12 +46,34 @@ static LogicalResult verifySignatureAttribute(Operation *op,
   if (attribute.getName() == expected && isa<UnitAttr>(attribute.getValue()))
     return success();
   return op->emitError() << "unknown attribute " << attribute.getName()
-                         << "; only the bare '" << expected << "' is defined";
+                         << "; there is the bare '" << expected
+                         << "', and for an argument '"
+                         << AccDialect::getExtentsAttrName() << "'";
+}
+
+static LogicalResult verifyExtents(Operation *op, Type type,
+                                   NamedAttribute attribute) {
+  auto extents = dyn_cast<DenseI64ArrayAttr>(attribute.getValue());
+  auto agrees = [](int64_t extent, int64_t stated) {
+    return extent == -1 ||
+           (extent >= 0 && extent <= kMaxElements &&
+            (extent == stated || ShapedType::isDynamic(stated)));
+  };
+  if (extents && isArrayType(type) &&
+      llvm::all_of_zip(extents.asArrayRef(), cast<ShapedType>(type).getShape(),
+                       agrees))
+    return success();
+  return op->emitError() << attribute.getName()
+                         << " must be an array<i64: ...> "
+                         << "with an extent or -1 for each axis of " << type;
 }
 
 LogicalResult AccDialect::verifyRegionArgAttribute(Operation *op, unsigned,
-                                                   unsigned,
+                                                   unsigned position,
                                                    NamedAttribute attribute) {
+  auto function = dyn_cast<FunctionOpInterface>(op);
+  if (function && attribute.getName() == getExtentsAttrName())
+    return verifyExtents(op, function.getArgumentTypes()[position], attribute);
   return verifySignatureAttribute(op, attribute);
 }
 

@@ -204,5 +204,5 @@ func.func @empty_trace() {
 
 // -----
 
-// expected-error @below {{only the bare 'acc.unsigned' is defined}}
+// expected-error @below {{there is the bare 'acc.unsigned'}}
 func.func private @misspelt_mark(i32 {acc.unsinged})

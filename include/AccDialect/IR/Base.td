@@ -36,6 +36,11 @@ def Acc_Dialect : Dialect {
     static std::string getUnsignedAttrName() {
       return (getDialectNamespace() + ".unsigned").str();
     }
+    /// Gives the extents that an argument will have, with -1 for any. Unlike
+    /// those of its type, they have no say in how the function is planned.
+    static std::string getExtentsAttrName() {
+      return (getDialectNamespace() + ".extents").str();
+    }
   }];
 }
 

@@ -85,22 +85,11 @@ struct Collective : OpTrait::TraitBase<Op, Collective> {
   }
 };
 
-/// A loop over an inner axis of a kernel.
-template <typename Op>
-struct Stage : OpTrait::TraitBase<Op, Stage> {};
-
-inline bool isStage(Operation *op) { return op->hasTrait<Stage>(); }
-/// Whether a region of a stage is a function of two tuples, rather than of a
-/// position.
-inline bool isCombiner(Region *region) {
-  return region->getRegionNumber() % 2 == 1;
-}
-inline Value getStageLength(Operation *stage) { return stage->getOperand(0); }
-
 } // namespace mlir::accel
 
 #include "AccDialect/IR/Dialect.h.inc"
 #include "AccDialect/IR/Enums.h.inc"
+#include "AccDialect/IR/Kernel/Interfaces.h.inc"
 
 #define GET_TYPEDEF_CLASSES
 #include "AccDialect/IR/Types.h.inc"
@@ -109,6 +98,24 @@ inline Value getStageLength(Operation *stage) { return stage->getOperand(0); }
 #include "AccDialect/IR/Ops.h.inc"
 
 namespace mlir::accel {
+
+inline bool isStage(Operation *op) { return isa<StageOpInterface>(op); }
+inline Value getStageLength(Operation *stage) {
+  return cast<StageOpInterface>(stage).getLength();
+}
+/// The function of the position, of a stage or a segmented fold.
+inline Region &getReader(Operation *op) {
+  auto stage = dyn_cast<StageOpInterface>(op);
+  return stage ? stage.getReader() : cast<ReducingOpInterface>(op).getReader();
+}
+inline Region &getCombiner(Operation *op) {
+  return cast<ReducingOpInterface>(op).getCombiner();
+}
+/// Whether a region of such an op is a function of two tuples.
+inline bool isCombiner(Region *region) {
+  auto owner = dyn_cast<ReducingOpInterface>(region->getParentOp());
+  return owner && owner.isOperator(region);
+}
 
 /// The write that is the only use of a kernel's handle, if there is such a one.
 inline WriteOp getOnlyWrite(Value out) {

@@ -24,7 +24,7 @@ public:
         tuples{e, frame.extras[1], countSlots(stage)} {}
 
   static size_t countSlots(Operation *stage) {
-    return std::max<size_t>(getYielded(stage->getRegion(1)).size(),
+    return std::max<size_t>(getYielded(accel::getCombiner(stage)).size(),
                             stage->getNumResults());
   }
 
@@ -71,7 +71,7 @@ private:
     row.finishAlone();
   }
   Combiner getCombiner(const Row &row) {
-    return {e, stage->getRegion(1), row.scope};
+    return {e, accel::getCombiner(stage), row.scope};
   }
   RangeTotals run(const Row &row, Int chunk, const Partial &carry,
                   bool writes) {

@@ -31,10 +31,10 @@ static int64_t countWideLanes(TypeRange fields) {
 }
 
 static bool isWidenedSum(Operation *stage) {
-  Region &combiner = stage->getRegion(1);
+  Region &combiner = getCombiner(stage);
   unsigned count = combiner.getNumArguments() / 2;
   return llvm::all_of(llvm::seq(count), [&](unsigned field) {
-    Operation *term = getYielded(stage->getRegion(0))[field].getDefiningOp();
+    Operation *term = getYielded(getReader(stage))[field].getDefiningOp();
     auto sum = getYielded(combiner)[field].getDefiningOp<arith::AddFOp>();
     return term && term->hasAttr(kWidened) && sum &&
            llvm::is_contained(sum->getOperands(),
@@ -68,10 +68,10 @@ public:
   LineFold(MemoryEmitter &e, Operation *stage, const IRMapping &scope,
            const Line &line)
       : e(e), stage(stage), scope(scope), line(line),
-        combiner(e, stage->getRegion(1), scope),
+        combiner(e, getCombiner(stage), scope),
         wide(countWideLanes(combiner.getFields())),
         lanes(e, combiner.getFields(), wide),
-        isLight(estimateWork(stage->getRegion(1)) <=
+        isLight(estimateWork(getCombiner(stage)) <=
                 std::ssize(combiner.getFields())) {}
 
   Partial run(const Partial &carry);
@@ -103,7 +103,7 @@ private:
 } // namespace
 
 void LineFold::runRound(Int first, int64_t width, bool isLater) {
-  Region &reader = stage->getRegion(0);
+  Region &reader = getReader(stage);
   Value zero = e.index(0);
   e.loop(zero, e.index(width), 1, [&](Int lane) {
     Values total = e.apply(reader, line.at(first + lane), scope);
@@ -146,10 +146,10 @@ void LineFold::sumInSingles(Int end) {
         [&](Int lane) { tuples.store(lane, Values(singles.size(), zero)); });
   };
   auto addTerms = [&](Int position, Int lane) {
-    Values terms = e.apply(stage->getRegion(0), line.at(position), scope);
+    Values terms = e.apply(getReader(stage), line.at(position), scope);
     Values sums = run.load(lane);
     for (auto [sum, term, model] :
-         llvm::zip(sums, terms, getYielded(stage->getRegion(1))))
+         llvm::zip(sums, terms, getYielded(getCombiner(stage))))
       sum = arith::AddFOp::create(
           e, sum, arith::TruncFOp::create(e, single, term),
           model.getDefiningOp<arith::AddFOp>().getFastmath());
@@ -237,8 +237,8 @@ RangeTotals accel::runInLanes(MemoryEmitter &e, Operation *stage,
                               const IRMapping &scope, Int begin, Int end,
                               const Partial &carry, bool writes) {
   auto fold = dyn_cast<FoldStageOp>(stage);
-  Region &reader = stage->getRegion(0);
-  Region &combiner = stage->getRegion(1);
+  Region &reader = getReader(stage);
+  Region &combiner = getCombiner(stage);
   bool commutes = (fold && fold.getCommutative()) || isCommutative(combiner);
   if ((writes && !fold) || !commutes || !isSafeToSpeculate(combiner) ||
       llvm::any_of(reader.getOps(),

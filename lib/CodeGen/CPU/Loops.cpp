@@ -78,12 +78,12 @@ static void runRow(MemoryEmitter &e, const Frame &frame, Int number) {
 
 void accel::runRowRange(MemoryEmitter &e, const Frame &frame, Int begin,
                         Int end) {
-  forEach(e, frame.kernel->getRegion(0), frame.scope, begin, end,
+  forEach(e, frame.getBody(), frame.scope, begin, end,
           [&](Int row) { runRow(e, frame, row); });
 }
 
 Int accel::estimateRow(Host &h, const KernelInterface &interface) {
-  Region &body = interface.kernel->getRegion(0);
+  Region &body = interface.getBody();
   Int work = h.index(1);
   for (Operation &op : body.getOps()) {
     if (isSharedStage(&op))
@@ -116,7 +116,7 @@ void accel::runRows(Host &h, const KernelInterface &interface) {
 
 static void runLineOfColumns(MemoryEmitter &e, const Frame &frame,
                              Operation *stage, const Line &line) {
-  LaneTuples totals(e, getYielded(stage->getRegion(1)).getTypes(), kColumns);
+  LaneTuples totals(e, getYielded(getCombiner(stage)).getTypes(), kColumns);
   auto forEachColumn = [&](bool writes, function_ref<void(Row &, Int)> body) {
     e.loop(e.index(0), line.length, 1, [&](Int lane) {
       Row row(e, frame, line.at(lane));

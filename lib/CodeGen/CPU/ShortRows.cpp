@@ -107,7 +107,7 @@ Int accel::suitsAbreast(Host &h, const KernelInterface &interface,
                         Operation *stage) {
   KernelOp kernel = interface.kernel;
   Value length = findDynamicLength(kernel);
-  bool divides = findSplit(kernel.getBody()) || findSplit(stage->getRegion(0));
+  bool divides = findSplit(kernel.getBody()) || findSplit(getReader(stage));
   if (!length || divides || getReducer(stage) ||
       estimateCode(kernel) > kMostAbreastWork)
     return h.boolean(false);

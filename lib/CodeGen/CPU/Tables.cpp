@@ -76,8 +76,7 @@ private:
 class Parts {
 public:
   Parts(MemoryEmitter &e, const Frame &frame)
-      : e(e), frame(frame),
-        updates(frame.kernel->getRegion(0).getOps<UpdateOp>()),
+      : e(e), frame(frame), updates(frame.getBody().getOps<UpdateOp>()),
         memory(frame.extras[0]), count(e, frame.extras[1]),
         pitch(e, frame.extras[2]),
         lengths(ArrayRef(frame.extras).take_back(updates.size())) {}
@@ -120,7 +119,7 @@ std::vector<Table> Parts::getTables(Int part) {
 
 bool Parts::suitsGroups() const {
   return getSharedStages(frame.kernel).empty() &&
-         estimateWork(frame.kernel->getRegion(0)) <= kMostGroupedWork &&
+         estimateWork(frame.getBody()) <= kMostGroupedWork &&
          llvm::all_of(updates, [](UpdateOp op) {
            return isSafeToSpeculate(op.getCombiner());
          });
@@ -157,8 +156,8 @@ void Parts::runPart(Int begin, Int end) {
            [&](Int k) { Row(e, frame, line.at(k)).finishAlone(); });
     return Values();
   };
-  forEachLine(e, frame.kernel->getRegion(0), frame.scope, begin, end, INT64_MAX,
-              {}, runLine);
+  forEachLine(e, frame.getBody(), frame.scope, begin, end, INT64_MAX, {},
+              runLine);
 }
 
 void Parts::redirect(UpdateOp op, const Table &table) {

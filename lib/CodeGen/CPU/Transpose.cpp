@@ -143,7 +143,7 @@ void accel::runSquares(Host &h, const KernelInterface &interface,
   for (auto [axis, extent] : llvm::enumerate(crossing.split.getExtents()))
     count = count * h(extent).ceilDiv(isInPlane(crossing, axis) ? side : 1);
   Int cells = h(interface.getRows()) / count.max(1);
-  Int work = cells * estimateWork(interface.kernel->getRegion(0)) + 1;
+  Int work = cells * estimateWork(interface.getBody()) + 1;
   runInParallel(h, interface, count, work, {},
                 [&](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
                   e.loop(begin, end, 1, [&](Int number) {

@@ -22,7 +22,7 @@ public:
 
   /// What the descriptor has for one of `count + 1` boundaries.
   Int readBoundary(Int number) const {
-    return e(e.apply(op->getRegion(3), number, row.scope)[0]);
+    return e(e.apply(SegmentsOp(op).getBoundary(), number, row.scope)[0]);
   }
   /// Where a segment starts. Those past the last start where it ends.
   Int getBoundary(Int segment) const {
@@ -45,7 +45,7 @@ public:
   Int getMostEnded(Int steps) const { return steps.min(count); }
 
   void finish(Int segment, const Partial &total) const {
-    e.apply(op->getRegion(2), join(segment, total.pack()), row.scope);
+    e.apply(SegmentsOp(op).getWriter(), join(segment, total.pack()), row.scope);
   }
 
   const Int count;

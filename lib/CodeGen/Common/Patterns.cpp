@@ -31,8 +31,8 @@ bool accel::readsAcrossRows(KernelOp kernel) {
     innermost = split.getIndices().back();
   int votes = 0;
   for (Operation *stage : getSharedStages(kernel)) {
-    Strides byPosition(stage->getRegion(0).front());
-    stage->getRegion(0).walk([&](ReadOp read) {
+    Strides byPosition(getReader(stage).front());
+    getReader(stage).walk([&](ReadOp read) {
       Value offset = read.getOffset();
       if (byPosition.get(offset) == 0 || byRow.isInvariant(read))
         return;

@@ -44,7 +44,7 @@ Partial Combiner::merge(const Partial &left, const Partial &right) const {
 Partial accel::getInit(Emitter &e, Operation *stage, const IRMapping &scope) {
   ValueRange init = stage->getOperands().drop_front();
   if (init.empty())
-    return Combiner(e, stage->getRegion(1), scope).getNothing();
+    return Combiner(e, getCombiner(stage), scope).getNothing();
   return {e.boolean(true), llvm::map_to_vector(init, [&](Value value) {
             return scope.lookupOrDefault(value);
           })};
@@ -125,9 +125,9 @@ Region *accel::getReducer(Operation *stage) {
 
 RangeTotals accel::runStep(Emitter &e, Operation *stage, const IRMapping &scope,
                            Value position, const Partial &before, bool writes) {
-  Values read = e.apply(stage->getRegion(0), position, scope);
+  Values read = e.apply(getReader(stage), position, scope);
   ArrayRef<Value> element = ArrayRef(read).take_front(before.fields.size());
-  Values after = Combiner(e, stage->getRegion(1), scope)
+  Values after = Combiner(e, getCombiner(stage), scope)
                      .applyIf(before.exists, before.fields, element, element);
   Values written;
   if (auto scan = dyn_cast<ScanStageOp>(stage); scan && writes)
@@ -167,7 +167,7 @@ Values accel::runSequentially(Emitter &e, Operation *stage,
   Value end = scope.lookupOrDefault(getStageLength(stage));
   if (isa<MapStageOp, LoopStageOp>(stage)) {
     e.loop(begin, end, 1, [&](Int position) {
-      Row(e, stage->getRegion(0), scope, position).finishAlone();
+      Row(e, getReader(stage), scope, position).finishAlone();
     });
     return {};
   }

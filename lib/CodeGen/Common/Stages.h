@@ -70,7 +70,7 @@ Values cloneInInterior(Emitter &e, Operation &op, IRMapping &scope,
 class Row {
 public:
   Row(Emitter &e, const Frame &frame, Value row)
-      : Row(e, frame.kernel->getRegion(0), frame.scope, row) {}
+      : Row(e, frame.getBody(), frame.scope, row) {}
   /// Or the body of a loop stage, for one turn.
   Row(Emitter &e, Region &body, IRMapping scope, Value number);
 

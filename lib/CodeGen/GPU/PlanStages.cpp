@@ -95,8 +95,8 @@ static SmallVector<Variant> planTiles(KernelOp kernel, Operation *stage,
   }
   auto scan = dyn_cast<ScanStageOp>(stage);
   if (bytes == 0 || !canStage(kernel) || (scan && getCountedFlag(scan)) ||
-      estimateWork(stage->getRegion(0)) > kMostWork ||
-      countHeldBytes(getYielded(stage->getRegion(1)).getTypes()) >
+      estimateWork(getReader(stage)) > kMostWork ||
+      countHeldBytes(getYielded(getCombiner(stage)).getTypes()) >
           kMostHeldBytes)
     return {};
 

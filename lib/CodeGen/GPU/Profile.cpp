@@ -51,12 +51,12 @@ void Profile::addAccesses(Block &block) {
 }
 
 void Profile::addStage(Operation *stage) {
-  addAccesses(stage->getRegion(0).front());
+  addAccesses(getReader(stage).front());
   if (isa<MapStageOp>(stage))
     return;
-  Region &combiner = stage->getRegion(1);
+  Region &combiner = getCombiner(stage);
   work += 2 * estimateWork(combiner) + estimateBranching(combiner);
-  int64_t held = countHeldBytes(getYielded(stage->getRegion(0)).getTypes());
+  int64_t held = countHeldBytes(getYielded(getReader(stage)).getTypes());
   if (auto fold = dyn_cast<FoldStageOp>(stage)) {
     keepsOrder |= !fold.getCommutative() && !isCommutative(combiner);
     // A fold uses its elements up as they arrive.

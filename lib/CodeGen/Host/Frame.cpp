@@ -69,7 +69,7 @@ KernelInterface KernelInterface::asNarrow(Host &h) const {
 
 Values KernelInterface::getUpdatedLengths(Host &h) const {
   Values lengths;
-  for (auto update : kernel->getRegion(0).getOps<UpdateOp>()) {
+  for (auto update : getBody().getOps<UpdateOp>()) {
     size_t position =
         llvm::find(sources, update.getOuts()[0]) - sources.begin();
     Int length = h.index(1);

@@ -19,6 +19,7 @@ struct Frame {
   /// What the skeleton's own launch passed.
   Values extras;
 
+  Region &getBody() const { return KernelOp(kernel).getBody(); }
   Value lookup(Value value) const { return scope.lookupOrDefault(value); }
 };
 
@@ -58,6 +59,7 @@ public:
   Value getData(Value array) const {
     return slots[llvm::find(sources, array) - sources.begin()];
   }
+  Region &getBody() const { return KernelOp(kernel).getBody(); }
   Value getRows() const { return kernel->getOperand(0); }
 
   KernelOp kernel;

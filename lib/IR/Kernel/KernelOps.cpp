@@ -164,6 +164,15 @@ LogicalResult GuardOp::verify() {
   return verifyFunction(*this, getBody(), "body", {}, getResultTypes());
 }
 
+LogicalResult VariantOp::verify() {
+  Operation *previous = (*this)->getPrevNode();
+  if (previous && !isa<VariantOp>(previous))
+    return emitOpError("must stand at the start of its kernel");
+  if (getCondition() && getCondition().getParentBlock() == (*this)->getBlock())
+    return emitOpError("expects a condition from outside its kernel");
+  return success();
+}
+
 LogicalResult AllocOp::verify() {
   if (std::ssize(getExtents()) != getType().getRank())
     return emitOpError("expects an extent for each axis");

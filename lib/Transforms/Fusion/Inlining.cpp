@@ -139,7 +139,7 @@ static void exposeRows(KernelOp kernel, Site &site) {
 static bool canHoldFold(Operation *anchor) {
   for (; !isa<KernelOp>(anchor->getParentOp()); anchor = anchor->getParentOp())
     if (!isStage(anchor->getParentOp()) ||
-        anchor->getParentRegion()->getRegionNumber() != 0)
+        anchor->getParentRegion() != &getReader(anchor->getParentOp()))
       return false;
   return true;
 }

@@ -46,7 +46,7 @@ static bool isScalarOp(Operation *op) {
 }
 
 LogicalResult Checker::checkKind() const {
-  if (isa<RetainOp, ReleaseOp>(op))
+  if (isa<RetainOp, ReleaseOp, VariantOp, QueryOp, IsAlignedOp, KnownOp>(op))
     return refuse() << "is placed by the compiler, and cannot be an input";
   if (auto truncation = dyn_cast<arith::TruncFOp>(op);
       truncation && truncation.getRoundingmode())

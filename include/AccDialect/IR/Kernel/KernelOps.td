@@ -9,6 +9,7 @@
 #define ACC_KERNEL_OPS_TD
 
 include "AccDialect/IR/Array/ScalarOps.td"
+include "AccDialect/IR/Kernel/Interfaces.td"
 
 def Acc_DelayOp : Acc_Op<"delay", [NoMemoryEffect]> {
   let summary = "An array as its extents and a function from index to element";
@@ -65,33 +66,29 @@ def Acc_KernelOp : Acc_Op<"kernel", [AttrSizedOperandSegments, NoMemoryEffect]> 
 // Stages
 //===----------------------------------------------------------------------===//
 
-def Acc_Stage : NativeOpTrait<"Stage"> {
-  let cppNamespace = "::mlir::accel";
-}
-
-// The first operand is the length, and the first region gets the position.
 class Acc_StageOp<string mnemonic, list<Trait> traits = []>
-    : Acc_Op<"kernel." # mnemonic, traits # [Acc_Stage, RecursiveMemoryEffects]> {
+    : Acc_Op<"kernel." # mnemonic,
+             traits # [Acc_StageOpInterface, RecursiveMemoryEffects]> {
   let hasVerifier = 1;
 }
 
-def Acc_MapStageOp : Acc_StageOp<"map"> {
+class Acc_PlainStageOp<string mnemonic> : Acc_StageOp<mnemonic> {
+  let arguments = (ins Index:$length);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat =
+    "` ` `[` $length `]` attr-dict `` custom<Function>($body)";
+  let extraClassDeclaration = "Region &getReader() { return getBody(); }";
+}
+
+def Acc_MapStageOp : Acc_PlainStageOp<"map"> {
   let summary = "Runs a body at each position of an inner axis, in any order";
-  let arguments = (ins Index:$length);
-  let regions = (region SizedRegion<1>:$body);
-  let assemblyFormat =
-    "` ` `[` $length `]` attr-dict `` custom<Function>($body)";
 }
 
-def Acc_LoopStageOp : Acc_StageOp<"loop"> {
+def Acc_LoopStageOp : Acc_PlainStageOp<"loop"> {
   let summary = "Runs a body of stages several times, in order";
-  let arguments = (ins Index:$length);
-  let regions = (region SizedRegion<1>:$body);
-  let assemblyFormat =
-    "` ` `[` $length `]` attr-dict `` custom<Function>($body)";
 }
 
-def Acc_FoldStageOp : Acc_StageOp<"fold"> {
+def Acc_FoldStageOp : Acc_StageOp<"fold", [Acc_ReducingOpInterface]> {
   let summary = "Combines what a reader yields along an inner axis";
   let description = [{
     The reader runs once at each position, and may also write. Without `init`
@@ -109,7 +106,7 @@ def Acc_FoldStageOp : Acc_StageOp<"fold"> {
   let hasCanonicalizeMethod = 1;
 }
 
-def Acc_ScanStageOp : Acc_StageOp<"scan"> {
+def Acc_ScanStageOp : Acc_StageOp<"scan", [Acc_ReducingOpInterface]> {
   let summary = "Hands the running totals of a reader to a writer";
   let description = [{
     The reader yields an element, then any values to pass on to the writer; it
@@ -134,14 +131,17 @@ def Acc_ScanStageOp : Acc_StageOp<"scan"> {
   }];
   let extraClassDeclaration = [{
     unsigned getNumFields() { return getCombiner().getNumArguments() / 2; }
+    bool isOperator(Region *region) {
+      return region == &getCombiner() || region == &getReducer();
+    }
     bool isReducing() { return !getReducer().empty(); }
     /// Whether anything uses the total of the whole axis.
     bool needsTotal() { return !isReducing() && !(*this)->use_empty(); }
   }];
 }
 
-def Acc_SegmentsOp : Acc_Op<"kernel.segments",
-                            [RecursiveMemoryEffects, HasParent<"KernelOp">]> {
+def Acc_SegmentsOp : Acc_Op<"kernel.segments", [
+    Acc_ReducingOpInterface, RecursiveMemoryEffects, HasParent<"KernelOp">]> {
   let summary = "Folds each of `count` segments of an inner axis";
   let description = [{
     `boundary` gives where each segment starts, and for `count` where the last
@@ -198,13 +198,14 @@ def Acc_NeighbourOp : Acc_Op<"neighbour", [NoMemoryEffect]> {
   let assemblyFormat = "$edge $index `by` $distance `in` $extent attr-dict";
 }
 
-def Acc_ReadOp
-    : Acc_Op<"read", [NoMemoryEffect, Acc_ElementOf<"array", "result">]> {
+def Acc_ReadOp : Acc_Op<"read", [
+    Acc_AccessOpInterface, NoMemoryEffect, Acc_ElementOf<"array", "result">]> {
   let summary = "Reads an array at an offset that is in bounds";
   let arguments = (ins Acc_Array:$array, Index:$offset);
   let results = (outs Acc_Element:$result);
   let assemblyFormat = "$array `[` $offset `]` attr-dict `:` type($array)";
   let hasFolder = 1;
+  let extraClassDeclaration = "Value getElement() { return getResult(); }";
 }
 
 class Acc_Within<int low, int high> : AttrConstraint<
@@ -233,7 +234,15 @@ def Acc_OutHoldsValue : TypesMatchWith<
     "destination holds the value's type", "value", "out",
     "::mlir::accel::OutType::get($_ctxt, $_self)">;
 
-def Acc_ReloadOp : Acc_Op<"reload", [Acc_OutHoldsValue]> {
+class Acc_OutAccessOp<string mnemonic>
+    : Acc_Op<mnemonic, [Acc_AccessOpInterface, Acc_OutHoldsValue]> {
+  let extraClassDeclaration = [{
+    OpOperand &getArrayMutable() { return getOutMutable(); }
+    Value getElement() { return getValue(); }
+  }];
+}
+
+def Acc_ReloadOp : Acc_OutAccessOp<"reload"> {
   let summary = "Reads what the row has written";
   let description = [{
     The element is arbitrary unless it was written at this very position of this
@@ -244,7 +253,7 @@ def Acc_ReloadOp : Acc_Op<"reload", [Acc_OutHoldsValue]> {
   let assemblyFormat = "$out `[` $offset `]` attr-dict `:` type($value)";
 }
 
-def Acc_WriteOp : Acc_Op<"write", [Acc_OutHoldsValue]> {
+def Acc_WriteOp : Acc_OutAccessOp<"write"> {
   let summary = "Writes an element that no other row writes";
   let arguments = (ins Acc_Element:$value, Arg<Acc_Out, "", [MemWrite]>:$out,
                        Index:$offset);

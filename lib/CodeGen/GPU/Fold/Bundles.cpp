@@ -90,7 +90,7 @@ Bundle::Bundle(Gpu &g, const Frame &frame, FoldStageOp stage, Int firstRow)
 }
 
 Combiner Bundle::getCombiner() const {
-  Region &region = stage->getRegion(1);
+  Region &region = accel::getCombiner(stage);
   size_t size = stage->getNumResults();
   auto combine = [this, &region, size](ValueRange left, ValueRange right) {
     Values totals;
@@ -113,7 +113,7 @@ Values Bundle::load(ValueRange positions) const {
   for (Value position : positions)
     for (const Sweep &sweep : sweeps) {
       IRMapping scope = rows[0].scope;
-      scope.map(stage->getRegion(0).getArgument(0), position);
+      scope.map(getReader(stage).getArgument(0), position);
       Value offset = recompute(g, sweep.getOffset(), scope);
       Value address = g.advance(g.getPointer(scope.lookup(sweep.getArray())),
                                 sweep.element, offset);
@@ -134,7 +134,7 @@ Values Bundle::load(ValueRange positions) const {
 }
 
 Elements Bundle::read(Int begin, ValueRange places) const {
-  Region &reader = stage->getRegion(0);
+  Region &reader = getReader(stage);
   Values positions = llvm::map_to_vector(
       places, [&](Value place) -> Value { return begin + g(place).toIndex(); });
   Values words = load(positions);

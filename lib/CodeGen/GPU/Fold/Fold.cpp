@@ -21,7 +21,7 @@ struct Fold : Reduction {
 
   auto getReader() const {
     return [this](const Batch &batch) {
-      return batch.apply(stage->getRegion(0), row.scope, mayWrite);
+      return batch.apply(accel::getReader(stage), row.scope, mayWrite);
     };
   }
   Values addInit(const Partial &total) const {

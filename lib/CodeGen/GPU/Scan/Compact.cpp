@@ -79,7 +79,7 @@ Value CompactedStretch::allocate(Type type) const {
 Int CompactedStretch::keep(const Batch &part, Int kept) const {
   Int earlierLanes = (g.i32(1) << team.lanes.number) - 1;
   SmallVector<Values> items =
-      part.apply(stage->getRegion(0), row.scope, team.hasOwnRow);
+      part.apply(getReader(stage), row.scope, team.hasOwnRow);
   for (int item : llvm::seq(part.size())) {
     Int isSet = g(items[item][0]).ne(0);
     isSet = isSet & part.exists(item);

@@ -66,11 +66,11 @@ CountedStretch::CountedStretch(const Team &team, const Row &row,
 /// Returns the ballots, and then what each item passes on besides its flag.
 Values CountedStretch::read(const Batch &all, int runsAtOnce) const {
   Values kept(llvm::divideCeil(runs, kWarpSize), g.i32(0));
-  Values sources = getYielded(stage->getRegion(0));
+  Values sources = getYielded(getReader(stage));
   for (int first = 0; first < runs; first += runsAtOnce) {
     Batch part = all.slice(first, runsAtOnce);
     SmallVector<Values> items =
-        part.apply(stage->getRegion(0), row.scope, team.hasOwnRow);
+        part.apply(getReader(stage), row.scope, team.hasOwnRow);
     for (int item : llvm::seq(runsAtOnce)) {
       int run = first + item;
       Int isSet = g(items[item][0]).ne(0);
@@ -95,7 +95,7 @@ Values CountedStretch::getArguments(int run, Int start) const {
 
   Values arguments{before, before + isSet.to(start.getType())};
   const Value *next = passed[run].begin();
-  for (Value source : getYielded(stage->getRegion(0)).drop_front())
+  for (Value source : getYielded(getReader(stage)).drop_front())
     arguments.push_back(source == flag ? isSet : *next++);
   return arguments;
 }

@@ -226,7 +226,7 @@ static void prefetchColumns(Gpu &g, const Frame &frame, ScanStageOp stage,
   Int distance = batch.lanes.count * (g.getLane() % g.variant.runs);
   g.when(distance < batch.remaining, [&] {
     IRMapping scope = frame.scope;
-    scope.map(frame.kernel->getRegion(0).getArgument(0), Value(later.row));
+    scope.map(frame.getBody().getArgument(0), Value(later.row));
     scope.map(stage.getReader().getArgument(0),
               Value(batch.first + distance.toIndex()));
     for (Region *region : {stage->getParentRegion(), &stage.getReader()})

@@ -229,7 +229,7 @@ Int Span::mark(const Tile &tile, Cursor first, ValueRange firstEnds) const {
 void Span::prefetchEnds(Int segment, Int ended) const {
   g.when(ended >= g.tuning.segmentCrowd, [&] {
     warp.getBatch(firstSegment + segment.toIndex(), lastSegment)
-        .prefetch(op->getRegion(3), row.scope);
+        .prefetch(SegmentsOp(op).getBoundary(), row.scope);
   });
 }
 
@@ -238,7 +238,7 @@ void Span::prefetchEnds(Int segment, Int ended) const {
 SmallVector<Values> Span::readItems(Int tile) const {
   Batch batch = warp.getBatch(tile, row.getLength(op));
   SmallVector<Values> items =
-      batch.apply(op->getRegion(0), row.scope, g.boolean(true));
+      batch.apply(getReader(op), row.scope, g.boolean(true));
   if (batch.lanes.runs == 1)
     return items;
   Value first = locateTotal(lane * batch.lanes.width);
@@ -382,7 +382,7 @@ static void foldSpans(Gpu &g, const Frame &frame, SegmentsOp op) {
 }
 
 void accel::launchMergePath(Host &h, Gpu &g, const KernelInterface &interface) {
-  SegmentsOp op = *interface.kernel->getRegion(0).getOps<SegmentsOp>().begin();
+  SegmentsOp op = *interface.getBody().getOps<SegmentsOp>().begin();
   Int rows = h(interface.getRows());
   Int steps = h(op.getLength()) + op.getCount();
   Int wanted =

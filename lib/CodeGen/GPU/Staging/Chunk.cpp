@@ -21,10 +21,10 @@ static Partial runTurn(const Chunk &chunk, Int first, int count, Partial total,
   for (int place : llvm::seq(count)) {
     positions.push_back((first + place).toIndex());
     yielded.push_back(
-        g.apply(chunk.stage->getRegion(0), positions.back(), chunk.scope));
+        g.apply(getReader(chunk.stage), positions.back(), chunk.scope));
   }
 
-  Combiner combiner(g, chunk.stage->getRegion(1), chunk.scope);
+  Combiner combiner(g, getCombiner(chunk.stage), chunk.scope);
   auto scan = dyn_cast<ScanStageOp>(chunk.stage);
   for (auto [position, read] : llvm::zip(positions, yielded)) {
     ArrayRef<Value> element = ArrayRef(read).take_front(total.fields.size());

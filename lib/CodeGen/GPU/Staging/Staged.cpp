@@ -31,12 +31,12 @@ static Values runChunks(const Team &team, const Row &row, Operation *stage) {
   Int last = g(team.hasOwnRow).select((first + chunk).min(length), first);
   if (isa<MapStageOp>(stage)) {
     g.loop(first, last, 1, [&](Int position) {
-      g.apply(stage->getRegion(0), position.toIndex(), row.scope);
+      g.apply(getReader(stage), position.toIndex(), row.scope);
     });
     return {};
   }
 
-  Combiner combiner(g, stage->getRegion(1), row.scope);
+  Combiner combiner(g, getCombiner(stage), row.scope);
   Chunk own{g, stage, row.scope, first, last};
   Int busy = g(team.hasOwnRow).select(length.ceilDiv(chunk), 0);
   Partial nothing = combiner.getNothing();

@@ -233,7 +233,7 @@ static void runTile(Gpu &g, const Frame &frame, Operation *stage) {
   Int isLeader = thread < bounds.rows.toI32();
   Row row(g, frame, bounds.firstRow + own);
   row.advance(isLeader & part.eq(0));
-  Combiner combiner(g, stage->getRegion(1), row.scope);
+  Combiner combiner(g, getCombiner(stage), row.scope);
   Columns columns(g, combiner, count, bounds.rows.toI32());
 
   Int length = bounds.length.toI32();
@@ -291,7 +291,7 @@ void accel::launchStagedTiles(Host &h, Gpu &g,
                   .ceilDiv(getTileLength(h, columns, g.variant))
                   .max(1);
   Int treeBytes = Columns::getBytes(columns, tiles,
-                                    getYielded(stage->getRegion(1)).getTypes());
+                                    getYielded(getCombiner(stage)).getTypes());
   Int bytes = (tiles > 1).select(treeBytes * groups + kTicketBytes, 0);
   h.withScratch(bytes, bytes, [&](Value scratch) {
     Values extras{tiles, groups, treeBytes, scratch};
