@@ -1,29 +1,32 @@
 """Checks and times acc beside its peers. docs/performance.md describes the suites."""
 
 import argparse
+import contextlib
 import fnmatch
+import importlib.metadata
+import math
 import os
 import signal
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import acc
 
 from . import peers
-from .machine import Gpu, Machine
+from .compare import compare, least_times
+from .machine import MACHINES
 from .measuring import Bench, Effort
-from .results import Result, Run
-from .suites import SUITES, Suite
-from .workloads import Workload
+from .results import Outcome, Result, Run, speed_up
+from .suites import SMALL_SIZE, SUITES, Request, Suite
 
-SMALL_SIZE = 1 << 14
 SMALL_EFFORT = Effort(samples=1, sample_ms=0.1)
 LIBRARIES = ("numpy", "torch", "jax", "numba")
 
 
-def make_parser() -> argparse.ArgumentParser:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m bench", description=__doc__)
     add = parser.add_argument
     add("suite", nargs="?", choices=SUITES, default="table", help="by default, table")
@@ -32,18 +35,25 @@ def make_parser() -> argparse.ArgumentParser:
     add("--no-peers", action="store_true", help="time acc alone")
     add("--tuning", action="append", help="as for acc-run; repeat it to compare several")
     add("--once", action="store_true", help="one unchecked call of each row, for a profiler")
-    add("--target", choices=["cuda", "cpu"], help="the GPU's peers do not run on the CPU")
+    add("--target", choices=MACHINES, help="the GPU's peers do not run on the CPU")
     add("--small", action="store_true", help="only enough work to check the results")
+    add("--patience", type=float, default=65, help="seconds for an application's peers to compile")
     add("--json", type=Path, help="where to write what was measured")
-    return parser
+    add("--against", type=Path, metavar="JSON", help="fail if a row is 2%% slower than in this run")
+    options = parser.parse_args()
+    if not 0 < options.patience < math.inf:
+        parser.error("--patience must be a positive number")
+    if (options.tuning or options.once) and not SUITES[options.suite].is_tunable:
+        parser.error(f"the suite '{options.suite}' takes no --tuning or --once")
+    return options
 
 
-def select(workloads: Sequence[Workload], patterns: Sequence[str]) -> list[Workload]:
-    names = [workload.name for workload in workloads]
+def select(rows: Sequence[Any], patterns: Sequence[str]) -> list[Any]:
+    names = [row.name for row in rows]
     for pattern in patterns:
         if not fnmatch.filter(names, pattern):
             raise SystemExit(f"bench: no row matches '{pattern}'; see --list")
-    return [w for w in workloads if any(fnmatch.fnmatch(w.name, p) for p in patterns)]
+    return [row for row in rows if any(fnmatch.fnmatch(row.name, p) for p in patterns)]
 
 
 def use_empty_caches(directory: str) -> None:
@@ -52,68 +62,98 @@ def use_empty_caches(directory: str) -> None:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 
-def show(suite: Suite, run: Run, result: Result, width: int) -> None:
+def versions(suite: Suite, bench: Bench) -> dict[str, str]:
+    found = {key: sys.modules[key].__version__ for key in LIBRARIES if key in sys.modules}
+    for library in suite.libraries:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            found[library] = importlib.metadata.version(library)
+    if "cub" in bench.peers:
+        found["CUB"] = sys.modules[bench.peers["cub"].__module__].version()
+    return found
+
+
+def describe(run: Run, result: Result, ours: Outcome) -> Iterator[str]:
+    if ours.fault:
+        yield f"FAILED: {ours.fault}"
+        return
+    yield f"{ours.ms:9.4f} ms"
+    if result.traffic:
+        yield f"{run.share_of_copy(result, ours):4.0%} of copy  error {ours.error:7.1e}"
+    if ours.cached_ms is not None:
+        yield f"compile {ours.compile_ms:4.0f}, cached {ours.cached_ms:3.0f} ms"
+    if ratio := speed_up(ours, result.fastest_peer):
+        yield f"{ratio:.3f}x"
+
+
+def show(run: Run, result: Result, width: int) -> None:
     for ours in result.ours:
-        text = f"FAILED: {ours.fault}" if ours.fault else suite.line(run, result, ours)
-        print(f"{result.name:{width}} {text}  {ours.name}".rstrip(), flush=True)
+        parts = f"{result.name:{width}}", *describe(run, result, ours), ours.name
+        print("  ".join(parts).rstrip(), flush=True)
     if result.peers:
         times = (f"{p.name} {p.fault or format(p.ms, '.4f')}" for p in result.peers)
-        print(f"{'':{width}}   {', '.join(times)}", flush=True)
+        print(f"{'':{width}}    {', '.join(times)}", flush=True)
 
 
-def measure(name: str, bench: Bench, rows: Sequence[Workload], size: int, json: Path | None) -> Run:
-    suite = SUITES[name]
-    versions = {key: sys.modules[key].__version__ for key in LIBRARIES if key in sys.modules}
-    if "cub" in bench.peers:
-        versions["CUB"] = sys.modules[bench.peers["cub"].__module__].version()
-    run = Run(name, bench.machine.name, versions, bench.copy_bandwidth(size))
+def collect(run: Run, results: Iterable[Result], width: int, json: Path | None) -> None:
+    """Adds results to the run as they come. A run that is cut short keeps what it has."""
     print(f"{run.machine}; a copy moves {run.copy_bytes_per_ms / 1e6:.0f} GB/s", flush=True)
-    if suite.compiles_ahead:
-        bench.compile_ahead(rows)
-    width = max(len(workload.name) for workload in rows)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        for workload in rows:
-            run.results.append(bench.run(workload, time_compiler=suite.times_compiler))
-            show(suite, run, run.results[-1], width)
-    finally:  # A run that is cut short keeps what it has.
+        for result in results:
+            run.results.append(result)
+            show(run, result, width)
+    finally:
         if json:
             run.save(json)
-    if bench.peers or len(bench.tunings) == 1:
-        print("", *suite.summary(run).values(), sep="\n\n")
-    return run
+
+
+def is_as_fast(run: Run, earlier: Run) -> bool:
+    after = least_times([run])
+    before = {key: ms for key, ms in least_times([earlier]).items() if key in after}
+    text, is_kept = compare(before, after)
+    print(f"\n{text}")
+    return is_kept
 
 
 def main() -> int:
-    options = make_parser().parse_args()
+    options = parse_options()
     suite = SUITES[options.suite]
     size = SMALL_SIZE if options.small else suite.size
-    rows = select(suite.workloads(size), options.rows.split(","))
+    rows = select(suite.rows(size), options.rows.split(","))
     if options.list:
-        print(*(workload.name for workload in rows), sep="\n")
+        print(*(row.name for row in rows), sep="\n")
         return 0
 
-    target = options.target or suite.target
-    is_alone = options.no_peers or options.once or target != suite.target
+    earlier = Run.load(options.against) if options.against else None
+    target = options.target or suite.targets[0]
+    has_peers = target in suite.targets and not (options.no_peers or options.once)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as directory:
         use_empty_caches(directory)
         try:
-            rivals = {} if is_alone else peers.load(suite.peers)
-            machine = Gpu() if target == "cuda" else Machine()
+            rivals = peers.load(suite.peers) if has_peers else {}
+            machine = MACHINES[target]()
         except ModuleNotFoundError as error:
             raise SystemExit(f"bench: {error}; see docs/performance.md") from None
+        if earlier and (earlier.suite, earlier.machine) != (options.suite, machine.name):
+            raise SystemExit(f"bench: {options.against} ran '{earlier.suite}' on {earlier.machine}")
         effort = SMALL_EFFORT if options.small else suite.effort
         bench = Bench(machine, rivals, options.tuning or [""], effort)
         if options.once:
-            for workload in rows:
-                bench.run_once(workload)
+            for row in rows:
+                bench.run_once(row)
             return 0
         acc.jit(acc.negative, target=target)(machine.uniform(1))  # Starts the compiler up.
-        run = measure(options.suite, bench, rows, size, options.json)
+        run = Run(options.suite, machine.name, versions(suite, bench), bench.copy_bandwidth(size))
+        results = suite.measure(bench, rows, Request(size, has_peers, options.patience))
+        collect(run, results, max(len(row.name) for row in rows), options.json)
+
+    if has_peers or len(bench.tunings) == 1:
+        print("", *suite.summary(run).values(), sep="\n\n")
     failed = [result.name for result in run.results if any(ours.fault for ours in result.ours)]
     if failed:
         print(f"bench: {len(failed)} FAILED, the first being {failed[0]}", file=sys.stderr)
-    return 1 if failed else 0
+    is_slower = earlier is not None and not is_as_fast(run, earlier)
+    return 1 if failed or is_slower else 0
 
 
 if __name__ == "__main__":

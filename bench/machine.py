@@ -113,3 +113,6 @@ class Gpu(Machine):
 
     def profiled(self) -> Any:
         return self.xp.cuda.profiler.profile()
+
+
+MACHINES = {"cuda": Gpu, "cpu": Machine}

@@ -19,7 +19,7 @@ import acc
 from . import references
 from .machine import Machine, leaves
 from .peers import Contender, Peer
-from .results import Outcome, Result
+from .results import Footprint, Outcome, Result
 from .workloads import Workload
 
 # Peers that add in f32 by atomics drift further than acc may.
@@ -34,8 +34,16 @@ class Effort:
     """A contender is sampled no further once it has taken this long."""
 
 
-def _failed(name: str, failure: Exception) -> Outcome:
+def failed(name: str, failure: Exception) -> Outcome:
     return Outcome(name, fault=f"{type(failure).__name__}: {failure}"[:400])
+
+
+def footprint(call: Callable[[], Any], target: str) -> tuple[Footprint, Any]:
+    """With the call's result. The peak of a process never falls, so make no call before it."""
+    before = acc.statistics(target)
+    result = call()
+    after = acc.statistics(target)
+    return Footprint(after.launches - before.launches, after.peak_bytes - before.live_bytes), result
 
 
 class Bench:
@@ -43,7 +51,7 @@ class Bench:
         self, machine: Machine, peers: dict[str, Peer], tunings: Sequence[str], effort: Effort
     ) -> None:
         self.machine, self.peers, self.tunings, self.effort = machine, peers, tunings, effort
-        self._functions: dict[tuple[Any, ...], Any] = {}
+        self._compiled_ahead: dict[Callable[..., Any], list[Any]] = {}
 
     def _timed(self, call: Callable[[], Any], calls: int = 1) -> tuple[float, Any]:
         start = time.perf_counter()
@@ -92,11 +100,9 @@ class Bench:
         return acc.jit(workload.program, target=self.machine.target, **options)
 
     def functions(self, workload: Workload) -> list[Any]:
-        """One for each tuning. Workloads with the same program share them."""
-        key = workload.program, workload.fast_math
-        if key not in self._functions:
-            self._functions[key] = [self._jit(workload, tuning) for tuning in self.tunings]
-        return list(self._functions[key])
+        """One for each tuning. They are new, so that no row's code depends on an earlier row."""
+        shared = self._compiled_ahead.get(workload.program)
+        return shared or [self._jit(workload, tuning) for tuning in self.tunings]
 
     def inputs(self, workload: Workload) -> tuple[Any, ...]:
         self.machine.reset()
@@ -107,12 +113,15 @@ class Bench:
     def compile_ahead(self, workloads: Sequence[Workload]) -> None:
         """Runs a third of those that have no peer, with a thread for each program.
 
-        Only running them makes the driver compile the kernels that their shapes choose.
+        Only running them makes the driver compile the kernels that their shapes choose. Those
+        with the same program then share its functions.
         """
         groups: dict[Any, list[Workload]] = {}
         for workload in workloads:
-            for function in self.functions(workload) if workload.peers == () else ():
-                groups.setdefault(function, []).append(workload)
+            if workload.peers == ():
+                self._compiled_ahead[workload.program] = self.functions(workload)
+                for function in self.functions(workload):
+                    groups.setdefault(function, []).append(workload)
 
         def warm(function: Any) -> None:
             for workload in groups[function][::3]:
@@ -128,7 +137,7 @@ class Bench:
             found = [self.machine.adopt(leaf) for leaf in leaves(contender.finish(result))]
             error = references.error(found, wanted, floor)
         except Exception as failure:
-            return _failed(contender.name, failure)
+            return failed(contender.name, failure)
         traffic = sum(array.nbytes for array in found)
         return Outcome(contender.name, error=error, compile_ms=first_ms, result_bytes=traffic)
 
@@ -155,7 +164,6 @@ class Bench:
 
     def run(self, workload: Workload, *, time_compiler: bool = False) -> Result:
         inputs, functions = self.inputs(workload), self.functions(workload)
-        compiles = functions[0].cache_info().compiles
         if len(functions) > 1:
             with ThreadPoolExecutor() as pool:  # A failure shows again in the first call.
                 for function in functions:
@@ -170,11 +178,11 @@ class Bench:
                 if workload.peers is None or name in workload.peers:
                     theirs += peer(workload.program.__name__, inputs)
             except Exception as failure:
-                absent.append(_failed(name, failure))
+                absent.append(failed(name, failure))
         outcomes = self._race(workload, inputs, ours + theirs) + absent
 
         first = outcomes[0]
-        is_cold = len(functions) == 1 and functions[0].cache_info().compiles > compiles
+        is_cold = len(functions) == 1 and functions[0].cache_info().compiles > 0
         if time_compiler and is_cold and first.ms:
             again = partial(self._jit(workload, self.tunings[0]), *inputs)
             first.cached_ms = max(self._sample(again) - first.ms, 0)
@@ -183,9 +191,7 @@ class Bench:
                 outcome.compile_ms = None
         traffic = sum(getattr(array, "nbytes", 0) for array in inputs)
         traffic += max(outcome.result_bytes for outcome in outcomes[: len(ours)])
-        return Result(
-            workload.name, workload.target, traffic, outcomes[: len(ours)], outcomes[len(ours) :]
-        )
+        return Result(workload.name, traffic, outcomes[: len(ours)], outcomes[len(ours) :])
 
     def run_once(self, workload: Workload) -> None:
         """One call for each tuning, and nothing else, between the profiler's start and stop."""

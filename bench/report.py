@@ -43,11 +43,10 @@ def main() -> None:
     )
     options = parser.parse_args()
     for path in options.runs:
-        try:
-            run = Run.load(path)
-            tables = SUITES[run.suite].summary(run)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            parser.error(f"cannot read a run from {path}: {error}")
+        run = Run.load(path)
+        if run.suite not in SUITES:
+            parser.error(f"{path} is a run of '{run.suite}', which is no suite")
+        tables = SUITES[run.suite].summary(run)
         print(setting(run), *tables.values(), sep="\n\n", end="\n\n")
         if options.publish:
             publish(run, tables, options.publish)

@@ -6,6 +6,16 @@ import json
 import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Footprint:
+    """Of one call."""
+
+    launches: int
+    peak_bytes: int
+    """Of results and temporaries."""
 
 
 @dataclass
@@ -22,16 +32,18 @@ class Outcome:
     """The same for a new `acc.jit` that finds the program on disk."""
     result_bytes: int = 0
     fault: str = ""
+    footprint: Footprint | None = None
 
 
 @dataclass
 class Result:
     name: str
-    target: float | None
     traffic: int
-    """The bytes of the inputs and the results, each counted once."""
+    """The bytes of the inputs and the results, each counted once, or 0 if they are unknown."""
     ours: list[Outcome]
     peers: list[Outcome]
+    labels: dict[str, str] = field(default_factory=dict)
+    """The cells of its row that are no measurements, by heading."""
 
     @property
     def fastest_peer(self) -> Outcome | None:
@@ -65,8 +77,15 @@ class Run:
 
     @classmethod
     def load(cls, path: Path) -> Run:
-        run = json.loads(path.read_text())
-        for result in run["results"]:
-            for side in ("ours", "peers"):
-                result[side] = [Outcome(**outcome) for outcome in result[side]]
-        return cls(**run | {"results": [Result(**result) for result in run["results"]]})
+        try:
+            run = json.loads(path.read_text())
+            for result in run["results"]:
+                for side in ("ours", "peers"):
+                    result[side] = [_outcome(**outcome) for outcome in result[side]]
+            return cls(**run | {"results": [Result(**result) for result in run["results"]]})
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise SystemExit(f"bench: cannot read a run from {path}: {error}") from None
+
+
+def _outcome(footprint: dict[str, int] | None, **fields: Any) -> Outcome:
+    return Outcome(**fields, footprint=Footprint(**footprint) if footprint else None)

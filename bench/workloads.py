@@ -1,4 +1,4 @@
-"""The main table: each workload's inputs, and how much faster than every peer it should run."""
+"""The main table: each workload's program and inputs."""
 
 import math
 from collections.abc import Callable
@@ -19,8 +19,6 @@ class Workload:
     name: str
     program: Callable[..., Any]
     inputs: Inputs
-    target: float | None = None
-    """The least wanted ratio of the fastest peer's time to acc's."""
     tolerance: float = 2e-5
     floor: float = 1e-30
     """Errors are relative to a result's magnitude plus this, for results that cancel."""
@@ -60,30 +58,30 @@ def table(n: int) -> list[Workload]:
         return lambda m: (m.uniform(side, side), steps)
 
     return [
-        Workload("saxpy", p.saxpy, uniform(vector, vector), 0.98),
-        Workload("black-scholes", p.black_scholes, uniform(vector, vector), 0.98, floor=10),
-        Workload("dot", p.dot, uniform(vector, vector), 0.98),
-        Workload("argmax", p.argmax, uniform(vector), 0.97),
-        Workload("row-sums-4", p.row_sums, rows(4), 0.97),
-        Workload("row-sums-64", p.row_sums, rows(64), 0.97),
-        Workload("row-sums-4096", p.row_sums, rows(4096), 0.97),
-        Workload("row-sums-16M", p.row_sums, rows(1 << 24), 0.97),
-        Workload("column-sums", p.column_sums, uniform(square), 0.97),
-        Workload("transpose", p.transpose, uniform(square), 0.97, tolerance=0),
-        Workload("softmax", p.softmax, rows(4096), 0.97),
-        Workload("prefix-sum", p.prefix_sum, uniform(vector), 1.05),
-        Workload("recurrence", p.recurrence, uniform(vector, vector), 1.15),
-        Workload("recurrence-rows", p.recurrence, uniform(square, square), 1.05),
-        Workload("selective-scan", p.selective_scan, mamba, 2, tolerance=2e-4),
-        Workload("segmented-sum", p.segmented_sum, segments, 10, floor=1),
-        Workload("spmv", p.spmv, matrix, 1.1, floor=1),
-        Workload("histogram", p.histogram, lambda m: (m.integers(256, n), 256), 1.7),
-        Workload("scatter-add", p.scatter_add, updates, 1),
-        Workload("filter", p.keep_half, uniform(vector), 1.05, tolerance=0),
-        Workload("stencil", p.stencil, uniform(square), 1),
-        Workload("heat", p.heat, plate(side, 100), 6),
-        Workload("heat-small", p.heat, plate(max(side // 64, 16), steps), 1.5, tolerance=1e-3),
+        Workload("saxpy", p.saxpy, uniform(vector, vector)),
+        Workload("black-scholes", p.black_scholes, uniform(vector, vector), floor=10),
+        Workload("dot", p.dot, uniform(vector, vector)),
+        Workload("argmax", p.argmax, uniform(vector)),
+        Workload("row-sums-4", p.row_sums, rows(4)),
+        Workload("row-sums-64", p.row_sums, rows(64)),
+        Workload("row-sums-4096", p.row_sums, rows(4096)),
+        Workload("row-sums-16M", p.row_sums, rows(1 << 24)),
+        Workload("column-sums", p.column_sums, uniform(square)),
+        Workload("transpose", p.transpose, uniform(square), tolerance=0),
+        Workload("softmax", p.softmax, rows(4096)),
+        Workload("prefix-sum", p.prefix_sum, uniform(vector)),
+        Workload("recurrence", p.recurrence, uniform(vector, vector)),
+        Workload("recurrence-rows", p.recurrence, uniform(square, square)),
+        Workload("selective-scan", p.selective_scan, mamba, tolerance=2e-4),
+        Workload("segmented-sum", p.segmented_sum, segments, floor=1),
+        Workload("spmv", p.spmv, matrix, floor=1),
+        Workload("histogram", p.histogram, lambda m: (m.integers(256, n), 256)),
+        Workload("scatter-add", p.scatter_add, updates),
+        Workload("filter", p.keep_half, uniform(vector), tolerance=0),
+        Workload("stencil", p.stencil, uniform(square)),
+        Workload("heat", p.heat, plate(side, 100)),
+        Workload("heat-small", p.heat, plate(max(side // 64, 16), steps), tolerance=1e-3),
         # The peers' rsqrt is the approximate one. The pulls on a body add up to about `side`.
-        Workload("nbody", p.nbody, uniform(*[(2 * side,)] * 4), 1, floor=side, fast_math=True),
-        Workload("call", p.dot, uniform((1024,), (1024,)), 1.7, peers=PYTHON_PEERS),
+        Workload("nbody", p.nbody, uniform(*[(2 * side,)] * 4), floor=side, fast_math=True),
+        Workload("call", p.dot, uniform((1024,), (1024,)), peers=PYTHON_PEERS),
     ]

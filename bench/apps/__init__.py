@@ -1,7 +1,7 @@
-"""Checks the applications of examples/apps and times them beside their peers.
+"""The applications of examples/apps, as the suite `apps` checks and times them.
 
 Each has a module here of the same name, whose `case(small)` gives its inputs, its reference and
-its peers. The tests run the small cases. See docs/applications.md.
+its peers. The tests run the small cases. See docs/performance.md.
 """
 
 import importlib

@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 
-import acc
-
 from ..machine import Machine
-from ..measuring import Bench, Effort
+from ..measuring import Bench, Effort, failed, footprint
+from ..results import Outcome, Result
 from . import EXAMPLES, load
 from .case import Case, Peer, map_nest, to_numpy
 
@@ -22,9 +21,9 @@ from .case import Case, Peer, map_nest, to_numpy
 class _Device(Machine):
     """Holds acc's inputs in CuPy, so that they do not count as acc's memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, target: str) -> None:
         super().__init__()
-        self.is_gpu = acc.jit(lambda: 0)().device != "cpu"
+        self.is_gpu = target == "cuda"
         self.xp = importlib.import_module("cupy") if self.is_gpu else np
 
     def wait(self, result: Any = None) -> None:
@@ -77,36 +76,31 @@ def count_lines(source: str) -> int:
 class Contest:
     """Making one compiles, runs and checks every entrant. A peer that fails is left out."""
 
-    def __init__(self, name: str, small: bool, with_peers: bool) -> None:
+    def __init__(self, name: str, target: str, small: bool, with_peers: bool) -> None:
         case = load(name, small=small)
-        self.device = _Device()
-        self.ours = partial(case.function, *_upload(case.inputs, self.device.xp.asarray))
-        before = acc.statistics()
-        case.check(to_numpy(self.ours()))
-        after = acc.statistics()
-        self.row: dict[str, Any] = {
-            "name": name,
-            "title": case.title,
-            "size": case.size,
-            "lines": count_lines((EXAMPLES / f"{name}.py").read_text()),
-            "launches": after.launches - before.launches,
-            "peak_bytes": after.peak_bytes - before.live_bytes,
-            "faults": [],
-        }
-        self.peers: list[tuple[Peer, Callable[[], Any]]] = []
+        self.device = _Device(target)
+        call = partial(case.function, *_upload(case.inputs, self.device.xp.asarray))
+        used, result = footprint(call, target)
+        case.check(to_numpy(result))
+        lines = count_lines((EXAMPLES / f"{name}.py").read_text())
+        labels = {"Application": case.title, "Size": case.size, "Lines": str(lines)}
+        self.result = Result(name, 0, [Outcome("", footprint=used)], [], labels)
+        self.entrants: list[tuple[Outcome, Callable[[], Any]]] = [(self.result.ours[0], call)]
         for peer in case.peers if with_peers else ():
-            try:
-                call = _call_of(peer, case, self.device.is_gpu)
-                case.check(to_numpy(call()))
-                self.peers.append((peer, call))
-            except Exception as error:
-                self.row["faults"].append(f"{peer.library}: {type(error).__name__}: {error}")
+            self.result.peers.append(self._enter(peer, case))
 
-    def measure(self) -> dict[str, Any]:
-        calls: list[Callable[[], Any]] = [self.ours, *(call for _, call in self.peers)]
-        ours, *theirs = Bench(self.device, {}, (), Effort()).milliseconds(calls)
-        peers = [
-            {"library": peer.library, "vendor": peer.vendor, "ms": ms}
-            for (peer, _), ms in zip(self.peers, theirs, strict=True)
-        ]
-        return {**self.row, "ms": ours, "peers": peers}
+    def _enter(self, peer: Peer, case: Case) -> Outcome:
+        outcome = Outcome(f"{peer.library} ({peer.vendor})" if peer.vendor else peer.library)
+        try:
+            call = _call_of(peer, case, self.device.is_gpu)
+            case.check(to_numpy(call()))
+        except Exception as failure:
+            return failed(outcome.name, failure)
+        self.entrants.append((outcome, call))
+        return outcome
+
+    def measure(self, effort: Effort) -> Result:
+        times = Bench(self.device, {}, (), effort).milliseconds([call for _, call in self.entrants])
+        for (outcome, _), ms in zip(self.entrants, times, strict=True):
+            outcome.ms = ms
+        return self.result

@@ -1,8 +1,14 @@
-"""The sets of workloads, each with its peers, its targets and its tables."""
+"""The sets of workloads, each with its peers and its tables."""
 
-from . import cpu, sweep, table
-from .suite import Suite
+from . import apps, cpu, fusion, sweep, table
+from .suite import SMALL_SIZE, Request, Suite
 
-__all__ = ["SUITES", "Suite"]
+__all__ = ["SMALL_SIZE", "SUITES", "Request", "Suite"]
 
-SUITES = {"table": table.SUITE, "sweep": sweep.SUITE, "cpu": cpu.SUITE}
+SUITES = {
+    "table": table.SUITE,
+    "apps": apps.SUITE,
+    "fusion": fusion.SUITE,
+    "sweep": sweep.SUITE,
+    "cpu": cpu.SUITE,
+}

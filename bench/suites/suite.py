@@ -1,37 +1,49 @@
 """What a suite consists of, and how suites write their figures."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from ..measuring import Effort
-from ..results import Outcome, Result, Run
+from ..measuring import Bench, Effort
+from ..results import Result, Run
 from ..workloads import Workload
+
+SMALL_SIZE = 1 << 14
+
+
+@dataclass(frozen=True)
+class Request:
+    size: int
+    has_peers: bool
+    patience: float
+    """The seconds that an application and its peers may take to get ready."""
+
+
+def in_turn(bench: Bench, workloads: Sequence[Workload], _: Request) -> Iterator[Result]:
+    return map(bench.run, workloads)
 
 
 @dataclass(frozen=True)
 class Suite:
-    workloads: Callable[[int], Sequence[Workload]]
-    """For a number of elements."""
-    line: Callable[[Run, Result, Outcome], str]
-    """What to print as soon as a workload is measured, for each tuning."""
+    rows: Callable[[int], Sequence[Any]]
+    """For a number of elements. Each has a `name`."""
     summary: Callable[[Run], dict[str, str]]
     """Markdown tables by name, for the first tuning."""
-    size: int
-    peers: tuple[str, ...]
-    effort: Effort
-    target: str = "cuda"
-    times_compiler: bool = False
-    compiles_ahead: bool = False
+    measure: Callable[[Bench, Sequence[Any], Request], Iterator[Result]] = in_turn
+    size: int = 1 << 28
+    peers: tuple[str, ...] = ()
+    """Modules of `bench.peers`."""
+    effort: Effort = field(default_factory=Effort)
+    targets: tuple[str, ...] = ("cuda",)
+    """Where its peers run. The first is the default."""
+    libraries: tuple[str, ...] = ()
+    """Those that only its other processes import, and whose versions a run records too."""
+    is_tunable: bool = True
+    """Whether its rows are `Workload`s, which the harness compiles itself."""
 
 
 def figure(value: float | None, form: str) -> str:
     return "" if value is None else format(value, form).removesuffix(".")
-
-
-def verdict(value: float | None, target: float | None) -> str:
-    if value is None or target is None:
-        return ""
-    return "met" if value >= target else "**missed**"
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -7,7 +7,7 @@ random integers, so that every result is exact in any order.
 import itertools
 import math
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,10 +15,10 @@ import acc
 
 from .. import programs, references
 from ..machine import Array, Machine, cast, namespace
-from ..measuring import Effort
-from ..results import Outcome, Result, Run, speed_up
+from ..measuring import Bench, Effort
+from ..results import Result, Run, speed_up
 from ..workloads import Workload, uniform
-from .suite import Suite, figure, markdown
+from .suite import Request, Suite, figure, in_turn, markdown
 
 FLOOR = 0.6  # Of copy bandwidth, for folds, scans and segments.
 ODD_LENGTHS = (3, 33, 1000, 4097)
@@ -115,7 +115,7 @@ def histograms(n: int) -> Iterator[Workload]:
 
     for keys, bins in itertools.product(KEYS, (1 << k for k in LOG2_BINS if 1 << k <= n)):
         data = partial(inputs, keys, bins)
-        yield Workload(f"histogram/{keys}/{bins}", programs.histogram, data, target=1)
+        yield Workload(f"histogram/{keys}/{bins}", programs.histogram, data)
 
 
 def sizes(n: int) -> Iterator[Workload]:
@@ -133,6 +133,11 @@ def points(n: int) -> list[Workload]:
     return [*found, *histograms(n), *sizes(n)]
 
 
+def measure(bench: Bench, workloads: Sequence[Workload], request: Request) -> Iterator[Result]:
+    bench.compile_ahead(workloads)
+    return in_turn(bench, workloads, request)
+
+
 def is_against_copy(result: Result) -> bool:
     return result.name.startswith(("fold/", "scan/"))
 
@@ -148,13 +153,10 @@ def score(run: Run, result: Result) -> float | None:
 
 
 def floor_of(result: Result) -> float | None:
-    return FLOOR if is_against_copy(result) else result.target
-
-
-def line(run: Run, result: Result, ours: Outcome) -> str:
-    ratio = speed_up(ours, result.fastest_peer)
-    text = f"{ours.ms:9.4f} ms {run.share_of_copy(result, ours):5.0%} of copy"
-    return f"{text}  {ratio:.2f}x" if ratio else text
+    """A lower score is a cliff. A histogram is to keep up with its fastest peer."""
+    if is_against_copy(result):
+        return FLOOR
+    return 1 if result.name.startswith("histogram/") else None
 
 
 def summary(run: Run) -> dict[str, str]:
@@ -189,10 +191,9 @@ def summary(run: Run) -> dict[str, str]:
 
 SUITE = Suite(
     points,
-    line,
     summary,
+    measure,
     size=1 << 26,
     peers=("cub", "eager", "xla"),
     effort=Effort(samples=3, sample_ms=1, limit_ms=15),
-    compiles_ahead=True,
 )

@@ -1,22 +1,15 @@
 """The main suite: every workload beside every peer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .. import workloads
-from ..measuring import Effort
-from ..results import Outcome, Result, Run, speed_up
-from .suite import Suite, figure, markdown, verdict
+from ..measuring import Bench
+from ..results import Result, Run, speed_up
+from .suite import Request, Suite, figure, markdown
 
 
-def line(run: Run, result: Result, ours: Outcome) -> str:
-    ratio = speed_up(ours, result.fastest_peer)
-    text = f"{figure(ours.ms, '.4f'):>9} ms {figure(run.share_of_copy(result, ours), '.0%'):>5}"
-    text += f" of copy  error {ours.error:7.1e}"
-    if ours.cached_ms is not None:
-        text += f"  compile {figure(ours.compile_ms, '4.0f')}, cached {ours.cached_ms:3.0f} ms"
-    if ratio:
-        text += f"  {ratio:.3f}x, target {result.target}: {verdict(ratio, result.target)}"
-    return text
+def measure(bench: Bench, rows: Sequence[workloads.Workload], _: Request) -> Iterator[Result]:
+    return (bench.run(row, time_compiler=True) for row in rows)
 
 
 def speed_rows(run: Run) -> Iterator[list[str]]:
@@ -30,7 +23,6 @@ def speed_rows(run: Run) -> Iterator[list[str]]:
             figure(run.share_of_copy(result, ours), ".0%"),
             f"{fastest.name} {figure(fastest.ms, '#.3g')}" if fastest else "",
             figure(ratio, ".3f"),
-            f"{result.target:g} {verdict(ratio, result.target)}",
             ", ".join(f"{name} {figure(ms, '#.3g')}" for ms, name in others),
         ]
 
@@ -44,11 +36,11 @@ def compile_rows(run: Run) -> Iterator[list[str]]:
             fastest = min(filter(None, theirs), default=None)
             ratio = fastest and fastest / ours.compile_ms
             times = [figure(ms, ".0f") for ms in (ours.compile_ms, ours.cached_ms, *theirs)]
-            yield [result.name, *times, f"{figure(ratio, '.2f')} {verdict(ratio, 1)}"]
+            yield [result.name, *times, figure(ratio, ".2f")]
 
 
 def summary(run: Run) -> dict[str, str]:
-    speed = ["acc, ms", "Of copy", "Fastest peer, ms", "Speed-up", "Target", "Other peers, ms"]
+    speed = ["acc, ms", "Of copy", "Fastest peer, ms", "Speed-up", "Other peers, ms"]
     compiling = ["acc cold, ms", "acc cached, ms", "JAX, ms", "Inductor, ms", "Speed-up, cold"]
     return {
         "table": markdown(["Workload", *speed], speed_rows(run)),
@@ -56,12 +48,4 @@ def summary(run: Run) -> dict[str, str]:
     }
 
 
-SUITE = Suite(
-    workloads.table,
-    line,
-    summary,
-    size=1 << 28,
-    peers=("cub", "eager", "xla", "inductor"),
-    effort=Effort(),
-    times_compiler=True,
-)
+SUITE = Suite(workloads.table, summary, measure, peers=("cub", "eager", "xla", "inductor"))
