@@ -83,7 +83,8 @@ typedef enum acc_memory {
   ACC_MEMORY_DEVICE = 1
 } acc_memory;
 
-/** A view of a dense row-major array. A scalar is one of rank 0 on the host. */
+/** A view of an array, which is dense and row-major unless a function takes
+ * strides beside it. A scalar is one of rank 0 on the host. */
 typedef struct acc_array {
   void *data; /**< Aligned to an element. May be null if there are none. */
   acc_dtype dtype;
@@ -326,6 +327,34 @@ ACC_API acc_status acc_run(acc_context *context, const acc_program *program,
                            size_t input_count, const acc_array *outputs,
                            acc_buffer **results, size_t result_count);
 
+/** The same for inputs that need not be dense. `strides` is null, or has an
+ * entry for each input: null if it is dense, or else a stride for each axis.
+ * Strides count elements, and may be zero or negative. `data` points to the
+ * element whose indices are all zero. The memory from the lowest element to the
+ * highest, called the span, must be readable and have at most
+ * `ACC_MAX_ELEMENTS`. An output overlaps an input if it overlaps its span.
+ *
+ * Inputs are read in place, by a version of the program that is compiled when a
+ * call first has their layouts. A layout is the order of the axes in memory,
+ * and which of them are contiguous, reversed or broadcast. A program from
+ * `acc_program_load` has no other versions: it copies a strided input on the
+ * host, and refuses one on a GPU. */
+ACC_API acc_status acc_run_strided(acc_context *context,
+                                   const acc_program *program,
+                                   acc_stream stream, const acc_array *inputs,
+                                   const int64_t *const *strides,
+                                   size_t input_count, const acc_array *outputs,
+                                   acc_buffer **results, size_t result_count);
+
+/** Compiles now the version that `acc_run_strided` would run for these inputs,
+ * whose `data` is ignored. Gives a new handle that runs as `program` does, but
+ * whose warnings, explanation and kernels are those of the version. */
+ACC_API acc_status acc_program_for_strides(const acc_program *program,
+                                           const acc_array *inputs,
+                                           const int64_t *const *strides,
+                                           size_t input_count,
+                                           acc_program **version);
+
 /*===-- Interrupting ------------------------------------------------------===*/
 
 /** A request that a thread's calls end, such as a user's Ctrl-C. */
@@ -380,6 +409,11 @@ ACC_API int32_t acc_pipeline_is_full(const acc_pipeline *pipeline);
 ACC_API acc_status acc_pipeline_push(acc_pipeline *pipeline,
                                      const acc_array *inputs,
                                      size_t input_count);
+/** The same, with strides as for `acc_run_strided`. */
+ACC_API acc_status acc_pipeline_push_strided(acc_pipeline *pipeline,
+                                             const acc_array *inputs,
+                                             const int64_t *const *strides,
+                                             size_t input_count);
 /** Waits for the oldest item and removes it. Sets each of `results` to a new
  * buffer on the host, which may outlive the pipeline, and whose memory a later
  * item reuses once it is freed. If the item's call failed, returns that failure

@@ -69,7 +69,33 @@ acc_array view(const std::vector<T> &elements) {
   return view(elements.data(), {static_cast<int64_t>(elements.size())});
 }
 
+/// An input that need not be dense.
+struct Strided {
+  /// The strides count elements. With none, the array is dense.
+  Strided(const acc_array &array, std::vector<int64_t> strides = {})
+      : array(array), strides(std::move(strides)) {}
+
+  acc_array array;
+  std::vector<int64_t> strides;
+};
+
 namespace detail {
+
+/// Inputs as acc.h takes them. They must outlive this.
+struct StridedInputs {
+  explicit StridedInputs(const std::vector<Strided> &inputs) {
+    for (const auto &[array, given] : inputs) {
+      if (!given.empty() && given.size() != static_cast<size_t>(array.rank))
+        throw Error(ACC_ERROR_INVALID_ARGUMENT,
+                    "expected a stride for each axis, or none");
+      arrays.push_back(array);
+      strides.push_back(given.empty() ? nullptr : given.data());
+    }
+  }
+
+  std::vector<acc_array> arrays;
+  std::vector<const int64_t *> strides;
+};
 
 template <typename Raw, void (*Free)(Raw *)>
 class Handle {
@@ -280,6 +306,33 @@ public:
     check(acc_run(context.get(), get(), stream, inputs.data(), inputs.size(),
                   outputs.data(), nullptr, outputs.size()));
   }
+
+  std::vector<Buffer> runStrided(const Context &context,
+                                 const std::vector<Strided> &inputs,
+                                 acc_stream stream = nullptr) const {
+    detail::StridedInputs given(inputs);
+    return detail::collect(countResults(), [&](acc_buffer **results) {
+      return acc_run_strided(context.get(), get(), stream, given.arrays.data(),
+                             given.strides.data(), inputs.size(), nullptr,
+                             results, countResults());
+    });
+  }
+
+  void runStridedInto(const Context &context,
+                      const std::vector<Strided> &inputs,
+                      const std::vector<acc_array> &outputs,
+                      acc_stream stream = nullptr) const {
+    detail::StridedInputs given(inputs);
+    check(acc_run_strided(context.get(), get(), stream, given.arrays.data(),
+                          given.strides.data(), inputs.size(), outputs.data(),
+                          nullptr, outputs.size()));
+  }
+
+  Program forStrides(const std::vector<Strided> &inputs) const {
+    detail::StridedInputs given(inputs);
+    return Program(create(acc_program_for_strides, get(), given.arrays.data(),
+                          given.strides.data(), inputs.size()));
+  }
 };
 
 class Interrupter
@@ -306,6 +359,11 @@ public:
 
   void push(const std::vector<acc_array> &inputs) const {
     check(acc_pipeline_push(get(), inputs.data(), inputs.size()));
+  }
+  void pushStrided(const std::vector<Strided> &inputs) const {
+    detail::StridedInputs given(inputs);
+    check(acc_pipeline_push_strided(get(), given.arrays.data(),
+                                    given.strides.data(), inputs.size()));
   }
   std::vector<Buffer> pop() const {
     return detail::collect(resultCount, [&](acc_buffer **results) {

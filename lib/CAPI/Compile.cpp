@@ -54,6 +54,33 @@ CompileOptions translate(const acc_compile_options &given,
   return options;
 }
 
+/// What a program keeps in order to compile its versions.
+struct Recipe {
+  std::shared_ptr<const rt::Program>
+  operator()(const rt::Layouts &layouts) const {
+    CompileOptions wanted = options;
+    wanted.layouts = layouts;
+    // LLVM has locks of its own.
+    rt::ForkBarrier barrier;
+    std::scoped_lock compiling(barrier);
+    auto [executable, diagnostics, explanation, isCached] =
+        compile(source, name, wanted);
+    if (!executable) {
+      diagnostics.erase(diagnostics.find_last_not_of('\n') + 1);
+      throw rt::Error(ACC_ERROR_COMPILE, diagnostics);
+    }
+    return std::make_shared<rt::Program>(
+        std::move(*executable),
+        rt::Report{.warnings = std::move(diagnostics),
+                   .explanation = std::move(explanation),
+                   .isCached = isCached},
+        layouts);
+  }
+
+  std::string source, name;
+  CompileOptions options;
+};
+
 } // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -66,23 +93,12 @@ acc_status acc_compile(const acc_context *context, const char *source,
     require(program, "program") = nullptr;
     const acc_device_info *device =
         context ? &context->context->getDevice().getInfo() : nullptr;
-    // LLVM has locks of its own.
-    rt::ForkBarrier barrier;
-    std::scoped_lock compiling(barrier);
-    Compilation compilation = compile(
-        {&require(source, "source"), source_size}, name ? name : "<source>",
-        translate(readVersioned(options, "options"), device));
-
-    std::string &diagnostics = compilation.diagnostics;
-    if (!compilation.executable) {
-      diagnostics.erase(diagnostics.find_last_not_of('\n') + 1);
-      throw rt::Error(ACC_ERROR_COMPILE, diagnostics);
-    }
-    *program = new acc_program{
-        .program = rt::Program(std::move(*compilation.executable)),
-        .warnings = std::move(diagnostics),
-        .explanation = std::move(compilation.explanation),
-        .isCached = compilation.isCached};
+    Recipe recipe{.source = {&require(source, "source"), source_size},
+                  .name = name ? name : "<source>",
+                  .options =
+                      translate(readVersioned(options, "options"), device)};
+    std::shared_ptr<const rt::Program> dense = recipe({});
+    *program = new acc_program(std::move(dense), std::move(recipe));
   });
 }
 

@@ -1,6 +1,7 @@
 //===- Program.cpp - The C API: programs ----------------------------------===//
 
 #include "AccDialect/Runtime/Image.h"
+#include "AccDialect/Runtime/Strided.h"
 #include "Support.h"
 
 using namespace acc;
@@ -17,17 +18,17 @@ rt::Target getTarget(const acc_context &context) {
 
 /// A null program has no arguments, results or kernels.
 std::span<const acc_type> getArguments(const acc_program *handle) {
-  return handle ? handle->program.getTypes().arguments
+  return handle ? handle->versions->getDense().getTypes().arguments
                 : std::span<const acc_type>();
 }
 
 std::span<const acc_type> getResults(const acc_program *handle) {
-  return handle ? handle->program.getTypes().results
+  return handle ? handle->versions->getDense().getTypes().results
                 : std::span<const acc_type>();
 }
 
 std::span<const rt::KernelImage> getKernels(const acc_program *handle) {
-  return handle ? handle->program.getExecutable().kernels
+  return handle ? handle->described->getExecutable().kernels
                 : std::span<const rt::KernelImage>();
 }
 
@@ -46,10 +47,26 @@ acc_status acc_program_load(const acc_context *context, const acc_image *image,
     require(program, "program") = nullptr;
     rt::Artifact artifact = rt::loadImage(
         require(image, "image"), getTarget(require(context, "context")));
-    *program =
-        new acc_program{.program = rt::Program(std::move(artifact.executable)),
-                        .warnings = std::move(artifact.warnings),
-                        .explanation = std::move(artifact.explanation)};
+    *program = new acc_program(std::make_shared<rt::Program>(
+        std::move(artifact.executable),
+        rt::Report{.warnings = std::move(artifact.warnings),
+                   .explanation = std::move(artifact.explanation)}));
+  });
+}
+
+acc_status acc_program_for_strides(const acc_program *program,
+                                   const acc_array *inputs,
+                                   const int64_t *const *strides,
+                                   size_t input_count, acc_program **version) {
+  return guard([&] {
+    require(version, "version") = nullptr;
+    if (input_count > 0)
+      require(inputs, "inputs");
+    acc_program handle = require(program, "program");
+    handle.described =
+        rt::chooseVersion(*handle.versions, {{inputs, input_count}, strides},
+                          rt::getHostInputs(*handle.described));
+    *version = new acc_program(std::move(handle));
   });
 }
 
@@ -72,19 +89,20 @@ const acc_type *acc_program_result(const acc_program *program, size_t index) {
 }
 
 const char *acc_program_warnings(const acc_program *program) {
-  return program ? program->warnings.c_str() : nullptr;
+  return program ? program->described->getReport().warnings.c_str() : nullptr;
 }
 
 const char *acc_program_explanation(const acc_program *program) {
-  return program ? program->explanation.c_str() : nullptr;
+  return program ? program->described->getReport().explanation.c_str()
+                 : nullptr;
 }
 
 int32_t acc_program_is_cached(const acc_program *program) {
-  return program && program->isCached;
+  return program && program->described->getReport().isCached;
 }
 
 int32_t acc_program_may_run_long(const acc_program *program) {
-  return program && program->program.mayRunLong();
+  return program && program->described->mayRunLong();
 }
 
 size_t acc_program_kernel_count(const acc_program *program) {
@@ -102,7 +120,7 @@ const char *acc_program_kernel_ptx(const acc_program *program, size_t index) {
     guard([&] {
       rt::ForkBarrier barrier;
       std::scoped_lock compiling(barrier);
-      ptx = program->program.getExecutable().getKernel(index).ptx.c_str();
+      ptx = program->described->getExecutable().getKernel(index).ptx.c_str();
     });
   return ptx;
 }

@@ -86,11 +86,20 @@ acc_status acc_run(acc_context *context, const acc_program *program,
                    acc_stream stream, const acc_array *inputs,
                    size_t input_count, const acc_array *outputs,
                    acc_buffer **results, size_t result_count) {
+  return acc_run_strided(context, program, stream, inputs, nullptr, input_count,
+                         outputs, results, result_count);
+}
+
+acc_status acc_run_strided(acc_context *context, const acc_program *program,
+                           acc_stream stream, const acc_array *inputs,
+                           const int64_t *const *strides, size_t input_count,
+                           const acc_array *outputs, acc_buffer **results,
+                           size_t result_count) {
   return guard([&] {
     if (results)
       std::fill_n(results, result_count, nullptr);
-    const rt::Program &code = require(program, "program").program;
-    checkResultCount(code, result_count);
+    rt::Versions &versions = *require(program, "program").versions;
+    checkResultCount(versions.getDense(), result_count);
     if (input_count > 0)
       require(inputs, "inputs");
     if (result_count > 0 && !outputs)
@@ -104,8 +113,8 @@ acc_status acc_run(acc_context *context, const acc_program *program,
         wanted[i] = &outputs[i];
 
     std::vector<std::unique_ptr<rt::Buffer>> buffers =
-        rt::run(*require(context, "context").context, code, stream,
-                {inputs, input_count}, wanted);
+        rt::run(*require(context, "context").context, versions, stream,
+                {{inputs, input_count}, strides}, wanted);
     for (size_t i = 0; results && i < result_count; ++i)
       results[i] = wrap(std::move(buffers[i]));
   });
@@ -138,11 +147,12 @@ acc_status acc_pipeline_create(acc_context *context, const acc_program *program,
                                acc_pipeline **pipeline) {
   return guard([&] {
     require(pipeline, "pipeline") = nullptr;
-    const rt::Program &code = require(program, "program").program;
-    *pipeline = new acc_pipeline{.program = code,
-                                 .pipeline = rt::Pipeline::create(
-                                     *require(context, "context").context, code,
-                                     readVersioned(options, "options"))};
+    rt::Versions &versions = *require(program, "program").versions;
+    *pipeline =
+        new acc_pipeline{.program = versions.getDense(),
+                         .pipeline = rt::Pipeline::create(
+                             *require(context, "context").context, versions,
+                             readVersioned(options, "options"))};
   });
 }
 
@@ -161,10 +171,17 @@ int32_t acc_pipeline_is_full(const acc_pipeline *pipeline) {
 
 acc_status acc_pipeline_push(acc_pipeline *pipeline, const acc_array *inputs,
                              size_t input_count) {
+  return acc_pipeline_push_strided(pipeline, inputs, nullptr, input_count);
+}
+
+acc_status acc_pipeline_push_strided(acc_pipeline *pipeline,
+                                     const acc_array *inputs,
+                                     const int64_t *const *strides,
+                                     size_t input_count) {
   return guard([&] {
     if (input_count > 0)
       require(inputs, "inputs");
-    getPipeline(pipeline).push({inputs, input_count});
+    getPipeline(pipeline).push({{inputs, input_count}, strides});
   });
 }
 

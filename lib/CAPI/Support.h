@@ -9,6 +9,7 @@
 
 #include "AccDialect/Runtime/Buffer.h"
 #include "AccDialect/Runtime/Error.h"
+#include "AccDialect/Runtime/Versions.h"
 
 #include <algorithm>
 #include <cstring>
@@ -18,9 +19,15 @@ struct acc_context {
 };
 
 struct acc_program {
-  acc::rt::Program program;
-  std::string warnings, explanation;
-  bool isCached = false;
+  explicit acc_program(std::shared_ptr<const acc::rt::Program> dense,
+                       acc::rt::Versions::Compiler compiler = {})
+      : versions(
+            std::make_shared<acc::rt::Versions>(dense, std::move(compiler))),
+        described(std::move(dense)) {}
+
+  std::shared_ptr<acc::rt::Versions> versions;
+  /// The version whose report and kernels the handle gives.
+  std::shared_ptr<const acc::rt::Program> described;
 };
 
 namespace acc::capi {

@@ -105,7 +105,7 @@ std::optional<CacheEntry> CacheEntry::locate(std::string_view source,
 
   // A new option does not compile until it is part of the key.
   const auto &[target, entry, chip, checked, contract, fastMath, fuse,
-               bitcodeFiles, tuning] = options;
+               bitcodeFiles, tuning, layouts] = options;
   const mlir::accel::Cpu &cpu = mlir::accel::Cpu::getNative();
   Hasher hasher;
   for (StringRef text :
@@ -115,15 +115,9 @@ std::optional<CacheEntry> CacheEntry::locate(std::string_view source,
   // These decide which functions of libm and libmvec the code may call.
   hasher.add(StringRef(gnu_get_libc_version()), mlir::accel::hasVectorMath());
   hasher.add(target, checked, contract, fastMath, fuse);
-  for (const std::string &path : bitcodeFiles) {
-    // Reading a pipe would leave nothing for the compiler.
-    if (!fs::is_regular_file(path))
-      return std::nullopt;
-    auto file = MemoryBuffer::getFileAsStream(path);
-    if (!file)
-      return std::nullopt;
-    hasher.add((*file)->getBuffer());
-  }
+  hasher.addRange(layouts);
+  for (const BitcodeFile &file : bitcodeFiles)
+    hasher.add(file.contents);
   return CacheEntry(std::move(directory), finish(hasher));
 }
 

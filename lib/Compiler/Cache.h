@@ -12,7 +12,7 @@ namespace acc {
 /// error: a cache that cannot be used only costs time.
 class CacheEntry {
 public:
-  /// Nothing if the cache is off, or the inputs have no lasting identity.
+  /// Nothing if the cache is off, or this compiler has no lasting identity.
   static std::optional<CacheEntry> locate(std::string_view source,
                                           std::string_view name,
                                           const CompileOptions &options);
@@ -26,8 +26,6 @@ public:
   std::optional<rt::Artifact> read() const;
   /// Also evicts the entries that were used least recently.
   void write(const rt::Artifact &artifact) const;
-
-  bool operator==(const CacheEntry &) const = default;
 
 private:
   CacheEntry(std::string directory, std::string key)

@@ -6,12 +6,20 @@
 #include "Cache.h"
 
 #include "AccDialect/Runtime/Error.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <map>
 #include <mutex>
 
 using namespace acc;
 using namespace mlir::accel;
+
+BitcodeFile::BitcodeFile(std::string path) : path(std::move(path)) {
+  if (auto file = llvm::MemoryBuffer::getFileAsStream(this->path))
+    contents = (*file)->getBuffer();
+  else
+    error = file.getError();
+}
 
 namespace {
 /// The GPU kernels of a program, each compiled when it is first wanted.
@@ -84,8 +92,7 @@ Compilation acc::compile(std::string_view source, std::string_view name,
       source, name, options, Cpu::getNative(), HostCode::Object, diagnostics);
   if (!built)
     return {.diagnostics = std::move(diagnostics)};
-  // A bitcode file may have changed since it was hashed.
-  if (entry && entry == CacheEntry::locate(source, name, options))
+  if (entry)
     entry->write(*built);
   return start(std::move(*built), options, entry, /*isCached=*/false);
 }

@@ -42,6 +42,10 @@ void accel::addFusionPasses(OpPassManager &pm, const CompileOptions &options) {
 
 void accel::addBufferPasses(OpPassManager &pm, const CompileOptions &options) {
   OpPassManager &functions = pm.nest<func::FuncOp>();
+  if (!options.layouts.empty()) {
+    functions.addPass(createReadStrided({llvm::to_vector(options.layouts)}));
+    functions.addPass(createSimplify());
+  }
   // A GPU adds in trees, where a CPU's thread adds long runs of elements.
   functions.addPass(
       createWidenSums({.toDouble = options.target == Target::Cpu}));
@@ -77,6 +81,8 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
                     llvm::cl::desc("If false, store every array")};
   Option<std::string> tuning{
       *this, "tuning", llvm::cl::desc("Overrides of the planner's table")};
+  ListOption<std::string> layouts{
+      *this, "layouts", llvm::cl::desc("The layouts of strided arguments")};
 };
 } // namespace
 
@@ -88,12 +94,14 @@ static void registerPipeline(StringRef name, StringRef description,
                                       addLLVMPasses};
   PassPipelineRegistration<PipelineOptions>(
       name, description, [=](OpPassManager &pm, const PipelineOptions &given) {
-        CompileOptions options{.target = target,
-                               .checked = given.checked,
-                               .contract = given.contract,
-                               .fastMath = given.fastMath,
-                               .fuse = given.fuse,
-                               .tuning = given.tuning};
+        CompileOptions options{
+            .target = target,
+            .checked = given.checked,
+            .contract = given.contract,
+            .fastMath = given.fastMath,
+            .fuse = given.fuse,
+            .tuning = given.tuning,
+            .layouts = {given.layouts.begin(), given.layouts.end()}};
         // Up to fusion arrays are tensors, which a host's own ops can use.
         bool keepsTensors = count <= 2;
         OpPassManager islands(ModuleOp::getOperationName());

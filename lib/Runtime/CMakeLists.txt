@@ -33,6 +33,9 @@ add_library(AccRuntime STATIC
   Cuda/CudaPool.cpp
   Cuda/PinnedMemory.cpp
   Cuda/Profiling.cpp
+  Strided/Layout.cpp
+  Strided/Strided.cpp
+  Strided/Versions.cpp
   Values/Artifact.cpp
   Values/Image.cpp
   Values/Validation.cpp)

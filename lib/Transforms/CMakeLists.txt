@@ -1,6 +1,7 @@
 acc_add_mlir_library(AccTransforms
   Buffers/AssignBuffers.cpp
   Buffers/FlattenKernels.cpp
+  Buffers/ReadStrided.cpp
   Buffers/WidenSums.cpp
   Delay/Consumers.cpp
   Delay/DelayArrays.cpp

@@ -37,6 +37,7 @@ class Program:
     explanation: str
     is_cached: bool
     ptx: list[str]
+    def for_arguments(self, arguments: Arguments, /) -> Program: ...
     def run(self, arguments: Arguments, /) -> list[View]: ...
 
 class Pipeline:

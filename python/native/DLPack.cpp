@@ -69,8 +69,16 @@ bool isDense(const Tensor &tensor) {
   return true;
 }
 
+/// CuPy divides a negative stride in bytes as if it were unsigned. Going back
+/// to bytes in arithmetic that wraps undoes that.
+int64_t repairStride(int64_t stride, acc_dtype dtype) {
+  uint64_t size = acc_dtype_size(dtype);
+  return static_cast<int64_t>(stride * size) / static_cast<int64_t>(size);
+}
+
 /// Returns null, or why acc cannot take the tensor.
-const char *describe(const Tensor &tensor, acc_array &array, int32_t &device) {
+const char *describe(const Tensor &tensor, Elements &elements) {
+  auto &[array, device, strides] = elements;
   size_t dtype = 0;
   while (dtype < kCodes.size() &&
          toDLPack(static_cast<acc_dtype>(dtype)) != tensor.dtype)
@@ -90,6 +98,9 @@ const char *describe(const Tensor &tensor, acc_array &array, int32_t &device) {
            .memory = isOnHost ? ACC_MEMORY_HOST : ACC_MEMORY_DEVICE,
            .rank = tensor.ndim};
   std::copy_n(tensor.shape, tensor.ndim, array.extents);
+  if (!isDense(tensor))
+    for (int32_t axis = 0; axis < tensor.ndim; ++axis)
+      strides.push_back(repairStride(tensor.strides[axis], array.dtype));
   return nullptr;
 }
 
@@ -104,11 +115,8 @@ View take(nb::handle capsule) {
       throw nb::buffer_error("expected version 1 of DLPack");
 
   View view;
-  const Tensor &tensor = managed->tensor;
-  if (const char *problem = describe(tensor, view.array, view.device))
+  if (const char *problem = describe(managed->tensor, view))
     throw nb::type_error(problem);
-  if (!isDense(tensor))
-    view.strides.assign(tensor.strides, tensor.strides + tensor.ndim);
   PyCapsule_SetName(capsule.ptr(), Managed::kUsedName);
   view.lender = {managed, [](Managed *lent) {
                    if (lent->deleter)
@@ -202,18 +210,19 @@ bool isPlain(nb::handle object, const Lender &lender) {
          (lender.isNegated.is_none() || lender.isNegated(object).is(Py_False));
 }
 
-bool borrowFromNumPy(nb::handle object, acc_array &array) {
-  nb::ndarray<nb::ro, nb::c_contig> dense;
-  if (!nb::try_cast(object, dense, /*convert=*/false))
+/// nanobind refuses swapped bytes, and strides that are not whole elements.
+bool borrowFromNumPy(nb::handle object, Elements &elements) {
+  nb::ndarray<nb::ro> array;
+  if (!nb::try_cast(object, array, /*convert=*/false))
     return false;
-  Tensor tensor{.data = const_cast<void *>(dense.data()),
+  Tensor tensor{.data = const_cast<void *>(array.data()),
                 .device = {Cpu, 0},
-                .ndim = static_cast<int32_t>(dense.ndim()),
-                .dtype = dense.dtype(),
-                .shape = const_cast<int64_t *>(dense.shape_ptr())};
-  int32_t device = kHost;
-  return !describe(tensor, array, device) &&
-         reinterpret_cast<uintptr_t>(array.data) % dense.itemsize() == 0;
+                .ndim = static_cast<int32_t>(array.ndim()),
+                .dtype = array.dtype(),
+                .shape = const_cast<int64_t *>(array.shape_ptr()),
+                .strides = const_cast<int64_t *>(array.stride_ptr())};
+  return !describe(tensor, elements) &&
+         reinterpret_cast<uintptr_t>(tensor.data) % array.itemsize() == 0;
 }
 
 } // namespace
@@ -229,12 +238,11 @@ nb::object exportCapsule(nb::handle view, bool isVersioned, bool isCopy) {
                      : lend<Legacy>(view, 0);
 }
 
-bool borrowDirectly(nb::handle object, acc_array &array, int32_t &device,
-                    acc_stream &stream) {
+bool borrowDirectly(nb::handle object, Elements &elements, acc_stream &stream) {
   static nb::handle numpyArray =
       nb::object(nb::module_::import_("numpy").attr("ndarray")).release();
   if (object.type().is(numpyArray))
-    return borrowFromNumPy(object, array);
+    return borrowFromNumPy(object, elements);
 
   Lender lender = findLender(object.type());
   const ExchangeApi *api = lender.api;
@@ -243,8 +251,9 @@ bool borrowDirectly(nb::handle object, acc_array &array, int32_t &device,
   Tensor tensor;
   if (api->major == 1 && api->describe &&
       api->describe(object.ptr(), &tensor) == 0 &&
-      !describe(tensor, array, device) && isDense(tensor) &&
-      (device == kHost || api->getCurrentStream(Cuda, device, &stream) == 0))
+      !describe(tensor, elements) &&
+      (elements.device == kHost ||
+       api->getCurrentStream(Cuda, elements.device, &stream) == 0))
     return true;
   // The general protocol will meet the same problem, and report it.
   PyErr_Clear();

@@ -26,13 +26,16 @@ struct Context {
 
 constexpr int32_t kHost = -1;
 
-/// An array, and whatever keeps its memory alive.
-struct View {
+/// Where the elements of an array lie.
+struct Elements {
   acc_array array{};
   int32_t device = kHost;
   /// In elements. Empty if the array is dense and row-major.
   std::vector<int64_t> strides;
+};
 
+/// An array, and whatever keeps its memory alive.
+struct View : Elements {
   /// These are set for a result.
   const Context *context = nullptr;
   acc_stream stream = nullptr;
@@ -49,10 +52,9 @@ View importCapsule(nb::handle capsule);
 /// Makes a DLPack capsule that keeps the view alive.
 nb::object exportCapsule(nb::handle view, bool isVersioned, bool isCopy);
 
-/// Describes a dense array of NumPy's, or of a library with DLPack's C exchange
+/// Describes an array of NumPy's, or of a library with DLPack's C exchange
 /// API, whose current stream it also gives. Fails for any other object.
-bool borrowDirectly(nb::handle object, acc_array &array, int32_t &device,
-                    acc_stream &stream);
+bool borrowDirectly(nb::handle object, Elements &elements, acc_stream &stream);
 
 } // namespace acc::python
 

@@ -28,6 +28,9 @@ acc_stream toStream(Address address) {
 struct Arguments {
   nb::tuple objects;
   std::vector<acc_array> arrays;
+  /// For each input its strides, or null if it is dense. Empty if they all are.
+  std::vector<const int64_t *> strides;
+  std::vector<std::vector<int64_t>> strideLists;
   /// Python's numbers, as the program reads them.
   std::vector<int64_t> numbers;
   /// What a program is specific to: for each input its dtype, its rank or 'w'
@@ -36,6 +39,10 @@ struct Arguments {
   std::string key;
   int32_t device = kHost;
   acc_stream stream = nullptr;
+
+  const int64_t *const *getStrides() const {
+    return strides.empty() ? nullptr : strides.data();
+  }
 
   bool addNumber(nb::handle object) {
     int64_t bits = 0;
@@ -54,15 +61,12 @@ struct Arguments {
   }
 
   bool addArray(nb::handle object) {
-    acc_array array;
-    int32_t home = kHost;
-    if (nb::isinstance<View>(object)) {
-      const View &view = nb::cast<const View &>(object);
-      array = view.array;
-      home = view.device;
-    } else if (!borrowDirectly(object, array, home, stream)) {
+    Elements elements;
+    if (nb::isinstance<View>(object))
+      elements = nb::cast<const View &>(object);
+    else if (!borrowDirectly(object, elements, stream))
       return false;
-    }
+    auto &[array, home, steps] = elements;
     if (home != kHost && device != kHost && home != device)
       return false;
     device = std::max(device, home);
@@ -74,6 +78,11 @@ struct Arguments {
     key += {static_cast<char>(array.dtype),
             isScalar ? 's' : static_cast<char>(array.rank),
             static_cast<char>(ones)};
+    if (!steps.empty()) {
+      strides.resize(objects.size());
+      strides[arrays.size()] =
+          strideLists.emplace_back(std::move(steps)).data();
+    }
     arrays.push_back(array);
     return true;
   }
@@ -100,10 +109,11 @@ std::optional<Arguments> describeArguments(const nb::tuple &objects) {
 }
 
 View wrap(acc_buffer *buffer, const Context &context, acc_stream stream) {
-  View view{.array = *acc_buffer_array(buffer),
-            .context = &context,
-            .stream = stream,
-            .buffer = decltype(View::buffer)(buffer)};
+  View view;
+  view.array = *acc_buffer_array(buffer);
+  view.context = &context;
+  view.stream = stream;
+  view.buffer.reset(buffer);
   if (context.info.target == ACC_TARGET_CPU)
     view.array.memory = ACC_MEMORY_HOST;
   else if (context.info.target == ACC_TARGET_CUDA &&
@@ -129,10 +139,20 @@ struct Program {
 
   nb::list run(const Arguments &inputs) const {
     return collect(inputs.stream, [&](acc_buffer **results, size_t count) {
-      return acc_run(context->handle, handle.get(), inputs.stream,
-                     inputs.arrays.data(), inputs.arrays.size(), nullptr,
-                     results, count);
+      return acc_run_strided(context->handle, handle.get(), inputs.stream,
+                             inputs.arrays.data(), inputs.getStrides(),
+                             inputs.arrays.size(), nullptr, results, count);
     });
+  }
+
+  Program forArguments(const Arguments &inputs) const {
+    acc_program *version = nullptr;
+    checkUnlocked([&] {
+      return acc_program_for_strides(handle.get(), inputs.arrays.data(),
+                                     inputs.getStrides(), inputs.arrays.size(),
+                                     &version);
+    });
+    return {context, decltype(handle)(version)};
   }
 };
 
@@ -301,6 +321,7 @@ void bindProgram(nb::module_ &m) {
         "contract"_a, "fast_math"_a, "fuse"_a, "tuning"_a, "chip"_a.none());
   nb::class_<Program>(m, "Program")
       .def("run", &Program::run)
+      .def("for_arguments", &Program::forArguments)
       .def_prop_ro("is_cached",
                    [](const Program &self) {
                      return acc_program_is_cached(self.handle.get()) != 0;
@@ -336,8 +357,9 @@ void bindProgram(nb::module_ &m) {
       .def("push",
            [](Pipeline &self, const Arguments &inputs) {
              checkUnlocked([&] {
-               return acc_pipeline_push(self.handle.get(), inputs.arrays.data(),
-                                        inputs.arrays.size());
+               return acc_pipeline_push_strided(
+                   self.handle.get(), inputs.arrays.data(), inputs.getStrides(),
+                   inputs.arrays.size());
              });
            })
       .def("pop", &Pipeline::pop);

@@ -177,6 +177,22 @@ static void testBadInputs(void) {
   acc_program_free(program);
 }
 
+static void testStrides(void) {
+  acc_program *program = compile("gather");
+  int32_t table[] = {10, 0, 20, 0, 30};
+  acc_array inputs[] = {onHost(table + 4), onHost(INTS(0, 2, 1))};
+  const int64_t *strides[] = {(int64_t[]){-2}, NULL};
+  acc_buffer *result = NULL;
+  OK(acc_run_strided(context, program, NULL, inputs, strides, 2, NULL, &result,
+                     1));
+  CHECK(takeEqual(result, INTS(30, 10, 20)));
+  inputs[0].data = table;
+  OK(acc_run_strided(context, program, NULL, inputs, NULL, 2, NULL, &result,
+                     1));
+  CHECK(takeEqual(result, INTS(10, 20, 0)));
+  acc_program_free(program);
+}
+
 static void testOutOfMemory(void) {
   acc_program *program = compile("iota");
   int64_t length = (int64_t)1 << 38;
@@ -310,6 +326,7 @@ int main(int argc, char **argv) {
                {"outputs-over-inputs", testOutputsOverInputs},
                {"distinct-results", testResultsAreDistinct},
                {"bad-inputs", testBadInputs},
+               {"strides", testStrides},
                {"out-of-memory", testOutOfMemory},
                {"threads", testThreads},
                {"routines", testRoutines},

@@ -151,6 +151,25 @@ void checkStreamingSpeed(bool isPinned) {
   CHECK(first <= 1.15 * copies && again <= 1.15 * copies);
 }
 
+/// The version is compiled and loaded during the capture.
+void testStridesFromGraph() {
+  Context context = createContext();
+  Program program = compile(context, "increment", /*isChecked=*/false);
+  Stream stream(context, {.non_blocking = true});
+  PrimaryContext primary;
+  Buffer memory(context, view(count(0, 9)), stream);
+  acc_array last = view(memory.getData<int32_t>() + 8, {3}, ACC_MEMORY_DEVICE);
+  std::vector<Buffer> results;
+  Graph graph(stream, [&] {
+    results = program.runStrided(context, {{last, {-4}}}, stream);
+  });
+  for (int32_t first : {10, 20}) {
+    memory.write(view(count(first, 9)), stream);
+    graph.replay();
+    CHECK(read(results) == Ints{first + 9, first + 5, first + 1});
+  }
+}
+
 void testPinnedStreamingSpeed() { checkStreamingSpeed(true); }
 void testPageableStreamingSpeed() { checkStreamingSpeed(false); }
 
@@ -250,6 +269,7 @@ int main(int argc, char **argv) {
   return runMain(argc, argv,
                  {{"scan-beside-busy-stream", testScanBesideBusyStream},
                   {"scan-from-graph", testScanFromGraph},
+                  {"strides-from-graph", testStridesFromGraph},
                   {"pinned-streaming-speed", testPinnedStreamingSpeed},
                   {"pageable-streaming-speed", testPageableStreamingSpeed},
                   {"call-speed", testCallSpeed},

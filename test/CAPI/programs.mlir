@@ -174,3 +174,17 @@ func.func @count_down(%xs: !ints) -> !ints {
   }
   return %ends : !ints
 }
+
+func.func @increment_matrix(%xs: tensor<?x?xi32>) -> tensor<?x?xi32> {
+  %one = arith.constant 1 : i32
+  %ys = acc.map %xs : tensor<?x?xi32> -> tensor<?x?xi32> (%x: i32) {
+    %y = arith.addi %x, %one : i32
+    acc.yield %y : i32
+  }
+  return %ys : tensor<?x?xi32>
+}
+
+func.func @last_element(%xs: tensor<2x2x2x2xi32>) -> i32 {
+  %x = acc.index %xs[1, 1, 1, 1] : tensor<2x2x2x2xi32>
+  return %x : i32
+}

@@ -15,6 +15,7 @@ from harness.native import SANITIZER, built_program, cases_of, run_case
 HERE = Path(__file__).parent
 PROGRAMS = HERE / "programs.mlir"
 API, EMBEDDING, GPU = (HERE / name for name in ("api_test.c", "embedding_test.cpp", "gpu_test.cpp"))
+STRIDED = HERE / "strided_test.cpp"
 
 
 def find_tool(*names):
@@ -51,6 +52,11 @@ def test_case(build, target, case):
 @pytest.mark.parametrize("case", cases_of(EMBEDDING))
 def test_embedding(build, target, case):
     run_case(build(EMBEDDING), PROGRAMS, target.name, case)
+
+
+@pytest.mark.parametrize("case", cases_of(STRIDED))
+def test_strided(build, target, case):
+    run_case(build(STRIDED), PROGRAMS, target.name, case)
 
 
 @pytest.mark.huge

@@ -55,6 +55,14 @@ static void testNewBuffers(acc_context *context) {
   EXPECT(acc_buffer_read(result, kept, sizeof(kept)) == ACC_OK);
   EXPECT(kept[0] == 3 && kept[1] == 7);
   acc_buffer_free(result);
+
+  acc_array last = {(void *)(values + 3), ACC_I32, ACC_MEMORY_HOST, 1, {4}};
+  const int64_t backwards = -1, *strides = &backwards;
+  EXPECT(acc_run_strided(context, program, NULL, &last, &strides, 1, NULL,
+                         &result, 1) == ACC_OK);
+  EXPECT(acc_buffer_read(result, kept, sizeof(kept)) == ACC_OK);
+  EXPECT(kept[0] == 7 && kept[1] == 3);
+  acc_buffer_free(result);
   acc_program_free(program);
 }
 

@@ -240,7 +240,7 @@ Executable makeExecutable(const char *kernel, std::string_view body) {
 
 acc::Program wrap(Executable executable) {
   return acc::Program(
-      new acc_program{.program = Program(std::move(executable))});
+      new acc_program(std::make_shared<Program>(std::move(executable))));
 }
 
 } // namespace

@@ -247,6 +247,19 @@ void testPeers() {
   callDriver("cuMemFree_v2", plain);
 }
 
+void testStridesWithoutCompiler() {
+  Context context = createGpu();
+  Program program = makeAddTen();
+  Ints numbers = count(0, 5);
+  CHECK(read(program.runStrided(context, {{view(&numbers[4], {3}), {-2}}})) ==
+        Ints{14, 12, 10});
+  Buffer buffer(context, view(numbers));
+  CHECK(read(program.runStrided(context, {{buffer, {1}}})) == count(10, 5));
+  INVALID(program.runStrided(context, {{buffer, {0}}}),
+          "argument 0: expected a dense array, since the program was compiled "
+          "ahead of time");
+}
+
 void testOutOfMemory() {
   Context context = createGpu();
   Stream other(context);
@@ -480,6 +493,7 @@ int main(int argc, char **argv) {
                 {"fake-graph-memory", testGraphMemory},
                 {"fake-warm-call", testWarmCall},
                 {"fake-peers", testPeers},
+                {"strides-without-compiler", testStridesWithoutCompiler},
                 {"fake-out-of-memory", testOutOfMemory},
                 {"fake-ptx-too-new", testPtxTooNew},
                 {"fake-each-call-fails", testEachCallFails},

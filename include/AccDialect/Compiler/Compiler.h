@@ -7,8 +7,19 @@
 
 #include <optional>
 #include <string_view>
+#include <system_error>
 
 namespace acc {
+
+/// LLVM bitcode that defines scalar foreign functions. The file is read at
+/// once, so that all versions of a program get the same functions.
+struct BitcodeFile {
+  explicit BitcodeFile(std::string path);
+
+  std::string path, contents;
+  /// Why it could not be read, which the compiler reports.
+  std::error_code error;
+};
 
 struct CompileOptions {
   rt::Target target = rt::Target::Cpu;
@@ -19,10 +30,10 @@ struct CompileOptions {
   bool contract = false;
   bool fastMath = false;
   bool fuse = true;
-  /// LLVM bitcode files that define scalar foreign functions.
-  std::vector<std::string> bitcodeFiles;
+  std::vector<BitcodeFile> bitcodeFiles;
   /// Overrides of the planner's table, as `name=value,name=value`.
   std::string tuning;
+  rt::Layouts layouts;
 };
 
 struct Compilation {

@@ -44,6 +44,11 @@ struct Signature {
   std::vector<ValueType> arguments, results;
 };
 
+/// How each of the first arguments lies in memory, as the pass
+/// `acc-read-strided` spells it. The others are dense.
+using Layouts = std::vector<std::string>;
+inline constexpr const char *kDenseLayout = "dense";
+
 /// A place in the source that can fail or print. `{0}` and `{1}` in the message
 /// of a check stand for the offending values, as signed integers.
 struct Site {

@@ -8,20 +8,20 @@
 #define ACCDIALECT_RUNTIME_PIPELINE_H
 
 #include "AccDialect/Runtime/Buffer.h"
+#include "AccDialect/Runtime/Strided.h"
 
 namespace acc::rt {
 
 /// The methods are those of `acc_pipeline`, and need no `DeviceScope`.
 class Pipeline {
 public:
-  static std::unique_ptr<Pipeline> create(Context &context,
-                                          const Program &program,
+  static std::unique_ptr<Pipeline> create(Context &context, Versions &versions,
                                           const acc_pipeline_options &options);
   virtual ~Pipeline() = default;
 
   virtual size_t countPending() const = 0;
   virtual bool isFull() const = 0;
-  virtual void push(std::span<const acc_array> inputs) = 0;
+  virtual void push(StridedInputs inputs) = 0;
   virtual std::vector<std::unique_ptr<Buffer>> pop() = 0;
 };
 

@@ -28,13 +28,26 @@ struct Types {
 acc_type toType(const ValueType &type);
 acc_target toTarget(Target target);
 
+/// What the compiler has to say about a program.
+struct Report {
+  std::string warnings, explanation;
+  bool isCached = false;
+};
+
 class Program {
 public:
-  explicit Program(Executable executable);
+  /// The layouts are those that the executable was compiled for.
+  explicit Program(Executable executable, Report report = {},
+                   Layouts layouts = {});
   ~Program();
 
   const Executable &getExecutable() const { return executable; }
   const Types &getTypes() const { return types; }
+  const Report &getReport() const { return report; }
+  /// Whether an argument only gives extents, and its elements come in another.
+  bool isStrided(size_t argument) const {
+    return argument < layouts.size() && layouts[argument] != kDenseLayout;
+  }
   /// As `acc_program_may_run_long`.
   bool mayRunLong() const { return isLong; }
 
@@ -44,6 +57,8 @@ public:
 private:
   Executable executable;
   Types types;
+  Report report;
+  Layouts layouts;
   bool isLong;
   mutable Mutex mutex;
   mutable std::vector<std::weak_ptr<Context>> users;

@@ -8,6 +8,7 @@
 #define ACCDIALECT_RUNTIME_RUN_H
 
 #include "AccDialect/Runtime/Buffer.h"
+#include "AccDialect/Runtime/Strided.h"
 
 namespace acc::rt {
 
@@ -16,6 +17,10 @@ namespace acc::rt {
 std::vector<std::unique_ptr<Buffer>>
 run(Context &context, const Program &program, Stream stream,
     std::span<const acc_array> inputs,
+    std::span<const acc_array *const> outputs);
+/// As `acc_run_strided`.
+std::vector<std::unique_ptr<Buffer>>
+run(Context &context, Versions &versions, Stream stream, StridedInputs inputs,
     std::span<const acc_array *const> outputs);
 
 } // namespace acc::rt

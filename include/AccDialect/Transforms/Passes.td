@@ -100,6 +100,32 @@ def LimitContraction : Acc_FunctionPass<"acc-limit-contraction"> {
   let summary = "Contract only the products that nothing sees rounded";
 }
 
+def ReadStrided : Acc_FunctionPass<"acc-read-strided"> {
+  let summary = "Read arguments that are not dense where they lie";
+  let description = [{
+    A strided argument stays, but only to give its extents. The function gains
+    an argument for the span of memory from its lowest element to its highest,
+    and then one for each stride that is not known. Reads go to the span, and
+    any other use gets a dense copy.
+
+    A layout is `dense`, or the offset of an element in the span, as a sum of
+    terms. The axes are named `i` to `p`, and a capital counts from the far end.
+    Several letters stand for the row-major offset of those axes, and `*s`
+    multiplies a term by a stride.
+
+    | View of a dense matrix | Layout |
+    | --- | --- |
+    | transposed | `ji` |
+    | some of its columns | `i*s+j` |
+    | with the order of its rows reversed | `Ij` |
+    | one row, or one element, broadcast | `j`, `0` |
+  }];
+  let options = [
+    ListOption<"layouts", "layouts", "std::string",
+               "The layouts of the first arguments; the rest are dense">
+  ];
+}
+
 def WidenSums : Acc_FunctionPass<"acc-widen-sums"> {
   let summary = "Keep the running sums of folds and scans in a wider type";
   let options = [

@@ -59,7 +59,8 @@ static void redirect(llvm::Function *function, const std::string &name) {
 }
 
 FailureOr<ForeignFunctions>
-ForeignFunctions::load(ModuleOp module, ArrayRef<std::string> bitcodeFiles) {
+ForeignFunctions::load(ModuleOp module,
+                       ArrayRef<::acc::BitcodeFile> bitcodeFiles) {
   ForeignFunctions foreign(module.getContext());
   for (auto function : module.getOps<func::FuncOp>()) {
     if (!function.isExternal())
@@ -69,16 +70,16 @@ ForeignFunctions::load(ModuleOp module, ArrayRef<std::string> bitcodeFiles) {
     if (name.starts_with("acc_") || name.starts_with("llvm."))
       return foreign.complain(name) << "has a name that is reserved";
   }
-  for (const std::string &path : bitcodeFiles) {
-    auto file = llvm::MemoryBuffer::getFile(path);
-    if (!file)
+  for (const auto &[path, contents, readError] : bitcodeFiles) {
+    if (readError)
       return foreign.complain(path)
-             << "cannot be read: " << file.getError().message();
+             << "cannot be read: " << readError.message();
+    auto file = llvm::MemoryBuffer::getMemBufferCopy(contents, path);
     llvm::LLVMContext scratch;
-    if (llvm::Error error = llvm::parseBitcodeFile(**file, scratch).takeError())
+    if (llvm::Error error = llvm::parseBitcodeFile(*file, scratch).takeError())
       return foreign.complain(path)
              << "is not LLVM bitcode: " << llvm::toString(std::move(error));
-    foreign.files.push_back(std::move(*file));
+    foreign.files.push_back(std::move(file));
   }
   return foreign;
 }

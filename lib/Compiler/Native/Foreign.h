@@ -3,6 +3,7 @@
 #ifndef ACC_LIB_COMPILER_NATIVE_FOREIGN_H
 #define ACC_LIB_COMPILER_NATIVE_FOREIGN_H
 
+#include "AccDialect/Compiler/Compiler.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/IR/Module.h"
@@ -15,9 +16,9 @@ namespace mlir::accel {
 /// in both.
 class ForeignFunctions {
 public:
-  /// Notes where the module declares each function, and reads the files.
-  static FailureOr<ForeignFunctions> load(ModuleOp module,
-                                          ArrayRef<std::string> bitcodeFiles);
+  /// Notes where the module declares each function, and checks the files.
+  static FailureOr<ForeignFunctions>
+  load(ModuleOp module, ArrayRef<::acc::BitcodeFile> bitcodeFiles);
 
   bool areDeclared() const { return !declarations.empty() || !files.empty(); }
 

@@ -119,6 +119,7 @@ private:
 };
 
 struct Item {
+  std::shared_ptr<const Program> program;
   std::vector<acc_array> arguments;
   /// What the arguments point to, then the results on the device.
   Buffers held;
@@ -129,12 +130,12 @@ struct Item {
 
 class ThreadedPipeline final : public Pipeline {
 public:
-  ThreadedPipeline(Context &context, const Program &program, size_t depth)
+  ThreadedPipeline(Context &context, Versions &versions, size_t depth)
       : context(context.shared_from_this()), device(context.getDevice()),
-        program(program), depth(depth), uploads(device), calls(device),
+        versions(versions), depth(depth), uploads(device), calls(device),
         downloads(device), stager(context),
-        pinned(std::make_shared<PinnedPool>(
-            context, (depth + 1) * program.getTypes().results.size())),
+        pinned(std::make_shared<PinnedPool>(context,
+                                            (depth + 1) * countResults())),
         worker([this] { serve(); }) {}
 
   ~ThreadedPipeline() override {
@@ -155,17 +156,18 @@ public:
 
   bool isFull() const override { return countPending() == depth; }
 
-  void push(std::span<const acc_array> inputs) override {
+  void push(StridedInputs inputs) override {
     ProfiledRange range("acc: push");
     std::scoped_lock turn(pushing);
     if (isFull())
       throw invalidArgument("the pipeline is full, with ",
                             pluralize(depth, "item"), "; pop one first");
     DeviceScope scope(device);
-    validateInputs(inputs, program, device);
+    DenseCall call(versions, inputs, HostInputs::Copied, device);
     auto item = std::make_unique<Item>();
+    item->program = call.getProgram();
     try {
-      upload(inputs, *item);
+      upload(call.getArguments(), *item);
     } catch (...) {
       uploads.settle();
       throw;
@@ -193,6 +195,10 @@ public:
   }
 
 private:
+  size_t countResults() const {
+    return versions.getDense().getTypes().results.size();
+  }
+
   void settle() const noexcept {
     for (const OwnedStream *stream : {&uploads, &calls, &downloads})
       stream->settle();
@@ -203,11 +209,12 @@ private:
     for (size_t i = 0; i < inputs.size(); ++i) {
       const acc_array &input = inputs[i];
       int64_t bytes = countBytes(input);
-      if (input.memory == ACC_MEMORY_DEVICE || bytes == 0) {
+      if (input.memory == ACC_MEMORY_DEVICE || bytes == 0 ||
+          item.program->isStrided(i)) {
         item.arguments.push_back(input);
         continue;
       }
-      bool isScalar = program.getTypes().arguments[i].is_scalar;
+      bool isScalar = item.program->getTypes().arguments[i].is_scalar;
       item.held.push_back(
           isScalar ? copyScalar(input)
                    : Buffer::create(*context, uploads,
@@ -259,8 +266,9 @@ private:
   void process(Item &item) {
     DeviceScope scope(device);
     device.awaitEvent(*item.uploaded, calls);
-    std::vector<const acc_array *> noOutputs(program.getTypes().results.size());
-    item.results = run(*context, program, calls, item.arguments, noOutputs);
+    std::vector<const acc_array *> noOutputs(countResults());
+    item.results =
+        run(*context, *item.program, calls, item.arguments, noOutputs);
     device.awaitEvent(*device.recordEvent(calls), downloads);
     for (std::unique_ptr<Buffer> &result : item.results)
       if (result->getArray().memory == ACC_MEMORY_DEVICE)
@@ -299,7 +307,7 @@ private:
 
   std::shared_ptr<Context> context;
   Device &device;
-  const Program &program;
+  Versions &versions;
   size_t depth;
   OwnedStream uploads, calls, downloads;
 
@@ -319,14 +327,14 @@ private:
 } // namespace
 
 std::unique_ptr<Pipeline>
-Pipeline::create(Context &context, const Program &program,
+Pipeline::create(Context &context, Versions &versions,
                  const acc_pipeline_options &options) {
-  validateTarget(program, context.getDevice());
+  validateTarget(versions.getDense(), context.getDevice());
   if (options.depth < 0 || options.depth > kMaxDepth)
     throw invalidArgument("expected a depth from 1 to ", kMaxDepth, ", found ",
                           options.depth);
   return std::make_unique<ThreadedPipeline>(
-      context, program, options.depth ? options.depth : kDefaultDepth);
+      context, versions, options.depth ? options.depth : kDefaultDepth);
 }
 
 } // namespace acc::rt

@@ -44,8 +44,9 @@ Types::Types(const Signature &signature) {
     results.push_back(toType(type));
 }
 
-Program::Program(Executable executable)
+Program::Program(Executable executable, Report report, Layouts layouts)
     : executable(std::move(executable)), types(this->executable.signature),
+      report(std::move(report)), layouts(std::move(layouts)),
       isLong(std::ranges::count(this->executable.sites, kInterruptibleSite,
                                 &Site::message) > 0) {}
 

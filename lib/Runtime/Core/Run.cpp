@@ -120,7 +120,7 @@ private:
            outputPlaces[index] == Place::Local &&
            reinterpret_cast<uintptr_t>(output->data) % kResultAlignment == 0 &&
            std::ranges::none_of(inputs, [&](const acc_array &input) {
-             return overlap(input, *output);
+             return input.data && overlap(input, *output);
            });
   }
 
@@ -216,6 +216,16 @@ run(Context &context, const Program &program, Stream stream,
   ProfiledRange range("acc: run");
   DeviceScope scope(context.getDevice());
   return Runner(context, program, stream, inputs, outputs).run();
+}
+
+std::vector<std::unique_ptr<Buffer>>
+run(Context &context, Versions &versions, Stream stream, StridedInputs inputs,
+    std::span<const acc_array *const> outputs) {
+  const Program &dense = versions.getDense();
+  if (!inputs.strides)
+    return run(context, dense, stream, inputs.arrays, outputs);
+  DenseCall call(versions, inputs, getHostInputs(dense), context.getDevice());
+  return run(context, *call.getProgram(), stream, call.getArguments(), outputs);
 }
 
 } // namespace acc::rt

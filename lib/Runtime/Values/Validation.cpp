@@ -6,20 +6,12 @@
 
 #include "Validation.h"
 
-#include "AccDialect/Runtime/Error.h"
 #include "AccDialect/Runtime/Values.h"
 
 #include <algorithm>
 
 namespace acc::rt {
 namespace {
-
-Error mismatch(Subject subject, std::string_view expected,
-               std::string_view found) {
-  return invalidArgument(subject.noun,
-                         subject.index ? concat(" ", *subject.index) : "",
-                         ": expected ", expected, ", found ", found);
-}
 
 const char *getTargetName(acc_target target) {
   if (target == ACC_TARGET_CPU)
@@ -28,6 +20,13 @@ const char *getTargetName(acc_target target) {
 }
 
 } // namespace
+
+Error mismatch(Subject subject, std::string_view expected,
+               std::string_view found) {
+  return invalidArgument(subject.noun,
+                         subject.index ? concat(" ", *subject.index) : "",
+                         ": expected ", expected, ", found ", found);
+}
 
 void validateShape(const acc_array &array, Subject subject) {
   if (getElementSize(array.dtype) == 0)
@@ -74,18 +73,23 @@ Place validateData(const acc_array &array, Subject subject, Device &device) {
                  "an address that the device does not know");
 }
 
-std::vector<Place> validateInputs(std::span<const acc_array> inputs,
-                                  const Program &program, Device &device) {
+void validateTypes(std::span<const acc_array> inputs, const Program &program) {
   const std::vector<acc_type> &types = program.getTypes().arguments;
   if (inputs.size() != types.size())
     throw invalidArgument("expected ", pluralize(types.size(), "input"),
                           ", found ", inputs.size());
-  std::vector<Place> places(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    Subject subject{.noun = "argument", .index = i};
-    validateType(inputs[i], types[i], subject);
-    places[i] = validateData(inputs[i], subject, device);
-  }
+  for (size_t i = 0; i < inputs.size(); ++i)
+    validateType(inputs[i], types[i], {.noun = "argument", .index = i});
+}
+
+std::vector<Place> validateInputs(std::span<const acc_array> inputs,
+                                  const Program &program, Device &device) {
+  validateTypes(inputs, program);
+  std::vector<Place> places(inputs.size(), Place::Local);
+  for (size_t i = 0; i < inputs.size(); ++i)
+    if (!program.isStrided(i))
+      places[i] =
+          validateData(inputs[i], {.noun = "argument", .index = i}, device);
   return places;
 }
 

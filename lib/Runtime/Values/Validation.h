@@ -9,6 +9,7 @@
 #ifndef ACCDIALECT_LIB_RUNTIME_VALIDATION_H
 #define ACCDIALECT_LIB_RUNTIME_VALIDATION_H
 
+#include "AccDialect/Runtime/Error.h"
 #include "AccDialect/Runtime/Program.h"
 
 #include <optional>
@@ -21,6 +22,9 @@ struct Subject {
   std::optional<size_t> index;
 };
 
+Error mismatch(Subject subject, std::string_view expected,
+               std::string_view found);
+
 /// Checks the dtype, rank and extents on their own.
 void validateShape(const acc_array &array, Subject subject);
 /// Checks them against a type too.
@@ -28,7 +32,9 @@ void validateType(const acc_array &array, const acc_type &type,
                   Subject subject);
 /// Checks the pointer of an array whose shape is valid, and says where it lies.
 Place validateData(const acc_array &array, Subject subject, Device &device);
-/// Checks the inputs of a call, and says where each lies.
+/// Checks the count and the types of a call's inputs.
+void validateTypes(std::span<const acc_array> inputs, const Program &program);
+/// Checks their pointers too, and says where each lies.
 std::vector<Place> validateInputs(std::span<const acc_array> inputs,
                                   const Program &program, Device &device);
 /// Checks that a program can run on a device.
