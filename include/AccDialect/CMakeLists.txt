@@ -5,6 +5,11 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/IR/Kernel
                     ${CMAKE_CURRENT_BINARY_DIR}/CodeGen
                     ${CMAKE_CURRENT_BINARY_DIR}/Import)
 
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/IR/Array)
+set(LLVM_TARGET_DEFINITIONS IR/Array/Interfaces.td)
+mlir_tablegen(IR/Array/Interfaces.h.inc -gen-op-interface-decls)
+mlir_tablegen(IR/Array/Interfaces.cpp.inc -gen-op-interface-defs)
+
 set(LLVM_TARGET_DEFINITIONS IR/Ops.td)
 mlir_tablegen(IR/Dialect.h.inc -gen-dialect-decls)
 mlir_tablegen(IR/Dialect.cpp.inc -gen-dialect-defs)

@@ -187,7 +187,7 @@ static unsigned getNarrowestFloat(Region &combiner) {
 namespace {
 class Probe {
 public:
-  explicit Probe(const Reduction &loop)
+  explicit Probe(const CombiningLoop &loop)
       : loop(loop), interpreter(sampler, getNarrowestFloat(loop.combiner)) {
     sampler.landmarks = findLandmarks(loop.combiner);
   }
@@ -205,7 +205,7 @@ private:
   Tuple combineAtRandom(ArrayRef<Tuple> operands);
   bool agree(const Tuple &expected, const Tuple &found) const;
 
-  const Reduction &loop;
+  const CombiningLoop &loop;
   Sampler sampler;
   Interpreter interpreter;
   /// The greatest finite float of this trial, which bounds its rounding errors.
@@ -245,11 +245,17 @@ Tuple Probe::combineAtRandom(ArrayRef<Tuple> operands) {
 
 Tuple Probe::getElement(int64_t position, ArrayRef<Domain> domains) {
   Tuple element;
+  if (domains.empty()) {
+    for (Value array : loop.arrays)
+      element.push_back(interpreter.getElement(array, position));
+    if (loop.elementFunction)
+      element = interpreter.call(*loop.elementFunction, element);
+  }
   int64_t headroom = INT64_MAX;
-  for (auto [field, array] : llvm::enumerate(loop.arrays)) {
-    Type type = getArrayType(array).getElementType();
-    element.push_back(domains.empty() ? interpreter.getElement(array, position)
-                                      : sampler.draw(type, domains[field]));
+  for (auto [field, type] :
+       llvm::enumerate(getYielded(loop.combiner).getTypes())) {
+    if (!domains.empty())
+      element.push_back(sampler.draw(type, domains[field]));
     if (!type.isInteger(1))
       headroom = std::min(headroom, getHeadroom(type));
   }
@@ -261,8 +267,8 @@ Tuple Probe::getElement(int64_t position, ArrayRef<Domain> domains) {
 }
 
 bool Probe::agree(const Tuple &expected, const Tuple &found) const {
-  for (auto [a, b, array] : llvm::zip_equal(expected, found, loop.arrays)) {
-    Type type = getArrayType(array).getElementType();
+  for (auto [a, b, type] :
+       llvm::zip_equal(expected, found, getYielded(loop.combiner).getTypes())) {
     if (a == b || (!isFinite(a) && !isFinite(b)))
       continue;
     // The operator's constants are rounded to its own type.
@@ -339,8 +345,8 @@ static bool isKnownToRegroup(Region &combiner, unsigned field) {
 }
 
 std::optional<SmallVector<Domain>>
-accel::findAssociativeDomain(const Reduction &loop) {
-  unsigned fields = loop.arrays.size();
+accel::findAssociativeDomain(const CombiningLoop &loop) {
+  unsigned fields = getYielded(loop.combiner).size();
   SmallVector<Domain> domains(fields, Domain::Any);
   if (llvm::all_of(llvm::seq(fields), [&](unsigned field) {
         return isKnownToRegroup(loop.combiner, field);

@@ -97,9 +97,15 @@ Tuple Interpreter::produce(Operation *op, int64_t position) {
   return llvm::TypeSwitch<Operation *, Tuple>(op)
       .Case<MapOp, ZipWithOp>(
           [&](auto map) { return call(map.getBody(), read(map.getArrays())); })
-      .Case<BackpermuteOp, ReplicateOp, SliceOp, ReshapeOp, ComputeOp>(
+      .Case<BackpermuteOp, ReplicateOp, SliceOp, ReshapeOp, TransposeOp,
+            BroadcastOp, ComputeOp>(
           [&](auto each) { return read(each.getArrays()); })
-      .Case([&](tensor::CastOp cast) { return read(cast.getSource()); })
+      .Case<tensor::CastOp, tensor::ExtractSliceOp>(
+          [&](auto each) { return read(each.getSource()); })
+      .Case([&](tensor::ConcatOp concat) {
+        uint64_t part = static_cast<uint64_t>(position) % op->getNumOperands();
+        return read(concat.getInputs()[part]);
+      })
       .Case([&](GenerateOp generate) {
         SmallVector<int64_t> &origin = origins[op];
         while (origin.size() < generate.getList().size())
@@ -198,9 +204,8 @@ Tuple Interpreter::evaluate(Operation *op, Tuple operands) {
         return Tuple{
             getElement(read.getArray(), static_cast<int32_t>(position))};
       })
-      .Case([&](tensor::DimOp) {
-        return Tuple{builder.getIndexAttr(oracle.getExtent())};
-      })
+      .Case<tensor::DimOp, BroadcastExtentOp>(
+          [&](auto) { return Tuple{builder.getIndexAttr(oracle.getExtent())}; })
       .Case([&](func::CallOp foreign) {
         operands.push_back(foreign.getCalleeAttr());
         Tuple &answer = answers[builder.getArrayAttr(operands)];

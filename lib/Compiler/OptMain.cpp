@@ -4,8 +4,11 @@
 
 #include "AccDialect/Compiler/Pipelines.h"
 #include "AccDialect/Registration.h"
+#include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/Tensor/IR/TensorInferTypeOpInterfaceImpl.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -63,10 +66,14 @@ int acc::optMain(int argc, char **argv) {
   DialectRegistry registry;
   accel::registerDialects(registry);
   registry.insert<linalg::LinalgDialect, memref::MemRefDialect>();
+  func::registerInlinerExtension(registry);
+  tensor::registerInferTypeOpInterfaceExternalModels(registry);
   accel::registerAccPasses();
   accel::registerAccPipelines();
   registerCanonicalizerPass();
   registerCSEPass();
+  registerInlinerPass();
+  memref::registerResolveRankedShapeTypeResultDimsPass();
   llvm::InitLLVM initialized(argc, argv);
   auto [input, output] =
       registerAndParseCLIOptions(argc, argv, "The acc optimizer\n", registry);

@@ -24,6 +24,7 @@ void accel::addDelayPasses(OpPassManager &pm, const CompileOptions &options) {
   pm.addNestedPass<func::FuncOp>(createProbeOperators());
   pm.addPass(createDelayArrays());
   pm.addNestedPass<func::FuncOp>(createSimplify());
+  pm.addNestedPass<func::FuncOp>(createResolveBroadcasts());
 }
 
 void accel::addFusionPasses(OpPassManager &pm, const CompileOptions &options) {

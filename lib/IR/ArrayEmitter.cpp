@@ -35,8 +35,7 @@ Values ArrayEmitter::guard(Value condition, const Complaint &complaint,
 // Extents and accesses
 //===----------------------------------------------------------------------===//
 
-/// The earliest array that is known to have the same extents.
-static Value getShapeSource(Value array) {
+Value accel::getShapeSource(Value array) {
   while (auto result = dyn_cast<OpResult>(array)) {
     Operation *op = result.getOwner();
     if (auto kernel = dyn_cast<KernelOp>(op))
@@ -53,6 +52,8 @@ std::optional<ValueRange> accel::findExtents(Value array) {
   Operation *op = getShapeSource(array).getDefiningOp();
   if (auto delay = dyn_cast_if_present<DelayOp>(op))
     return delay.getExtents();
+  if (auto stretch = dyn_cast_if_present<StretchOp>(op))
+    return stretch.getTo();
   if (auto alloc = dyn_cast_if_present<AllocOp>(op))
     return alloc.getExtents();
   if (isa_and_present<TruncateOp>(op))

@@ -1,12 +1,23 @@
 acc_add_mlir_library(AccIR
-  Array/ConsumerOps.cpp
-  Array/ProducerOps.cpp
-  Array/ScalarOps.cpp
-  Array/StencilOp.cpp
+  Array/Broadcast.cpp
+  Array/Contract.cpp
+  Array/Delayer.cpp
+  Array/Elementwise.cpp
+  Array/Fold.cpp
+  Array/HostOps.cpp
+  Array/Indexing.cpp
+  Array/Permute.cpp
+  Array/Rearranging.cpp
+  Array/Segments.cpp
+  Array/Sort.cpp
+  Array/Stencil.cpp
   ArrayEmitter.cpp
   Dialect.cpp
   Emitter.cpp
+  Fields.cpp
   Kernel/Folding.cpp
   Kernel/KernelOps.cpp
   Syntax.cpp
+  Tensor/Concat.cpp
+  Tensor/Slices.cpp
   Verification.cpp)

@@ -1,9 +1,11 @@
 //===- Dialect.cpp - Registration, and the generated definitions ----------===//
 
 #include "Bytecode.h"
+#include "Inlining.h"
 #include "Syntax.h"
+#include "Tensor/Models.h"
 
-#include "AccDialect/IR/Ops.h"
+#include "AccDialect/IR/Array/Delayer.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -16,6 +18,7 @@
 using namespace mlir;
 using namespace mlir::accel;
 
+#include "AccDialect/IR/Array/Interfaces.cpp.inc"
 #include "AccDialect/IR/Dialect.cpp.inc"
 #include "AccDialect/IR/Enums.cpp.inc"
 #include "AccDialect/IR/Kernel/Interfaces.cpp.inc"
@@ -27,12 +30,14 @@ using namespace mlir::accel;
 #include "AccDialect/IR/Ops.cpp.inc"
 
 void AccDialect::initialize() {
-  addInterfaces<AccBytecodeInterface>();
+  addInterfaces<AccBytecodeInterface, AccInlinerInterface>();
   addTypes<WindowType, OutType>();
   addOperations<
 #define GET_OP_LIST
 #include "AccDialect/IR/Ops.cpp.inc"
       >();
+  attachSliceModels(*getContext());
+  attachConcatModels(*getContext());
 }
 
 Operation *AccDialect::materializeConstant(OpBuilder &builder, Attribute value,
@@ -102,9 +107,15 @@ SmallVector<Type> accel::getElementTypes(TypeRange arrays) {
       arrays, [](Type type) { return getElementTypeOrSelf(type); });
 }
 
+bool accel::isCollective(Operation *op) {
+  return op->hasTrait<Collective>() ||
+         (isa_and_present<tensor::TensorDialect>(op->getDialect()) &&
+          isa<DelayOpInterface>(op));
+}
+
 Operation *accel::getEnclosingArrayOp(Operation *op) {
   do
     op = op->getParentOp();
-  while (op && !op->hasTrait<Collective>() && !isa<DelayOp, KernelOp>(op));
+  while (op && !isCollective(op) && !isa<DelayOp, KernelOp>(op));
   return op;
 }

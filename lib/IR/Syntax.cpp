@@ -71,6 +71,62 @@ void accel::printList(OpAsmPrinter &printer, Operation *, OperandRange values,
   printer << ']';
 }
 
+ParseResult
+accel::parseArraysWithLoops(OpAsmParser &parser,
+                            SmallVectorImpl<UnresolvedOperand> &arrays,
+                            ArrayAttr &loops) {
+  SmallVector<Attribute> lists;
+  auto parseOne = [&] {
+    if (parser.parseOperand(arrays.emplace_back()))
+      return failure();
+    lists.push_back(DenseI64ArrayAttr::parse(parser, Type()));
+    return success(lists.back() != nullptr);
+  };
+  if (parser.parseCommaSeparatedList(parseOne))
+    return failure();
+  loops = parser.getBuilder().getArrayAttr(lists);
+  return success();
+}
+
+void accel::printArraysWithLoops(OpAsmPrinter &printer, Operation *,
+                                 OperandRange arrays, ArrayAttr loops) {
+  llvm::interleaveComma(llvm::seq(arrays.size()), printer, [&](size_t each) {
+    printer << arrays[each] << ' ';
+    cast<DenseI64ArrayAttr>(loops[each]).print(printer);
+  });
+}
+
+ParseResult accel::parseSortKeys(OpAsmParser &parser,
+                                 DenseBoolArrayAttr &descending,
+                                 DenseBoolArrayAttr &unsignedKeys) {
+  SmallVector<bool> directions, signs;
+  auto parseOne = [&]() -> ParseResult {
+    StringRef direction;
+    if (parser.parseOptionalKeyword(&direction, {"ascending", "descending"}))
+      return parser.emitError(parser.getCurrentLocation(),
+                              "expected 'ascending' or 'descending'");
+    directions.push_back(direction == "descending");
+    signs.push_back(succeeded(parser.parseOptionalKeyword("unsigned")));
+    return success();
+  };
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseOne))
+    return failure();
+  descending = parser.getBuilder().getDenseBoolArrayAttr(directions);
+  unsignedKeys = parser.getBuilder().getDenseBoolArrayAttr(signs);
+  return success();
+}
+
+void accel::printSortKeys(OpAsmPrinter &printer, Operation *,
+                          ArrayRef<bool> descending,
+                          ArrayRef<bool> unsignedKeys) {
+  printer << '[';
+  llvm::interleaveComma(llvm::seq(descending.size()), printer, [&](size_t key) {
+    printer << (descending[key] ? "descending" : "ascending")
+            << (unsignedKeys[key] ? " unsigned" : "");
+  });
+  printer << ']';
+}
+
 ParseResult accel::parseInitTypes(OpAsmParser &parser, ArrayRef<Type> arrays,
                                   ArrayRef<UnresolvedOperand> init,
                                   SmallVectorImpl<Type> &types) {

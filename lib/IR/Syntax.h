@@ -20,6 +20,19 @@ ParseResult parseList(OpAsmParser &parser,
 void printList(OpAsmPrinter &printer, Operation *op, OperandRange values,
                DenseI64ArrayAttr list);
 
+/// `%a [0, 2], %b [2, 1]`
+ParseResult parseArraysWithLoops(OpAsmParser &parser,
+                                 SmallVectorImpl<UnresolvedOperand> &arrays,
+                                 ArrayAttr &loops);
+void printArraysWithLoops(OpAsmPrinter &printer, Operation *op,
+                          OperandRange arrays, ArrayAttr loops);
+
+/// `[ascending, descending unsigned]`
+ParseResult parseSortKeys(OpAsmParser &parser, DenseBoolArrayAttr &descending,
+                          DenseBoolArrayAttr &unsignedKeys);
+void printSortKeys(OpAsmPrinter &printer, Operation *op,
+                   ArrayRef<bool> descending, ArrayRef<bool> unsignedKeys);
+
 /// No text: the types of `init` are the arrays' element types.
 ParseResult parseInitTypes(OpAsmParser &parser, ArrayRef<Type> arrays,
                            ArrayRef<UnresolvedOperand> init,

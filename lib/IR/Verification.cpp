@@ -25,7 +25,7 @@ LogicalResult accel::verifyCollective(Operation *op) {
     bool isKnown =
         (name == kUnsignedSegments && isa<FoldSegOp, ScanSegOp>(op)) ||
         ((name == kAssociative || name == kInOrder) &&
-         isa<FoldOp, ScanOp, FoldSegOp, ScanSegOp, PermuteOp>(op));
+         isa<OperatorOpInterface>(op));
     if (!(isKnown && isa<UnitAttr>(attribute.getValue())) &&
         !name.contains('.'))
       return op->emitOpError("has no attribute '") << name << "'";
@@ -102,6 +102,29 @@ LogicalResult accel::verifyCombiner(Operation *op, Region &combiner,
   SmallVector<Type> both(fields);
   llvm::append_range(both, fields);
   return verifyFunction(op, combiner, "combiner", both, fields);
+}
+
+FailureOr<Shape> accel::verifyCombining(Operation *op, ValueRange arrays,
+                                        ValueRange init, Region &combiner) {
+  FailureOr<Shape> shape = verifyTuple(op, arrays.getTypes(), "array");
+  if (failed(shape))
+    return failure();
+  if (shape->empty())
+    return op->emitOpError("expects arrays of rank 1 or more");
+  SmallVector<Type> fields = getElementTypes(arrays.getTypes());
+  if (!init.empty() && !llvm::equal(init.getTypes(), fields))
+    return op->emitOpError("expects an init of type (") << fields << ")";
+  if (failed(verifyCombiner(op, combiner, fields)))
+    return failure();
+  return shape;
+}
+
+LogicalResult accel::verifyAxis(Operation *op, IntegerAttr axis,
+                                ArrayRef<int64_t> shape) {
+  if (axis && axis.getValue().uge(shape.size()))
+    return op->emitOpError("expects an axis from 0 to ")
+           << shape.size() - 1 << ", but has " << axis.getInt();
+  return success();
 }
 
 LogicalResult accel::verifyList(Operation *op, ArrayRef<int64_t> list,

@@ -41,6 +41,16 @@ static bool isWorthCopying(Operation *definition) {
          llvm::all_of(definition->getResultTypes(), llvm::IsaPred<IndexType>);
 }
 
+/// The `acc.extents` of a function's argument, or null.
+static Attribute getBoundExtents(Value value) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  auto function = dyn_cast<func::FuncOp>(value.getParentBlock()->getParentOp());
+  if (!argument || !function || !argument.getOwner()->isEntryBlock())
+    return {};
+  return function.getArgAttr(argument.getArgNumber(),
+                             AccDialect::getExtentsAttrName());
+}
+
 namespace {
 
 /// Copies an island into a block, with an argument for each value from outside.
@@ -151,6 +161,10 @@ void Outliner::outline(const Island &island) {
     copier.copy(op);
   function.setType(
       b.getFunctionType(ValueRange(copier.inputs), ValueRange(outputs)));
+
+  for (auto [position, input] : llvm::enumerate(copier.inputs))
+    if (Attribute extents = getBoundExtents(input))
+      function.setArgAttr(position, AccDialect::getExtentsAttrName(), extents);
 
   auto call = func::CallOp::create(b, function, copier.inputs);
   calls.emplace_back(call, function);

@@ -3,13 +3,9 @@ acc_add_mlir_library(AccTransforms
   Buffers/FlattenKernels.cpp
   Buffers/ReadStrided.cpp
   Buffers/WidenSums.cpp
-  Delay/Consumers.cpp
   Delay/DelayArrays.cpp
-  Delay/Delayer.cpp
-  Delay/Permute.cpp
-  Delay/Producers.cpp
-  Delay/Segments.cpp
-  Delay/Stencil.cpp
+  Delay/Forecast.cpp
+  Delay/ResolveBroadcasts.cpp
   Fusion/Cost.cpp
   Fusion/Fallbacks.cpp
   Fusion/FuseArrays.cpp

@@ -69,6 +69,33 @@ def siblings(count):
     return function({"%xs": VECTOR}, results, *lines)
 
 
+def joined(count):
+    parts = [f"%y{k}" for k in range(count)]
+    types = commas([VECTOR] * count)
+    return function(
+        {"%xs": VECTOR},
+        {"%all": VECTOR},
+        *(mixed(part, ["%xs"], k) for k, part in enumerate(parts)),
+        f"%all = tensor.concat dim(0) {commas(parts)} : ({types}) -> {VECTOR}",
+    )
+
+
+def broadcasts(count):
+    """Each step meets one of several arguments, whose extents may all differ."""
+    arguments = {f"%a{k}": VECTOR for k in range(5)}
+    steps, lines = count // 6, ["%axis = arith.constant 0 : index"]
+    for k in range(steps):
+        pair = {f"%left{k}": f"%x{k}", f"%right{k}": f"%a{k % 5}"}
+        lines += [f"{name}n = tensor.dim {x}, %axis : {VECTOR}" for name, x in pair.items()]
+        lines.append(f"%n{k} = acc.broadcast_extent %left{k}n, %right{k}n")
+        lines += [
+            operation({name: VECTOR}, f"acc.broadcast {x} [%n{k}]", {x: VECTOR}, "")
+            for name, x in pair.items()
+        ]
+        lines.append(mixed(f"%x{k + 1}", list(pair), k))
+    return function({"%x0": VECTOR, **arguments}, {f"%x{steps}": VECTOR}, *lines)
+
+
 def seconds_to_fuse(source):
     """Processor time, which other work on the machine changes little."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -79,7 +106,7 @@ def seconds_to_fuse(source):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("program", [chain, diamonds, scans, siblings])
+@pytest.mark.parametrize("program", [chain, diamonds, scans, siblings, joined, broadcasts])
 def test_ten_times_the_ops_take_about_ten_times_as_long(program):
     """A quadratic pass would take a hundred times as long."""
     short = seconds_to_fuse(program(1000))

@@ -84,3 +84,29 @@ func.func private @store(%a: tensor<?xf32>) {
   %0 = acc.compute %a : tensor<?xf32>
   return
 }
+
+// -----
+
+func.func @slice_for_each_element(%a: tensor<?xf32>) {
+  %0 = acc.map %a : tensor<?xf32> -> tensor<?xf32> (%x: f32) {
+    // expected-error @below {{cannot give an array inside a scalar function}}
+    %1 = tensor.extract_slice %a[0] [2] [1] : tensor<?xf32> to tensor<2xf32>
+    acc.yield %x : f32
+  }
+  return
+}
+
+// -----
+
+func.func @assertion_through_a_call(%a: tensor<?xi1>) {
+  %0 = acc.map %a : tensor<?xi1> -> tensor<?xi1> (%x: i1) {
+    func.call @insist(%x) : (i1) -> ()
+    acc.yield %x : i1
+  }
+  return
+}
+func.func private @insist(%x: i1) {
+  // expected-error @below {{cannot stand in a scalar function}}
+  acc.assert %x else size "false"
+  return
+}

@@ -3,6 +3,7 @@
 #ifndef ACCDIALECT_ANALYSIS_OPERATOR_H
 #define ACCDIALECT_ANALYSIS_OPERATOR_H
 
+#include "AccDialect/IR/Fields.h"
 #include "AccDialect/IR/Ops.h"
 
 namespace mlir::accel {
@@ -14,13 +15,6 @@ bool isSafeToSpeculate(Region &function);
 
 /// Whether swapping a combiner's left and right tuples gives the same code.
 bool isCommutative(Region &combiner);
-
-/// If a field of the combiner's result is one binary op on that field of its
-/// two tuples: that op.
-Operation *getFieldOperator(Region &combiner, unsigned field);
-
-/// The fields of a combiner in groups, none of which depends on another.
-SmallVector<SmallVector<unsigned>> groupFields(Region &combiner);
 
 /// Whether `op` is or holds a write or an update.
 inline bool writesArrays(Operation *op) { return holds<WriteOp, UpdateOp>(op); }

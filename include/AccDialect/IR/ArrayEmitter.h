@@ -60,6 +60,8 @@ private:
                    Combiner combiner);
 };
 
+/// The earliest array that is known to have the same extents.
+Value getShapeSource(Value array);
 /// The values that an op of this dialect made the array's extents from.
 std::optional<ValueRange> findExtents(Value array);
 

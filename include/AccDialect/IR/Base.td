@@ -3,6 +3,7 @@
 #ifndef ACC_BASE_TD
 #define ACC_BASE_TD
 
+include "AccDialect/IR/Array/Interfaces.td"
 include "AccDialect/IR/DialectName.td"
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
@@ -105,18 +106,45 @@ def Acc_Fault : I32EnumAttr<"Fault", "the kind of error that a check reports", [
 class Acc_Op<string mnemonic, list<Trait> traits = []>
     : Op<Acc_Dialect, mnemonic, traits>;
 
+// Marks the ops that users and front ends write. The compiler makes the others.
+def Acc_UserFacing : NativeOpTrait<"UserFacing"> {
+  let cppNamespace = "::mlir::accel";
+}
+
+class Acc_UserOp<string mnemonic, list<Trait> traits = []>
+    : Acc_Op<mnemonic, traits # [Acc_UserFacing]>;
+
+defvar Acc_Delayed = DeclareOpInterfaceMethods<Acc_DelayOpInterface>;
+defvar Acc_Operator = DeclareOpInterfaceMethods<Acc_OperatorOpInterface>;
+
 def Acc_Collective : NativeOpTrait<"Collective"> {
   let cppNamespace = "::mlir::accel";
 }
 
 // A collective op can fail on its extents, so it is never speculated.
 class Acc_CollectiveOp<string mnemonic, list<Trait> traits = []>
-    : Acc_Op<mnemonic, traits # [Acc_Collective, NoMemoryEffect]> {
+    : Acc_UserOp<mnemonic, traits # [Acc_Collective, NoMemoryEffect]> {
   let results = (outs Variadic<Acc_Array>:$results);
   let hasVerifier = 1;
 }
 
-def Acc_YieldOp : Acc_Op<"yield", [Pure, ReturnLike, Terminator]> {
+// Most collective ops. Each defines `verify`, `inferExtents` and `delay`.
+class Acc_ArrayOp<string mnemonic, list<Trait> traits = []>
+    : Acc_CollectiveOp<mnemonic, traits # [
+        Acc_Delayed, DeclareOpInterfaceMethods<Acc_ExtentsOpInterface>,
+        DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface,
+                                  ["reifyResultShapes"]>]> {
+  let extraClassDefinition = [{
+    ::llvm::LogicalResult $cppClass::reifyResultShapes(
+        ::mlir::OpBuilder &builder, ::mlir::ReifiedRankedShapedTypeDims &shapes) {
+      Delayer e(*this, builder);
+      e.reify(getResultTypes(), inferExtents(e), shapes);
+      return ::mlir::success();
+    }
+  }];
+}
+
+def Acc_YieldOp : Acc_UserOp<"yield", [Pure, ReturnLike, Terminator]> {
   let summary = "Ends a region of an op of this dialect";
   let description = [{
     Gives the region's results, with one operand for each field of a tuple.

@@ -75,6 +75,29 @@ struct Boundary {
   }
 };
 
+/// A loop `total = combiner(total, element)`.
+struct CombiningLoop {
+  Region &combiner;
+  ValueRange arrays;
+  /// The first total, if any: scalars, or arrays with one in each element.
+  ValueRange init;
+  /// Whether the combiner takes the total last.
+  bool isFlipped = false;
+  /// Whether threads would also change the order of the elements.
+  bool isUnordered = false;
+  /// If not null, what makes an element of the loop from one of each array.
+  Region *elementFunction = nullptr;
+};
+
+class Delayer;
+
+/// An op that users and front ends write. The compiler makes the others.
+template <typename Op>
+struct UserFacing : OpTrait::TraitBase<Op, UserFacing> {};
+
+/// Whether `op` works on whole arrays: it has the trait below, or is one of the
+/// ops of `tensor` that a program may hold.
+bool isCollective(Operation *op);
 LogicalResult verifyCollective(Operation *op);
 
 /// An op on whole arrays, which cannot stand in a scalar function.
@@ -87,6 +110,7 @@ struct Collective : OpTrait::TraitBase<Op, Collective> {
 
 } // namespace mlir::accel
 
+#include "AccDialect/IR/Array/Interfaces.h.inc"
 #include "AccDialect/IR/Dialect.h.inc"
 #include "AccDialect/IR/Enums.h.inc"
 #include "AccDialect/IR/Kernel/Interfaces.h.inc"
@@ -122,7 +146,7 @@ inline WriteOp getOnlyWrite(Value out) {
   return out.hasOneUse() ? dyn_cast<WriteOp>(*out.user_begin()) : nullptr;
 }
 
-/// The axis that a fold or a scan runs along.
+/// The axis that a fold, a scan or a sort runs along.
 template <typename Op>
 unsigned getCombinedAxis(Op op) {
   return op.getAxis().value_or(getArrayType(op.getArrays()[0]).getRank() - 1);

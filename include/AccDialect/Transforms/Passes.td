@@ -62,6 +62,16 @@ def Simplify : Acc_FunctionPass<"acc-simplify"> {
   ];
 }
 
+def ResolveBroadcasts : Acc_FunctionPass<"acc-resolve-broadcasts"> {
+  let summary = "Give a function a version in which no extent stretches";
+  let description = [{
+    Where the arguments tell whether two extents that meet are equal, an `scf.if`
+    chooses between a version that requires so and a general one. Every
+    `acc.stretch` and `acc.broadcast_extent` that is left then becomes plain
+    arithmetic.
+  }];
+}
+
 def HoistInvariants : Acc_FunctionPass<"acc-hoist-invariants"> {
   let summary = "Move extents and arrays that do not change out of loops";
 }

@@ -1,11 +1,9 @@
 //===- DelayArrays.cpp - Collective ops to delayed arrays and kernels -----===//
 
-#include "Delayer.h"
-
+#include "AccDialect/IR/Array/Delayer.h"
 #include "AccDialect/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::accel {
 #define GEN_PASS_DEF_DELAYARRAYS
@@ -33,49 +31,46 @@ static void delaySplat(arith::ConstantOp op) {
   }));
 }
 
+static void delay(DelayOpInterface op) {
+  Delayer e(op);
+  Values results = op.delay(e);
+  if (!llvm::equal(results, op->getResults()))
+    replace(op, results);
+}
+
 static void delayOnHost(Operation *op) {
-  llvm::TypeSwitch<Operation *>(op)
-      .Case<GenerateOp, MapOp, ZipWithOp, BackpermuteOp, ReplicateOp, SliceOp,
-            ReshapeOp, StencilOp, FoldOp, ScanOp, PermuteOp, FilterOp,
-            FoldSegOp, ScanSegOp>([](auto each) {
-        Delayer e(each);
-        replace(each, delay(e, each));
-      })
-      .Case([](ComputeOp barrier) {
-        Delayer(barrier).getTupleExtents(barrier.getArrays());
-      })
-      .Case([](tensor::CastOp cast) {
-        Delayer e(cast);
-        e.requireTyped(cast.getType(), e.getExtents(cast.getSource()));
-      })
-      .Case(delaySplat);
+  if (auto constant = dyn_cast<arith::ConstantOp>(op)) {
+    delaySplat(constant);
+  } else if (auto cast = dyn_cast<tensor::CastOp>(op)) {
+    Delayer e(cast);
+    e.requireTyped(cast.getType(), e.getExtents(cast.getSource()));
+  } else if (auto array = dyn_cast<DelayOpInterface>(op);
+             array && isCollective(op)) {
+    delay(array);
+  }
+}
+
+static void delayScalar(Operation *op) {
+  // Only the host knows extents, and passes them on as values.
+  if (auto dim = dyn_cast<tensor::DimOp>(op); dim && getEnclosingArrayOp(op)) {
+    Values extents = Delayer(dim).getExtents(dim.getSource());
+    replace(dim, extents[dim.getConstantIndex().value_or(0)]);
+  } else if (auto scalar = dyn_cast<DelayOpInterface>(op);
+             scalar && !isCollective(op)) {
+    delay(scalar);
+  }
 }
 
 static void delayAll(func::FuncOp function) {
   SmallVector<Operation *> ops;
   function.walk<WalkOrder::PreOrder>([&](Operation *op) {
     ops.push_back(op);
-    bool holdsScalarCode =
-        op->hasTrait<Collective>() || isa<DelayOp, KernelOp>(op);
+    bool holdsScalarCode = isCollective(op) || isa<DelayOp, KernelOp>(op);
     return holdsScalarCode ? WalkResult::skip() : WalkResult::advance();
   });
   llvm::for_each(ops, delayOnHost);
-
   // These come last, as boundary functions bring in more of them.
-  function.walk([](Operation *op) {
-    llvm::TypeSwitch<Operation *>(op)
-        .Case<accel::IndexOp, LinearIndexOp>([](auto each) {
-          Delayer e(each);
-          replace(each, delay(e, each));
-        })
-        .Case([](tensor::DimOp dim) {
-          // Only the host knows extents, and passes them on as values.
-          if (getEnclosingArrayOp(dim))
-            replace(dim,
-                    Delayer(dim).getExtents(
-                        dim.getSource())[dim.getConstantIndex().value_or(0)]);
-        });
-  });
+  function.walk(delayScalar);
 }
 
 namespace {

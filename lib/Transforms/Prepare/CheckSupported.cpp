@@ -54,10 +54,11 @@ LogicalResult Checker::checkKind() const {
   if (isa<arith::ScalingExtFOp, arith::ScalingTruncFOp>(op))
     return refuse() << "is not supported";
   if (isScalarOp(op) || isa_and_present<AccDialect>(op->getDialect()) ||
+      isCollective(op) ||
       isa<func::FuncOp, func::CallOp, func::ReturnOp, scf::IfOp, scf::ForOp,
           scf::WhileOp, scf::ConditionOp, scf::YieldOp, tensor::CastOp,
-          tensor::DimOp, tensor::ExtractOp, affine::AffineLinearizeIndexOp,
-          affine::AffineDelinearizeIndexOp>(op))
+          tensor::DimOp, tensor::ExtractOp, tensor::YieldOp,
+          affine::AffineLinearizeIndexOp, affine::AffineDelinearizeIndexOp>(op))
     return success();
   return refuse() << "is not supported";
 }
@@ -124,6 +125,8 @@ LogicalResult Checker::check() const {
   // Inlining may have put it in a scalar function.
   if (op->hasTrait<Collective>())
     return isQuiet ? success() : verifyCollective(op);
+  if (auto assertion = dyn_cast<AssertOp>(op))
+    return isQuiet ? success() : assertion.verify();
   if (auto dim = dyn_cast<tensor::DimOp>(op)) {
     int64_t axis = dim.getConstantIndex().value_or(-1);
     int64_t rank = getArrayType(dim.getSource()).getRank();

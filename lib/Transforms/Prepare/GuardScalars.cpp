@@ -349,7 +349,7 @@ struct GuardScalars : accel::impl::GuardScalarsBase<GuardScalars> {
     SmallVector<Operation *> ops;
     getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
       // What these hold has been through this pass.
-      if (isa<DelayOp, KernelOp, GuardOp>(op))
+      if (isa<DelayOp, KernelOp>(op))
         return WalkResult::skip();
       ops.push_back(op);
       return WalkResult::advance();

@@ -158,7 +158,9 @@ LogicalResult Inliner::flatten(func::FuncOp function) {
       if (failed(flatten(boundary)))
         return WalkResult::interrupt();
       WalkResult nested = boundary.walk([&](Operation *op) -> WalkResult {
-        if (!op->hasTrait<Collective>() && !isa<CallRoutineOp>(op))
+        if (auto assertion = dyn_cast<AssertOp>(op))
+          return assertion.emitOpError("cannot stand in a scalar function");
+        if (!isCollective(op) && !isa<CallRoutineOp>(op))
           return WalkResult::advance();
         return emitError(op->getLoc(), "a boundary function cannot work on "
                                        "whole arrays; loop with scf.for");

@@ -12,7 +12,6 @@
 #include "AccDialect/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 namespace mlir::accel {
 #define GEN_PASS_DEF_PROBEOPERATORS
@@ -21,25 +20,6 @@ namespace mlir::accel {
 
 using namespace mlir;
 using namespace mlir::accel;
-
-static std::optional<Reduction> getReduction(Operation *op) {
-  return llvm::TypeSwitch<Operation *, std::optional<Reduction>>(op)
-      .Case<FoldOp, FoldSegOp>([](auto fold) {
-        return Reduction{fold.getCombiner(), fold.getArrays(), fold.getInit()};
-      })
-      .Case<ScanOp, ScanSegOp>([](auto scan) {
-        return Reduction{scan.getCombiner(), scan.getArrays(), scan.getInit(),
-                         scan.getDirection() == Direction::Right};
-      })
-      .Case([](PermuteOp scatter) -> std::optional<Reduction> {
-        if (scatter.getUnique() || scatter.getCombiner().empty())
-          return std::nullopt;
-        return Reduction{scatter.getCombiner(), scatter.getArrays(),
-                         scatter.getDefaults(), /*isFlipped=*/true,
-                         /*isUnordered=*/true};
-      })
-      .Default(std::nullopt);
-}
 
 static Int isWithin(Emitter &e, Value x, Domain domain) {
   Type type = x.getType();
@@ -87,13 +67,17 @@ static Value areWithin(Emitter &e, ValueRange arrays,
   return accel::IndexOp::create(e, flags, ValueRange(), ArrayRef<int64_t>());
 }
 
-static void probe(Operation *op, const Reduction &loop) {
+static void probe(Operation *op, const CombiningLoop &loop) {
   Emitter e(op);
   std::optional<SmallVector<Domain>> domains = findAssociativeDomain(loop);
   if (!domains)
     return op->setAttr(kInOrder, e.getUnitAttr());
   if (llvm::all_of(*domains, [](Domain each) { return each == Domain::Any; }))
     return;
+  // These elements are in no array, and computing them twice would cost more
+  // than it saves.
+  if (loop.elementFunction)
+    return op->setAttr(kInOrder, e.getUnitAttr());
 
   auto copyAs = [&](StringRef mark) -> Values {
     Operation *copy = e.clone(*op);
@@ -109,8 +93,8 @@ static void probe(Operation *op, const Reduction &loop) {
 namespace {
 struct ProbeOperators : accel::impl::ProbeOperatorsBase<ProbeOperators> {
   void runOnOperation() override {
-    getOperation().walk([](Operation *op) {
-      std::optional<Reduction> loop = getReduction(op);
+    getOperation().walk([](OperatorOpInterface op) {
+      std::optional<CombiningLoop> loop = op.getCombiningLoop();
       if (loop && !op->hasAttr(kAssociative) && !op->hasAttr(kInOrder))
         probe(op, *loop);
     });

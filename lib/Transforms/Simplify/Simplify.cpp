@@ -36,6 +36,18 @@ static LogicalResult forwardExtent(tensor::DimOp op,
   return success();
 }
 
+/// An extent that is not 1 wins. This is no folder, as it needs the check to
+/// have been made.
+static LogicalResult settleExtent(BroadcastExtentOp op,
+                                  PatternRewriter &rewriter) {
+  for (Value extent : op->getOperands())
+    if (getConstantIntValue(extent).value_or(1) != 1) {
+      rewriter.replaceOp(op, extent);
+      return success();
+    }
+  return failure();
+}
+
 template <typename Op>
 static LogicalResult cancelTerms(Op op, PatternRewriter &rewriter) {
   Value simpler = op.getType().isIndex() ? cancelIndexTerms(op) : Value();
@@ -98,10 +110,13 @@ static void unifyExtents(AssertOp op, DominanceInfo &dominance) {
 
   if (getConstantIntValue(dropped))
     std::swap(kept, dropped);
-  dropped.replaceUsesWithIf(kept, [&](OpOperand &use) {
+  auto isLater = [&](OpOperand &use) {
     Operation *user = block->findAncestorOpInBlock(*use.getOwner());
     return user && op->isBeforeInBlock(user);
-  });
+  };
+  dropped.replaceUsesWithIf(kept, isLater);
+  if (!test->hasOneUse())
+    test.getResult().replaceUsesWithIf(Emitter(test).boolean(true), isLater);
 }
 
 /// Writes the least of several extents in one way, whatever order they were
@@ -181,6 +196,7 @@ struct Simplify : accel::impl::SimplifyBase<Simplify> {
         name.getCanonicalizationPatterns(set, context);
     scf::IfOp::getCanonicalizationPatterns(set, context);
     set.add(forwardExtent);
+    set.add(settleExtent);
     set.add(proveBounds);
     set.add(cancelTerms<arith::AddIOp>);
     set.add(cancelTerms<arith::SubIOp>);

@@ -8,7 +8,7 @@ include "AccDialect/IR/Base.td"
 // A fold or a scan. `prefix` and `clause` are the syntax around `arrays init`.
 class Acc_CombiningOp<string mnemonic, dag extra, string prefix = "",
                       string clause = "">
-    : Acc_CollectiveOp<mnemonic, [AttrSizedOperandSegments]> {
+    : Acc_ArrayOp<mnemonic, [AttrSizedOperandSegments, Acc_Operator]> {
   let arguments = !con(
     (ins Variadic<Acc_Array>:$arrays, Variadic<Acc_Element>:$init), extra,
     (ins UnitAttr:$commutative));
@@ -81,6 +81,8 @@ def Acc_ScanOp
       }
     ```
   }];
+  // Its totals have other extents, so it reifies its shapes itself.
+  let extraClassDefinition = "";
 }
 
 def Acc_FoldSegOp
@@ -123,7 +125,8 @@ def Acc_ScanSegOp : Acc_CombiningOp<"scan_seg",
   }];
 }
 
-def Acc_PermuteOp : Acc_CollectiveOp<"permute", [AttrSizedOperandSegments]> {
+def Acc_PermuteOp
+    : Acc_ArrayOp<"permute", [AttrSizedOperandSegments, Acc_Operator]> {
   let summary = "Scatters elements into a copy of an array";
   let description = [{
     `target` maps a source index to an `i1` that says whether to keep the
@@ -159,7 +162,7 @@ def Acc_PermuteOp : Acc_CollectiveOp<"permute", [AttrSizedOperandSegments]> {
   }];
 }
 
-def Acc_FilterOp : Acc_CollectiveOp<"filter"> {
+def Acc_FilterOp : Acc_CollectiveOp<"filter", [Acc_Delayed]> {
   let summary = "Keeps the elements of a vector that pass a test";
   let description = [{
     The elements keep their order.

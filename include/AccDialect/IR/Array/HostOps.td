@@ -26,7 +26,7 @@ def Acc_ForeignOp : Acc_CollectiveOp<"foreign", [
   let hasVerifier = 0;
 }
 
-def Acc_TraceOp : Acc_Op<"trace", [Acc_Collective]> {
+def Acc_TraceOp : Acc_UserOp<"trace", [Acc_Collective]> {
   let summary = "Prints arrays to standard error";
   let description = [{
     Stores the arrays, waits for them, and prints each after the label.

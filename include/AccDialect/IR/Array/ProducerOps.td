@@ -7,7 +7,7 @@ include "AccDialect/IR/Base.td"
 
 // An op with a bracketed list, whose entries are values, literals or `all`.
 class Acc_ListOp<string mnemonic, list<Trait> traits = []>
-    : Acc_CollectiveOp<mnemonic, traits> {
+    : Acc_ArrayOp<mnemonic, traits> {
   dag listArguments = (ins Variadic<Index>:$listValues, DenseI64ArrayAttr:$list);
 }
 
@@ -21,7 +21,7 @@ class Acc_RearrangingOp<string mnemonic>
   let assemblyFormat = header;
 }
 
-class Acc_ElementwiseOp<string mnemonic> : Acc_CollectiveOp<mnemonic> {
+class Acc_ElementwiseOp<string mnemonic> : Acc_ArrayOp<mnemonic> {
   let arguments = (ins Variadic<Acc_Array>:$arrays);
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = [{
@@ -135,7 +135,7 @@ def Acc_ReshapeOp : Acc_RearrangingOp<"reshape"> {
   }];
 }
 
-def Acc_StencilOp : Acc_CollectiveOp<"stencil", [
+def Acc_StencilOp : Acc_ArrayOp<"stencil", [
     AttrSizedOperandSegments,
     DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Applies a function to each element's neighbourhood";
@@ -175,7 +175,7 @@ def Acc_StencilOp : Acc_CollectiveOp<"stencil", [
   }];
 }
 
-def Acc_TapOp : Acc_Op<"tap", [NoMemoryEffect, TypesMatchWith<
+def Acc_TapOp : Acc_UserOp<"tap", [NoMemoryEffect, TypesMatchWith<
     "window holds the result type", "result", "window",
     "::mlir::accel::WindowType::get($_ctxt, $_self)">]> {
   let summary = "Reads a neighbour in a stencil";
@@ -189,7 +189,7 @@ def Acc_TapOp : Acc_Op<"tap", [NoMemoryEffect, TypesMatchWith<
   let hasVerifier = 1;
 }
 
-def Acc_ComputeOp : Acc_CollectiveOp<"compute"> {
+def Acc_ComputeOp : Acc_ArrayOp<"compute"> {
   let summary = "Stores an array";
   let description = [{
     Returns its operands. Nothing fuses across it.

@@ -10,7 +10,8 @@ class Acc_ElementOf<string array, string element> : TypesMatchWith<
     "::llvm::cast<::mlir::ShapedType>($_self).getElementType()">;
 
 class Acc_IndexingOp<string mnemonic>
-    : Acc_Op<mnemonic, [NoMemoryEffect, Acc_ElementOf<"array", "result">]> {
+    : Acc_UserOp<mnemonic, [Acc_Delayed, NoMemoryEffect,
+                            Acc_ElementOf<"array", "result">]> {
   let arguments = (ins Acc_Array:$array, Variadic<Index>:$listValues,
                        DenseI64ArrayAttr:$list);
   let results = (outs Acc_Element:$result);
@@ -44,7 +45,7 @@ def Acc_LinearIndexOp : Acc_IndexingOp<"linear_index"> {
 }
 
 class Acc_BinaryOp<string mnemonic, Type type, list<Trait> traits = [Pure]>
-    : Acc_Op<mnemonic, traits # [SameOperandsAndResultType]> {
+    : Acc_UserOp<mnemonic, traits # [SameOperandsAndResultType]> {
   let arguments = (ins type:$lhs, type:$rhs);
   let results = (outs type:$result);
   let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($result)";
@@ -94,7 +95,7 @@ def Acc_LogBaseOp : Acc_BinaryOp<"log_base", AnyFloat> {
   }];
 }
 
-def Acc_SignumOp : Acc_Op<"signum", [Pure, SameOperandsAndResultType]> {
+def Acc_SignumOp : Acc_UserOp<"signum", [Pure, SameOperandsAndResultType]> {
   let summary = "The sign: -1, 0 or 1";
   let description = [{
     Integers are signed. NaN and both zeros stay as they are.

@@ -278,39 +278,4 @@ def Acc_UpdateOp : Acc_Op<"update", [SameVariadicOperandSize]> {
   let hasVerifier = 1;
 }
 
-//===----------------------------------------------------------------------===//
-// Checks
-//===----------------------------------------------------------------------===//
-
-class Acc_CheckOp<string mnemonic, list<Trait> traits = []>
-    : Acc_Op<mnemonic, traits> {
-  let arguments = (ins I1:$condition, Acc_Fault:$fault, StrAttr:$message,
-                       Variadic<Index>:$values);
-  string header =
-    "$condition `else` $fault $message (`(` $values^ `)`)? attr-dict";
-  let hasVerifier = 1;
-  let hasCanonicalizeMethod = 1;
-}
-
-def Acc_AssertOp : Acc_CheckOp<"assert", [MemoryEffects<[MemWrite]>]> {
-  let summary = "Fails the call unless a condition holds";
-  let description = [{
-    Checks sizes, on the host. `{0}` and `{1}` in the message stand for the
-    values.
-  }];
-  let assemblyFormat = header;
-}
-
-def Acc_GuardOp : Acc_CheckOp<"guard", [RecursiveMemoryEffects]> {
-  let summary = "Computes values only if a condition holds, else fails the call";
-  let description = [{
-    A guard whose results are unused may be dropped. In a kernel, a thread that
-    fails records the error, takes zeros for the results, leaves the user's
-    loops and goes on, so that no other thread waits for it in vain.
-  }];
-  let results = (outs Variadic<Acc_Element>:$results);
-  let regions = (region SizedRegion<1>:$body);
-  let assemblyFormat = header # "`->` type($results) $body";
-}
-
 #endif // ACC_KERNEL_OPS_TD

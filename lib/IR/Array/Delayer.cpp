@@ -1,6 +1,6 @@
 //===- Delayer.cpp - Checks, results and loops ----------------------------===//
 
-#include "Delayer.h"
+#include "AccDialect/IR/Array/Delayer.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -10,6 +10,20 @@ using namespace mlir::accel;
 
 Delayer::Delayer(Operation *op) : ArrayEmitter(op), op(op) {
   setLoc(NameLoc::get(getStringAttr(op->getName().stripDialect()), getLoc()));
+}
+
+Delayer::Delayer(Operation *op, const OpBuilder &builder)
+    : ArrayEmitter(op->getLoc(), builder), op(op), checksSizes(false) {}
+
+void Delayer::reify(TypeRange types, ValueRange extents,
+                    ReifiedRankedShapedTypeDims &shapes) {
+  for (Type type : types) {
+    SmallVector<OpFoldResult> &shape = shapes.emplace_back(extents);
+    for (auto [entry, stated] :
+         llvm::zip_equal(shape, cast<ShapedType>(type).getShape()))
+      if (ShapedType::isStatic(stated))
+        entry = getIndexAttr(stated);
+  }
 }
 
 Values Delayer::getTupleExtents(ValueRange arrays) {
@@ -43,11 +57,17 @@ Values Delayer::getEntries(ArrayRef<int64_t> list, ValueRange values) {
   });
 }
 
+void Delayer::require(Value condition, const Complaint &complaint) {
+  if (checksSizes)
+    ArrayEmitter::require(condition, complaint);
+}
+
 void Delayer::requireValid(ValueRange extents) {
   Int count;
   for (Value value : extents) {
     Int extent(*this, value);
-    if (!value.getDefiningOp<tensor::DimOp>()) {
+    if (!isa_and_present<tensor::DimOp, BroadcastExtentOp>(
+            value.getDefiningOp())) {
       require(extent >= 0,
               {Fault::Size, "an extent is negative: {0}", {extent}});
       require(
@@ -101,6 +121,14 @@ Values Delayer::produce(ValueRange extents,
   return ArrayEmitter::delay(op->getResultTypes(), extents, body);
 }
 
+Values Delayer::castToResults(ValueRange arrays) {
+  Values results = arrays;
+  for (auto [result, type] : llvm::zip_equal(results, op->getResultTypes()))
+    if (result.getType() != type)
+      result = tensor::CastOp::create(*this, type, result);
+  return results;
+}
+
 Values Delayer::allocateResults(TypeRange types, ValueRange extents) {
   requireTyped(types, extents);
   return allocate(types, extents,
@@ -128,4 +156,21 @@ Values Delayer::scanInOrder(Value length, TypeRange fields, ValueRange init,
     return after;
   };
   return loopInOrder(length, init.empty() ? zeros(fields) : Values(init), step);
+}
+
+Values Delayer::fold(Value length, ValueRange init, Reader reader,
+                     Region &combiner, bool isCommutative) {
+  auto combine = inScanOrder(*this, combiner, Direction::Left);
+  SmallVector<Type> fields(getYielded(combiner).getTypes());
+  if (isInOrder())
+    return scanInOrder(length, fields, init, reader, combine);
+  FoldStageOp stage = foldStage(length, fields, init, reader, combine);
+  stage.setCommutative(isCommutative);
+  return stage.getResults();
+}
+
+void Delayer::requireElements(ValueRange rows, Value length) {
+  Int hasNoRows = product(rows).eq(0);
+  require(hasNoRows | Int(*this, length).ne(0),
+          {Fault::Size, "a fold with no init cannot take an empty row"});
 }

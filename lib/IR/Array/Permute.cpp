@@ -6,22 +6,57 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Delayer.h"
+#include "IR/Verification.h"
 
-#include "AccDialect/Analysis/Operator.h"
+#include "AccDialect/IR/Array/Delayer.h"
+#include "AccDialect/IR/Fields.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::accel;
+
+LogicalResult PermuteOp::verify() {
+  FailureOr<Shape> source = verifyTuple(*this, getArrays().getTypes(), "array");
+  if (failed(source))
+    return failure();
+  FailureOr<Shape> shape =
+      verifyTuple(*this, getDefaults().getTypes(), "destination");
+  if (failed(shape))
+    return failure();
+
+  SmallVector<Type> fields = getFields(*this);
+  if (getElementTypes(getDefaults().getTypes()) != fields)
+    return emitOpError("expects destinations with elements of type (")
+           << fields << ")";
+  if (failed(verifyResults(*this, getResultTypes(), *shape, fields)))
+    return failure();
+
+  SmallVector<Type> target = getIndexTypes(*this, shape->size());
+  target.insert(target.begin(), IntegerType::get(getContext(), 1));
+  if (failed(verifyFunction(*this, getTarget(), "target",
+                            getIndexTypes(*this, source->size()), target)))
+    return failure();
+  return getCombiner().empty() ? success()
+                               : verifyCombiner(*this, getCombiner(), fields);
+}
+
+std::optional<CombiningLoop> PermuteOp::getCombiningLoop() {
+  if (getUnique() || getCombiner().empty())
+    return std::nullopt;
+  return CombiningLoop{getCombiner(), getArrays(), getDefaults(),
+                       /*isFlipped=*/true, /*isUnordered=*/true};
+}
+
+Values PermuteOp::inferExtents(Delayer &e) {
+  return e.getTupleExtents(getDefaults());
+}
 
 namespace {
 class Scatter {
 public:
   Scatter(Delayer &e, PermuteOp op)
       : e(e), op(op), source(e.getTupleExtents(op.getArrays())),
-        extents(e.getTupleExtents(op.getDefaults())),
-        isUnique(op.getUnique() || e.isInOrder()) {
+        extents(op.inferExtents(e)), isUnique(op.getUnique() || e.isInOrder()) {
     e.requireTyped(op.getResultTypes(), extents);
   }
 
@@ -151,14 +186,10 @@ Values Scatter::run() {
                                   : e.kernel(source, arrays, together);
 
   Values results = kernel.getResults();
-  for (auto [field, result, type] :
-       llvm::enumerate(results, op.getResultTypes())) {
+  for (auto [field, result] : llvm::enumerate(results))
     if (isSumOfHalves(field))
       result = convertTargets(result, op.getDefaults()[field]);
-    if (result.getType() != type)
-      result = tensor::CastOp::create(e, type, result);
-  }
-  return results;
+  return e.castToResults(results);
 }
 
-Values accel::delay(Delayer &e, PermuteOp op) { return Scatter(e, op).run(); }
+Values PermuteOp::delay(Delayer &e) { return Scatter(e, *this).run(); }

@@ -1,4 +1,4 @@
-//===- ScalarOps.cpp - Verifiers of element access and host ops -----------===//
+//===- HostOps.cpp - Verifiers of the terminator and of host ops ----------===//
 
 #include "IR/Verification.h"
 
@@ -13,20 +13,6 @@ LogicalResult YieldOp::verify() {
     return emitOpError("can only end a region of an op of its own dialect");
   return success();
 }
-
-template <typename Op>
-static LogicalResult verifyIndexCount(Op op, size_t count) {
-  if (op.getList().size() != count)
-    return op.emitOpError("expects ")
-           << count << " indices, but has " << op.getList().size();
-  return verifyList(op, op.getList(), op.getListValues());
-}
-
-LogicalResult IndexOp::verify() {
-  return verifyIndexCount(*this, getArray().getType().getRank());
-}
-
-LogicalResult LinearIndexOp::verify() { return verifyIndexCount(*this, 1); }
 
 LogicalResult ForeignOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto fallback = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(

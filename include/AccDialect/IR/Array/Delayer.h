@@ -1,7 +1,7 @@
 //===- Delayer.h - Rewrites one op on arrays --------------------*- C++ -*-===//
 
-#ifndef ACC_LIB_TRANSFORMS_DELAY_DELAYER_H
-#define ACC_LIB_TRANSFORMS_DELAY_DELAYER_H
+#ifndef ACCDIALECT_IR_ARRAY_DELAYER_H
+#define ACCDIALECT_IR_ARRAY_DELAYER_H
 
 #include "AccDialect/IR/ArrayEmitter.h"
 
@@ -12,6 +12,12 @@ namespace mlir::accel {
 class Delayer : public ArrayEmitter {
 public:
   explicit Delayer(Operation *op);
+  /// For shape reification: emits where `builder` does, and checks nothing.
+  Delayer(Operation *op, const OpBuilder &builder);
+
+  /// Adds a shape for each of the types, which have these extents.
+  void reify(TypeRange types, ValueRange extents,
+             ReifiedRankedShapedTypeDims &shapes);
 
   /// The extents of a tuple's fields, which are required to be equal.
   Values getTupleExtents(ValueRange arrays);
@@ -20,6 +26,7 @@ public:
   /// The entries of a bracketed list, with null for `all`.
   Values getEntries(ArrayRef<int64_t> list, ValueRange values);
 
+  void require(Value condition, const Complaint &complaint);
   /// Requires that an array can have these extents.
   void requireValid(ValueRange extents);
   /// Requires the extents to be those that the types state.
@@ -32,6 +39,8 @@ public:
 
   /// The op's results as a delayed array.
   Values produce(ValueRange extents, function_ref<Values(ValueRange)> body);
+  /// The op's results, from arrays whose types may state other extents.
+  Values castToResults(ValueRange arrays);
   /// Storage for some of the op's results.
   Values allocateResults(TypeRange types, ValueRange extents);
 
@@ -44,9 +53,33 @@ public:
   Values scanInOrder(Value length, TypeRange fields, ValueRange init,
                      Reader reader, Combiner combiner,
                      function_ref<void(const Scanned &)> writer = {});
+  /// Folds what a reader gives, in order if the op's operator needs that.
+  Values fold(Value length, ValueRange init, Reader reader, Region &combiner,
+              bool isCommutative);
+  /// Requires that no row is empty, as a fold with no init does.
+  void requireElements(ValueRange rows, Value length);
 
 private:
   Operation *op;
+  bool checksSizes = true;
+};
+
+/// Extents seen as rows along one axis.
+struct RowLayout {
+  Values extents;
+  unsigned axis;
+
+  Value getLength() const { return extents[axis]; }
+  Values dropAxis(ValueRange index) const {
+    return join(index.take_front(axis), index.drop_front(axis + 1));
+  }
+  Values getOuterExtents() const { return dropAxis(extents); }
+  Values getIndex(ValueRange row, Value position) const {
+    return join(row.take_front(axis), position, row.drop_front(axis));
+  }
+  Int getOffset(ArrayEmitter &e, ValueRange row, Value position) const {
+    return e.linearize(getIndex(row, position), extents);
+  }
 };
 
 /// A combiner that takes its operands in the order in which a scan meets them.
@@ -58,24 +91,6 @@ inline auto inScanOrder(Emitter &e, Region &combiner, Direction direction) {
   };
 }
 
-// Each of these returns what replaces the op's results.
-Values delay(Delayer &e, GenerateOp op);
-Values delay(Delayer &e, MapOp op);
-Values delay(Delayer &e, ZipWithOp op);
-Values delay(Delayer &e, BackpermuteOp op);
-Values delay(Delayer &e, ReplicateOp op);
-Values delay(Delayer &e, SliceOp op);
-Values delay(Delayer &e, ReshapeOp op);
-Values delay(Delayer &e, IndexOp op);
-Values delay(Delayer &e, LinearIndexOp op);
-Values delay(Delayer &e, StencilOp op);
-Values delay(Delayer &e, FoldOp op);
-Values delay(Delayer &e, ScanOp op);
-Values delay(Delayer &e, PermuteOp op);
-Values delay(Delayer &e, FilterOp op);
-Values delay(Delayer &e, FoldSegOp op);
-Values delay(Delayer &e, ScanSegOp op);
-
 } // namespace mlir::accel
 
-#endif // ACC_LIB_TRANSFORMS_DELAY_DELAYER_H
+#endif // ACCDIALECT_IR_ARRAY_DELAYER_H

@@ -7,10 +7,39 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Delayer.h"
+#include "IR/Verification.h"
+
+#include "AccDialect/IR/Array/Delayer.h"
 
 using namespace mlir;
 using namespace mlir::accel;
+
+template <typename Op>
+static FailureOr<Shape> verifySegmented(Op op) {
+  // The generated verifier trusts the generic form to give this group one.
+  if (op.getOperandTypes().size() !=
+      op.getArrays().size() + op.getInit().size() + 1)
+    return op.emitOpError("expects one operand for its segments");
+  RankedTensorType segments = getArrayType(op.getSegments());
+  if (segments.getRank() != 1 || !segments.getElementType().isIntOrIndex())
+    return op.emitOpError("expects segments as a vector of integers, but has ")
+           << segments;
+  return verifyCombining(op, op.getArrays(), op.getInit(), op.getCombiner());
+}
+
+//===----------------------------------------------------------------------===//
+// Descriptors
+//===----------------------------------------------------------------------===//
+
+template <typename Op>
+static Int countSegments(Delayer &e, Op op) {
+  Int entries = e(e.getExtents(op.getSegments())[0]);
+  if (!op.getByOffsets())
+    return entries;
+  e.require(entries > 0,
+            {Fault::Size, "k segments take k + 1 offsets, but there are none"});
+  return entries - 1;
+}
 
 /// Reads an entry of a descriptor. An unsigned one past 2^63 reads as negative.
 static Int readEntry(Delayer &e, Value array, Value position, bool isUnsigned) {
@@ -85,15 +114,12 @@ private:
 template <typename Op>
 Descriptor::Descriptor(Delayer &e, Op op)
     : extents(e.getTupleExtents(op.getArrays())), length(e, extents.back()),
-      count(e, e.getExtents(op.getSegments())[0]), e(e),
-      offsets(op.getSegments()), isUnsigned(op->hasAttr(kUnsignedSegments)) {
+      count(countSegments(e, op)), e(e), offsets(op.getSegments()),
+      isUnsigned(op->hasAttr(kUnsignedSegments)) {
   if (!op.getByOffsets()) {
     offsets = sumLengths(e, offsets, length, isUnsigned);
     return;
   }
-  e.require(count > 0,
-            {Fault::Size, "k segments take k + 1 offsets, but there are none"});
-  count = count - 1;
   // A lone offset belongs to no segment that would check it.
   e.when(count.eq(0), [&] {
     Int only = getOffset(e.index(0));
@@ -128,6 +154,31 @@ std::pair<Int, Int> Descriptor::getRange(Int number) const {
   return {start, check(end - start, start, end)};
 }
 
+//===----------------------------------------------------------------------===//
+// acc.fold_seg
+//===----------------------------------------------------------------------===//
+
+LogicalResult FoldSegOp::verify() {
+  FailureOr<Shape> shape = verifySegmented(*this);
+  if (failed(shape))
+    return failure();
+  int64_t count = getArrayType(getSegments()).getDimSize(0);
+  if (getByOffsets() && ShapedType::isStatic(count))
+    count = count == 0 ? ShapedType::kDynamic : count - 1;
+  shape->back() = count;
+  return verifySameFields(*this, *shape);
+}
+
+std::optional<CombiningLoop> FoldSegOp::getCombiningLoop() {
+  return CombiningLoop{getCombiner(), getArrays(), getInit()};
+}
+
+Values FoldSegOp::inferExtents(Delayer &e) {
+  Values extents = e.getTupleExtents(getArrays());
+  extents.back() = countSegments(e, *this);
+  return extents;
+}
+
 static Values requireElements(Delayer &e, Int segment, Value exists,
                               ValueRange total) {
   return e.guard(exists,
@@ -155,36 +206,36 @@ static Values foldInOrder(Delayer &e, FoldSegOp op, const Descriptor &segments,
   });
 }
 
-Values accel::delay(Delayer &e, FoldSegOp op) {
-  Descriptor segments(e, op);
+Values FoldSegOp::delay(Delayer &e) {
+  Descriptor segments(e, *this);
   Values extents = join(segments.getOuterExtents(), segments.count);
   e.requireValid(extents);
   if (e.isInOrder())
-    return foldInOrder(e, op, segments, extents);
-  Values arrays = e.allocateResults(op.getResultTypes(), extents);
+    return foldInOrder(e, *this, segments, extents);
+  Values arrays = e.allocateResults(getResultTypes(), extents);
 
   auto finish = [&](Int segment, Value exists, ValueRange total) {
     Int start = segments.getOffset(segment);
     exists = segments.check(exists, start, segments.getOffset(segment + 1));
-    if (op.getInit().empty())
+    if (getInit().empty())
       return requireElements(e, segment, exists, total);
     auto addInit = [&] {
-      return e.apply(op.getCombiner(), join(op.getInit(), total));
+      return e.apply(getCombiner(), join(getInit(), total));
     };
-    return e.choose(exists, addInit, op.getInit());
+    return e.choose(exists, addInit, getInit());
   };
 
   auto body = [&](ValueRange row, ValueRange outs) {
     auto fold = SegmentsOp::create(e, segments.length, segments.count);
     Type index = e.getIndexType();
     e.define(fold.getReader(), index, [&](ValueRange position) {
-      return e.read(op.getArrays(),
+      return e.read(getArrays(),
                     e.linearize(join(row, position), segments.extents));
     });
-    e.define(fold.getCombiner(), op.getCombiner().getArgumentTypes(),
-             [&](ValueRange both) { return e.apply(op.getCombiner(), both); });
+    e.define(fold.getCombiner(), getCombiner().getArgumentTypes(),
+             [&](ValueRange both) { return e.apply(getCombiner(), both); });
     SmallVector<Type> written{index, e.getI1Type()};
-    written.append(getElementTypes(op.getResultTypes()));
+    written.append(getElementTypes(getResultTypes()));
     e.define(fold.getWriter(), written, [&](ValueRange given) {
       Values result = finish(e(given[0]), given[1], given.drop_front(2));
       e.write(result, outs, e.linearize(join(row, given[0]), extents));
@@ -195,6 +246,28 @@ Values accel::delay(Delayer &e, FoldSegOp op) {
     });
   };
   return e.kernel(segments.getOuterExtents(), arrays, body).getResults();
+}
+
+//===----------------------------------------------------------------------===//
+// acc.scan_seg
+//===----------------------------------------------------------------------===//
+
+LogicalResult ScanSegOp::verify() {
+  FailureOr<Shape> shape = verifySegmented(*this);
+  if (failed(shape))
+    return failure();
+  if (getExclusive() == getInit().empty())
+    return emitOpError("takes an init if it is exclusive, and only then");
+  return verifySameFields(*this, *shape);
+}
+
+std::optional<CombiningLoop> ScanSegOp::getCombiningLoop() {
+  return CombiningLoop{getCombiner(), getArrays(), getInit(),
+                       getDirection() == Direction::Right};
+}
+
+Values ScanSegOp::inferExtents(Delayer &e) {
+  return e.getTupleExtents(getArrays());
 }
 
 constexpr int64_t kMarkBits = 32;
@@ -265,25 +338,24 @@ static Values scanInOrder(Delayer &e, ScanSegOp op,
   return e.kernel(extents, arrays, body).getResults();
 }
 
-Values accel::delay(Delayer &e, ScanSegOp op) {
-  Descriptor segments(e, op);
+Values ScanSegOp::delay(Delayer &e) {
+  Descriptor segments(e, *this);
   if (e.isInOrder())
-    return scanInOrder(e, op, segments);
-  Value heads = markHeads(e, segments, op.getDirection());
-  Values arrays = e.allocateResults(op.getResultTypes(), segments.extents);
+    return scanInOrder(e, *this, segments);
+  Value heads = markHeads(e, segments, getDirection());
+  Values arrays = e.allocateResults(getResultTypes(), segments.extents);
   SmallVector<Type> fields{e.getI1Type()};
-  fields.append(getElementTypes(op.getResultTypes()));
+  fields.append(getElementTypes(getResultTypes()));
 
-  auto combine = inScanOrder(e, op.getCombiner(), op.getDirection());
+  auto combine = inScanOrder(e, getCombiner(), getDirection());
   auto continueWith = [&](ValueRange earlier, Value isHead, ValueRange later,
                           ValueRange afresh) {
     return e.choose(
         ~e(isHead), [&] { return combine(earlier, later); }, afresh);
   };
   auto getColumn = [&](Int position) {
-    return op.getDirection() == Direction::Left
-               ? position
-               : segments.length - 1 - position;
+    return getDirection() == Direction::Left ? position
+                                             : segments.length - 1 - position;
   };
 
   auto body = [&](ValueRange row, ValueRange outs) {
@@ -294,7 +366,7 @@ Values accel::delay(Delayer &e, ScanSegOp op) {
         segments.length, fields, {},
         [&](Int position) {
           Value isHead = isMarked(e, heads, position);
-          return join(isHead, e.read(op.getArrays(), locate(position)), isHead);
+          return join(isHead, e.read(getArrays(), locate(position)), isHead);
         },
         [&](ValueRange left, ValueRange right) {
           Value either = e(left[0]) | right[0];
@@ -303,11 +375,10 @@ Values accel::delay(Delayer &e, ScanSegOp op) {
                                    right.drop_front(), right.drop_front()));
         },
         [&](const ArrayEmitter::Scanned &at) {
-          Values result =
-              op.getExclusive()
-                  ? continueWith(op.getInit(), at.passed[0],
-                                 at.before.drop_front(), op.getInit())
-                  : Values(at.after.drop_front());
+          Values result = getExclusive()
+                              ? continueWith(getInit(), at.passed[0],
+                                             at.before.drop_front(), getInit())
+                              : Values(at.after.drop_front());
           e.write(result, outs, locate(at.position));
         });
   };

@@ -1,4 +1,4 @@
-//===- StencilOp.cpp - Syntax and verifiers of stencils -------------------===//
+//===- Stencil.cpp - Stencils ---------------------------------------------===//
 //
 // A boundary is stored as a mode's name, an array of names with one for each
 // axis, or a function's symbol.
@@ -8,7 +8,8 @@
 #include "IR/Syntax.h"
 #include "IR/Verification.h"
 
-#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "AccDialect/IR/Array/Delayer.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
@@ -286,4 +287,71 @@ LogicalResult TapOp::verify() {
     if (offset < -kMaxElements || offset > kMaxElements)
       return emitOpError("has the offset ") << offset << ", beyond 2^48";
   return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Lowering: taps become reads that obey the boundary
+//===----------------------------------------------------------------------===//
+
+/// Where a constant or a function takes over, any element can be read.
+static Edge getEdge(Mode mode) {
+  if (mode == Mode::Wrap)
+    return Edge::Wrap;
+  return mode == Mode::Mirror ? Edge::Mirror : Edge::Clamp;
+}
+
+static Values readOutside(Emitter &e, StencilOp op, const Boundary &boundary,
+                          ValueRange index) {
+  if (!boundary.function)
+    return boundary.operands;
+  auto function =
+      SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(op, boundary.function);
+  Values arguments = join(index, boundary.operands);
+  if (function.isExternal())
+    return func::CallOp::create(e, function, arguments).getResults();
+  return e.apply(function.getBody(), arguments);
+}
+
+static Values readTap(Delayer &e, StencilOp op, unsigned input,
+                      ValueRange centre, ArrayRef<int64_t> offsets) {
+  Value array = op.getArrays()[input];
+  Values extents = e.getExtents(array);
+  Boundary boundary = op.getBoundary(input);
+
+  Values index = centre;
+  for (auto [axis, offset] : llvm::enumerate(offsets))
+    if (offset != 0)
+      index[axis] = NeighbourOp::create(e, centre[axis], offset, extents[axis],
+                                        getEdge(boundary.getMode(axis)));
+  Values element = e.read(array, e.linearize(index, extents));
+  if (boundary.operands.empty() && !boundary.function)
+    return element;
+
+  Values raw;
+  Int isOutside = e.boolean(false);
+  for (auto [axis, offset] : llvm::enumerate(offsets)) {
+    raw.push_back(e(centre[axis]) + offset);
+    isOutside = isOutside | e(index[axis]).ne(raw.back());
+  }
+  return e.choose(
+      isOutside, [&] { return readOutside(e, op, boundary, raw); }, element);
+}
+
+Values StencilOp::inferExtents(Delayer &e) {
+  return e.getCommonExtents(getArrays());
+}
+
+Values StencilOp::delay(Delayer &e) {
+  return e.produce(inferExtents(e), [&](ValueRange index) {
+    for (BlockArgument window : getBody().getArguments()) {
+      for (Operation *tap : llvm::make_early_inc_range(window.getUsers())) {
+        OpBuilder::InsertionGuard restore(e);
+        e.setInsertionPoint(tap);
+        tap->replaceAllUsesWith(readTap(e, *this, window.getArgNumber(), index,
+                                        cast<TapOp>(tap).getOffsets()));
+        tap->erase();
+      }
+    }
+    return e.apply(getBody(), getBody().getArguments());
+  });
 }
