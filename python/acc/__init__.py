@@ -110,6 +110,7 @@ from .numpy.elementwise import (
     where,
 )
 from .numpy.indexing import nonzero, scatter, take
+from .numpy.padding import pad, roll
 from .numpy.reductions import (
     all,
     any,
@@ -277,6 +278,7 @@ __all__ = [
     "not_equal",
     "ones",
     "ones_like",
+    "pad",
     "permute",
     "pi",
     "positive",
@@ -291,6 +293,7 @@ __all__ = [
     "reshape",
     "right_shift",
     "rint",
+    "roll",
     "rotate_left",
     "rotate_right",
     "round",

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, overload
 
 from . import _native, trees
-from ._call import devices, interop, streaming
+from ._call import devices, explanation, interop, streaming
 from ._call.arguments import Arguments, Statics
+from ._call.programs import Family, Programs
 from ._call.specializations import MOST_KEPT, Match, Specializations
 from ._call.state import Guard
 from ._trace import ir
 from .array import Array
-from .numpy import broadcasting
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,11 @@ class Options:
     fuse: bool = True
     tuning: str = ""
     static_argnames: tuple[str, ...] = ()
+
+    def compile(self, context: _native.Context | None, source: str) -> _native.Program:
+        """With no context, it is for a GPU that need not be there."""
+        flags = self.checked, self.contract, self.fast_math, self.fuse
+        return _native.compile(context, source, *flags, self.tuning, None)
 
 
 class CacheInfo(NamedTuple):
@@ -44,10 +49,6 @@ class Call(NamedTuple):
     inputs: interop.Inputs
 
     @property
-    def source(self) -> str:
-        return self.match.specialization.source(self.inputs.arguments.key)
-
-    @property
     def has_effects(self) -> bool:
         return self.match.specialization.traced.effects is not None
 
@@ -57,12 +58,6 @@ class Call(NamedTuple):
             traced.effects.apply(self.arguments, self.match.inputs, results)
         return traced.structure.build(results)
 
-    def adapt(self, error: ValueError) -> bool:
-        """If it failed for want of it, switches to the variant that stretches extents."""
-        if is_wanted := broadcasting.wants_stretching(error):
-            self.match.specialization.stretch(self.inputs.arguments.key)
-        return is_wanted
-
 
 @dataclass(eq=False)
 class _Shortcut:
@@ -70,9 +65,15 @@ class _Shortcut:
 
     guard: Guard
     structure: trees.Structure
-    direct: dict[bytes, _native.Program] = field(default_factory=dict)
+    holds: Callable[[tuple[int, ...]], bool] | None
+    direct: dict[bytes, Family] = field(default_factory=dict)
     """For inputs that need nothing of Python."""
-    prepared: dict[tuple[_native.Context, bytes], _native.Program] = field(default_factory=dict)
+    prepared: dict[tuple[_native.Context, bytes], Family] = field(default_factory=dict)
+
+    def choose(self, family: Family | None, inputs: _native.Arguments) -> _native.Program | None:
+        extents = inputs.extents
+        is_valid = not self.holds or self.holds(tuple(extents))
+        return family.find(extents) if family and is_valid else None
 
 
 class Function:
@@ -84,7 +85,7 @@ class Function:
         self._statics = Statics(function, options.static_argnames)
         self._lock = threading.RLock()
         self._specializations = Specializations(function)
-        self._programs: dict[tuple[_native.Context, str], _native.Program] = {}
+        self._programs = Programs(options.compile)
         self._shortcuts: dict[tuple[type, ...], list[_Shortcut]] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -95,21 +96,18 @@ class Function:
                 continue
             try:
                 described = _native.describe(given)
-                if described is not None and (program := shortcut.direct.get(described.key)):
+                if described is not None and (family := shortcut.direct.get(described.key)):
+                    if not (program := shortcut.choose(family, described)):
+                        continue
                     views = program.run(described)
                 elif shortcut.prepared:
                     inputs = interop.prepare(given, self._options.target)
-                    if not (
-                        program := shortcut.prepared.get((inputs.context, inputs.arguments.key))
-                    ):
+                    family = shortcut.prepared.get((inputs.context, inputs.arguments.key))
+                    if not (program := shortcut.choose(family, inputs.arguments)):
                         break  # Preparing may copy, so it is not repeated for each shortcut.
                     views = inputs.run(program)
                 else:
                     continue
-            except ValueError as error:
-                if not broadcasting.wants_stretching(error):
-                    raise
-                break
             except MemoryError:
                 break  # The general path tries again, and adds the location.
             structure = shortcut.structure
@@ -124,21 +122,24 @@ class Function:
         return self if instance is None else functools.partial(self, instance)
 
     def _add_shortcut(self, call: Call) -> None:
-        guard, traced = call.match.specialization.guard, call.match.specialization.traced
+        specialization = call.match.specialization
+        guard, traced = specialization.guard, specialization.traced
         # A shortcut does not look at strides, on which the sharing after a reshape depends.
         heeds_strides = traced.trace.updates and traced.trace.reshapes
         if guard is None or traced.effects or heeds_strides or not call.arguments.is_flat:
             return
         types = (*map(type, call.arguments.leaves),)
         known = {each.guard: each for each in self._shortcuts.get(types, ())}
-        shortcut = known.pop(guard, None) or _Shortcut(guard, traced.structure)
+        shortcut = known.pop(guard, None) or _Shortcut(
+            guard, traced.structure, specialization.holds
+        )
         described, context = call.inputs.arguments, call.inputs.context
         # Host arrays do not say which stream a GPU is to use.
         has_stream = described.device != devices.HOST or devices.TARGETS[context.target] == "cpu"
         if has_stream and _native.describe(tuple(call.match.inputs)) is not None:
-            shortcut.direct[described.key] = self.program(call)
+            shortcut.direct[described.key] = self._family(call)
         else:
-            shortcut.prepared[context, described.key] = self.program(call)
+            shortcut.prepared[context, described.key] = self._family(call)
         self._shortcuts[types] = [shortcut, *known.values()][:MOST_KEPT]
 
     def prepare(self, args: Any, kwargs: Any, stream: devices.Stream | None = None) -> Call:
@@ -153,10 +154,6 @@ class Function:
     def run(self, call: Call) -> Any:
         try:
             views = call.inputs.run(self.program(call))
-        except ValueError as error:
-            if not call.adapt(error):
-                raise
-            views = call.inputs.run(self.program(call))
         except MemoryError as error:
             if ": error: " in str(error):
                 raise
@@ -164,18 +161,16 @@ class Function:
             raise MemoryError(f"{location}: error: {error}") from None
         return call.finish(views)
 
-    def _compile(self, context: Any, source: str, chip: str | None = None) -> _native.Program:
-        o = self._options
-        return _native.compile(
-            context, source, o.checked, o.contract, o.fast_math, o.fuse, o.tuning, chip
-        )
-
-    def program(self, call: Call) -> _native.Program:
-        key = call.inputs.context, call.source
+    def _family(self, call: Call) -> Family:
+        context, extents = call.inputs.context, call.inputs.arguments.extents
         with self._lock:
-            if key not in self._programs:
-                self._programs[key] = self._compile(*key)
-            return self._programs[key]
+            return self._programs.family(context, call.match.specialization, extents)
+
+    def program(self, call: Call, widest: bool = False) -> _native.Program:
+        """Of those that accept the call, the one for the fewest shapes, or else for the most."""
+        program = self._family(call).find(call.inputs.arguments.extents, widest)
+        assert program is not None
+        return program
 
     def stream(self, items: Iterable[Any], *, depth: int = 3) -> Iterator[Any]:
         """Lazily maps the function over items: tuples of arguments, or single ones.
@@ -186,26 +181,45 @@ class Function:
             raise ValueError(f"depth must be at least 1, got {depth}")
         return streaming.stream(self, items, depth)
 
+    def _inspect(self, args: Any, kwargs: Any) -> tuple[Arguments, Match]:
+        """Traces as a first call would, and leaves no mark on what later calls do."""
+        arguments = Arguments(args, kwargs, self._statics)
+        with self._lock:
+            return arguments, Specializations(self._function).find(arguments)
+
+    def _exact_program(self, match: Match, for_gpu: bool) -> tuple[_native.Program, bool]:
+        """With all its extents bound. Also says whether it is for a GPU."""
+        target = self._options.target
+        is_absent = target == "cuda" and not devices.has_gpu()
+        inputs = interop.prepare(match.inputs, "cpu" if is_absent else target)
+        is_gpu = devices.TARGETS[inputs.context.target] == "cuda"
+        context = inputs.context if is_gpu or not (for_gpu or is_absent) else None
+        traced, extents = match.specialization.traced, inputs.arguments.extents
+        source = traced.source((), traced.stretched_ones(extents), extents)
+        return self._options.compile(context, source), is_gpu or context is None
+
     def mlir(self, /, *args: Any, **kwargs: Any) -> str:
-        """The program that a call with these arguments compiles."""
-        return self.prepare(args, kwargs).source
+        """The program for arguments of these ranks and dtypes, and of any extents.
+
+        If Python has read an extent, the program checks that it would get the same answer.
+        """
+        return self._inspect(args, kwargs)[1].specialization.traced.standalone_source()
 
     def explain(self, /, *args: Any, **kwargs: Any) -> str:
-        """The kernels of that program, what fused into each, and what is stored."""
-        call = self.prepare(args, kwargs)
-        obstacle = call.match.specialization.obstacle
-        note = f"The function is traced on each call, since it {obstacle}.\n" if obstacle else ""
-        return self.program(call).explanation + note
+        """The kernels that run for these arguments, what fused into each, and what is copied."""
+        arguments, match = self._inspect(args, kwargs)
+        program, is_gpu = self._exact_program(match, for_gpu=False)
+        notes = explanation.describe_call(self._function, arguments, match, is_gpu)
+        return program.explanation + notes
 
     def ptx(self, /, *args: Any, **kwargs: Any) -> str:
-        """The PTX of its kernels, for the GPU at hand or else for sm_90."""
-        call = self.prepare(args, kwargs)
-        is_gpu = devices.TARGETS[call.inputs.context.target] == "cuda"
-        return "\n".join((self.program(call) if is_gpu else self._compile(None, call.source)).ptx)
+        """The PTX of those kernels, for the GPU at hand or else for sm_90."""
+        program, _ = self._exact_program(self._inspect(args, kwargs)[1], for_gpu=True)
+        return "\n".join(program.ptx)
 
     def cache_info(self) -> CacheInfo:
         """How often the function was traced, compiled, and found compiled on disk."""
-        hits = [program.is_cached for program in list(self._programs.values())]
+        hits = [program.is_cached for program in self._programs.all()]
         return CacheInfo(self._specializations.count, hits.count(False), hits.count(True))
 
     def __reduce__(self) -> Any:

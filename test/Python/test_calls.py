@@ -23,12 +23,12 @@ def dot(a, b):
     return (a * b).sum()
 
 
-def test_one_compile_serves_all_sizes(jit):
+def test_two_compiles_serve_all_sizes(jit):
     f = jit(dot.__wrapped__)
     for n in (0, 1, 2, 5000):
         assert f(np.ones(n), b=np.ones(n)).item() == n
     traces, compiles, disk_hits = f.cache_info()
-    assert (traces, compiles + disk_hits) == (1, 1)
+    assert (traces, compiles + disk_hits) == (1, 2)
 
 
 def test_a_program_does_not_depend_on_its_caller():
@@ -119,7 +119,7 @@ def test_stream_is_lazy_and_bounded(jit):
     results = f.stream((np.ones(n), np.full(n, 2.0)) for n in counter)
     assert [r.item() for r in itertools.islice(results, 10)] == list(range(0, 20, 2))
     assert next(counter) == 12
-    assert sum(f.cache_info()[1:]) == 1
+    assert sum(f.cache_info()[1:]) == 2
 
 
 def test_stream_needs_room_for_an_item():

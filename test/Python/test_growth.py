@@ -128,6 +128,7 @@ def test_a_turn_takes_no_longer_on_a_long_array(turn, dtype):
     f = acc.jit(loop_of(turn), target="cpu")
     short, long = np.zeros(20_002, dtype), np.zeros(200_002, dtype)
     f(short, 1)
+    f(long, 1)
     assert seconds(f, long, 20_000) < 3 * seconds(f, short, 20_000) + 0.01
 
 

@@ -116,7 +116,7 @@ def points_at(function, text):
         (lambda x: x[x / 2], "must be an integer"),
         (lambda x: (x / 2) & 1, "not defined on float64"),
         (lambda x: X[x], "acc.asarray"),
-        (lambda x: len(x), r"shape\[0\]"),
+        (lambda x: len(x[x > 1]), r"shape\[0\]"),
     ],
 )
 def test_trace_error(function, text):

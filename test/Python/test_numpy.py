@@ -188,11 +188,6 @@ def test_broadcasting_at_run_time(jit):
         compiled(np.ones((3, 4), int), np.ones((2, 4), int))
 
 
-def test_equal_extents_need_no_gather():
-    x = np.ones((3, 4))
-    assert "backpermute" not in acc.jit(lambda x, y: x + y - x.sum(0)).mlir(x, x)
-
-
 def test_nan_and_half_floats(jit):
     x = np.array([3, np.nan, 7, np.nan], np.float32)
     found = jit(lambda x: (x.argmin(), x.argmax(), x.max(), acc.fold(acc.fmax, x)))(x)

@@ -124,7 +124,7 @@ def test_what_shares_memory(jit, made):
             *(TypeError, "nonlocal variable"),
         ),
         ("xp.fori_loop(0, 2, lambda i, b: b.reverse() or b[:], [x, x])", TypeError, "that one"),
-        ("x += {'k6': 1}.get(f'k{x.shape[0]}', 0)", TypeError, "no text"),
+        ("x += {'k6': 1}.get(f'k{x[x > 0].size}', 0)", TypeError, "no text"),
         ("x += 1; return 1 / (x.shape[0] - 6)", ZeroDivisionError, "divided by zero"),
         ("return (-x.shape[0]) ** 0.5", OverflowError, "not real"),
         ("return 1e300 ** x.shape[0]", OverflowError, "too large"),

@@ -29,9 +29,9 @@ class Kind(NamedTuple):
     is_dense: bool = True
     is_weak: bool = False
 
-    def declare(self) -> Tracer:
+    def declare(self, leaf: Any) -> Tracer:
         weak: dtypes.Type = float if self.dtype.kind == "f" else int
-        value = parameter(weak if self.is_weak else self.dtype, self.rank)
+        value = parameter(weak if self.is_weak else self.dtype, shape_of(leaf, self))
         if self.rank or self.access is not Access.IMMUTABLE:
             value.place = Owner(self.access, self.is_dense)
             value.is_ordered = self.is_dense or value.ndim < 2
@@ -61,6 +61,20 @@ def kind_of(leaf: Any) -> Kind | None:
     return _kind_of_foreign(leaf)
 
 
+def shape_of(leaf: Any, kind: Kind) -> tuple[int, ...] | None:
+    """None for what is passed as a scalar."""
+    if kind.rank is None:
+        return None
+    is_known = type(leaf) in (Array, _native.View) or _is_known(leaf)
+    return tuple((leaf if is_known else interop.borrow(leaf, None)).shape)
+
+
+def _is_known(array: Any) -> bool:
+    """Whether its library is."""
+    is_numpys = isinstance(array, np.ndarray)
+    return is_numpys or bool(devices.library_of(array)) or interop.is_immutable(array)
+
+
 def _kind_of_view(view: _native.View, access: Access) -> Kind:
     rank = len(view.shape) or (None if view.is_on_host else 0)
     return Kind(dtypes.DTYPES[view.dtype], rank, access, not view.strides)
@@ -82,10 +96,7 @@ def _borrow_if_unknown(leaf: Any) -> Any:
     """Only DLPack can describe an unknown library's array, and on the host once will do."""
     if type(leaf) in (np.ndarray, Array) or not interop.is_array(leaf) or isinstance(leaf, type):
         return leaf
-    is_known = (
-        isinstance(leaf, np.ndarray) or devices.library_of(leaf) or interop.is_immutable(leaf)
-    )
-    is_kept = is_known or interop.device_of(leaf) != devices.HOST
+    is_kept = _is_known(leaf) or interop.device_of(leaf) != devices.HOST
     return leaf if is_kept else interop.borrow(leaf, None)
 
 

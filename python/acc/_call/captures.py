@@ -87,7 +87,7 @@ class Captures:
             original = weakref.ref(array)
             is_whole = isinstance(array, np.ndarray) and _base(array).flags.owndata
             memory = weakref.ref(_base(array)) if is_whole else memory
-        capture = Capture(kept, kind, kind.declare(), memory, is_lent)
+        capture = Capture(kept, kind, kind.declare(array), memory, is_lent)
         if not is_lent and capture.tracer.place:
             places.owner_of(capture.tracer).before_store = capture.require_unshared
         self._latest[id(array)] = original, capture

@@ -28,6 +28,10 @@ def _start_child() -> None:
 os.register_at_fork(after_in_child=_start_child)
 
 
+def has_gpu() -> bool:
+    return _count_gpus() > 0
+
+
 def current_gpu() -> int:
     """The one that this thread has chosen in PyTorch or CuPy, else the first."""
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")

@@ -20,27 +20,52 @@ _MOST_VARIANTS = 4
 @dataclass
 class _History:
     first: list[Literal]
-    lifted: set[str] = field(default_factory=set)
+    answers: Hashable
+    lifted: set[int] = field(default_factory=set)
     variants: set[Hashable] = field(default_factory=set)
+
+    def differing(self, literals: list[Literal]) -> dict[int, Literal]:
+        pairs = enumerate(zip(literals, self.first, strict=True))
+        return {k: new for k, (new, old) in pairs if new.elements != old.elements}
+
+
+def _is_flag(literal: Literal) -> bool:
+    return dtypes.kind(literal.element_type) == "b"
 
 
 class Lifter:
     def __init__(self) -> None:
         self._histories: dict[Hashable, _History] = {}
+        self._across_extents: dict[Hashable, _History] = {}
 
-    def choose(self, outline: Hashable, literals: list[Literal]) -> list[Literal]:
-        """Those to lift, given earlier traces with this outline."""
-        history = self._histories.setdefault(outline, _History(literals))
-        pairs = zip(literals, history.first, strict=True)
-        differing = [new for new, old in pairs if new.elements != old.elements]
-        if any(each.is_varying_float for each in differing):
+    def choose(self, outline: Hashable, answers: Hashable, literals: list[Literal]) -> list[int]:
+        """The positions of those to lift, given earlier traces with this outline.
+
+        `answers` are the numbers that Python has read of the extents.
+        """
+        history = self._histories.setdefault((outline, answers), _History(literals, answers))
+        differing = history.differing(literals)
+        if any(each.is_varying_float for each in differing.values()):
             # All at once, since the others may change on a later call.
-            history.lifted |= {each.name for each in literals if each.is_varying_float}
-        kept = [each for each in differing if each.name not in history.lifted]
-        history.variants.add(tuple((each.name, each.elements) for each in kept))
+            history.lifted |= {k for k, each in enumerate(literals) if each.is_varying_float}
+        kept = {k: each for k, each in differing.items() if k not in history.lifted}
+        history.variants.add(tuple((k, each.elements) for k, each in kept.items()))
         if len(history.variants) > _MOST_VARIANTS:
-            history.lifted |= {each.name for each in kept if dtypes.kind(each.element_type) != "b"}
-        return [each for each in literals if each.name in history.lifted]
+            history.lifted |= {k for k, each in kept.items() if not _is_flag(each)}
+        return sorted(history.lifted | self._following_extents(outline, answers, literals))
+
+    def _following_extents(
+        self, outline: Hashable, answers: Hashable, literals: list[Literal]
+    ) -> set[int]:
+        """Elements that change with the extents, as in `x / len(x)`, are lifted at once.
+
+        Indices never are. They shape the plan, so the bits would depend on the earlier calls.
+        """
+        history = self._across_extents.setdefault(outline, _History(literals, answers))
+        for k, each in history.differing(literals).items() if answers != history.answers else ():
+            if each.element_type is not int and not _is_flag(each):
+                history.lifted.add(k)
+        return history.lifted
 
 
 def _bfloat16_bits(number: float) -> int:
@@ -64,4 +89,4 @@ def as_input(literal: Literal) -> Any:
         return int(literal.numbers[0])
     with np.errstate(over="ignore"):
         elements = _elements(literal.numbers, dtypes.strengthen(literal.element_type))
-    return view_of_numpy(elements if literal.type.startswith("tensor") else elements.reshape(()))
+    return view_of_numpy(elements if literal.is_vector else elements.reshape(()))

@@ -3,51 +3,49 @@
 from __future__ import annotations
 
 import collections
+import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from acc._trace import ir
 from acc.locations import TraceError
-from acc.numpy import broadcasting
 
 from . import literals, tracing
-from .arguments import Arguments, Kind, kind_of
+from .arguments import Arguments, Kind, kind_of, shape_of
 from .captures import Capture, Captures, have_same_elements
 from .state import Guard, UnguardedError, World
 from .tracing import Traced
 
 MOST_KEPT = 64
-"""The traces for one kind of arguments, which differ in the state that they have read."""
+"""The traces for one kind of arguments, which differ in what Python has read."""
 
 
 @dataclass(eq=False)
 class Specialization:
     traced: Traced
-    lifted: list[ir.Literal]
+    lifted: list[int]
+    """The positions of the literals that are inputs."""
+    inputs: Hashable
+    """The types of the other inputs, and the arguments that are constants."""
     captured: list[Kind]
     obstacle: str | None
     """Why the function must be traced on each call."""
     guard: Guard | None = None
     """Gives the program's inputs, and after them `Match.others`."""
-    _sources: dict[bytes, str] = field(default_factory=dict)
 
-    def source(self, key: bytes) -> str:
-        """The program for inputs with this key of `_native.Arguments`."""
-        if key not in self._sources:
-            variant = broadcasting.likely_variant(self.traced.trace, _ones(key))
-            self._sources[key] = self.traced.print(variant, self.lifted)
-        return self._sources[key]
-
-    def stretch(self, key: bytes) -> None:
-        """Has such inputs use the variant that stretches extents."""
-        variant = broadcasting.stretching_variant(self.traced.trace, _ones(key))
-        self._sources[key] = self.traced.print(variant, self.lifted)
+    def __post_init__(self) -> None:
+        traced, lifted = self.traced, set(self.lifted)
+        numbers = (None if k in lifted else x.elements for k, x in enumerate(traced.literals))
+        self.identity = traced.outline, *numbers
+        """Traces that are equal in this have the same programs."""
+        conditions = traced.conditions
+        self.holds = functools.lru_cache(MOST_KEPT)(conditions.hold) if conditions.ops else None
+        """Tests a tuple of extents, if Python has read any."""
 
 
-def _ones(key: bytes) -> list[bool]:
-    arrays = [(r, ones) for r, ones in zip(key[1::3], key[2::3], strict=True) if r not in b"sw"]
-    return [bool(ones >> axis & 1) for rank, ones in arrays for axis in range(rank)]
+def _extents(inputs: Sequence[Any], kinds: Sequence[Kind]) -> tuple[int, ...]:
+    pairs = zip(inputs, kinds, strict=False)
+    return tuple(n for each, kind in pairs for n in shape_of(each, kind) or ())
 
 
 class Match(NamedTuple):
@@ -94,9 +92,16 @@ class _Rehearsal:
 
     def agrees_with(self, traced: Traced, captures: Sequence[Capture]) -> bool:
         assert self.traced is not None
-        numbers = ([each.elements for each in t.literals] for t in (traced, self.traced))
+        first, second = (
+            (
+                each.outline,
+                [literal.elements for literal in each.literals],
+                each.conditions.ops and each.standalone_source(),
+            )
+            for each in (traced, self.traced)
+        )
         pairs = zip(captures, self.captures, strict=True)
-        return (traced.outline, next(numbers)) == (self.traced.outline, next(numbers)) and all(
+        return first == second and all(
             a.is_lent >= b.is_lent and have_same_elements(a.array, b.array) for a, b in pairs
         )
 
@@ -126,13 +131,15 @@ class Specializations:
 
     def find(self, arguments: Arguments) -> Match:
         key = arguments.key
-        kept, given = self._kept.setdefault(key, []), sum(map(bool, arguments.kinds))
+        kept, given = self._kept.setdefault(key, []), [*filter(None, arguments.kinds)]
         for position, each in enumerate(kept):
             found = each.guard and each.guard(self._function, arguments.leaves)
             if found is None:
                 continue
-            end = given + len(each.captured)
-            if [*map(kind_of, found[given:end])] == each.captured:
+            end = len(given) + len(each.captured)
+            if [*map(kind_of, found[len(given) : end])] != each.captured:
+                continue
+            if not each.holds or each.holds(_extents(found, given + each.captured)):
                 kept.insert(0, kept.pop(position))
                 end += len(each.lifted)
                 return Match(each, found[:end], found[:end], found[end:])
@@ -169,10 +176,14 @@ class Specializations:
             rehearsal.world.guards.obstacle = "does something else on replicas of its state"
         obstacle = rehearsal.world.guards.obstacle if rehearsal else self._obstacles[key]
 
-        lifted = self._lifter.choose((traced.outline, arguments.constants), traced.literals)
-        result = Specialization(traced, lifted, [each.kind for each in captured], obstacle)
+        answers = tuple(n for n in traced.conditions.answers.values() if type(n) is not bool)
+        outline = traced.outline, arguments.constants
+        lifted = self._lifter.choose(outline, answers, traced.literals)
+        inputs = arguments.constants, *(each.value.type for each in traced.trace.parameters)
+        result = Specialization(traced, lifted, inputs, [each.kind for each in captured], obstacle)
         given = [x for x, kind in zip(arguments.leaves, arguments.kinds, strict=True) if kind]
-        tail = [*(each.array for each in captured), *map(literals.as_input, lifted)]
+        tail = [each.array for each in captured]
+        tail += [literals.as_input(traced.literals[k]) for k in lifted]
         if rehearsal and not obstacle:
             result.guard = rehearsal.guard(arguments, tail, others=traced.effects is not None)
             met = [each.original for each in rehearsal.world.placeholders if each.is_read]

@@ -20,12 +20,7 @@ def stream(function: Function, items: Iterable[Any], depth: int) -> Iterator[Any
 
     def finish() -> Any:
         call, pipeline = pending.popleft()
-        try:
-            return call.finish(pipeline.pop())
-        except ValueError as error:
-            if not call.adapt(error):
-                raise
-        return function.run(call)
+        return call.finish(pipeline.pop())
 
     for item in items:
         args = item if type(item) is tuple else (item,)
@@ -33,9 +28,10 @@ def stream(function: Function, items: Iterable[Any], depth: int) -> Iterator[Any
         inputs = call.inputs
         if inputs.arguments.device != devices.HOST:
             inputs.context.record(inputs.stream.handle).wait()
-        if pipeline is None or function.program(call) is not program:
-            program = function.program(call)
-            pipeline = _native.Pipeline(program, depth)
+        # Items overlap only within one program's pipeline.
+        widest = function.program(call, widest=True)
+        if pipeline is None or widest is not program:
+            program, pipeline = widest, _native.Pipeline(widest, depth)
         pipeline.push(inputs.arguments)
         pending.append((call, pipeline))
         # The next item may read what this one updates.

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from acc import dtypes, trees
-from acc._trace import ir, places
+from acc._trace import ir, places, printer
+from acc._trace.conditions import Conditions
 from acc._trace.tracer import Tracer
-from acc._trace.values import is_number, typed, with_signedness
+from acc._trace.values import is_number
 from acc.primitives.arrays import as_array
 
 from . import interop
@@ -19,31 +21,100 @@ from .captures import Capture, Captures
 from .effects import Effects, Item, Use
 from .state import is_constant
 
+FREE = -1
+"""In `acc.extents`, an axis that may have any extent."""
+
 
 @dataclass(eq=False)
 class Traced:
     trace: ir.Trace
-    result_types: list[str]
+    results: list[ir.Port]
     structure: trees.Structure
     effects: Effects | None
 
     def __post_init__(self) -> None:
-        self.literals = self.trace.literals()
-        self.outline = self.print(ir.Variant(), self.literals)
-        """The program without the values of its literals."""
+        self.conditions = self.trace.conditions
+        found = {op: ir.literal_of(op) for op in self.trace.entry.ops}
+        self._constants = [op for op, literal in found.items() if literal]
+        self.literals = [literal for literal in found.values() if literal]
+        """Those that could be inputs of the program."""
 
-    def print(self, variant: ir.Variant, lifted: Sequence[ir.Literal]) -> str:
-        return self.trace.print(self.result_types, variant, {each.name: None for each in lifted})
+    @functools.cached_property
+    def outline(self) -> str:
+        """The program without the values of its literals."""
+        return self.source(range(len(self.literals)))
+
+    def stretched_ones(self, extents: Sequence[int]) -> frozenset[int]:
+        """The positions of the inputs' extents that are 1 and are broadcast with some other.
+
+        One that is computed from such 1s alone is most likely 1 too, and so is no other.
+        """
+        if 1 not in extents:
+            return frozenset()
+        pairs = enumerate(zip(self.conditions.extents, extents, strict=False))
+        ones: dict[object, int] = {value: k for k, (value, n) in pairs if n == 1}
+        meetings = (sources for sources, roots in self._meetings if not roots <= ones.keys())
+        return frozenset(ones[x] for sources in meetings for x in sources if x in ones)
+
+    @functools.cached_property
+    def _meetings(self) -> list[tuple[Collection[object], set[object]]]:
+        """Those in which an input's extent takes part, each with what its extents come from."""
+        meetings = (each for each in self.trace.meetings if each & {*self.conditions.extents})
+        return [(each, set().union(*map(_roots, each - {1}))) for each in meetings]
+
+    def source(
+        self, lifted: Collection[int], ones: Collection[int] = (), extents: Sequence[int] = ()
+    ) -> str:
+        """The program for calls on which the conditions hold.
+
+        The literals at the positions `lifted` become its last parameters. The inputs' extents at
+        the positions `ones` are static, and the others are bound to `extents`.
+        """
+        parameters, casts, first = [], [], 0
+        for value, attributes in self.trace.parameters:
+            axes = range(first, first := first + len(value.type.extents or ()))
+            if any(n != FREE for n in extents[axes.start : axes.stop]):
+                attributes = {**attributes, "acc.extents": tuple(extents[k] for k in axes)}
+            if any(k in ones for k in axes):
+                static = tuple(1 if k in ones else None for k in axes)
+                value, dynamic = ir.Value(value.type._replace(extents=static)), value
+                casts.append(ir.Op("tensor.cast", [value], [dynamic]))
+            parameters.append(ir.Port(value, attributes))
+        constants = dict.fromkeys(self._constants[k] for k in lifted)
+        parameters += [ir.Port(op.results[0], {}) for op in constants]
+        body = [op for op in self.trace.entry.ops if op not in constants]
+        return self._print(parameters, [*casts, *self.trace.prologue, *body])
+
+    def standalone_source(self) -> str:
+        """The program for any extents, which checks the conditions itself."""
+        ops = [*self.trace.prologue, *self.conditions.ops, *self.trace.entry.ops]
+        return self._print(self.trace.parameters, ops)
+
+    def _print(self, parameters: Sequence[ir.Port], ops: Sequence[ir.Op]) -> str:
+        return printer.to_text(ir.Function(parameters, ops, self.results, self.trace.location))
+
+
+def _roots(extent: ir.Value | int) -> set[object]:
+    """The extents or scalars from which an extent is computed, or itself if it is a constant."""
+    roots: set[object] = set()
+    pending, seen = [extent] if isinstance(extent, ir.Value) else [], {extent}
+    for value in pending:
+        if value.op is None or value.op.regions or value.op.name in ("tensor.dim", "acc.index"):
+            roots.add(value)
+        else:
+            pending += [x for x in value.op.inputs if x not in seen]
+            seen.update(value.op.inputs)
+    return roots or {extent}
 
 
 class _Results:
     def __init__(self) -> None:
         self.values: list[Tracer] = []
-        self._positions: dict[str, int] = {}
+        self._positions: dict[ir.Value, int] = {}
 
     def append(self, leaf: Any) -> int:
         value = as_array(leaf)
-        self._positions[value.name] = len(self.values)
+        self._positions[value.value] = len(self.values)
         self.values.append(value)
         return len(self.values) - 1
 
@@ -59,7 +130,7 @@ class _Results:
 
     def find(self, leaf: Any) -> int:
         """Appends only what is not yet there."""
-        position = self._positions.get(leaf.name) if isinstance(leaf, Tracer) else None
+        position = self._positions.get(leaf.value) if isinstance(leaf, Tracer) else None
         if position is None or not dtypes.same(self.values[position].type, leaf.type):
             return self.append(leaf)
         return position
@@ -131,8 +202,9 @@ def trace(
 
     `originals` says which leaves are to be the same object as an earlier one.
     """
-    with ir.tracing(function, captures) as program:
-        declared = {k: kind.declare() for k, kind in enumerate(arguments.kinds) if kind}
+    with ir.tracing(function, captures, Conditions()) as program:
+        kinds = enumerate(arguments.kinds)
+        declared = {k: kind.declare(arguments.leaves[k]) for k, kind in kinds if kind}
         leaves = [declared.get(originals.get(k, k), leaf) for k, leaf in enumerate(statics)]
         args, kwargs = nest = structure.build(leaves)
         given = {id(leaf) for leaf in leaves}
@@ -144,8 +216,7 @@ def trace(
         refilled, items = _refill(contents, leaves, results)
         uses = [_use(tracer, None, results) for tracer in declared.values()]
         uses += [_use(each.tracer, each, results) for each in captures.all]
-        program.emit(f"return{typed(results.values)}")
+        ports = [ir.Port.of(result.value, result.type) for result in results.values]
     has_effects = refilled.children or any(use.updated_at for use in uses)
     effects = Effects(uses, refilled, items, program.location) if has_effects else None
-    types = [with_signedness(result.mlir_type, result.type) for result in results.values]
-    return Traced(program, types, shape, effects)
+    return Traced(program, ports, shape, effects)

@@ -15,7 +15,7 @@ from acc import dtypes
 
 from . import ir, ranges, scalars
 from .ranges import Range
-from .tracer import Extent, Operand, Shape, Tracer, is_static
+from .tracer import Extent, Operand, Shape, Shifted, Tracer, is_static
 from .values import checked, convert, hoisted, is_number, type_of
 
 
@@ -77,7 +77,18 @@ def _on_integers(name: str, *operands: Tracer) -> Tracer:
         exact = Range(max(exact.low, ranges.ANY.low), min(exact.high, ranges.ANY.high))
     result.bounds = exact._replace(wraps=wraps)
     result.is_natural |= exact.low >= 0
+    if name in ("add", "subtract"):
+        _note_shift(result, 1 if name == "add" else -1, *operands)
     return result
+
+
+def _note_shift(result: Tracer, sign: int, left: Tracer, right: Tracer) -> None:
+    """Records that `left + sign * right` is some integer plus a constant, if it is."""
+    for moved, by in [(left, right), (right, left)] if sign > 0 else [(left, right)]:
+        if by.bounds and by.bounds.low == by.bounds.high:
+            base, offset, _ = as_sum(moved)
+            result.shifted = Shifted(base, offset + sign * by.bounds.low)
+            return
 
 
 def _on_floats(name: str, *operands: Tracer) -> Tracer:
@@ -140,8 +151,39 @@ def size(shape: Shape) -> Extent:
     def multiply(first: Extent, second: Extent) -> Extent:
         if isinstance(first, int) and isinstance(second, int):
             return first * second
-        product = scalars.op("arith.muli", convert(first, int), convert(second, int))
+        with hoisted(first, second):
+            product = scalars.op("arith.muli", convert(first, int), convert(second, int))
         product.is_natural, product.bounds = True, ranges.EXTENT
         return product
 
     return functools.reduce(multiply, [n for n in shape if not is_static(n, 1)] or [1])
+
+
+def as_sum(n: Tracer) -> Shifted:
+    """It is not clamped."""
+    return n.shifted if n.shifted and not n.shifted.is_clamped else Shifted(n, 0)
+
+
+def plus(first: Extent, second: Extent) -> Extent:
+    """Sums of an integer and constants are written in one way, so equal ones are one value."""
+    first, second = (second, first) if isinstance(first, int) else (first, second)
+    if isinstance(first, int) or not isinstance(second, int):
+        return first + second
+    base, offset, _ = as_sum(first)
+    offset += second
+    return base + offset if offset > 0 else base - -offset if offset else base
+
+
+def trimmed(extent: Extent, count: int) -> Extent:
+    """`max(extent - count, 0)`, which is likewise written in one way. Neither is negative."""
+    if isinstance(extent, int):
+        return max(extent - count, 0)
+    if not count:
+        return extent
+    base, offset, _ = extent.shifted or Shifted(extent, 0)
+    rest = convert(plus(base, offset - count), int)
+    if scalars.is_nonnegative(rest):
+        return rest
+    rest = call("maximum", rest, 0)
+    rest.shifted = Shifted(base, offset - count, is_clamped=True)
+    return rest

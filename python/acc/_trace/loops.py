@@ -17,7 +17,7 @@ from acc.locations import TraceError, located, user_location
 from . import ir, paths, places, ranges
 from .paths import Slot
 from .tracer import Nest, Operand, Tracer
-from .values import argument, typed
+from .values import argument, emit
 
 _CARRY = "in the loop's body, a carry"
 _ADVICE = "return each array that is updated in place as it is, or else use a copy of it"
@@ -162,7 +162,7 @@ class Loop:
                 values.append(value)
             has_settled = self._outline() == assumed
             if has_settled:
-                trace.emit(f"scf.yield{typed(paths.fill(self._all_slots, values))}")
+                emit("scf.yield", paths.fill(self._all_slots, values))
         return body, has_settled
 
     def trace(self, begin: Callable[[], Callable[[Nest], Nest]]) -> ir.Region:
@@ -184,11 +184,12 @@ class Loop:
             body, has_settled = self._trace_once(begin)
         return body
 
-    def initial_values(self) -> list[Tracer]:
-        return paths.fill(self._all_slots, [self._initial[k] for k in self._slots] + self.arrays)
-
-    def finish(self, first: str, *rest: str | ir.Region) -> Nest:
-        result = self.structure.build(self._leaves(paths.emit(self._all_slots, first, *rest)))
+    def finish(self, name: str, *regions: ir.Region, **groups: Sequence[Tracer]) -> Nest:
+        """Appends the op, and gives the last values of the carries."""
+        slots = self._all_slots
+        initial = paths.fill(slots, [self._initial[k] for k in self._slots] + self.arrays)
+        last = paths.emit_control(name, slots, initial, regions, **groups)
+        result = self.structure.build(self._leaves(last))
         containers = list(trees.containers(result))
         for position, key in self._stores:
             self._containers[position][key] = containers[position][key]

@@ -12,8 +12,8 @@ from acc.primitives.arrays import as_array, as_predicate, forbid_nesting
 
 from . import ir, places, ranges
 from .ranges import Range
-from .tracer import Extent, Nest, Operand, Tracer, same_extent, spell_type
-from .values import bounds_of, convert, define, is_number, measure, names, settle, type_of
+from .tracer import Extent, Nest, Operand, Tracer, same_extent
+from .values import bounds_of, convert, define, emit, is_number, measure, settle, type_of
 
 
 class Slot(NamedTuple):
@@ -51,10 +51,6 @@ class Slot(NamedTuple):
             for m, n in zip(mine, theirs, strict=True)
         )
         return Slot(dtypes.strengthen(of), tuple(shared))
-
-    @property
-    def mlir_type(self) -> str:
-        return spell_type(self.type, None if self.extents is None else len(self.extents))
 
     def outline(self) -> tuple[object, ...]:
         """What joining may change."""
@@ -104,9 +100,16 @@ def measured(slots: Sequence[Slot], values: list[Tracer]) -> list[Tracer]:
     return values
 
 
-def emit(slots: Sequence[Slot], first: str, *rest: str | ir.Region) -> list[Tracer]:
+def emit_control(
+    name: str,
+    slots: Sequence[Slot],
+    inputs: Sequence[Tracer],
+    regions: Sequence[ir.Region],
+    **groups: Sequence[Tracer],
+) -> list[Tracer]:
+    """Appends a branch or a loop, which has a result for each slot."""
     results = [slot.declare(define) for slot in slots]
-    ir.current().emit(f"{names(results)} = {first}" if results else first, *rest)
+    emit(name, inputs, results, regions, None, **groups)
     return measured(slots, results)
 
 

@@ -1,6 +1,6 @@
 """Arrays that change, on top of values that do not.
 
-A tracer names the SSA value that its array holds now, and an update gives it another. An array
+A tracer has the SSA value that its array holds now, and an update gives it another. An array
 either owns its elements or is a view of a parent. Writing through a view updates the owner, and a
 view is taken again when it is read after its owner has changed.
 
@@ -74,7 +74,7 @@ class View:
     take: Callable[[Tracer], Tracer]
     """Gives its elements from the parent's."""
     locate: Locator | None = None
-    """Gives the parent's index for one of its own."""
+    """Gives the parent's index for one of its own. It is a `Slicing` wherever one can say that."""
     invert: Callable[[Tracer], Tracer] | None = None
     """Gives the parent's elements from its own, if it has them all."""
     is_dense: bool = False
@@ -85,17 +85,17 @@ class View:
     access: Access = field(init=False)
     root: Tracer = field(init=False)
     home: ir.Region = field(init=False)
-    taken_from: str = field(init=False)
+    taken_from: ir.Value = field(init=False)
     """The root's value at that time."""
 
     def __post_init__(self) -> None:
         self.access, self.root = place_of(self.parent).access, root_of(self.parent)
-        self.home, self.taken_from = ir.current().region, self.root.name
+        self.home, self.taken_from = ir.current().region, self.root.value
 
     def refresh(self, array: Tracer) -> None:
-        latest, stale = self.root.name, []
+        latest, stale = self.root.value, []
         for each, view in lineage(array):
-            if not view.home.is_open or (view.taken_from == latest and each.region.is_open):
+            if not view.home.is_open or (view.taken_from is latest and each.region.is_open):
                 break
             stale.append((each, view))
         for each, view in reversed(stale):
@@ -136,7 +136,7 @@ def copy(array: Tracer, access: Access | None = None) -> Tracer:
     if array.place is None and not array.ndim and access is None:
         return array
     shape = array.shape if array.is_tensor else None
-    result = Tracer(array.name, array.type, shape, ir.current().region)
+    result = Tracer(array.value, array.type, shape, ir.current().region)
     result.is_ordered = array.is_ordered
     result.place = None if access is None else Owner(access, array.is_ordered)
     return result

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -10,32 +11,34 @@ from acc import dtypes
 from acc.dtypes import Type
 from acc.primitives import control
 
-from . import ranges
+from . import ir, ranges
 from .tracer import Operand, Tracer
-from .values import checked, constant, convert, names, scalar_op
+from .values import checked, constant, convert, scalar_op
 
 Rule: TypeAlias = Callable[..., Tracer]
 
 
-def op(mnemonic: str, *operands: Tracer, result: Type | None = None) -> Tracer:
-    first = operands[0]
-    text = f"{mnemonic} {names(operands)} : {first.mlir_type}"
-    return scalar_op(text, first.type if result is None else result)
+def op(name: str, *operands: Tracer, result: Type | None = None) -> Tracer:
+    return scalar_op(name, operands, operands[0].type if result is None else result)
+
+
+def compare(predicate: str, left: Tracer, right: Tracer) -> Tracer:
+    name = "arith.cmpf" if dtypes.kind(left.type) == "f" else "arith.cmpi"
+    return scalar_op(name, [left, right], dtypes.bool_, predicate=predicate)
 
 
 def select(condition: Tracer, first: Operand, second: Tracer) -> Tracer:
     chosen = convert(first, second.type)
-    operands = names([condition, chosen, second])
-    result = scalar_op(f"arith.select {operands} : {second.mlir_type}", second.type)
+    result = scalar_op("arith.select", [condition, chosen, second], second.type)
     result.bounds = ranges.join(chosen.bounds, second.bounds)
     return result
 
 
 def bitcast(value: Tracer, to: Type) -> Tracer:
     value = convert(value, value.dtype)
-    if value.mlir_type == dtypes.spell(to):
+    if dtypes.spell(value.type) == dtypes.spell(to):
         return convert(value, to)
-    return scalar_op(f"arith.bitcast {value.name} : {value.mlir_type} to {dtypes.spell(to)}", to)
+    return op("arith.bitcast", value, result=to)
 
 
 def by_kind(**rules: str | Rule) -> Rule:
@@ -88,12 +91,9 @@ def _comparison(relation: str) -> Rule:
             as_unsigned = rule(convert(left, dtypes.uint64), convert(right, dtypes.uint64))
             return select(signed < 0, if_negative, as_unsigned)
         if kinds == "ff":
-            test = "cmpf une" if relation == "ne" else f"cmpf o{relation}"
-        elif relation in ("eq", "ne"):
-            test = f"cmpi {relation}"
-        else:
-            test = f"cmpi {'s' if kinds == 'ii' else 'u'}{relation}"
-        return op(f"arith.{test},", left, right, result=dtypes.bool_)
+            return compare("une" if relation == "ne" else f"o{relation}", left, right)
+        sign = "" if relation in ("eq", "ne") else "s" if kinds == "ii" else "u"
+        return compare(sign + relation, left, right)
 
     return rule
 
@@ -146,7 +146,10 @@ def _integer_power(base: Tracer, exponent: Tracer) -> Tracer:
 
     exponent = nonnegative(exponent, "an integer cannot be raised to the negative power {0}")
     start = tuple(convert(each, base.dtype) for each in (1, base, exponent))
-    return convert(control.while_loop(lambda state: state[2] != 0, step, start)[0], base.type)
+    power = control.while_loop(lambda state: state[2] != 0, step, start)[0]
+    if base.type is int:
+        ir.current().conditions.equate(power.value, operator.pow, base.value, exponent.value)
+    return convert(power, base.type)
 
 
 def _reciprocal(mnemonic: str) -> Rule:

@@ -5,11 +5,11 @@ Every operator and method here is another spelling of a function of the package.
 
 from __future__ import annotations
 
-import math
+import operator
 import sys
 from collections.abc import Callable, Iterator
 from types import FrameType
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +31,38 @@ Operand: TypeAlias = Any
 Nest: TypeAlias = Any
 """An operand, or tuples, lists and dicts of them."""
 
+_NO_BRANCH = (
+    "Python cannot branch on a traced value; use acc.where or acc.cond for `if`, acc.while_loop for"
+    " `while`, & | ~ for `and`, `or` and `not`, and acc.minimum and acc.maximum for `min` and `max`"
+)
+_NO_NUMBER = (
+    "a traced value is not a Python number; use astype to convert it, acc's functions for math's,"
+    " acc.fori_loop for `range`, acc.asarray(table)[i] to index with it, or static_argnames to make"
+    " it a constant"
+)
+_NO_ARRAY = (
+    "NumPy cannot take a traced value; use acc's functions, and acc.asarray(table)[i] to index a"
+    " captured array"
+)
+_NO_TEXT = (
+    "a traced integer has no text to make a key or a name of; use static_argnames, or repr to"
+    " print it"
+)
+_NO_KEY = "a traced value cannot be a key of a dict or a set; use static_argnames"
+_NO_LENGTH = "len() cannot give an extent that depends on data; use x.shape[0]"
+_NO_ITERATION = (
+    "Python cannot iterate over a traced scalar, or over an extent that depends on data; use"
+    " acc.map, acc.fold or acc.fori_loop"
+)
+
+
+class Shifted(NamedTuple):
+    """An integer as `base + offset`, or as the greater of that and 0."""
+
+    base: Tracer
+    offset: int
+    is_clamped: bool = False
+
 
 def _method(function: str) -> Callable[..., Tracer]:
     def method(self: Tracer, *arguments: Any, **keywords: Any) -> Any:
@@ -42,9 +74,13 @@ def _method(function: str) -> Callable[..., Tracer]:
 
 def _operators(function: str) -> tuple[Callable[..., Tracer], ...]:
     def forward(self: Tracer, other: Operand) -> Any:
+        if function == "multiply" and _repeats(self, other):
+            return other * operator.index(self)
         return getattr(acc, function)(self, other)
 
     def reflected(self: Tracer, other: Operand) -> Any:
+        if function == "multiply" and _repeats(self, other):
+            return NotImplemented
         # Python comes here for `other += self` too, if the other's library declines.
         if str(operator_at(sys._getframe(1))).endswith("="):
             return acc.numpy.updates.in_foreign_place(getattr(acc, function), other, self)
@@ -56,12 +92,23 @@ def _operators(function: str) -> tuple[Callable[..., Tracer], ...]:
     return forward, reflected, in_place
 
 
-def _refusal(problem: str, advice: str) -> Callable[..., NoReturn]:
-    def refuse(self: Tracer, *arguments: Any, **keywords: Any) -> NoReturn:
-        self.require_in_scope()
-        raise located(TraceError, f"{problem}; {advice}")
+def _repeats(count: Tracer, other: Any) -> bool:
+    """Whether their product is Python's, as in `[0] * n`."""
+    return count.type is int and isinstance(other, list | tuple | str)
 
-    return refuse
+
+def _as_number(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, *arguments: function(self.require_number(_NO_NUMBER), *arguments)
+
+
+def _as_integer(rounding: str) -> Callable[[Tracer], int]:
+    """The trace is then kept wherever the rounded number is the same."""
+
+    def method(self: Tracer) -> int:
+        is_float = dtypes.kind(self.type) == "f" and not self.is_tensor
+        return int((getattr(acc, rounding)(self) if is_float else self).require_number(_NO_NUMBER))
+
+    return method
 
 
 def _is_users_question(frame: FrameType) -> bool:
@@ -76,16 +123,19 @@ class Tracer:
     """An array or a scalar whose value is known only when the compiled function runs.
 
     A value of rank 0 is either an MLIR scalar or a tensor, which stays on the device. Users
-    cannot tell the two apart.
+    cannot tell the two apart. A scalar that follows from the extents of the inputs can also become
+    a Python number; see `conditions`.
     """
 
     __slots__ = (
-        *("_name", "bounds", "extents", "is_natural", "is_ordered", "is_tensor"),
-        *("place", "region", "sources", "type"),
+        *("_answer", "_value", "bounds", "extents", "is_natural", "is_ordered", "is_tensor"),
+        *("place", "region", "shifted", "sources", "type"),
     )
 
-    def __init__(self, name: str, of: Type, shape: Shape | None, region: ir.Region) -> None:
-        self._name = name
+    def __init__(self, value: ir.Value, of: Type, shape: Shape | None, region: ir.Region) -> None:
+        self._value = value
+        self._answer: Any = None
+        """The number that Python has been given for it."""
         self.type = of
         self.extents: Shape = shape or ()
         self.is_tensor = shape is not None
@@ -93,7 +143,8 @@ class Tracer:
         self.is_natural = dtypes.kind(of) == "u"
         """Whether it is known not to be negative, so that as a subscript it needs no wrapping."""
         self.bounds: Range | None = None
-        self.sources: frozenset[str | int] = frozenset([name])
+        self.shifted: Shifted | None = None
+        self.sources: frozenset[ir.Value | int] | None = None
         """Of an extent, those that were broadcast together to give it."""
         self.place: Owner | View | None = None
         """Where its elements are, once that matters."""
@@ -101,12 +152,12 @@ class Tracer:
         """Whether NumPy would surely lay out its axes in row-major order."""
 
     @property
-    def name(self) -> str:
+    def value(self) -> ir.Value:
         """The SSA value, which must be in scope."""
         if self.place is not None:
             self.place.refresh(self)
         self.require_in_scope()
-        return self._name
+        return self._value
 
     def require_in_scope(self) -> None:
         if not self.region.is_open:
@@ -117,7 +168,24 @@ class Tracer:
 
     def assume(self, other: Tracer) -> None:
         """Takes on the value of another array of its type and shape."""
-        self._name, self.region, self.is_tensor = other.name, other.region, other.is_tensor
+        self._value, self.region, self.is_tensor = other.value, other.region, other.is_tensor
+
+    def number(self) -> Any:
+        """What it is in the call at hand, to which that ties the trace. None if it is data."""
+        if self.is_tensor:
+            return None
+        value = self.value
+        number = ir.current().conditions.decide(value)
+        if number is not None:
+            number = number % 2**64 if dtypes.kind(self.type) == "u" else number
+            number = self._answer = (self.dtype.type if self.place else self.python_type)(number)
+        return number
+
+    def require_number(self, refusal: str) -> Any:
+        self.require_in_scope()
+        if (number := self.number()) is None:
+            raise located(TraceError, refusal)
+        return number
 
     @property
     def python_type(self) -> Any:
@@ -138,10 +206,6 @@ class Tracer:
         return self.extents
 
     @property
-    def mlir_type(self) -> str:
-        return spell_type(self.type, self.ndim if self.is_tensor else None)
-
-    @property
     def dtype(self) -> DType:
         return dtypes.strengthen(self.type)
 
@@ -151,7 +215,7 @@ class Tracer:
 
     @property
     def size(self) -> Extent:
-        return count_elements(self.shape)
+        return acc._trace.integers.size(self.shape)
 
     @property
     def T(self) -> Tracer:  # noqa: N802
@@ -162,15 +226,56 @@ class Tracer:
         """`xs.at[i].set(v)`, `.add(v)` and their kin give an updated copy."""
         return acc.indexing.Updater(self)
 
+    def _shown(self) -> Any:
+        """Its number, if it has one."""
+        return self.number() if self.region.is_open else self._answer
+
     def __repr__(self) -> str:
+        if (number := self._shown()) is not None:
+            return repr(number)
         extents = ", ".join(str(n) if isinstance(n, int) else "?" for n in self.shape)
         return f"Tracer({dtypes.name(self.type)}[{extents}])"
 
     def __str__(self) -> str:
+        return format(self)
+
+    def __format__(self, specification: str) -> str:
+        if (number := self._shown()) is not None:
+            return format(number, specification)
         if self.region.is_open and not self.ndim and dtypes.kind(self.type) != "f":
-            message = "a traced integer has no text to make a key or a name of"
-            raise located(TraceError, f"{message}; use static_argnames, or repr to print it")
+            raise located(TraceError, _NO_TEXT)
+        if specification:
+            raise located(TraceError, _NO_NUMBER)
         return repr(self)
+
+    def __hash__(self) -> int:
+        return hash(self.require_number(_NO_KEY) if self._answer is None else self._answer)
+
+    def __eq__(self, other: object) -> Any:
+        # A dict may keep an extent as its key after the trace has ended.
+        left, right = (
+            x._answer if type(x) is Tracer and x._answer is not None and not x.region.is_open else x
+            for x in (self, other)
+        )
+        is_traced = type(left) is Tracer or type(right) is Tracer
+        return acc.equal(left, right) if is_traced else left == right
+
+    def __bool__(self) -> bool:
+        is_test = self.is_tensor or dtypes.kind(self.type) == "b"
+        return bool((self if is_test else self != 0).require_number(_NO_BRANCH))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.require_number(_NO_ARRAY), dtype)
+
+    def _length(self, refusal: str) -> int:
+        self.require_in_scope()
+        n = self.shape[0]
+        return n if isinstance(n, int) else int(n.require_number(refusal))
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise located(TypeError, "a scalar has no len()")
+        return self._length(_NO_LENGTH)
 
     def __getitem__(self, key: Any) -> Tracer:
         return acc.indexing.subscript(self, key)
@@ -179,12 +284,9 @@ class Tracer:
         acc.indexing.assign(self, key, values)
 
     def __iter__(self) -> Iterator[Tracer]:
-        if not self.shape or not isinstance(self.shape[0], int):
-            raise located(
-                TraceError,
-                "Python cannot iterate over a traced value; use acc.map, acc.fold or acc.fori_loop",
-            )
-        return (self[i] for i in range(self.shape[0]))
+        if not self.ndim:
+            raise located(TraceError, _NO_ITERATION)
+        return (self[i] for i in range(self._length(_NO_ITERATION)))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         function = getattr(acc, ufunc.__name__, None)
@@ -234,7 +336,6 @@ class Tracer:
     __rshift__, __rrshift__, __irshift__ = _operators("right_shift")
     __lt__, __le__ = _method("less"), _method("less_equal")
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
-    __eq__: Callable[..., Any] = _method("equal")
     __ne__: Callable[..., Any] = _method("not_equal")
     __neg__, __pos__ = _method("negative"), _method("positive")
     __abs__, __invert__ = _method("absolute"), _method("invert")
@@ -248,42 +349,16 @@ class Tracer:
     cumsum, cumprod = _method("cumsum"), _method("cumprod")
     take, repeat = _method("take"), _method("repeat")
 
-    __bool__ = _refusal(
-        "Python cannot branch on a traced value",
-        "use acc.where or acc.cond for `if`, acc.while_loop for `while`, & | ~ for `and`, `or` and"
-        " `not`, and acc.minimum and acc.maximum for `min` and `max`",
-    )
-    __index__ = __int__ = __float__ = __round__ = _refusal(
-        "a traced value is not a Python number",
-        "use astype to convert it, acc's functions for math's, acc.fori_loop for `range`,"
-        " acc.asarray(table)[i] to index with it, or static_argnames to make it a constant",
-    )
-    __array__ = _refusal(
-        "NumPy cannot take a traced value",
-        "use acc's functions, and acc.asarray(table)[i] to index a captured array",
-    )
-    __len__ = _refusal("len() cannot give a traced extent", "use x.shape[0]")
-
-
-def spell_type(of: Type, rank: int | None) -> str:
-    """A scalar's type if there is no rank, else a tensor's."""
-    return dtypes.spell(of) if rank is None else f"tensor<{'?x' * rank}{dtypes.spell(of)}>"
-
-
-def count_elements(shape: Shape) -> Extent:
-    factors: list[Any] = [n for n in shape if not is_static(n, 1)]
-    count: Extent = math.prod(factors[1:], start=factors[0]) if factors else 1
-    return count
+    __index__, __float__ = _as_number(operator.index), _as_number(float)
+    __round__, bit_length = _as_number(round), _as_number(int.bit_length)
+    __int__ = __trunc__ = _as_integer("trunc")
+    __floor__, __ceil__ = _as_integer("floor"), _as_integer("ceil")
 
 
 def is_static(extent: Any, value: int) -> bool:
     """Whether an extent is known, while tracing, to have this value."""
-    return isinstance(extent, int) and extent == value
+    return type(extent) is not Tracer and isinstance(extent, int) and extent == value
 
 
 def same_extent(first: Extent, second: Extent) -> bool:
     return first is second or (isinstance(second, int) and is_static(first, second))
-
-
-def same_shape(first: Shape, second: Shape) -> bool:
-    return len(first) == len(second) and all(map(same_extent, first, second))

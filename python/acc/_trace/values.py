@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,22 +13,23 @@ import numpy as np
 from acc import dtypes
 from acc._call import interop
 from acc.dtypes import DType, Type
-from acc.locations import TraceError, located
+from acc.locations import TraceError, is_in_source, located
 
 from . import ir, ranges
 from .ranges import Range
-from .tracer import Extent, Operand, Shape, Tracer, spell_type
+from .tracer import Extent, Operand, Shape, Tracer
 
 MAX_RANK = 8
 
 
-def define(of: Type, shape: Shape | None = None, prefix: str = "") -> Tracer:
+def define(of: Type, shape: Shape | None = None) -> Tracer:
     """A new value in the current region: a scalar, or a tensor if it has a shape."""
     if shape and len(shape) > MAX_RANK:
         raise located(ValueError, f"an array has at most {MAX_RANK} axes, not {len(shape)}")
     trace = ir.current()
-    name = trace.define(spell_type(of, None if shape is None else len(shape)), prefix)
-    value = Tracer(name, of, shape, trace.region)
+    element: Any = of  # To a type checker, a class is not hashable.
+    ir_type = ir.type_of(element, None if shape is None else len(shape))
+    value = Tracer(ir.Value(ir_type), of, shape, trace.region)
     if of is int:
         value.bounds = ranges.ANY._replace(wraps=bool(trace.region.scalar_op))
     for extent in shape or ():
@@ -41,7 +42,7 @@ def define(of: Type, shape: Shape | None = None, prefix: str = "") -> Tracer:
 def argument(of: Type, shape: Shape | None = None) -> Tracer:
     """The next argument of the current region."""
     value = define(of, shape)
-    value.region.arguments.append(value.name)
+    value.region.arguments.append(value.value)
     return value
 
 
@@ -77,78 +78,74 @@ def hoisted(*operands: Operand) -> Iterator[None]:
         trace.region = region
 
 
-def names(values: Iterable[Tracer]) -> str:
-    return ", ".join(value.name for value in values)
+def _entry(item: Extent | None) -> ir.Entry:
+    if isinstance(item, Tracer):
+        return item.value
+    return item if item is None or item >= 0 else constant(item, int).value
 
 
-def types(values: Iterable[Tracer]) -> str:
-    return ", ".join(value.mlir_type for value in values)
+def emit(
+    name: str,
+    inputs: Iterable[Tracer] = (),
+    results: Iterable[Tracer] = (),
+    regions: Sequence[ir.Region] = (),
+    attributes: Mapping[str, Any] | None = None,
+    **groups: Iterable[Extent | None],
+) -> None:
+    """Appends an op. The keywords are its other operands, among which None stands for `all`."""
+    operands, defined = [x.value for x in inputs], [x.value for x in results]
+    entries = {role: [*map(_entry, group)] for role, group in groups.items()}
+    ir.current().append(ir.Op(name, operands, defined, regions, attributes or {}, entries))
 
 
-def typed(values: Sequence[Tracer]) -> str:
-    """The operands of a terminator."""
-    return f" {names(values)} : {types(values)}" if values else ""
-
-
-def entries(items: Iterable[Extent | None]) -> str:
-    """A bracketed list of extents or indices, in which None stands for `all`."""
-
-    def spell(item: Extent | None) -> str:
-        if isinstance(item, int) and item >= 0:
-            return str(item)
-        return "all" if item is None else convert(item, int).name
-
-    return f"[{', '.join(map(spell, items))}]"
-
-
-def scalar_op(text: str, of: Type) -> Tracer:
+def scalar_op(
+    name: str,
+    inputs: Sequence[Tracer | ir.Value],
+    of: Type,
+    index: Sequence[Extent] | None = None,
+    **attributes: Any,
+) -> Tracer:
     """Appends an op that gives one scalar, unless an equal one is in scope."""
     trace = ir.current()
-    key = text, dtypes.name(of), dtypes.is_weak(of)
-    value: Tracer | None = trace.region.recall(key)
-    if value is None:
-        value = trace.region.known[key] = define(of)
-        trace.emit(f"{value.name} = {text}")
-    return value
+    operands = [x.value if isinstance(x, Tracer) else x for x in inputs]
+    groups = {} if index is None else {"index": [*map(_entry, index)]}
+    key = name, dtypes.is_weak(of), of, *operands, *groups.get("index", ()), *attributes.values()
+    result: Tracer | None = trace.region.recall(key)
+    if result is None:
+        result = trace.region.known[key] = define(of)
+        trace.append(ir.Op(name, operands, [result.value], (), attributes, groups))
+    return result
+
+
+def extent_of(array: Tracer, axis: int) -> Tracer:
+    """Asks for it at run time."""
+    number = scalar_op("arith.constant", [], int, value=axis)
+    return natural(scalar_op("tensor.dim", [array, number], int))
 
 
 def measure(array: Tracer, known: Sequence[Extent | None]) -> None:
-    """Gives an array its shape, asking at run time for the extents that are not known."""
-
-    def ask(axis: int) -> Tracer:
-        number = scalar_op(f"arith.constant {axis} : index", int)
-        text = f"tensor.dim {array.name}, {number.name} : {array.mlir_type}"
-        return natural(scalar_op(text, int))
-
-    array.extents = tuple(ask(axis) if n is None else n for axis, n in enumerate(known))
+    """Gives an array its shape, asking for the extents that are not known."""
+    array.extents = tuple(extent_of(array, k) if n is None else n for k, n in enumerate(known))
 
 
-def with_signedness(text: str, of: Type) -> str:
-    return f"{text} {{acc.unsigned}}" if dtypes.kind(of) == "u" else text
-
-
-def parameter(of: Type, rank: int | None) -> Tracer:
-    """The function's next parameter. It may be added from any depth."""
+def parameter(of: Type, shape: Sequence[int] | None) -> Tracer:
+    """The function's next parameter, given its shape in the call at hand."""
     trace = ir.current()
-    value = define(of, None if rank is None else (0,) * rank, "in")
-    value.region, value.bounds = trace.entry, ranges.ANY if of is int else None
-    trace.parameters.append(with_signedness(f"{value.name}: {value.mlir_type}", of))
-    shape = []
-    for axis in range(rank or 0):
-        extent = define(int, prefix="in")
-        extent.region = trace.entry
-        number = trace.define("index", "in")
+    with trace.inside(trace.entry):
+        array = define(of, None if shape is None else tuple(shape))
+        array.extents = tuple(natural(define(int)) for _ in shape or ())
+    trace.parameters.append(ir.Port.of(array.value, of))
+    for axis, n in enumerate(shape or ()):
+        number, extent = ir.Value(ir.INDEX), lift(array.shape[axis]).value
         trace.prologue += [
-            ir.Line(1, f"{number} = arith.constant {axis} : index"),
-            ir.Line(1, f"{extent.name} = tensor.dim {value.name}, {number} : {value.mlir_type}"),
+            ir.Op("arith.constant", [], [number], attributes={"value": axis}),
+            ir.Op("tensor.dim", [array.value, number], [extent]),
         ]
-        trace.input_extents.append(extent.name)
-        shape.append(natural(extent))
-    value.extents = tuple(shape)
-    return value
+        trace.conditions.declare(extent, n)
+    return array
 
 
-def _literal(number: Any, of: Type) -> str:
+def _spell(number: Any, of: Type) -> str:
     dtype = dtypes.strengthen(of)
     if dtype == dtypes.bool_:
         return "true" if number else "false"
@@ -166,44 +163,51 @@ def _literal(number: Any, of: Type) -> str:
     return f"{digits if '.' in digits else f'{digits}.0'}{e}{exponent}"
 
 
+def _literal(result: ir.Value, of: Type, numbers: Sequence[Any]) -> None:
+    elements, is_vector = [_spell(n, of) for n in numbers], result.type.extents is not None
+    may_vary = not all(map(is_in_source, numbers))
+    literal = ir.Literal(of, is_vector, (*elements,), (*numbers,), may_vary)
+    ir.current().append(ir.Op("arith.constant", (), [result], (), {"value": literal}))
+
+
 def constant(number: Any, of: Type) -> Tracer:
-    """Only indices are shared, so that no other text depends on whether two numbers are equal."""
-    trace, text = ir.current(), _literal(number, of)
+    """Only indices are shared, so that no other op depends on whether two numbers are equal."""
     if dtypes.kind(of) == "b":
-        return scalar_op(f"arith.constant {text}", of)
-    value: Tracer | None = trace.region.recall(("constant", text)) if of is int else None
-    if value is None:
-        value = define(of)
-        value.is_natural = bool(number >= 0)
-        trace.literal(value.name, of, [text], [number])
+        return scalar_op("arith.constant", [], of, value=bool(number))
+    region = ir.current().region
+    result: Tracer | None = region.recall(("index", int(number))) if of is int else None
+    if result is None:
+        result = define(of)
+        result.is_natural = bool(number >= 0)
+        _literal(result.value, of, [number])
         if of is int:
-            value.bounds = bounds_of(int(number))
-            trace.region.known["constant", text] = value
-    return value
+            result.bounds = bounds_of(int(number))
+            region.known["index", int(number)] = result
+    return result
 
 
 def constant_array(elements: np.ndarray[Any, Any], dtype: DType) -> Tracer:
     """Puts a small array in the program itself, so that calls need not upload it."""
-    array = define(dtype, elements.shape)
-    trace = ir.current()
-    flat_type = f"tensor<{elements.size}x{dtypes.spell(dtype)}>"
-    flat, numbers = trace.define(flat_type), elements.ravel().tolist()
-    trace.literal(flat, dtype, [_literal(number, dtype) for number in numbers], numbers)
-    extents = entries(elements.shape)
-    trace.emit(f"{array.name} = acc.reshape {flat} {extents} : {flat_type} -> {array.mlir_type}")
+    flat, array = define(dtype, (elements.size,)), define(dtype, elements.shape)
+    flat.value.type = flat.value.type._replace(extents=(elements.size,))
+    _literal(flat.value, dtype, elements.ravel().tolist())
+    emit("acc.reshape", [flat], [array], shape=elements.shape)
     return array
 
 
 def is_number(operand: Operand) -> bool:
-    return isinstance(operand, int | float | np.generic)
+    # A tracer's `__class__` is slow, and `isinstance` would ask for it.
+    return type(operand) is not Tracer and isinstance(operand, int | float | np.generic)
 
 
 def type_of(operand: Operand) -> Type:
+    if isinstance(operand, Tracer):
+        return operand.type
     if isinstance(operand, bool | np.generic):
         return dtypes.as_dtype(np.result_type(operand))
     if is_number(operand):
         return int if isinstance(operand, int) else float
-    return operand.type if isinstance(operand, Tracer) else lift(operand).type
+    return lift(operand).type
 
 
 def lift(operand: Operand) -> Tracer:
@@ -235,25 +239,25 @@ def scalar(operand: Operand) -> Tracer:
 
 def read(array: Tracer, index: Sequence[Extent]) -> Tracer:
     """One element. Negative indices are errors."""
-    return scalar_op(f"acc.index {array.name}{entries(index)} : {array.mlir_type}", array.type)
+    return scalar_op("acc.index", [array], array.type, as_indices(index))
 
 
 def _cast(op: str, value: Tracer, to: Type) -> Tracer:
-    return scalar_op(f"arith.{op} {value.name} : {value.mlir_type} to {dtypes.spell(to)}", to)
+    return scalar_op(f"arith.{op}", [value], to)
 
 
 def _convert_scalar(value: Tracer, to: Type) -> Tracer:
     source, target = dtypes.kind(value.type), dtypes.kind(to)
     is_signed = source == "i"
     widens = dtypes.bits(to) > dtypes.bits(value.type)
-    if value.mlir_type == dtypes.spell(to):
-        return Tracer(value.name, to, None, value.region)
+    spellings = dtypes.spell(value.type), dtypes.spell(to)
+    if spellings[0] == spellings[1]:
+        return Tracer(value.value, to, None, value.region)
     if target == "b":
-        test = "cmpf une" if source == "f" else "cmpi ne"
-        operands = names([value, constant(0, value.type)])
-        return scalar_op(f"arith.{test}, {operands} : {value.mlir_type}", to)
-    if "index" in (value.mlir_type, dtypes.spell(to)):
-        if "i64" not in (value.mlir_type, dtypes.spell(to)):
+        name, predicate = ("arith.cmpf", "une") if source == "f" else ("arith.cmpi", "ne")
+        return scalar_op(name, [value, constant(0, value.type)], to, predicate=predicate)
+    if "index" in spellings:
+        if "i64" not in spellings:
             return convert(convert(value, dtypes.int64), to)
         return _cast("index_cast", value, to)
     if source == target == "f":
@@ -307,9 +311,14 @@ def as_index(operand: Operand, what: str = "an index") -> Extent:
     if is_number(operand):
         return operator.index(operand)
     if dtypes.same(type_of(operand), dtypes.uint64) and not ir.current().region.scalar_op:
-        operands = names([scalar(operand), constant(ranges.ANY.high, dtypes.uint64)])
-        operand = scalar_op(f"arith.minui {operands} : i64", dtypes.uint64)
+        operands = scalar(operand), constant(ranges.ANY.high, dtypes.uint64)
+        operand = scalar_op("arith.minui", operands, dtypes.uint64)
     return convert(operand, int)
+
+
+def as_indices(items: Iterable[Extent]) -> list[Extent]:
+    """Converts the tracers to the type of an index."""
+    return [n if isinstance(n, int) else convert(n, int) for n in items]
 
 
 def as_shape(shape: Any) -> Shape:
@@ -339,26 +348,25 @@ def require(condition: Operand, message: str, *values: Extent) -> None:
         if not condition:
             raise located(ValueError, message.format(*values))
         return
-    ir.current().emit(f"acc.assert {_complaint(condition, 'size', message, values)}")
+    shown, complaint = [convert(x, int) for x in values], {"fault": "size", "message": message}
+    emit("acc.assert", [scalar(condition)], attributes=complaint, shown=shown)
 
 
 def checked(value: Tracer, condition: Tracer, fault: str, message: str, *values: Extent) -> Tracer:
     """A scalar that may be used only if a condition holds. This works in scalar functions too."""
-    trace, complaint = ir.current(), _complaint(condition, fault, message, values)
-    key = complaint, value.name
+    trace, test, shown = ir.current(), scalar(condition), [convert(x, int) for x in values]
+    complaint = {"fault": fault, "message": message}
+    key = fault, message, value.value, test.value, *(x.value for x in shown)
     result: Tracer | None = trace.region.recall(key)
     if result is None and trace.region.scalar_op:
-        result = define(value.type)
+        result, body = define(value.type), trace.region_in_here()
         result.is_natural, result.bounds = value.is_natural, value.bounds
-        header = f"{result.name} = acc.guard {complaint} -> {result.mlir_type} {{"
-        trace.emit(header, f"  acc.yield{typed([value])}", "}")
+        with trace.inside(body):
+            emit("acc.yield", [value])
+        emit("acc.guard", [test], [result], [body], complaint, shown=shown)
+        trace.conditions.equate(result.value, lambda same: same, value.value)
     elif result is None:
         result = value
-        trace.emit(f"acc.assert {complaint}")
+        emit("acc.assert", [test], attributes=complaint, shown=shown)
     trace.region.known[key] = result
     return result
-
-
-def _complaint(condition: Tracer, fault: str, message: str, values: Sequence[Extent]) -> str:
-    operands = f"({names(convert(value, int) for value in values)})" if values else ""
-    return f"{scalar(condition).name} else {fault} {ir.quote(message)}{operands}"

@@ -301,4 +301,4 @@ def as_numpy(*operands: Operand) -> Sequence[Operand]:
 
 def _strong(x: Operand, to: DType) -> Tracer:
     value = convert(x, to)
-    return Tracer(value.name, to, None, value.region)
+    return Tracer(value.value, to, None, value.region)

@@ -1,7 +1,8 @@
 """NumPy's subscripts, to read with (`xs[key]`) and to update with (`xs[key] = v`, `xs.at[key]`).
 
-A key becomes a shape, and a function from an index of that shape to one of the array.
-Reading is a backward permutation by that function, and updating a forward one.
+A key of integers and slices becomes a `Slicing`. Any other becomes a shape, and a function from an
+index of that shape to one of the array. Reading is then a backward permutation by that function,
+and updating a forward one.
 """
 
 from __future__ import annotations
@@ -12,14 +13,11 @@ import operator
 from typing import Any, NamedTuple
 
 from acc import dtypes
-from acc._trace import ir, places, ranges, scalars
+from acc._trace import ir, places
 from acc._trace.places import Locator, View
 from acc._trace.tracer import Extent, Nest, Operand, Shape, Tracer, is_static, same_extent
 from acc._trace.values import (
     as_axis,
-    as_index,
-    checked,
-    convert,
     lift,
     read,
     require,
@@ -29,68 +27,14 @@ from acc._trace.values import (
 from acc.locations import located
 from acc.primitives import arrays
 from acc.primitives.collectives import Operator, check_type, permute, permute_by
+from acc.primitives.slicing import advance
 
 from . import updates
-from .broadcasting import stretch_to
+from .broadcasting import stretch
 from .elementwise import astype, coerce, maximum, minimum, where
-from .shapes import asarray, greatest, least
+from .shapes import asarray
+from .slices import Span, inside, slicing_of, wrap
 from .views import broadcast_arrays, ravel, squeeze
-
-_FAR = 2 * ranges.EXTENT.high
-"""A slice's bound or step that is further from 0 means the same as this."""
-
-
-def _wrap(subscript: Operand, extent: Extent) -> Extent:
-    """Counts from the end if that lands inside, so that an error shows the subscript as given."""
-    i = as_index(subscript)
-    if i >= 0 if isinstance(i, int) else i.is_natural:
-        return i
-    wrapped = convert(i + extent, int)
-    is_inside = scalars.op("arith.cmpi ult,", wrapped, convert(extent, int), result=dtypes.bool_)
-    return scalars.select(is_inside, wrapped, convert(i, int))
-
-
-def _inside(subscript: Extent, extent: Extent, axis: int) -> Tracer:
-    i, n = convert(subscript, int), convert(extent, int)
-    message = f"index {{0}} is out of bounds for axis {axis} of extent {{1}}"
-    is_inside = scalars.op("arith.cmpi ult,", i, n, result=dtypes.bool_)
-    return checked(i, is_inside, "bounds", message, i, n)
-
-
-class _Range(NamedTuple):
-    start: Extent
-    step: int
-    length: Extent
-
-    @classmethod
-    def of(cls, key: slice, extent: Extent) -> _Range:
-        step = 1 if key.step is None else min(max(operator.index(key.step), -_FAR), _FAR)
-        if step == 0:
-            raise located(ValueError, "a slice's step cannot be zero")
-
-        def edge(bound: Operand, default: Extent) -> Extent:
-            """Going backwards, the edges are one past the indices."""
-            if bound is None:
-                return default
-            i, shift = as_index(bound), int(step < 0)
-            if isinstance(i, int):
-                i = min(max(i, -_FAR), _FAR)
-                return least(i + shift, extent) if i >= 0 else greatest(extent + (i + shift), 0)
-            i = minimum(i, _FAR)
-            position = scalars.select(i < 0, i + extent, i) + shift
-            return least(greatest(position, 0), extent)
-
-        low, high = (key.start, key.stop) if step > 0 else (key.stop, key.start)
-        first, last = edge(low, 0), edge(high, extent)
-        span = last if is_static(first, 0) else last - first
-        span = span if low is None or high is None else greatest(span, 0)
-        count = span if abs(step) == 1 else (span + (abs(step) - 1)) // abs(step)
-        return cls(first if step > 0 else last - 1, step, count)
-
-    def at(self, i: Tracer) -> Tracer:
-        if self.step == 1:
-            return i if is_static(self.start, 0) else i + self.start
-        return self.start + i * self.step if self.step > 0 else self.start - i * -self.step
 
 
 def _is_mask(item: Any) -> bool:
@@ -147,7 +91,7 @@ def _select(array: Tracer, key: list[Any]) -> tuple[Shape, Locator]:
     extents = iter(array.shape)
     sizes = [1 if item is None else next(extents) for item in items]
     spans = {
-        k: _Range.of(item or slice(None), sizes[k])
+        k: Span.of(item or slice(None), sizes[k])
         for k, item in enumerate(items)
         if not _is_subscript(item)
     }
@@ -168,13 +112,18 @@ def _select(array: Tracer, key: list[Any]) -> tuple[Shape, Locator]:
 
         def position(axis: int, k: int) -> Extent:
             if k in spans:
-                return spans[k].at(outer[k])
-            i = _wrap(read(gathers[k], inner) if k in gathers else items[k], sizes[k])
-            return _inside(i, sizes[k], axis) if check else i
+                return advance(spans[k].start, outer[k], spans[k].step)
+            i = wrap(read(gathers[k], inner) if k in gathers else items[k], sizes[k])
+            return inside(i, sizes[k], axis) if check else i
 
         return [position(axis, k) for axis, k in enumerate(axes)]
 
     return (*counts[:at], *block, *counts[at:]), locate
+
+
+def _is_slicing(items: list[Any]) -> bool:
+    """The host checks a slicing, so a subscript that is on the device stays out of one."""
+    return not any(isinstance(item, Tracer) and item.is_tensor for item in items)
 
 
 def _is_whole(item: Any) -> bool:
@@ -208,19 +157,16 @@ def _keeps_rows_together(items: list[Any]) -> bool:
 
 def _view(array: Tracer, items: list[Any], key: tuple[Any, ...]) -> Tracer:
     is_dense = places.place_of(array).is_dense and _keeps_rows_together(items)
-    if all(map(_is_whole, items)):
-        view = View(array, places.copy, lambda *index: index, places.copy, is_dense, True, key)
-        return places.as_view(array, view)
-    shape, locate = _select(array, items)
-
-    def take(elements: Tracer) -> Tracer:
-        if all(item is None or _is_whole(item) for item in items):
-            extents = [1 if item is None else None for item in items]
-            return arrays.replicate(arrays.as_array(elements), extents)
-        return lift(arrays.backpermute(elements, shape, locate))
-
-    view = View(array, take, _for_writing(array, locate), None, is_dense, True, key)
-    return places.as_view(take(array), view)
+    locate: Locator
+    if _is_slicing(items):
+        locate = slicing = slicing_of(array.shape, items)
+        take = slicing.take
+    else:
+        shape, select = _select(array, items)
+        take = functools.partial(arrays.backpermute, shape=shape, f=select)
+        locate = _for_writing(array, select)
+    invert = places.copy if all(map(_is_whole, items)) else None
+    return places.as_view(take(array), View(array, take, locate, invert, is_dense, True, key))
 
 
 def subscript(array: Tracer, key: Any) -> Tracer:
@@ -232,7 +178,7 @@ def subscript(array: Tracer, key: Any) -> Tracer:
     is_element = all(map(_is_subscript, items))
 
     def element(*subscripts: Operand) -> Tracer:
-        return read(array, list(map(_wrap, subscripts, array.shape)))
+        return read(array, list(map(wrap, subscripts, array.shape)))
 
     if is_element and any(map(_has_axes, items)):
         return lift(arrays.map(element, *broadcast_arrays(*items)))
@@ -241,7 +187,10 @@ def subscript(array: Tracer, key: Any) -> Tracer:
     gathers = any(isinstance(item, Tracer) and (item.ndim or item.place) for item in items)
     if not gathers and (not is_element or any(item is ... for item in given)):
         return _view(array, items, given)
-    result = lift(arrays.backpermute(array, *_select(array, items)))
+    if _is_slicing(items):
+        result = slicing_of(array.shape, items).take(array)
+    else:
+        result = lift(arrays.backpermute(array, *_select(array, items)))
     result.is_ordered &= result.ndim < 2 or (_has_axes(items[0]) and items[0].is_ordered)
     return result
 
@@ -256,14 +205,19 @@ def assign(array: Tracer, key: Any, values: Operand) -> None:
         updates.store(array, where(mask, sent, array))
         return
     items = _expand(array, key)
-    shape, locate = _select(array, items)
+    locate: Locator
+    if _is_slicing(items):
+        locate = slicing_of(array.shape, items, check=isinstance(array.place, View))
+        shape = locate.shape
+    else:
+        shape, select = _select(array, items)
+        locate = _for_writing(array, select)
     if sent.ndim > len(shape) and shape:
         sent = squeeze(sent, tuple(range(sent.ndim - len(shape))))
     if all(map(_is_whole, items)):
-        updates.store(array, stretch_to(sent, shape) if shape or sent.ndim else sent)
+        updates.store(array, stretch(sent, shape) if shape or sent.ndim else sent)
     else:
-        unique = not any(map(_has_axes, items))
-        updates.store(array, stretch_to(sent, shape), _for_writing(array, locate), unique)
+        updates.store(array, stretch(sent, shape), locate, unique=not any(map(_has_axes, items)))
 
 
 class Update(NamedTuple):
@@ -276,8 +230,12 @@ class Update(NamedTuple):
         array, items = self.array, _expand(self.array, self.key)
         if not dtypes.same(dtypes.promote(type_of(values), array.dtype), array.dtype):
             check_type(values, array.dtype, "the update")
+        values = coerce(values, array.dtype)
+        if combine is None and _is_slicing(items):
+            part = slicing_of(array.shape, items)
+            return places.copy(part.put(array, stretch(values, part.shape)))
         shape, locate = _select(array, items)
-        sent = stretch_to(coerce(values, array.dtype), shape)
+        sent = stretch(values, shape)
         unique = not any(map(_has_axes, items))
         return lift(permute_by(combine, array, [sent], lambda *i: (True, locate(*i)), unique))
 

@@ -1,4 +1,4 @@
-"""NumPy's reductions and running totals, as folds and scans."""
+"""NumPy's reductions and running totals, as folds, scans and contractions."""
 
 from __future__ import annotations
 
@@ -7,14 +7,16 @@ from collections.abc import Callable
 from typing import Any
 
 from acc import dtypes
-from acc._trace import places
-from acc._trace.tracer import Extent, Operand, Tracer, count_elements
-from acc._trace.values import as_axes, lift, require
+from acc._trace import integers, places
+from acc._trace.tracer import Extent, Operand, Tracer, same_extent
+from acc._trace.values import as_axes, convert, lift, require
 from acc.locations import located
+from acc.primitives import structured
 from acc.primitives.arrays import as_array, generate, map
 from acc.primitives.collectives import Operator, fold, permute, scan
 
-from .elementwise import astype, isnan, maximum, minimum, multiply, sqrt, square, where
+from .broadcasting import broadcast_shapes, stretch
+from .elementwise import astype, isnan, maximum, minimum, sqrt, square, where
 from .shapes import greatest, zeros
 from .updates import takes_out
 from .views import expand_dims, ravel, reshape
@@ -31,7 +33,7 @@ def _reduce(x: Operand, axis: Any, keepdims: bool, along: Callable[[Tracer, int]
             first = remaining.pop()
         if first < last:
             shape = array.shape
-            merged = count_elements(shape[first : last + 1])
+            merged = integers.size(shape[first : last + 1])
             array = reshape(array, (*shape[:first], merged, *shape[last + 1 :]))
         array = along(array, first)
     return places.copy(expand_dims(array, axes) if keepdims else array)
@@ -90,7 +92,7 @@ def any(x: Operand, axis: Any = None, keepdims: bool = False) -> Tracer:
 
 
 def _count(x: Operand, axis: Any) -> Extent:
-    return count_elements(tuple(lift(x).shape[k] for k in as_axes(axis, lift(x).ndim)))
+    return integers.size(tuple(lift(x).shape[k] for k in as_axes(axis, lift(x).ndim)))
 
 
 def _float_type(x: Operand) -> dtypes.DType:
@@ -167,17 +169,36 @@ def cumprod(x: Operand, axis: int | None = None, dtype: Any = None) -> Tracer:
 
 @takes_out
 def matmul(x: Operand, y: Operand) -> Tracer:
-    """As `numpy.matmul`, by a fold of products. Large matrices are for a vendor's library."""
+    """As `numpy.matmul`, as a contraction. Large matrices are for a vendor's library."""
     left, right = lift(x), lift(y)
     if not left.ndim or not right.ndim:
         raise located(ValueError, "matmul needs arrays; multiply scalars with *")
-    axis = -1 if right.ndim == 1 else -2
-    n, m = left.shape[-1], right.shape[axis]
-    require(n == m, "matmul cannot pair the extents {0} and {1}", n, m)
-    if right.ndim > 1:
-        left, right = left[..., None], right if left.ndim == 1 else right[..., None, :, :]
+    n, m = left.shape[-1], right.shape[-1 if right.ndim == 1 else -2]
+    if not same_extent(n, m):
+        require(n == m, "matmul cannot pair the extents {0} and {1}", n, m)
+    batch = broadcast_shapes(left.shape[:-2], right.shape[:-2])
+    rows, columns = left.shape[-2:-1], right.shape[-1:] if right.ndim > 1 else ()
+    shape = *batch, *rows, *columns
+
+    def operand(array: Tracer, own: list[int]) -> tuple[Tracer, list[int]]:
+        """With its loop axes. One of the batch that it lacks is not among them."""
+        first = len(batch) - (array.ndim - len(own))
+        stretched = stretch(array, (*batch[first:], *array.shape[-len(own) :]))
+        return stretched, [*range(first, len(batch)), *own]
+
+    inner = len(shape)
+    operands = [
+        operand(left, [len(batch), inner] if rows else [inner]),
+        operand(right, [inner, inner - 1] if columns else [inner]),
+    ]
     result = dtypes.strengthen(dtypes.promote(left.type, right.type))
-    return sum(multiply(astype(left, dtypes.accumulator(result)), right), axis, result)
+    wide = dtypes.accumulator(result)
+
+    def product(a: Tracer, b: Tracer) -> Tracer:
+        return convert(a, wide) * convert(b, wide)
+
+    total = structured.contract(product, operator.add, astype(0, wide), operands, shape)
+    return astype(total, result)
 
 
 def bincount(

@@ -12,7 +12,7 @@ from acc import dtypes, trees
 from acc._trace import places
 from acc._trace.places import Access
 from acc._trace.scalars import is_nonnegative
-from acc._trace.tracer import Extent, Operand, Tracer, is_static, same_extent
+from acc._trace.tracer import Extent, Operand, Tracer, is_static
 from acc._trace.values import (
     as_axis,
     as_index,
@@ -21,21 +21,17 @@ from acc._trace.values import (
     convert,
     is_number,
     lift,
-    read,
     require,
     settle,
     type_of,
 )
 from acc.locations import located
-from acc.primitives.arrays import compute, generate
-from acc.primitives.control import cond
+from acc.primitives import structured
+from acc.primitives.arrays import generate
 
-from .broadcasting import stretch_to
+from .broadcasting import stretch
 from .elementwise import astype, ceil, coerce, maximum, minimum
 from .views import expand_dims, ravel
-
-_MOST_JOINED = 128
-"""A GPU's compiler takes quadratic time on a kernel that reads more arrays than this."""
 
 
 def least(first: Extent, second: Extent) -> Extent:
@@ -75,7 +71,7 @@ def copy(x: Operand) -> Tracer:
 
 def full(shape: Any, fill_value: Operand, dtype: Any = None) -> Tracer:
     """As `numpy.full`."""
-    return copy(stretch_to(asarray(fill_value, dtype), as_shape(shape))).copy()
+    return copy(stretch(asarray(fill_value, dtype), as_shape(shape))).copy()
 
 
 def zeros(shape: Any, dtype: Any = float) -> Tracer:
@@ -144,33 +140,8 @@ def concatenate(xs: Sequence[Operand], axis: int | None = 0) -> Tracer:
     arrays = [asarray(x) for x in xs]
     if len({array.ndim for array in arrays}) != 1:
         raise located(ValueError, "concatenate needs one or more arrays of one rank")
-    shape, axis = list(arrays[0].shape), as_axis(axis, arrays[0].ndim)
     of = dtypes.promote(*(array.type for array in arrays))
-    if len(arrays) > _MOST_JOINED:
-        groups = (arrays[k : k + _MOST_JOINED] for k in range(0, len(arrays), _MOST_JOINED))
-        parts = [concatenate([astype(x, of) for x in group], axis) for group in groups]
-        return concatenate(compute(parts), axis)
-    starts: list[Extent] = [0]
-    for array in arrays:
-        for k, (n, m) in enumerate(zip(shape, array.shape, strict=True)):
-            if k != axis and not same_extent(n, m):
-                require(n == m, f"cannot concatenate: axis {k} has extents {{0}} and {{1}}", n, m)
-        starts.append(starts[-1] + array.shape[axis])
-    shape[axis] = starts[-1]
-
-    def among(low: int, high: int, index: Sequence[Tracer]) -> Any:
-        if high - low == 1:
-            within = [i - starts[low] if k == axis else i for k, i in enumerate(index)]
-            return convert(read(arrays[low], within), of)
-        middle = (low + high) // 2
-        is_before = index[axis] < starts[middle]
-        return cond(
-            is_before, lambda: among(low, middle, index), lambda: among(middle, high, index)
-        )
-
-    result = lift(generate(shape, lambda *index: among(0, len(arrays), index)))
-    result.is_ordered = all(array.is_ordered for array in arrays)
-    return result
+    return structured.concatenate([astype(x, of) for x in arrays], as_axis(axis, arrays[0].ndim))
 
 
 def stack(xs: Sequence[Operand], axis: int = 0) -> Tracer:

@@ -14,8 +14,9 @@ from acc._trace.tracer import Extent, Operand, Tracer, same_extent
 from acc._trace.values import is_number, lift, require
 from acc.locations import located
 from acc.primitives.arrays import as_array
+from acc.primitives.slicing import Slicing
 
-from .broadcasting import stretch_to
+from .broadcasting import stretch
 
 _KINDS = "buif"
 """A value may be cast to its own kind or a later one."""
@@ -31,9 +32,11 @@ def store(
     for _, view in places.lineage(array):
         if view.invert and not steps:
             values = view.invert(values)
-        else:
-            assert view.locate
-            steps.append(view.locate)
+            continue
+        inner, outer = steps[-1] if steps else None, view.locate
+        assert outer is not None
+        joined = isinstance(inner, Slicing) and isinstance(outer, Slicing) and inner.within(outer)
+        steps = [*steps[:-1], joined] if joined else [*steps, outer]
 
     def target(*index: Any) -> tuple[bool, Sequence[Extent]]:
         for step in steps:
@@ -42,7 +45,11 @@ def store(
 
     if steps:
         sent = as_array(values if values.dtype == root.dtype else acc.view(values, root.dtype))
-        values = acc.primitives.collectives.permute_by(None, as_array(root), [sent], target, unique)
+        if len(steps) == 1 and isinstance(steps[0], Slicing):
+            values = steps[0].put(root, sent)
+        else:
+            permute_by = acc.primitives.collectives.permute_by
+            values = permute_by(None, as_array(root), [sent], target, unique)
     places.rebind(root, values)
 
 
@@ -59,7 +66,7 @@ def _store_result(out: Tracer, result: Tracer) -> None:
         found, wanted = dtypes.name(result.type), dtypes.name(out.type)
         raise located(TypeError, f"cannot store {found} in an array of {wanted}; use astype")
     values = acc.astype(result, out.dtype)
-    store(out, stretch_to(values, out.shape) if out.ndim or values.ndim else values)
+    store(out, stretch(values, out.shape) if out.ndim or values.ndim else values)
 
 
 def in_place(function: Callable[..., Tracer], array: Tracer, other: Operand) -> Tracer:

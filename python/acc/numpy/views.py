@@ -14,9 +14,11 @@ from acc._trace.places import Access, View
 from acc._trace.tracer import Extent, Operand, Shape, Tracer, is_static
 from acc._trace.values import as_axes, as_axis, as_shape, convert, lift, require
 from acc.locations import TraceError, located
-from acc.primitives.arrays import as_array, backpermute, rearrange, replicate, slice_at
+from acc.primitives import structured
+from acc.primitives.arrays import as_array
+from acc.primitives.slicing import Slicing
 
-from .broadcasting import broadcast_shapes, stretch, stretch_to
+from .broadcasting import broadcast_shapes, stretch
 from .elementwise import apply, astype, maximum
 
 _UNDECIDED = (
@@ -26,7 +28,7 @@ _UNDECIDED = (
 
 
 def _with_shape(shape: Shape) -> Callable[[Tracer], Tracer]:
-    return lambda array: rearrange("reshape", as_array(array), shape, shape)
+    return lambda array: structured.reshape(as_array(array), shape)
 
 
 def _ravel_index(shape: Shape, index: Sequence[Extent]) -> Any:
@@ -45,6 +47,15 @@ def _in_same_order(array: Tracer, take: Callable[[Tracer], Tracer]) -> Tracer:
 
     is_dense = places.place_of(array).is_dense
     return places.as_view(elements, View(array, take, locate, _with_shape(shape), is_dense))
+
+
+def _with_axes(array: Tracer, sources: Sequence[int | None], is_dense: bool) -> Tracer:
+    """A view of all the elements, which has these of the array's axes, and None for a new one."""
+    slicing = Slicing.of_axes(array.shape, sources)
+    back = [sources.index(k) if k in sources else None for k in range(array.ndim)]
+    invert = Slicing.of_axes(slicing.shape, back).take
+    view = View(array, slicing.take, slicing, invert, is_dense, is_strided=True)
+    return places.as_view(slicing.take(array), view)
 
 
 def _refuse() -> None:
@@ -120,9 +131,9 @@ def expand_dims(x: Operand, axis: Any) -> Tracer:
     """As `numpy.expand_dims`."""
     array = lift(x)
     rank = array.ndim + (len(axis) if isinstance(axis, tuple | list) else 1)
-    new = as_axes(axis, rank)
-    extents = [1 if k in new else None for k in range(rank)]
-    return _in_same_order(array, lambda a: replicate(as_array(a), extents) if new else a)
+    new, old = as_axes(axis, rank), iter(range(array.ndim))
+    sources = [None if k in new else next(old) for k in range(rank)]
+    return _with_axes(array, sources, places.place_of(array).is_dense)
 
 
 def squeeze(x: Operand, axis: Any) -> Tracer:
@@ -133,8 +144,8 @@ def squeeze(x: Operand, axis: Any) -> Tracer:
     gone = as_axes(axis, array.ndim)
     for k in gone:
         require(array.shape[k] == 1, "cannot squeeze an axis of extent {0}", array.shape[k])
-    index = [0 if k in gone else None for k in range(array.ndim)]
-    return _in_same_order(array, lambda a: slice_at(as_array(a), index))
+    sources = [k for k in range(array.ndim) if k not in gone]
+    return _with_axes(array, sources, places.place_of(array).is_dense)
 
 
 def _broadcast(array: Tracer, take: Callable[[Tracer], Tracer]) -> Tracer:
@@ -146,7 +157,7 @@ def _broadcast(array: Tracer, take: Callable[[Tracer], Tracer]) -> Tracer:
 
 def broadcast_to(x: Operand, shape: Any) -> Tracer:
     """As `numpy.broadcast_to`."""
-    return _broadcast(lift(x), functools.partial(stretch_to, shape=as_shape(shape)))
+    return _broadcast(lift(x), functools.partial(stretch, shape=as_shape(shape)))
 
 
 def broadcast_arrays(*xs: Operand) -> tuple[Tracer, ...]:
@@ -154,15 +165,6 @@ def broadcast_arrays(*xs: Operand) -> tuple[Tracer, ...]:
     arrays = [lift(x) for x in xs]
     take = functools.partial(stretch, shape=broadcast_shapes(*(each.shape for each in arrays)))
     return tuple(_broadcast(each, take) for each in arrays)
-
-
-def _permute_axes(order: Sequence[int], array: Tracer) -> Tracer:
-    shape = [array.shape[k] for k in order]
-    return lift(backpermute(array, shape, functools.partial(_unpermute, order)))
-
-
-def _unpermute(order: Sequence[int], *index: Any) -> list[Any]:
-    return [index[order.index(k)] for k in range(len(order))]
 
 
 def transpose(x: Operand, axes: Sequence[int] | None = None) -> Tracer:
@@ -174,11 +176,7 @@ def transpose(x: Operand, axes: Sequence[int] | None = None) -> Tracer:
         raise located(ValueError, f"expected {array.ndim} axes, not {axes}")
     if order == same:
         return array
-    take, locate = functools.partial(_permute_axes, order), functools.partial(_unpermute, order)
-    view = View(
-        array, take, locate, functools.partial(_permute_axes, locate(*same)), is_strided=True
-    )
-    result = places.as_view(take(array), view)
+    result = _with_axes(array, order, is_dense=False)
     result.is_ordered = False
     return result
 
@@ -213,4 +211,5 @@ def view(x: Operand, dtype: Any) -> Tracer:
     take = functools.partial(_reinterpret, dtypes.as_dtype(dtype))
     invert = functools.partial(_reinterpret, array.dtype)
     is_dense = places.place_of(array).is_dense
-    return places.as_view(take(array), View(array, take, lambda *i: i, invert, is_dense))
+    whole = Slicing.of_axes(array.shape, range(array.ndim))
+    return places.as_view(take(array), View(array, take, whole, invert, is_dense))

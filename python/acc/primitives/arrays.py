@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import builtins
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from acc import dtypes, trees
@@ -19,15 +19,12 @@ from acc._trace.values import (
     as_shape,
     convert,
     define,
-    entries,
+    emit,
     lift,
     measure,
-    names,
     natural,
     scalar_op,
     type_of,
-    typed,
-    types,
 )
 from acc.dtypes import Type
 from acc.locations import TraceError, located
@@ -39,10 +36,6 @@ class Body(NamedTuple):
     region: ir.Region
     results: list[Tracer]
     structure: trees.Structure
-
-    def parts(self, before: str) -> tuple[str, ir.Region, str]:
-        """The end of an op: the rest of its line, and the function."""
-        return f"{before} ({ir.current().declare(self.region.arguments)}) {{", self.region, "}"
 
 
 def forbid_nesting(op: str) -> None:
@@ -56,7 +49,9 @@ def forbid_nesting(op: str) -> None:
         )
 
 
-def trace_body(op: str, parameters: Sequence[Type], function: Callable[..., Nest]) -> Body:
+def trace_body(
+    op: str, parameters: Sequence[Type], function: Callable[..., Nest], end: str = "acc.yield"
+) -> Body:
     """Calls a function on scalars. Its weak results stay weak; see `storable`."""
     forbid_nesting(op)
     trace = ir.current()
@@ -67,7 +62,7 @@ def trace_body(op: str, parameters: Sequence[Type], function: Callable[..., Nest
         if not leaves:
             raise located(TraceError, f"the function given to {op} must return a value")
         results = [convert(leaf, type_of(leaf)) for leaf in leaves]
-        trace.emit(f"acc.yield{typed(results)}")
+        emit(end, results)
     return Body(region, results, structure)
 
 
@@ -111,13 +106,18 @@ def as_fields(op: str, nest: Nest) -> tuple[list[Tracer], trees.Structure]:
 
 
 def emit_op(
-    text: str, operands: Sequence[Tracer], results: Sequence[Tracer], body: Body | None = None
+    name: str,
+    inputs: Sequence[Tracer],
+    results: Sequence[Tracer],
+    bodies: Sequence[Body] = (),
+    attributes: Mapping[str, Any] | None = None,
+    **groups: Iterable[Extent | None],
 ) -> None:
-    inputs = f" : {types(operands)}" if operands else ""
-    line = f"{names(results)} = acc.{text}{inputs} -> {types(results)}"
-    ir.current().emit(*(body.parts(line) if body else [line]))
+    """Appends an op on arrays."""
+    forbid_nesting(name.partition(".")[2])
+    emit(name, inputs, results, [body.region for body in bodies], attributes, **groups)
     for result in results:
-        result.is_ordered = result.ndim < 2 or all(each.is_ordered for each in operands)
+        result.is_ordered = result.ndim < 2 or all(each.is_ordered for each in inputs)
 
 
 def define_like(elements: Sequence[Tracer], shape: Shape) -> list[Tracer]:
@@ -130,8 +130,7 @@ def common_shape(arrays: Sequence[Tracer]) -> Shape:
             return min(first, second)
         if same_extent(first, second):
             return first
-        operands = names([convert(first, int), convert(second, int)])
-        return natural(scalar_op(f"arith.minsi {operands} : index", int))
+        return natural(scalar_op("arith.minsi", [convert(first, int), convert(second, int)], int))
 
     shapes = (array.shape for array in arrays)
     return tuple(functools.reduce(least, extents) for extents in zip(*shapes, strict=True))
@@ -142,7 +141,7 @@ def generate(shape: Any, f: Callable[..., Nest]) -> Nest:
     extents = as_shape(shape)
     body = trace_on_index("generate", len(extents), lambda *index: storable(f(*index)))
     results = define_like(body.results, extents)
-    emit_op(f"generate {entries(extents)}", [], results, body)
+    emit_op("acc.generate", [], results, [body], shape=extents)
     return body.structure.build(results)
 
 
@@ -151,7 +150,7 @@ def _zip(op: str, f: Callable[..., Nest], xs: Nest, shape_of: Callable[..., Shap
     parameters = [field.type for field in fields]
     body = trace_body(op, parameters, lambda *leaves: storable(f(*structure.build(leaves))))
     results = define_like(body.results, shape_of(fields))
-    emit_op(f"{op} {names(fields)}", fields, results, body)
+    emit_op(f"acc.{op}", fields, results, [body])
     return body.structure.build(results)
 
 
@@ -182,29 +181,8 @@ def backpermute(xs: Nest, shape: Any, f: Callable[..., Any]) -> Nest:
         "backpermute", len(extents), lambda *index: as_full_index("backpermute", f(*index), rank)
     )
     results = define_like(fields, extents)
-    emit_op(f"backpermute {names(fields)} {entries(extents)}", fields, results, body)
+    emit_op("acc.backpermute", fields, results, [body], shape=extents)
     return structure.build(results)
-
-
-def rearrange(op: str, array: Tracer, items: Sequence[Extent | None], shape: Shape) -> Tracer:
-    forbid_nesting(op)
-    result = define(array.type, shape)
-    emit_op(f"{op} {array.name} {entries(items)}", [array], [result])
-    return result
-
-
-def replicate(array: Tracer, extents: Sequence[Extent | None]) -> Tracer:
-    """Has an entry for each axis of the result: None for the array's next axis, or an extent."""
-    old = iter(array.shape)
-    return rearrange(
-        "replicate", array, extents, tuple(next(old) if n is None else n for n in extents)
-    )
-
-
-def slice_at(array: Tracer, index: Sequence[Extent | None]) -> Tracer:
-    """Has an entry for each axis of the array: None to keep it, or an index."""
-    shape = tuple(n for n, i in zip(array.shape, index, strict=True) if i is None)
-    return rearrange("slice", array, index, shape)
 
 
 def filter(f: Callable[..., Operand], xs: Nest) -> Nest:
@@ -218,7 +196,7 @@ def filter(f: Callable[..., Operand], xs: Nest) -> Nest:
         lambda *leaves: as_predicate(f(structure.build(leaves)), "filter's test"),
     )
     results = define_like(fields, (0,))
-    emit_op(f"filter {names(fields)}", fields, results, body)
+    emit_op("acc.filter", fields, results, [body])
     measure(results[0], [None])
     for result in results:
         result.extents = results[0].shape
@@ -232,7 +210,7 @@ def compute(xs: Nest) -> Nest:
         forbid_nesting("compute")
         array = as_array(operand)
         result = define(array.type, array.shape)
-        ir.current().emit(f"{result.name} = acc.compute{typed([array])}")
+        emit("acc.compute", [array], [result])
         return result
 
     return trees.map_leaves(store, xs)

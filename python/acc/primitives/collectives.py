@@ -12,9 +12,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from acc import dtypes, trees
-from acc._trace import ir
 from acc._trace.tracer import Extent, Nest, Operand, Shape, Tracer
-from acc._trace.values import as_axis, convert, lift, names, read, settle, type_of, types
+from acc._trace.values import as_axis, convert, emit, lift, read, settle, type_of
 from acc.dtypes import Type
 from acc.locations import TraceError, located
 from acc.numpy.broadcasting import broadcast_shapes, stretch
@@ -84,25 +83,19 @@ class _Elements(NamedTuple):
 
         return trace_body(self.op, [field.type for field in self.fields] * 2, combine)
 
-    def operands(self, init: Nest) -> str:
-        if init is None:
-            return names(self.fields)
-        return f"{names(self.fields)} init({names(self.element(init, 'init'))})"
+    def initial(self, init: Nest) -> dict[str, list[Tracer]]:
+        """The operands of an op that come from `init`."""
+        return {} if init is None else {"init": self.element(init, "init")}
+
+    def emit(
+        self, f: Operator, results: list[Tracer], attributes: dict[str, Any], **groups: list[Tracer]
+    ) -> None:
+        emit_op(f"acc.{self.op}", self.fields, results, [self.combiner(f)], attributes, **groups)
 
     def results(self, axis: int, extent: Extent | None) -> list[Tracer]:
         """Arrays in which an axis has a new extent, or is gone."""
         middle = () if extent is None else (extent,)
         return define_like(self.fields, (*self.shape[:axis], *middle, *self.shape[axis + 1 :]))
-
-
-def _attributes(associative: bool = False, **own: int | None) -> str:
-    attributes = {"associative": bool(associative), **own}
-    given = [
-        name if value is True else f"{name} = {value}"
-        for name, value in attributes.items()
-        if value is not False and value is not None
-    ]
-    return f" {{{', '.join(given)}}}" if given else ""
 
 
 def _scan_mode(init: Nest, reverse: bool, exclusive: bool) -> str:
@@ -127,10 +120,9 @@ def fold(
     """
     elements = _Elements.of("fold", xs)
     axis = as_axis(axis, len(elements.shape))
-    attributes = _attributes(associative, axis=axis, commutative=bool(commutative))
-    text = f"fold {elements.operands(init)}{attributes}"
-    results = elements.results(axis, None)
-    emit_op(text, elements.fields, results, elements.combiner(f))
+    attributes = {"associative": bool(associative), "axis": axis, "commutative": bool(commutative)}
+    initial, results = elements.initial(init), elements.results(axis, None)
+    elements.emit(f, results, attributes, **initial)
     return elements.structure.build(results)
 
 
@@ -152,26 +144,23 @@ def scan(
     elements = _Elements.of("scan", xs)
     axis = as_axis(axis, len(elements.shape))
     mode = _scan_mode(init, reverse, exclusive)
-    text = f"scan {mode} {elements.operands(init)}{_attributes(associative, axis=axis)}"
-    extent = elements.shape[axis]
+    attributes = {"mode": mode, "associative": bool(associative), "axis": axis}
+    initial, extent = elements.initial(init), elements.shape[axis]
     scanned = elements.results(axis, extent if init is None or exclusive else extent + 1)
     totals = elements.results(axis, None) if exclusive else []
-    emit_op(text, elements.fields, scanned + totals, elements.combiner(f))
+    elements.emit(f, scanned + totals, attributes, **initial)
     build = elements.structure.build
     return (build(scanned), build(totals)) if exclusive else build(scanned)
 
 
-def _segments(lengths: Operand, offsets: Operand, associative: bool) -> tuple[str, Extent]:
-    """The clause that describes the segments, with the op's attributes, and their count."""
+def _segments(lengths: Operand, offsets: Operand) -> tuple[str, Tracer]:
+    """The name of the one that is given, and its vector."""
     if (lengths is None) == (offsets is None):
         raise located(TypeError, "give the segments as either lengths= or offsets=")
     form, vector = ("lengths", lift(lengths)) if offsets is None else ("offsets", lift(offsets))
-    kind = dtypes.kind(vector.type)
-    if vector.ndim != 1 or kind not in "iu":
+    if vector.ndim != 1 or dtypes.kind(vector.type) not in "iu":
         raise located(TypeError, f"{form} must be a vector of integers, not {vector!r}")
-    attributes = _attributes(associative, unsigned=kind == "u")
-    clause = f"{form}({vector.name} : {vector.mlir_type}){attributes}"
-    return clause, vector.shape[0] if offsets is None else vector.shape[0] - 1
+    return form, vector
 
 
 def fold_seg(
@@ -185,10 +174,11 @@ def fold_seg(
 ) -> Nest:
     """Folds each segment of the last axis. Without `init`, an empty segment is an error."""
     elements = _Elements.of("fold_seg", xs)
-    clause, count = _segments(lengths, offsets, associative)
-    text = f"fold_seg {elements.operands(init)} {clause}"
+    form, vector = _segments(lengths, offsets)
+    attributes = {"associative": bool(associative), "unsigned": dtypes.kind(vector.type) == "u"}
+    count = vector.shape[0] if offsets is None else vector.shape[0] - 1
     results = elements.results(as_axis(-1, len(elements.shape)), count)
-    emit_op(text, elements.fields, results, elements.combiner(f))
+    elements.emit(f, results, attributes, **elements.initial(init), **{form: [vector]})
     return elements.structure.build(results)
 
 
@@ -207,11 +197,15 @@ def scan_seg(
     elements = _Elements.of("scan_seg", xs)
     if init is not None and not exclusive:
         raise located(TypeError, "scan_seg takes init only with exclusive=True")
-    clause, _ = _segments(lengths, offsets, associative)
-    text = f"scan_seg {_scan_mode(init, reverse, exclusive)} {elements.operands(init)} {clause}"
+    form, vector = _segments(lengths, offsets)
+    attributes = {
+        "mode": _scan_mode(init, reverse, exclusive),
+        "associative": bool(associative),
+        "unsigned": dtypes.kind(vector.type) == "u",
+    }
     axis = as_axis(-1, len(elements.shape))
     results = elements.results(axis, elements.shape[axis])
-    emit_op(text, elements.fields, results, elements.combiner(f))
+    elements.emit(f, results, attributes, **elements.initial(init), **{form: [vector]})
     return elements.structure.build(results)
 
 
@@ -231,15 +225,10 @@ def permute_by(
         return [as_predicate(keep, "where"), *as_full_index("permute", to, len(elements.shape))]
 
     into, results = elements.fields, define_like(elements.fields, elements.shape)
-    attributes = _attributes(associative, unique=bool(unique))
-    header = (
-        f"{names(results)} = acc.permute {names(values)} into({names(into)} : {types(into)})"
-        f"{attributes} : {types(values)} -> {types(results)} target"
-    )
-    parts: list[str | ir.Region] = [*trace_on_index("permute", values[0].ndim, aim).parts(header)]
-    if combine is not None:
-        parts[-1:] = elements.combiner(combine).parts("} combine")
-    ir.current().emit(*parts)
+    regions = [trace_on_index("permute", values[0].ndim, aim).region]
+    regions += [] if combine is None else [elements.combiner(combine).region]
+    attributes = {"associative": bool(associative), "unique": bool(unique)}
+    emit("acc.permute", values, results, regions, attributes, into=into)
     return elements.structure.build(results)
 
 

@@ -5,12 +5,12 @@ An outer array that a branch or a body updates in place becomes one more result 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from acc._trace import bodies, ir, loops, paths, places, ranges
 from acc._trace.paths import Slot
 from acc._trace.tracer import Nest, Operand, Tracer
-from acc._trace.values import argument, as_index, convert, is_number, typed, types
+from acc._trace.values import argument, as_index, convert, emit, is_number
 from acc.locations import TraceError, located
 
 
@@ -38,18 +38,12 @@ def cond(
     slots = [Slot.of(a).join(Slot.of(b), what) for a, b in zip(*values, strict=True)]
     for region, leaves in zip((then, otherwise), values, strict=True):
         with trace.inside(region):
-            trace.emit(f"scf.yield{typed(paths.fill(slots, leaves))}")
-    header = f"scf.if {test.name} -> ({', '.join(slot.mlir_type for slot in slots)}) {{"
-    results = paths.rebind_last(arrays, paths.emit(slots, header, then, "} else {", otherwise, "}"))
+            emit("scf.yield", paths.fill(slots, leaves))
+    results = paths.emit_control("scf.if", slots, [test], [then, otherwise])
+    results = list(paths.rebind_last(arrays, results))
     # An array that both branches hand back is the result itself.
     pairs = zip(first, second, results, strict=True)
     return structure.build(a if a is b and paths.is_mutable(a) else new for a, b, new in pairs)
-
-
-def _bindings(arguments: Sequence[str], values: Sequence[Tracer]) -> str:
-    """A draft of a body may lack some arguments."""
-    pairs = zip(arguments, values, strict=False)
-    return ", ".join(f"{name} = {value.name}" for name, value in pairs)
 
 
 def fori_loop(
@@ -66,12 +60,8 @@ def fori_loop(
 
     loop = loops.Loop(init_val)
     with bodies.watching(body_fun):
-        body, initial = loop.trace(begin), loop.initial_values()
-    counter, *carries = body.arguments
-    header = f"scf.for {counter} = {start.name} to {stop.name} step {one.name}"
-    if carries:
-        header += f" iter_args({_bindings(carries, initial)}) -> ({types(initial)})"
-    return loop.finish(f"{header} {{", body, "}")
+        body = loop.trace(begin)
+    return loop.finish("scf.for", body, range=[start, stop, one])
 
 
 def while_loop(
@@ -80,18 +70,15 @@ def while_loop(
     """Steps `init_val` to `body_fun(value)` while `cond_fun(value)` holds."""
     trace, loop = ir.current(), loops.Loop(init_val)
     with bodies.watching(body_fun):
-        body, initial = loop.trace(lambda: body_fun), loop.initial_values()
+        body = loop.trace(lambda: body_fun)
     test = trace.region_in_here()
     with trace.inside(test), bodies.watching(cond_fun):
         carries, leaves = loop.enter()
         arrays = [*filter(paths.is_mutable, leaves), *loop.arrays]
-        before = [places.root_of(array).name for array in arrays]
+        before = [places.root_of(array).value for array in arrays]
         proceed = paths.condition(cond_fun(loop.structure.build(leaves)))
-        after = [places.root_of(array).name for array in arrays]
+        after = [places.root_of(array).value for array in arrays]
         if len(places.undo(test)) > len(loop.arrays) or before != after:
             raise located(TraceError, "a loop's condition cannot update an array; its body can")
-        trace.emit(f"scf.condition({proceed.name}){typed(carries)}")
-    signature = f"({types(initial)}) -> ({types(initial)})"
-    header = f"scf.while ({_bindings(test.arguments, initial)}) : {signature} {{"
-    label = f"^body({trace.declare(body.arguments)}):"
-    return loop.finish(header, test, "} do {", label, body, "}")
+        emit("scf.condition", [proceed, *carries])
+    return loop.finish("scf.while", test, body)

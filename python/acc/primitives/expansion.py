@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from acc._trace.tracer import Nest, Operand, Tracer
 from acc._trace.values import as_axis, as_index, lift, read, require, scalar
-from acc.numpy.broadcasting import stretch_to
+from acc.numpy.broadcasting import stretch
 from acc.numpy.elementwise import astype, maximum, minimum, where
 from acc.numpy.indexing import take
 from acc.numpy.shapes import arange, asarray, zeros
@@ -50,7 +50,7 @@ def repeat(x: Operand, repeats: Operand, axis: int | None = None) -> Tracer:
     axis = as_axis(axis or 0, array.ndim)
     extent = array.shape[axis]
     if isinstance(repeats, list | tuple) or lift(repeats).ndim:
-        return take(array, _owners(stretch_to(asarray(repeats), (extent,)))[0], axis)
+        return take(array, _owners(stretch(asarray(repeats), (extent,)))[0], axis)
     count = as_index(repeats, "a count")
     require(count >= 0, "a count is negative: {0}", count)
     shape = [n * count if k == axis else n for k, n in enumerate(array.shape)]

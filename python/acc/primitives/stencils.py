@@ -5,20 +5,23 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from acc import dtypes, trees
 from acc._trace import ir
 from acc._trace.tracer import Extent, Nest, Operand, Tracer
-from acc._trace.values import argument, convert, names, read, scalar_op, typed
+from acc._trace.values import convert, emit, read, scalar_op
 from acc.locations import TraceError, located
 from acc.numpy.elementwise import clip, minimum
 
 from . import control
-from .arrays import Body, as_fields, common_shape, define_like, emit_op, storable
+from .arrays import Body, as_fields, common_shape, define_like, emit_op, storable, trace_body
 from .collectives import check_type
 
 _MODES = ("clamp", "mirror", "wrap")
+
+_Boundary: TypeAlias = tuple[str, ...] | Tracer | Body
+"""That of one field: a mode for each axis, a constant, or a function."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,32 +34,36 @@ def constant(value: Nest) -> Constant:
     return Constant(value)
 
 
+def _is_constant(offset: Any) -> bool:
+    return offset.number() is not None if isinstance(offset, Tracer) else type(offset) is not slice
+
+
 class Window:
     """The neighbours of an element: `w[0, 0]` is itself, and `w[-1, 0]` the one above."""
 
     def __init__(self, fields: Sequence[Tracer], structure: trees.Structure) -> None:
-        trace = ir.current()
         self._fields, self._structure = fields, structure
-        self._names = [trace.define(f"!acc.window<{dtypes.spell(f.type)}>") for f in fields]
-        trace.region.arguments += self._names
+        self._windows = [ir.Value(ir.Type(f"!acc.window<{dtypes.spell(x.type)}>")) for x in fields]
+        ir.current().region.arguments += self._windows
 
     def __getitem__(self, key: int | tuple[int, ...]) -> Nest:
         offsets = key if isinstance(key, tuple) else (key,)
         rank = self._fields[0].ndim
-        if len(offsets) != rank or any(isinstance(each, Tracer | slice) for each in offsets):
+        if len(offsets) != rank or not all(map(_is_constant, offsets)):
             message = f"this window takes {rank} constant offsets; loop over them in Python"
             raise located(TraceError, message)
-        spelled = [operator.index(offset) for offset in offsets]
+        offsets = tuple(map(operator.index, offsets))
         return self._structure.build(
-            scalar_op(f"acc.tap {name}{spelled} : {dtypes.spell(field.type)}", field.type)
-            for name, field in zip(self._names, self._fields, strict=True)
+            scalar_op("acc.tap", [window], field.type, offsets=offsets)
+            for window, field in zip(self._windows, self._fields, strict=True)
         )
 
     def __iter__(self) -> Any:
         raise located(TraceError, "a window has no end; read it at offsets, as in w[-1]")
 
 
-def _bring_inside(mode: str, i: Tracer, n: Extent) -> Tracer:
+def bring_inside(mode: str, i: Tracer, n: Extent) -> Tracer:
+    """The index that a mode reads for any `i`."""
     if mode == "clamp":
         return clip(i, 0, n - 1)
     if mode == "wrap":
@@ -72,7 +79,7 @@ def _per_axis(rules: Sequence[Any], fields: Sequence[Tracer], pick: Callable[[Ne
     def outside(*raw: Tracer) -> list[Operand]:
         shape = fields[0].shape
         index = [
-            _bring_inside(rule, i, n) if isinstance(rule, str) else i
+            bring_inside(rule, i, n) if isinstance(rule, str) else i
             for rule, i, n in zip(rules, raw, shape, strict=True)
         ]
 
@@ -94,17 +101,20 @@ def _per_axis(rules: Sequence[Any], fields: Sequence[Tracer], pick: Callable[[Ne
     return outside
 
 
-def _function_clause(function: Callable[..., Operand], field: Tracer) -> str:
-    trace = ir.current()
-    region = trace.region_in_here("stencil")
-    with trace.inside(region):
-        result = function(*(argument(int) for _ in field.shape))
-        trace.emit(f"return{typed([convert(result, field.type)])}")
-    symbol, captures = trace.outline(region, dtypes.spell(field.type))
-    return f"function({', '.join([symbol, *captures])})"
+def _boundary_function(function: Callable[..., Operand], field: Tracer) -> Body:
+    body = trace_body("stencil", [int] * field.ndim, function, end="return")
+    # Floats that may change are computed outside, where they can become inputs of the program.
+    for region in list(body.region.walk()):
+        ops, region.ops = region.ops, []
+        for op in ops:
+            literal = ir.literal_of(op)
+            (ir.current().region if literal and literal.is_varying_float else region).ops.append(op)
+    return body
 
 
-def _clauses(boundary: Any, fields: Sequence[Tracer], structure: trees.Structure) -> list[str]:
+def _boundaries(
+    boundary: Any, fields: Sequence[Tracer], structure: trees.Structure
+) -> list[_Boundary]:
     """The boundary of each field of one input."""
 
     def pick(element: Nest) -> list[Operand]:
@@ -129,15 +139,15 @@ def _clauses(boundary: Any, fields: Sequence[Tracer], structure: trees.Structure
             raise located(ValueError, message)
 
     if all(isinstance(rule, str) for rule in rules):
-        return [f"[{', '.join(rules)}]"] * len(fields)
+        return [rules] * len(fields)
     if isinstance(boundary, Constant):
-        return [f"constant({value.name})" for value in pick(boundary.value)]
+        return pick(boundary.value)
     outside = _per_axis(rules, fields, pick) if boundary is rules else lambda *i: pick(boundary(*i))
 
     def field_of(position: int) -> Callable[..., Operand]:
         return lambda *index: outside(*index)[position]
 
-    return [_function_clause(field_of(k), field) for k, field in enumerate(fields)]
+    return [_boundary_function(field_of(k), field) for k, field in enumerate(fields)]
 
 
 def stencil(f: Callable[..., Nest], *xs: Nest, boundary: Any = "clamp") -> Nest:
@@ -154,20 +164,18 @@ def stencil(f: Callable[..., Nest], *xs: Nest, boundary: Any = "clamp") -> Nest:
         message = f"expected a boundary for each of {len(xs)} arrays, not {len(boundaries)}"
         raise located(ValueError, message)
     inputs = [as_fields("stencil", nest) for nest in xs]
-    clauses = [
-        clause
-        for rule, each in zip(boundaries, inputs, strict=True)
-        for clause in _clauses(rule, *each)
-    ]
-
+    pairs = zip(boundaries, inputs, strict=True)
+    rules = [rule for boundary, each in pairs for rule in _boundaries(boundary, *each)]
     trace = ir.current()
     region = trace.region_in_here("stencil")
     with trace.inside(region):
         elements, structure = trees.flatten(storable(f(*(Window(*each) for each in inputs))))
         if not elements:
             raise located(TraceError, "the function given to stencil must return a value")
-        trace.emit(f"acc.yield{typed(elements)}")
+        emit("acc.yield", elements)
     results = define_like(elements, common_shape(fields))
-    text = f"stencil {names(fields)} boundary({', '.join(clauses)})"
-    emit_op(text, fields, results, Body(region, elements, structure))
+    bodies = [Body(region, elements, structure), *(x for x in rules if isinstance(x, Body))]
+    constants = [x for x in rules if isinstance(x, Tracer)]
+    kinds = [{Tracer: "constant", Body: "function"}.get(type(x), x) for x in rules]
+    emit_op("acc.stencil", fields, results, bodies, {"boundaries": kinds}, constants=constants)
     return structure.build(results)
