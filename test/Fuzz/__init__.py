@@ -11,6 +11,7 @@ A seed names one program with its inputs, whatever the target.
     builder, sizes               emitting ops, each evaluated as it is emitted
     expressions, operators       scalar bodies and associative operators
     producers, consumers         one random use of each array op
+    structured                   the same for slices, broadcasts, contractions and sorts
     control, motifs, faults      control flow, shapes that fuse, planted errors
     generator, census            whole programs, and counts of what they hold
     worker, judge, shrink, cli   running them, and explaining a failure

@@ -4,6 +4,7 @@ Each function takes the model, the op and its leading arrays. Every element of
 every array is computed, so an error is raised whether or not anything reads it.
 """
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -162,7 +163,7 @@ def segments(model, op, extent: int) -> tuple[int, np.ndarray]:
 def fold_segments(model, op, fields, lengths):
     seeds = model.get(op.clauses.get("init", []))
     check(bool(seeds) or np.all(np.asarray(lengths) > 0), "size")
-    scanned, last = prefixes(model, op.regions[0], fields, lengths, seeds)
+    scanned, last = prefixes(model, op.regions[-1], fields, lengths, seeds)
     return [x[..., last] for x in scanned]
 
 
@@ -281,6 +282,86 @@ def stencil(model, op, inputs):
     return model.over(shape, op.regions[0], windows)
 
 
+# Structured ops.
+
+
+def transpose(model, op, fields):
+    common_shape(fields)
+    return [x.transpose(brackets(model, op)) for x in fields]
+
+
+def broadcast_extent(first, second):
+    check(min(first, second) >= 0 and (first == second or 1 in (first, second)), "size")
+    return second if first == 1 else first
+
+
+def broadcast(model, op, fields):
+    shape = checked_shape(model, brackets(model, op))
+    pairs = zip(common_shape(fields)[::-1], shape[::-1], strict=False)
+    check([old in (1, new) for old, new in pairs], "size")
+    return [np.broadcast_to(x, shape) for x in fields]
+
+
+def locate_slice(model, op, array):
+    """The index of a slice's elements, and its shape without the axes that are dropped."""
+    offsets, sizes, strides = (model.get(items) for items in op.clauses.values())
+    is_kept = [not isinstance(size, int) for size in op.clauses["sizes"]]
+    shape = checked_shape(model, itertools.compress(sizes, is_kept))
+    ranges = [o + np.arange(n) * s for o, n, s in zip(offsets, sizes, strides, strict=True)]
+    for positions, extent, kept in zip(ranges, array.shape, is_kept, strict=True):
+        check((kept and 0 in shape) or is_inside([positions], [extent]), "index")
+    return np.ix_(*(x[: 0 if 0 in shape else None] for x in ranges)), shape
+
+
+def extract_slice(model, op, operands):
+    index, shape = locate_slice(model, op, *operands)
+    return [operands[0][index].reshape(shape)]
+
+
+def insert_slice(model, op, operands):
+    new, result = operands[0], operands[1].copy()
+    index, shape = locate_slice(model, op, result)
+    check(new.shape == shape, "size")
+    result[index] = new.reshape(result[index].shape)
+    return [result]
+
+
+def concat(_, op, parts):
+    axis = op.attributes["axis"]
+    check(len({x.shape[:axis] + x.shape[axis + 1 :] for x in parts}) == 1, "size")
+    return [np.concatenate(parts, axis)]
+
+
+def pad(model, op, operands):
+    widths = np.transpose([model.get(op.clauses[side]) for side in ("low", "high")])
+    check(widths >= 0, "size")
+    shape = checked_shape(model, widths.sum(1) + operands[0].shape)
+    outside = np.pad(np.zeros(operands[0].shape, bool), widths, constant_values=True)
+    (padding,) = model.run(op.regions[0], list(np.indices(shape)), outside)
+    return [np.where(outside, padding, np.pad(operands[0], widths))]
+
+
+def contract(model, op, operands):
+    loops, rank, extents = op.attributes["loops"], op.attributes["rank"], {}
+    for x, own in zip(operands, loops, strict=True):
+        check([extents.setdefault(k, n) == n for k, n in zip(own, x.shape, strict=True)], "size")
+    shape = checked_shape(model, [extents[k] for k in sorted(extents)])
+    index, length = np.indices(shape), math.prod(shape[rank:])
+    elements = [x[tuple(index[own])] for x, own in zip(operands, loops, strict=True)]
+    rows = [x.reshape(*shape[:rank], length) for x in model.over(shape, op.regions[0], elements)]
+    return [x[..., 0] for x in fold_segments(model, op, rows, [length])]
+
+
+def sort(_, op, fields):
+    shape, axis, ranks = common_shape(fields), op.attributes["axis"], []
+    for x, operand, order in zip(fields, op.operands, op.clauses["by"], strict=False):
+        keys = unsigned(x, operand.element) if "unsigned" in order else x
+        rank = np.unique(keys, return_inverse=True)[1].reshape(shape)
+        ranks.append(-rank if "descending" in order else rank)
+    positions = np.lexsort(ranks[::-1], axis)
+    return [np.take_along_axis(x, positions, axis) for x in fields]
+
+
 MEANINGS = {
     "acc.generate": generate,
     "acc.map": map_,
@@ -296,4 +377,12 @@ MEANINGS = {
     "acc.scan_seg": scan_seg,
     "acc.permute": permute,
     "acc.stencil": stencil,
+    "acc.transpose": transpose,
+    "acc.broadcast": broadcast,
+    "acc.contract": contract,
+    "acc.sort": sort,
+    "tensor.extract_slice": extract_slice,
+    "tensor.insert_slice": insert_slice,
+    "tensor.concat": concat,
+    "tensor.pad": pad,
 }

@@ -7,7 +7,7 @@ from .arrays import MEANINGS
 from .ir import Op, Program, Region
 
 CONTROL = ("scf.if", "scf.for", "scf.while", "func.call")
-TUPLE_OPS = (*MEANINGS, "acc.compute")
+TUPLE_OPS = (*(name for name in MEANINGS if name.startswith("acc.")), "acc.compute")
 
 
 def features(program: Program) -> set[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """Steps that hold other steps: array-level conditionals, loops and calls."""
 
-from . import consumers, expressions, operators, producers
+from . import consumers, expressions, operators, producers, structured
 from .builder import Builder
 from .expressions import convert, gather, join, mix, read
 from .ir import Type, Value, elements_of, types_of
@@ -17,7 +17,7 @@ def fields_with(b: Builder, array: Value) -> list[Value]:
 
 def choose_step(b: Builder):
     nested = STEPS if b.depth < MAX_DEPTH else {}
-    return b.pick(producers.STEPS | consumers.STEPS | nested)
+    return b.pick(producers.STEPS | consumers.STEPS | structured.STEPS | nested)
 
 
 def some_steps(b: Builder, fields, counts=(1, 1, 2)):

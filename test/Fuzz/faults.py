@@ -73,6 +73,23 @@ def empty_fold(b: Builder, _):
     return results, rows, np.ones((b.shape(rows)[0], 0))
 
 
+def wrong_broadcast(b: Builder, fields):
+    length = b.shape(fields[0])[producers.any_axis(b, fields[0])] + 2
+    first, second = (private(b, np.ones(length), "i32") for _ in range(2))
+    extent = b.emit("acc.broadcast_extent", [b.dim(first, 0), b.dim(second, 0)], [Type("index")])
+    return b.rearrange("acc.broadcast", [first], extent), second, np.ones(length + 1)
+
+
+def bad_slice(b: Builder, fields):
+    """The host checks it, so unlike a bad index it is always reported."""
+    (array,) = producers.flatten(b, fields[:1])
+    require(b.shape(array)[0] > 0, "no valid index")
+    offset = private(b, 0, "index", scalar=True)
+    clauses = {"offsets": [offset], "sizes": [b.dim(array, 0)], "strides": [1]}
+    results = b.emit("tensor.extract_slice", [array], [array.type.dynamic()], clauses=clauses)
+    return results, offset, b.pick((-1, 1, 2**32, 2**63 - 1))
+
+
 # Errors in elements, which are reported only if a result depends on them.
 
 
@@ -140,7 +157,14 @@ def zero_divisor(b: Builder, fields):
     return b.map([fields[0], divisors], body), divisors, spoil_one(b, data, 0)
 
 
-SIZE_FAULTS = (unequal_extents, negative_extent, wrong_reshape, empty_fold)
+SIZE_FAULTS = (
+    unequal_extents,
+    negative_extent,
+    wrong_reshape,
+    empty_fold,
+    wrong_broadcast,
+    bad_slice,
+)
 ELEMENT_FAULTS = (bad_segments, bad_gather, bad_target, bad_position, zero_divisor)
 
 

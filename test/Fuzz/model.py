@@ -85,6 +85,8 @@ class Model:
                 return [arrays.read(operands[0], operands[1:], live)]
             case "acc.linear_index":
                 return [arrays.read(operands[0].reshape(-1), operands[1:], live)]
+            case "acc.broadcast_extent":
+                return [arrays.broadcast_extent(*operands)]
             case "acc.tap":
                 return [operands[0].tap(op.attributes["offsets"], live)]
             case "affine.linearize_index":

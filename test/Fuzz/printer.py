@@ -119,6 +119,28 @@ class Printer:
             case "acc.foreign":
                 routine = f'"unregistered" fallback({self.symbols[op.callee]})'
                 return f"{routine} {self.typed(operands)} -> {types(op.results)}"
+            case "acc.broadcast_extent":
+                return self.names(operands)
+            case "tensor.extract_slice":
+                sliced = f"{self.names(operands)}{self.lists(op)}"
+                return f"{sliced} : {types(operands)} to {types(op.results)}"
+            case "tensor.insert_slice":
+                new, old = operands
+                sliced = f"{self.name(old)}{self.lists(op)}"
+                return f"{self.name(new)} into {sliced} : {new.type} into {old.type}"
+            case "tensor.concat":
+                joined = f"dim({attributes['axis']}) {self.names(operands)}"
+                return f"{joined} : ({types(operands)}) -> {types(op.results)}"
+            case "tensor.pad":
+                (body,) = op.regions
+                return words(
+                    self.names(operands),
+                    *(f"{side}[{self.names(widths)}]" for side, widths in op.clauses.items()),
+                    self.block(body, "tensor.yield", label=f"\n^body{self.arguments(body)}:"),
+                    f": {types(operands)} to {types(op.results)}",
+                )
+            case "acc.contract":
+                return self.contraction(op)
             case name if name in READS:
                 array, *index = operands
                 return f"{self.name(array)}[{self.names(index)}] : {array.type}"
@@ -127,6 +149,18 @@ class Printer:
             case _ if op.results[0].is_array:
                 return self.collective(op)
         return f"{self.names(operands)} : {types(op.results)}"
+
+    def lists(self, op: Op) -> str:
+        return " ".join(f"[{self.names(items)}]" for items in op.clauses.values())
+
+    def contraction(self, op: Op) -> str:
+        pairs = zip(op.operands, op.attributes["loops"], strict=True)
+        body, combiner = (f"{self.arguments(r)} {self.block(r, 'acc.yield')}" for r in op.regions)
+        return words(
+            ", ".join(f"{self.name(x)} {loops}" for x, loops in pairs),
+            *(f"init({self.typed(init)})" for init in op.clauses.values()),
+            f": {types(op.operands)} -> {types(op.results)} {body} combine {combiner}",
+        )
 
     def constant(self, data, result: Value) -> str:
         text = literal(data, result.element)
@@ -185,6 +219,8 @@ class Printer:
     def clause(self, keyword: str, items: list) -> str:
         if keyword == "brackets":
             return f"[{self.names(items)}]"
+        if keyword == "by":
+            return f"by [{self.names(items)}]"
         if keyword == "init":
             return f"init({self.names(items)})"
         return f"{keyword}({self.typed(items)})"

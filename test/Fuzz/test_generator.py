@@ -21,6 +21,8 @@ FAULT_KINDS = {
     "negative_extent": "size",
     "wrong_reshape": "size",
     "empty_fold": "size",
+    "wrong_broadcast": "size",
+    "bad_slice": "index",
     "bad_segments": "size",
     "bad_gather": "index",
     "bad_target": "index",
