@@ -16,10 +16,10 @@ _NO_ORDERING, _LEGACY_STREAM = -1, 1
 
 
 def view_of_numpy(array: np.ndarray[Any, Any]) -> _native.View:
-    """Copies only what is not dense, aligned and in this machine's byte order."""
+    """Copies only what is not aligned, or not in this machine's byte order."""
     dtype = dtypes.as_dtype(array.dtype)
-    dense = np.require(np.asarray(array), dtype, ["C", "A"]).view(f"u{dtype.itemsize}")
-    view = _native.from_capsule(dense.__dlpack__(max_version=(1, 0)))
+    words = np.require(np.asarray(array, dtype).view(f"u{dtype.itemsize}"), requirements="A")
+    view = _native.from_capsule(words.__dlpack__(max_version=(1, 0)))
     view.dtype = dtypes.DTYPES.index(dtype)
     return view
 
@@ -184,4 +184,4 @@ class Array:
 
 
 def _from_numpy(host: np.ndarray[Any, Any]) -> Array:
-    return Array(view_of_numpy(np.require(host, requirements="W")))
+    return Array(view_of_numpy(np.require(host, requirements=["C", "W"])))

@@ -142,14 +142,13 @@ class Function:
             shortcut.prepared[context, described.key] = self._family(call)
         self._shortcuts[types] = [shortcut, *known.values()][:MOST_KEPT]
 
-    def prepare(self, args: Any, kwargs: Any, stream: devices.Stream | None = None) -> Call:
-        """For a stream, or else the caller's current one."""
+    def prepare(self, args: Any, kwargs: Any) -> Call:
         arguments = Arguments(args, kwargs, self._statics)
         with self._lock:
             match = self._specializations.find(arguments)
         if effects := match.specialization.traced.effects:
             effects.require_apart(match.memory, match.others)
-        return Call(arguments, match, interop.prepare(match.inputs, self._options.target, stream))
+        return Call(arguments, match, interop.prepare(match.inputs, self._options.target))
 
     def run(self, call: Call) -> Any:
         try:
@@ -196,7 +195,8 @@ class Function:
         context = inputs.context if is_gpu or not (for_gpu or is_absent) else None
         traced, extents = match.specialization.traced, inputs.arguments.extents
         source = traced.source((), traced.stretched_ones(extents), extents)
-        return self._options.compile(context, source), is_gpu or context is None
+        program = self._options.compile(context, source).for_arguments(inputs.arguments)
+        return program, is_gpu or context is None
 
     def mlir(self, /, *args: Any, **kwargs: Any) -> str:
         """The program for arguments of these ranks and dtypes, and of any extents.

@@ -266,15 +266,6 @@ void bindView(nb::module_ &m) {
                      return std::vector(self.array.extents,
                                         self.array.extents + self.array.rank);
                    })
-      .def("flatten",
-           [](View &self, int64_t first, int64_t count) {
-             auto size = static_cast<int64_t>(acc_dtype_size(self.array.dtype));
-             self.array.data =
-                 static_cast<char *>(self.array.data) + first * size;
-             self.array.rank = 1;
-             self.array.extents[0] = count;
-             self.strides.clear();
-           })
       .def("read",
            [](const View &self, Address host, size_t bytes) {
              checkUnlocked([&] {

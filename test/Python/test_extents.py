@@ -246,6 +246,7 @@ def test_explain_tells_of_the_copies_that_a_call_makes():
     lines = acc.jit(step, target="cpu").explain(*arguments).splitlines()
     assert [line for line in lines if line.startswith("The call")] == [
         "The call copies a result back into `state['w']`, which the function updates.",
+        "The call copies `x` before the program runs, since it is not aligned.",
     ]
     on_gpu = acc.jit(step, target="cuda")
     uploaded = re.findall(r"copies (.*) from the host to the GPU", on_gpu.explain(*arguments))

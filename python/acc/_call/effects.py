@@ -55,7 +55,7 @@ def _layout(array: Any) -> np.ndarray[Any, Any] | None:
         "typestr": f"|V{size}",
         "data": (view.address, True),
         "shape": tuple(view.shape),
-        "strides": tuple(stride * size for stride in interop.strides_of(view)) or None,
+        "strides": tuple(stride * size for stride in view.strides) or None,
     }
     return np.asarray(SimpleNamespace(__array_interface__=interface)) if all(view.shape) else None
 

@@ -51,6 +51,8 @@ def describe_call(
     for k, (array, kind) in enumerate(zip(match.inputs, kinds, strict=False)):
         shape = shape_of(array, kind)
         name = names[k] if k < len(names) else f"a captured array of shape {shape or ()}"
+        if reason := interop.reason_to_copy(array):
+            lines.append(f"The call copies {name} before the program runs, since {reason}.")
         if is_on_gpu and shape is not None and interop.device_of(array) == devices.HOST:
             lines.append(f"The call copies {name} from the host to the GPU.")
         if effects and effects.uses[k].updated_at:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-import acc
-from acc import _native, dtypes
+from acc import _native
 from acc.array import Array, view_of_numpy
 from acc.locations import located
 
@@ -34,35 +32,13 @@ def is_immutable(array: Any) -> bool:
     return type(array).__module__.partition(".")[0] in ("jax", "jaxlib")
 
 
-def strides_of(view: _native.View) -> list[int]:
-    """In elements. There are none if the view is dense."""
-    size = dtypes.DTYPES[view.dtype].itemsize
-    # CuPy divides a negative stride in bytes as if it were unsigned. Wrapping undoes that.
-    return [((stride * size + 2**63) % 2**64 - 2**63) // size for stride in view.strides]
-
-
-@functools.cache
-def _gatherer(target: str) -> Any:
-    def gather(memory: Any, first: Any, shape: Any, strides: Any) -> Any:
-        def locate(*index: Any) -> Any:
-            return sum((i * stride for i, stride in zip(index, strides, strict=True)), first)
-
-        return acc.backpermute(memory, shape, locate)
-
-    return acc.jit(gather, target=target, checked=False)
-
-
-def _make_dense(view: _native.View, stream: Stream) -> _native.View:
-    """Copies a strided view where it is, by a gather from the memory that it spans."""
-    shape, strides = view.shape, strides_of(view)
-    reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
-    lowest = sum(min(reach, 0) for reach in reaches)
-    view.flatten(lowest, sum(map(abs, reaches)) + 1)
-    gather = _gatherer("cpu" if view.device == HOST else "cuda")
-    call = gather.prepare((view, -lowest, shape, strides), {}, stream)
-    dense: _native.View = gather.run(call).view
-    dense.keep = {*(dense.keep or ()), view}
-    return dense
+def reason_to_copy(leaf: Any) -> str | None:
+    """Why an input is copied before a call, if it is. Any other is read where it lies."""
+    if not isinstance(leaf, np.ndarray):
+        return None
+    if not leaf.dtype.isnative:
+        return "its bytes are swapped"
+    return None if np.asarray(leaf).view(f"u{leaf.itemsize}").flags.aligned else "it is not aligned"
 
 
 def borrow(array: Any, stream: Stream | None) -> _native.View:
@@ -83,7 +59,7 @@ def borrow(array: Any, stream: Stream | None) -> _native.View:
 
 
 def _adopt(leaf: Any, context: _native.Context, stream: Stream) -> Any:
-    """A Python number or a dense view, which is ready for work on the stream."""
+    """A Python number or a view, which is ready for work on the stream."""
     if type(leaf) is int and not -(2**63) <= leaf < 2**63:
         raise located(OverflowError, f"the Python integer {leaf} is out of bounds for int64")
     if type(leaf) in (int, float):
@@ -95,8 +71,7 @@ def _adopt(leaf: Any, context: _native.Context, stream: Stream) -> Any:
             return view_of_numpy(np.asarray(leaf))
         leaf.order_before(stream)
         return leaf.view
-    view = leaf if type(leaf) is _native.View else borrow(leaf, stream)
-    return _make_dense(view, stream) if view.strides else view
+    return leaf if type(leaf) is _native.View else borrow(leaf, stream)
 
 
 class Inputs(NamedTuple):
@@ -127,14 +102,14 @@ def _prepare_beside_torch(leaves: Sequence[Any], target: str) -> Inputs | None:
     context, stream = devices.context(target, arguments.device), Stream(arguments.stream)
     for view in views:
         if type(view) is _native.View:
-            if view.strides or not (view.is_on_host or view.context is context):
+            if not view.is_on_host and view.context is not context:
                 return None
             Array(view).order_before(stream)
     return Inputs(arguments, context, stream, must_outlive_call=False)
 
 
-def prepare(leaves: Sequence[Any], target: str, stream: Stream | None = None) -> Inputs:
-    if stream is None and (inputs := _prepare_beside_torch(leaves, target)):
+def prepare(leaves: Sequence[Any], target: str) -> Inputs:
+    if inputs := _prepare_beside_torch(leaves, target):
         return inputs
     homes = [leaf.device if type(leaf) is _native.View else device_of(leaf) for leaf in leaves]
     gpus = set(homes) - {HOST}
@@ -143,12 +118,11 @@ def prepare(leaves: Sequence[Any], target: str, stream: Stream | None = None) ->
     device = max(gpus, default=HOST)
     context = devices.context(target, device)
     lent = [x for x, at in zip(leaves, homes, strict=True) if at != HOST and type(x) is not Array]
-    if stream is None:
-        is_gpu = devices.TARGETS[context.target] == "cuda"
-        stream = devices.current_stream(lent, context.ordinal) if is_gpu else Stream()
+    is_gpu = devices.TARGETS[context.target] == "cuda"
+    stream = devices.current_stream(lent, context.ordinal) if is_gpu else Stream()
     arguments = _native.describe(tuple([_adopt(leaf, context, stream) for leaf in leaves]))
     assert arguments is not None
     arguments.stream = stream.handle
-    libraries = {devices.library_of(x) for x in lent if type(x) is not _native.View}
+    libraries = {devices.library_of(x) for x in lent}
     must_outlive = ("" in libraries or len(libraries) > 1) and not stream.is_capturing
     return Inputs(arguments, context, stream, must_outlive)
