@@ -48,7 +48,7 @@ func.func @same_extent(%a: !vector) -> !vector {
 }
 
 // CHECK-LABEL: func @static_one
-// CHECK-NOT: {{scf.if .* ->|arith.muli}}
+// CHECK-NOT: {{scf.if|arith.muli}}
 // CHECK: acc.read %arg0[%c0]
 // CHECK-NOT: arith.muli
 // CHECK: return
@@ -68,7 +68,7 @@ func.func @known_equal(%a: !vector {acc.extents = array<i64: 8>},
 }
 
 // CHECK-LABEL: func @known_to_stretch
-// CHECK-NOT: scf.if {{.*}} ->
+// CHECK-NOT: scf.if
 // CHECK: arith.muli
 // CHECK-NOT: acc.kernel
 // CHECK: return

@@ -88,10 +88,11 @@ Values BroadcastOp::delay(Delayer &e) {
     e.require(
         isEqual | e(from).eq(1),
         {Fault::Size, "cannot broadcast the extent {0} to {1}", {from, to}});
-    isSame = isSame & isEqual;
+    bool stretches = isOneInteger(from) && !isOneInteger(to);
+    isSame = stretches ? e.boolean(false) : isSame & isEqual;
   }
   // Where nothing turns out to stretch, no check is left.
-  e.when(~isSame, [&] { e.requireValid(extents); });
+  e.requireValid(extents, /*isExempt=*/isSame);
   e.requireTyped(getResultTypes(), extents);
   return StretchOp::create(e, getResultTypes(), getArrays(), source, extents)
       .getResults();

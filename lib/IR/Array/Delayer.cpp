@@ -62,15 +62,17 @@ void Delayer::require(Value condition, const Complaint &complaint) {
     ArrayEmitter::require(condition, complaint);
 }
 
-void Delayer::requireValid(ValueRange extents) {
+void Delayer::requireValid(ValueRange extents, Value isExempt) {
+  auto check = [&](Int holds, const Complaint &complaint) {
+    require(isExempt ? holds | isExempt : holds, complaint);
+  };
   Int count;
   for (Value value : extents) {
     Int extent(*this, value);
     if (!isa_and_present<tensor::DimOp, BroadcastExtentOp>(
             value.getDefiningOp())) {
-      require(extent >= 0,
-              {Fault::Size, "an extent is negative: {0}", {extent}});
-      require(
+      check(extent >= 0, {Fault::Size, "an extent is negative: {0}", {extent}});
+      check(
           extent <= kMaxElements,
           {Fault::Size, "the extent {0} is past the limit of 2^48", {extent}});
     }
@@ -78,10 +80,10 @@ void Delayer::requireValid(ValueRange extents) {
       return;
     Int factor = extent.max(1);
     if (count)
-      require(count <= index(kMaxElements) / factor,
-              {Fault::Size,
-               "a size of {0} times {1} is past the limit of 2^48",
-               {count, extent}});
+      check(count <= index(kMaxElements) / factor,
+            {Fault::Size,
+             "a size of {0} times {1} is past the limit of 2^48",
+             {count, extent}});
     count = count ? count * factor : factor;
   }
 }

@@ -27,8 +27,8 @@ public:
   Values getEntries(ArrayRef<int64_t> list, ValueRange values);
 
   void require(Value condition, const Complaint &complaint);
-  /// Requires that an array can have these extents.
-  void requireValid(ValueRange extents);
+  /// Requires that an array can have these extents, unless a condition holds.
+  void requireValid(ValueRange extents, Value isExempt = {});
   /// Requires the extents to be those that the types state.
   void requireTyped(TypeRange types, ValueRange extents);
 
