@@ -103,6 +103,8 @@ def checks(xp, x):
     return x if x.size else -x
 
 
+RAMP = np.arange(20.0)
+
 NUMBERS = {
     "range": lambda xp, x: sum(x[i] * i for i in range(x.shape[0])),
     "len": lambda xp, x: x.reshape(len(x), -1) / len(x[1:].T),
@@ -119,6 +121,8 @@ NUMBERS = {
     "minimum": lambda xp, x: x[: min(x.shape[0], 3)] * max(x.shape),
     "lists": lambda xp, x: x * len([0] * x.shape[0] + x.shape[1] * [1]),
     "table": lambda xp, x: x * [3, 1, 4, 1, 5, 9, 2][x.shape[0]],
+    "captured table": lambda xp, x: x * RAMP[x.shape[0]] + RAMP[: x.shape[1]],
+    "other kinds": lambda xp, x: x * (x.shape[0] in (None, 3)) + (x.shape[1] != "auto"),
     "derived": lambda xp, x: x * len((xp.concatenate([x, x])[1::3, None] + x).ravel()),
     "step": lambda xp, x: x.ravel()[:: x.shape[1] + 1],
     "loop": halve,

@@ -251,7 +251,13 @@ class Tracer:
     def __hash__(self) -> int:
         return hash(self.require_number(_NO_KEY) if self._answer is None else self._answer)
 
+    def _is_unlike(self, other: object) -> bool:
+        """As in `x.shape[0] in (None, 3)`."""
+        return not self.ndim and (other is None or type(other) is str)
+
     def __eq__(self, other: object) -> Any:
+        if self._is_unlike(other):
+            return False
         # A dict may keep an extent as its key after the trace has ended.
         left, right = (
             x._answer if type(x) is Tracer and x._answer is not None and not x.region.is_open else x
@@ -259,6 +265,9 @@ class Tracer:
         )
         is_traced = type(left) is Tracer or type(right) is Tracer
         return acc.equal(left, right) if is_traced else left == right
+
+    def __ne__(self, other: object) -> Any:
+        return self._is_unlike(other) or acc.not_equal(self, other)
 
     def __bool__(self) -> bool:
         is_test = self.is_tensor or dtypes.kind(self.type) == "b"
@@ -336,7 +345,6 @@ class Tracer:
     __rshift__, __rrshift__, __irshift__ = _operators("right_shift")
     __lt__, __le__ = _method("less"), _method("less_equal")
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
-    __ne__: Callable[..., Any] = _method("not_equal")
     __neg__, __pos__ = _method("negative"), _method("positive")
     __abs__, __invert__ = _method("absolute"), _method("invert")
 

@@ -90,7 +90,7 @@ def _opened(nest: Any) -> Any:
 
 def _forwarded(name: str) -> Callable[..., Any]:
     def method(self: Placeholder, *arguments: Any, **options: Any) -> Any:
-        if len(arguments) == 1 and type(arguments[0]) is Tracer:
+        if len(arguments) == 1 and type(arguments[0]) is Tracer and name != "__getitem__":
             # NumPy does not leave a comparison to the right operand, which would mirror it.
             compare = _COMPARISONS.get(name.strip("_"))
             is_numpys = isinstance(self.original, np.ndarray)
