@@ -1,4 +1,4 @@
-//===- Access.cpp - How a kernel moves through its arrays -----------------===//
+//===- Access.cpp - Which elements an offset stands for -------------------===//
 
 #include "AccDialect/Analysis/Access.h"
 
@@ -10,6 +10,12 @@ using namespace mlir::accel;
 
 /// How far back a question about an offset follows its computation.
 constexpr int kMaxDepth = 8;
+
+static Value getSegmentsExtent(SegmentsOp op, BlockArgument argument) {
+  if (argument == op.getReader().getArgument(0))
+    return op.getLength();
+  return argument == op.getWriter().getArgument(0) ? op.getCount() : Value();
+}
 
 Value accel::getAxisExtent(Value value) {
   auto argument = dyn_cast<BlockArgument>(value);
@@ -25,7 +31,7 @@ Value accel::getAxisExtent(Value value) {
   else if (isStage(owner))
     axes = isCombiner(argument.getParentRegion()) ? 0 : 1;
   else if (auto segments = dyn_cast<SegmentsOp>(owner))
-    axes = argument.getParentRegion() == &segments.getReader() ? 1 : 0;
+    return getSegmentsExtent(segments, argument);
   unsigned position = argument.getArgNumber();
   return position < axes ? owner->getOperand(position) : Value();
 }
@@ -47,64 +53,6 @@ bool accel::isOwnOffset(Value offset, KernelOp kernel) {
   auto op = offset.getDefiningOp<LinearizeOp>();
   return llvm::equal(getIndices(offset), kernel.getIndices()) &&
          (!op || haveSameExtents(op.getExtents(), kernel.getExtents()));
-}
-
-//===----------------------------------------------------------------------===//
-// Strides
-//===----------------------------------------------------------------------===//
-
-Strides::Strides(Block &block) {
-  for (BlockArgument argument : block.getArguments()) {
-    if (argument.getArgNumber() == 0)
-      strides[argument] = 1;
-    else if (!isa<OutType>(argument.getType()))
-      strides[argument] = std::nullopt;
-  }
-  for (Operation &op : block)
-    visit(&op);
-}
-
-std::optional<int64_t> Strides::get(Value value) const {
-  auto known = strides.find(value);
-  return known == strides.end() ? 0 : known->second;
-}
-
-void Strides::visit(Operation *op) {
-  bool varies = llvm::any_of(op->getOperands(),
-                             [&](Value operand) { return get(operand) != 0; });
-  for (Region &region : op->getRegions()) {
-    for (BlockArgument argument : region.getArguments())
-      if (!getAxisExtent(argument))
-        strides[argument] = std::nullopt;
-    for (Operation &nested : region.getOps()) {
-      visit(&nested);
-      varies |= varying.contains(&nested);
-    }
-  }
-  if (!varies)
-    return;
-  varying.insert(op);
-  std::optional<int64_t> stride = derive(op);
-  for (Value result : op->getResults())
-    strides[result] = stride;
-}
-
-std::optional<int64_t> Strides::derive(Operation *op) const {
-  if (auto linearize = dyn_cast<LinearizeOp>(op)) {
-    OperandRange indices = linearize.getIndices();
-    auto isFixed = [&](Value value) { return get(value) == 0; };
-    if (llvm::all_of(indices.drop_back(), isFixed) &&
-        llvm::all_of(linearize.getExtents(), isFixed))
-      return get(indices.back());
-    return std::nullopt;
-  }
-  if (!isa<arith::AddIOp, arith::SubIOp>(op))
-    return std::nullopt;
-  std::optional<int64_t> lhs = get(op->getOperand(0));
-  std::optional<int64_t> rhs = get(op->getOperand(1));
-  if (!lhs || !rhs || (*lhs != 0 && *rhs != 0))
-    return std::nullopt;
-  return isa<arith::AddIOp>(op) ? *lhs + *rhs : *lhs - *rhs;
 }
 
 //===----------------------------------------------------------------------===//
@@ -205,7 +153,9 @@ bool accel::enumerates(Value offset, Block *block, ValueRange extents) {
     elements.multiply(extent);
   for (;; block = block->getParentOp()->getBlock()) {
     Operation *owner = block->getParentOp();
-    if (!isa<KernelOp>(owner) &&
+    auto segments = dyn_cast<SegmentsOp>(owner);
+    bool isSegmentWriter = segments && block == &segments.getWriter().front();
+    if (!isa<KernelOp>(owner) && !isSegmentWriter &&
         (!isStage(owner) || isCombiner(block->getParent())))
       return false;
     for (BlockArgument argument : block->getArguments()) {

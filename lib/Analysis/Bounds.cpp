@@ -152,3 +152,10 @@ Value accel::cancelIndexTerms(Value index) {
   auto [term, scale] = form.terms.front();
   return scale == 1 && term != index ? term : Value();
 }
+
+std::optional<int64_t> accel::getDistance(Value from, Value to) {
+  LinearForm form;
+  form.add(to, 1);
+  form.add(from, -1);
+  return form.terms.empty() ? std::optional(form.constant) : std::nullopt;
+}

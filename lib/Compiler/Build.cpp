@@ -47,8 +47,13 @@ static FailureOr<func::FuncOp> selectEntry(ModuleOp module, StringRef name) {
 static rt::Signature getSignature(func::FuncOp entry) {
   rt::Signature signature = getRuntimeSignature(entry.getFunctionType());
   std::string name = AccDialect::getUnsignedAttrName();
-  for (auto [position, type] : llvm::enumerate(signature.arguments))
+  for (auto [position, type] : llvm::enumerate(signature.arguments)) {
     type.isUnsigned = entry.getArgAttr(position, name) != nullptr;
+    if (auto bound = entry.getArgAttrOfType<DenseI64ArrayAttr>(
+            position, AccDialect::getExtentsAttrName()))
+      for (auto [extent, given] : llvm::zip(type.extents, bound.asArrayRef()))
+        extent = std::max(extent, given);
+  }
   for (auto [position, type] : llvm::enumerate(signature.results))
     type.isUnsigned = entry.getResultAttr(position, name) != nullptr;
   return signature;
@@ -67,18 +72,13 @@ static LogicalResult run(ModuleOp module, const CompileOptions &options,
   return pm.run(module);
 }
 
-/// Lowers the host code, and of the GPU's variants only one, if it exists.
-static LogicalResult
-lowerWithKernel(ModuleOp module, const CompileOptions &options, int32_t index) {
-  auto addBackEnd = [&](OpPassManager &pm, const CompileOptions &) {
-    pm.addPass(
-        createConvertAccToGPU({.tuning = options.tuning, .only = index}));
-  };
-  return run(module, options, {addBackEnd});
+static void addHostPasses(OpPassManager &pm, const CompileOptions &options) {
+  pm.addPass(createConvertAccToGPU(
+      {.tuning = options.tuning, .chip = options.chip, .hostOnly = true}));
 }
 
-/// Whether each variant is best compiled when it is first launched. That goes
-/// through the whole program again, and cannot report a missing function early.
+/// Whether each variant is best compiled when it is first launched. That reads
+/// the whole plan again, and cannot report a missing function early.
 static bool defersKernels(func::FuncOp entry, const ForeignFunctions &foreign) {
   constexpr int kMostKernels = 128;
   int kernels = 0;
@@ -116,29 +116,27 @@ static FailureOr<std::string> compileHost(ModuleOp module,
 static FailureOr<rt::Artifact> lower(ModuleOp module,
                                      const CompileOptions &options,
                                      const Cpu &cpu, HostCode form) {
-  llvm::Expected<Tuning> tuning = Tuning::parse(options.tuning);
-  if (!tuning)
-    return emitError(UnknownLoc::get(module.getContext()),
-                     llvm::toString(tuning.takeError()));
   FailureOr<func::FuncOp> entry = selectEntry(module, options.entry);
   FailureOr<ForeignFunctions> foreign =
       ForeignFunctions::load(module, options.bitcodeFiles);
   if (failed(entry) || failed(foreign) ||
-      failed(run(module, options,
-                 {addDelayPasses, addFusionPasses, addBufferPasses})))
+      failed(run(
+          module, options,
+          {addDelayPasses, addFusionPasses, addBufferPasses, addPlanPasses})))
     return failure();
 
   rt::Executable executable{.target = options.target,
                             .signature = getSignature(*entry)};
-  std::string explanation = explain(*entry, options.target, *tuning);
+  std::string explanation =
+      explain(*entry, TargetInfo::get(getTargetName(options)));
   entry->setName(kEntryName);
   std::string kernelSource;
   llvm::raw_string_ostream stream(kernelSource);
   bool defers = options.target == rt::Target::Cuda &&
                 form == HostCode::Object && defersKernels(*entry, *foreign) &&
                 succeeded(writeBytecodeToFile(module, stream));
-  if (failed(defers ? lowerWithKernel(module, options, INT32_MAX)
-                    : run(module, options, {addBackEndPasses})) ||
+  if (failed(
+          run(module, options, {defers ? addHostPasses : addBackEndPasses})) ||
       failed(run(module, options, {addLLVMPasses})))
     return failure();
 
@@ -156,19 +154,24 @@ static FailureOr<rt::Artifact> lower(ModuleOp module,
                       .explanation = std::move(explanation)};
 }
 
-static FailureOr<rt::KernelImage> lowerKernel(ModuleOp module, int32_t index,
+static FailureOr<rt::KernelImage> lowerKernel(ModuleOp module, StringRef name,
                                               const CompileOptions &options) {
+  auto addEmitter = [&](OpPassManager &pm, const CompileOptions &) {
+    pm.addPass(createEmitVariant({.kernel = name.str(),
+                                  .tuning = options.tuning,
+                                  .chip = options.chip}));
+  };
   FailureOr<ForeignFunctions> none = ForeignFunctions::load(module, {});
-  if (failed(none) || failed(lowerWithKernel(module, options, index)))
+  if (failed(none) || failed(run(module, options, {addEmitter})))
     return failure();
-  for (auto host : llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
-    host.erase();
   rt::Executable executable;
   Tables::read(module, executable);
   if (failed(run(module, options, {addLLVMPasses})) ||
       failed(generatePtx(module, options.chip, *none, executable)))
     return failure();
-  return std::move(executable.kernels[index]);
+  return *llvm::find_if(executable.kernels, [&](const rt::KernelImage &each) {
+    return each.name == name;
+  });
 }
 
 /// Parses a module in a context of its own, and returns what `use` makes of it.
@@ -204,10 +207,10 @@ std::optional<rt::Artifact> accel::build(StringRef source, StringRef name,
 }
 
 std::optional<rt::KernelImage> accel::buildKernel(StringRef source,
-                                                  int32_t index,
+                                                  StringRef name,
                                                   const CompileOptions &options,
                                                   std::string &diagnostics) {
   return withModule<rt::KernelImage>(
       source, "kernels", diagnostics,
-      [&](ModuleOp module) { return lowerKernel(module, index, options); });
+      [&](ModuleOp module) { return lowerKernel(module, name, options); });
 }

@@ -19,9 +19,9 @@ std::optional<::acc::rt::Artifact> build(StringRef source, StringRef name,
                                          const Cpu &cpu, HostCode form,
                                          std::string &diagnostics);
 
-/// Compiles one variant of a kernel from an artifact's `kernelSource`.
+/// Compiles the GPU kernel of that name from an artifact's `kernelSource`.
 std::optional<::acc::rt::KernelImage>
-buildKernel(StringRef source, int32_t index,
+buildKernel(StringRef source, StringRef name,
             const ::acc::CompileOptions &options, std::string &diagnostics);
 
 } // namespace mlir::accel

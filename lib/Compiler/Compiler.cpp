@@ -25,10 +25,10 @@ namespace {
 /// The GPU kernels of a program, each compiled when it is first wanted.
 class DeferredKernels {
 public:
-  DeferredKernels(std::string source, CompileOptions options,
+  DeferredKernels(const rt::Artifact &artifact, CompileOptions options,
                   std::optional<CacheEntry> program)
-      : source(std::move(source)), options(std::move(options)),
-        program(std::move(program)) {}
+      : source(artifact.kernelSource), stubs(artifact.executable.kernels),
+        options(std::move(options)), program(std::move(program)) {}
 
   const rt::KernelImage &get(size_t index) {
     std::scoped_lock lock(mutex);
@@ -41,6 +41,8 @@ private:
   rt::KernelImage fetch(size_t index) const;
 
   std::string source;
+  /// They have only their names.
+  std::vector<rt::KernelImage> stubs;
   CompileOptions options;
   std::optional<CacheEntry> program;
   std::mutex mutex;
@@ -56,7 +58,7 @@ rt::KernelImage DeferredKernels::fetch(size_t index) const {
 
   std::string diagnostics;
   std::optional<rt::KernelImage> built =
-      buildKernel(source, static_cast<int32_t>(index), options, diagnostics);
+      buildKernel(source, stubs.at(index).name, options, diagnostics);
   if (!built)
     throw rt::Error(ACC_ERROR_INTERNAL,
                     "internal error: cannot compile a kernel: ", diagnostics);
@@ -71,10 +73,9 @@ static Compilation start(rt::Artifact artifact, const CompileOptions &options,
   if (llvm::Error error = load(artifact.hostCode, artifact.executable))
     return {.diagnostics = "error: " + llvm::toString(std::move(error))};
   if (!artifact.kernelSource.empty())
-    artifact.executable.compileKernel =
-        std::bind_front(&DeferredKernels::get,
-                        std::make_shared<DeferredKernels>(
-                            std::move(artifact.kernelSource), options, entry));
+    artifact.executable.compileKernel = std::bind_front(
+        &DeferredKernels::get,
+        std::make_shared<DeferredKernels>(artifact, options, entry));
   return {.executable = std::move(artifact.executable),
           .diagnostics = std::move(artifact.warnings),
           .explanation = std::move(artifact.explanation),

@@ -2,7 +2,9 @@
 
 #include "Explain.h"
 
+#include "AccDialect/Analysis/Constants.h"
 #include "AccDialect/Analysis/Lifetime.h"
+#include "AccDialect/CodeGen/Plan.h"
 #include "AccDialect/CodeGen/Tables.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -26,19 +28,38 @@ static bool isReturned(Value array) {
   });
 }
 
-static void explainStrategy(raw_ostream &os, KernelOp kernel, rt::Target target,
-                            const Tuning &tuning) {
-  if (target == rt::Target::Cpu) {
-    os << "  strategy: rows shared among threads";
-    if (kernel.hasShifts())
-      os << ", in boxes with a halo";
-    if (getSplittableStage(kernel) || holds<SegmentsOp>(kernel))
-      os << "; long rows in chunks of " << tuning.cpuChunk;
-    os << '\n';
-    return;
+/// Lists the variants that may run on the target's largest device. Arrays that
+/// an allocator gives are aligned, so a variant for others is left out.
+static void explainStrategy(raw_ostream &os, KernelOp kernel,
+                            const TargetInfo &target, Constants &constants) {
+  SmallVector<VariantOp> variants;
+  for (auto op : kernel.getOps<VariantOp>()) {
+    std::optional<bool> holds =
+        op.getCondition() ? constants.holds(op.getCondition()) : true;
+    if (holds != false)
+      variants.push_back(op);
+    if (holds == true)
+      break;
   }
-  for (const Variant &variant : planForGpu(kernel, tuning))
-    os << "  strategy: " << variant.describe() << '\n';
+  if (variants.size() > 1)
+    os << "  the first of these that suits the extents runs\n";
+  for (VariantOp op : variants)
+    os << "  strategy: " << describeVariant(op, target) << " (" << op.getLabel()
+       << ")\n";
+}
+
+static Constants assumeDevice(func::FuncOp function, const TargetInfo &target) {
+  Constants constants;
+  Builder b(function);
+  function.walk([&](IsAlignedOp op) {
+    constants.assume(op, b.getIntegerAttr(b.getI1Type(), 1));
+  });
+  function.walk([&](QueryOp op) {
+    bool isMemory = op.getLimit() == DeviceLimit::SharedBytes;
+    constants.assume(
+        op, b.getIndexAttr(isMemory ? target.sharedBytes : target.processors));
+  });
+  return constants;
 }
 
 /// Returns the number of temporary arrays that the kernel makes.
@@ -65,8 +86,8 @@ static int explainStores(raw_ostream &os, KernelOp kernel) {
   return temporaries;
 }
 
-std::string accel::explain(func::FuncOp function, rt::Target target,
-                           const Tuning &tuning) {
+std::string accel::explain(func::FuncOp function, const TargetInfo &target) {
+  Constants constants = assumeDevice(function, target);
   std::string text;
   llvm::raw_string_ostream os(text);
   int kernels = 0;
@@ -81,7 +102,7 @@ std::string accel::explain(func::FuncOp function, rt::Target target,
     for (NameLoc origin : getOrigins(kernel))
       os << "  " << origin.getName().strref() << " at "
          << describeLocation(origin) << '\n';
-    explainStrategy(os, kernel, target, tuning);
+    explainStrategy(os, kernel, target, constants);
     kernel.walk([&](scf::ForOp loop) {
       if (loop->hasAttr(kInOrder))
         os << "  in order: the operator at " << describeLocation(loop.getLoc())

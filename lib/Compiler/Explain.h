@@ -3,15 +3,13 @@
 #ifndef ACC_LIB_COMPILER_EXPLAIN_H
 #define ACC_LIB_COMPILER_EXPLAIN_H
 
-#include "AccDialect/CodeGen/Plan.h"
-#include "AccDialect/Runtime/Executable.h"
+#include "AccDialect/Target/TargetInfo.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::accel {
 
-/// Describes a function of flat kernels on buffers.
-std::string explain(func::FuncOp function, ::acc::rt::Target target,
-                    const Tuning &tuning);
+/// Describes a function of planned kernels.
+std::string explain(func::FuncOp function, const TargetInfo &target);
 
 } // namespace mlir::accel
 

@@ -16,6 +16,10 @@ using namespace mlir::accel;
 using acc::CompileOptions;
 using acc::rt::Target;
 
+std::string accel::getTargetName(const CompileOptions &options) {
+  return options.target == Target::Cpu ? "cpu" : options.chip;
+}
+
 void accel::addDelayPasses(OpPassManager &pm, const CompileOptions &options) {
   pm.addPass(createInlineCalls());
   pm.addNestedPass<func::FuncOp>(createCheckSupported());
@@ -29,13 +33,15 @@ void accel::addDelayPasses(OpPassManager &pm, const CompileOptions &options) {
 
 void accel::addFusionPasses(OpPassManager &pm, const CompileOptions &options) {
   OpPassManager &functions = pm.nest<func::FuncOp>();
+  std::string target = getTargetName(options);
   functions.addPass(createHoistInvariants());
   functions.addPass(createSimplify());
   functions.addPass(createReadBeforeUpdating());
   functions.addPass(createSinkScalars());
-  functions.addPass(createFuseArrays({.fuse = options.fuse}));
+  functions.addPass(createFuseArrays({.fuse = options.fuse, .target = target}));
   functions.addPass(createSimplify());
-  functions.addPass(createFuseByShape({.fuse = options.fuse}));
+  functions.addPass(
+      createFuseByShape({.fuse = options.fuse, .target = target}));
   // Guards stay until now, so that fusion moves no read past one.
   functions.addPass(createSimplify({.checked = options.checked}));
   functions.addPass(createLimitContraction());
@@ -55,11 +61,18 @@ void accel::addBufferPasses(OpPassManager &pm, const CompileOptions &options) {
   functions.addPass(createAssignBuffers());
 }
 
+void accel::addPlanPasses(OpPassManager &pm, const CompileOptions &options) {
+  pm.addPass(createPlanKernels(
+      {.target = getTargetName(options), .tuning = options.tuning}));
+  pm.addNestedPass<func::FuncOp>(createBindExtents());
+}
+
 void accel::addBackEndPasses(OpPassManager &pm, const CompileOptions &options) {
   if (options.target == Target::Cpu)
     pm.addPass(createConvertAccToCPU({.tuning = options.tuning}));
   else
-    pm.addPass(createConvertAccToGPU({.tuning = options.tuning}));
+    pm.addPass(createConvertAccToGPU(
+        {.tuning = options.tuning, .chip = options.chip}));
 }
 
 void accel::addLLVMPasses(OpPassManager &pm, const CompileOptions &options) {
@@ -81,22 +94,31 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<bool> fuse{*this, "fuse", llvm::cl::init(true),
                     llvm::cl::desc("If false, store every array")};
   Option<std::string> tuning{
-      *this, "tuning", llvm::cl::desc("Overrides of the planner's table")};
+      *this, "tuning", llvm::cl::desc("Overrides of the skeletons' tunings")};
+  Option<Target> target{
+      *this, "target", llvm::cl::desc("What to fuse and plan for"),
+      llvm::cl::init(Target::Cuda),
+      llvm::cl::values(clEnumValN(Target::Cuda, "cuda", "A GPU"),
+                       clEnumValN(Target::Cpu, "cpu", "The CPU"))};
+  Option<std::string> chip{*this, "chip", llvm::cl::init("sm_90"),
+                           llvm::cl::desc("Which GPU")};
   ListOption<std::string> layouts{
       *this, "layouts", llvm::cl::desc("The layouts of strided arguments")};
 };
 } // namespace
 
-/// Registers a pipeline of the first `count` phases.
+/// Registers a pipeline of the first `count` phases. Without a `target`, it
+/// takes one as an option.
 static void registerPipeline(StringRef name, StringRef description,
-                             size_t count, Target target) {
-  static constexpr std::array kPhases{addDelayPasses, addFusionPasses,
-                                      addBufferPasses, addBackEndPasses,
-                                      addLLVMPasses};
+                             size_t count, std::optional<Target> target = {}) {
+  static constexpr std::array kPhases{addDelayPasses,   addFusionPasses,
+                                      addBufferPasses,  addPlanPasses,
+                                      addBackEndPasses, addLLVMPasses};
   PassPipelineRegistration<PipelineOptions>(
       name, description, [=](OpPassManager &pm, const PipelineOptions &given) {
         CompileOptions options{
-            .target = target,
+            .target = target.value_or(given.target),
+            .chip = given.chip,
             .checked = given.checked,
             .contract = given.contract,
             .fastMath = given.fastMath,
@@ -120,13 +142,13 @@ void accel::registerAccPasses() {
 }
 
 void accel::registerAccPipelines() {
-  registerPipeline("acc-delay", "Lower to delayed arrays", 1, Target::Cuda);
-  registerPipeline("acc-fuse", "Lower to fused kernels", 2, Target::Cuda);
-  registerPipeline("acc-to-buffers", "Lower to kernels on buffers", 3,
+  registerPipeline("acc-delay", "Lower to delayed arrays", 1);
+  registerPipeline("acc-fuse", "Lower to fused kernels", 2);
+  registerPipeline("acc-to-buffers", "Lower to kernels on buffers", 3);
+  registerPipeline("acc-plan", "Lower to kernels that list their variants", 4);
+  registerPipeline("acc-to-gpu", "Lower to the gpu dialect", 5, Target::Cuda);
+  registerPipeline("acc-to-nvvm", "Lower to the LLVM and NVVM dialects", 6,
                    Target::Cuda);
-  registerPipeline("acc-to-gpu", "Lower to the gpu dialect", 4, Target::Cuda);
-  registerPipeline("acc-to-nvvm", "Lower to the LLVM and NVVM dialects", 5,
-                   Target::Cuda);
-  registerPipeline("acc-to-cpu", "Lower to the LLVM dialect for the CPU", 5,
+  registerPipeline("acc-to-cpu", "Lower to the LLVM dialect for the CPU", 6,
                    Target::Cpu);
 }

@@ -14,9 +14,10 @@ acc_add_mlir_library(AccTransforms
   Fusion/Kernels.cpp
   Fusion/LimitContraction.cpp
   Fusion/ScanConsumers.cpp
-  Fusion/Shifted.cpp
   Fusion/Siblings.cpp
-  Fusion/StencilChains.cpp
+  Fusion/Stencils/Chain.cpp
+  Fusion/Stencils/FuseStencils.cpp
+  Fusion/Stencils/Shifted.cpp
   Prepare/CheckSupported.cpp
   Prepare/GuardScalars.cpp
   Prepare/InlineCalls.cpp
@@ -25,4 +26,4 @@ acc_add_mlir_library(AccTransforms
   Simplify/ReadBeforeUpdating.cpp
   Simplify/Simplify.cpp
   Simplify/SinkScalars.cpp
-  LINK AccAnalysis)
+  LINK AccAnalysis AccTarget)

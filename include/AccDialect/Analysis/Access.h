@@ -1,4 +1,4 @@
-//===- Access.h - How a kernel moves through its arrays ---------*- C++ -*-===//
+//===- Access.h - Which elements an offset stands for -----------*- C++ -*-===//
 
 #ifndef ACCDIALECT_ANALYSIS_ACCESS_H
 #define ACCDIALECT_ANALYSIS_ACCESS_H
@@ -9,28 +9,8 @@
 namespace mlir::accel {
 
 /// If `value` is an index of a delayed array or a kernel, or the position of a
-/// stage: the extent that it runs over.
+/// stage, or the segment of a writer: the extent that it runs over.
 Value getAxisExtent(Value value);
-
-/// How the values of a block, and of those nested in it, change as its first
-/// argument grows by one.
-class Strides {
-public:
-  explicit Strides(Block &block);
-
-  /// Nothing if the change is not a known constant. Any other argument of the
-  /// block may change in any way.
-  std::optional<int64_t> get(Value value) const;
-  /// Whether `op` computes the same at each position.
-  bool isInvariant(Operation *op) const { return !varying.contains(op); }
-
-private:
-  void visit(Operation *op);
-  std::optional<int64_t> derive(Operation *op) const;
-
-  DenseMap<Value, std::optional<int64_t>> strides;
-  DenseSet<Operation *> varying;
-};
 
 /// The values that can be told from an offset: no two of their combinations
 /// give the same one. Unless `isExact`, the edges of a stencil are ignored.

@@ -15,6 +15,9 @@ bool isProvenInBounds(Value index, Value extent);
 /// to `i`; or null.
 Value cancelIndexTerms(Value index);
 
+/// How much greater one index is than another, if that is a constant.
+std::optional<int64_t> getDistance(Value from, Value to);
+
 } // namespace mlir::accel
 
 #endif // ACCDIALECT_ANALYSIS_BOUNDS_H

@@ -3,6 +3,8 @@
 #ifndef ACCDIALECT_CODEGEN_PASSES_H
 #define ACCDIALECT_CODEGEN_PASSES_H
 
+#include "AccDialect/IR/Ops.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/Pass.h"
 
 namespace mlir::accel {

@@ -5,28 +5,62 @@
 
 include "mlir/Pass/PassBase.td"
 
+defvar tuningOption = Option<"tuning", "tuning", "std::string", "",
+    "Overrides of the skeletons' tunings, as name=value,name=value">;
+
+def PlanKernels : Pass<"acc-plan-kernels", "::mlir::ModuleOp"> {
+  let summary = "Write the ways to run each kernel into it";
+  let description = [{
+    Expects flat kernels and assigned buffers. Each skeleton that matches a
+    kernel adds `acc.variant` ops to it, and their conditions ahead of it.
+  }];
+  let options = [
+    Option<"target", "target", "std::string", [{"sm_90"}], "cpu, or a GPU">,
+    tuningOption
+  ];
+  let dependentDialects = ["::mlir::accel::AccDialect"];
+}
+
+def BindExtents : Pass<"acc-bind-extents", "::mlir::func::FuncOp"> {
+  let summary = "Specialise a planned function for its arguments' acc.extents";
+  let description = [{
+    Its caller must then check that the arguments have those extents, as it does
+    for the extents in their types.
+  }];
+  let dependentDialects = ["::mlir::accel::AccDialect"];
+}
+
 class Acc_BackEnd<string name, list<Option> further = []>
     : Pass<name, "::mlir::ModuleOp"> {
   let description = [{
-    Expects flat kernels and assigned buffers. Each public function becomes a
-    host function that calls the runtime, and the tables that it refers to
-    become attributes of the module.
+    Expects planned kernels. Each public function becomes a host function that
+    calls the runtime, and the tables that it refers to become attributes of the
+    module.
   }];
-  let options = [
-    Option<"tuning", "tuning", "std::string", "",
-           "Overrides of the planner's table, as name=value,name=value">
-  ] # further;
+  let options = [tuningOption] # further;
 }
 
+defvar chipOption = Option<"chip", "chip", "std::string", [{"sm_90"}],
+                           "The GPU that was planned for">;
+
 def ConvertAccToGPU : Acc_BackEnd<"convert-acc-to-gpu", [
-  Option<"only", "only", "int32_t", "-1",
-         "If not negative, the number of the one variant that gets a module">
+  chipOption,
+  Option<"hostOnly", "host-only", "bool", "false",
+         "Emit the launches, and leave the kernels to acc-emit-variant">
 ]> {
-  let summary = "Instantiate a GPU skeleton for each variant of each kernel";
+  let summary = "Emit a GPU module for each variant of each kernel";
+}
+
+def EmitVariant : Pass<"acc-emit-variant", "::mlir::ModuleOp"> {
+  let summary = "Replace a planned program by one of its GPU modules";
+  let options = [
+    Option<"kernel", "kernel", "std::string", "", "The module's name">,
+    tuningOption, chipOption
+  ];
 }
 
 def ConvertAccToCPU : Acc_BackEnd<"convert-acc-to-cpu"> {
-  let summary = "Turn each kernel into tasks for the thread pool";
+  let summary = "Emit tasks for the thread pool for each variant of each kernel";
 }
 
 def SimulateGPU : Pass<"acc-simulate-gpu", "::mlir::ModuleOp"> {

@@ -31,7 +31,7 @@ struct CompileOptions {
   bool fastMath = false;
   bool fuse = true;
   std::vector<BitcodeFile> bitcodeFiles;
-  /// Overrides of the planner's table, as `name=value,name=value`.
+  /// Overrides of the skeletons' tunings, as `name=value,name=value`.
   std::string tuning;
   rt::Layouts layouts;
 };

@@ -16,6 +16,9 @@ namespace mlir::accel {
 /// OpenACC dialect has the same name, so it cannot be among them.
 void registerDialects(DialectRegistry &registry);
 
+/// What `TargetInfo::get` and the passes call the device.
+std::string getTargetName(const ::acc::CompileOptions &options);
+
 // The phases, in order. Each expects a module that the one before has left.
 // They take a whole program; among a host's ops, use `createOnIslands`.
 
@@ -25,6 +28,8 @@ void addDelayPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
 void addFusionPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
 /// To flat kernels on reference-counted buffers.
 void addBufferPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
+/// To kernels that list their variants, for the extents that are known.
+void addPlanPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
 /// To host functions, and GPU modules or CPU tasks.
 void addBackEndPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
 /// To the LLVM and NVVM dialects.

@@ -88,10 +88,14 @@ def ReadBeforeUpdating : Acc_FunctionPass<"acc-read-before-updating"> {
   }];
 }
 
+defvar targetOption =
+  Option<"target", "target", "std::string", [{"sm_90"}], "cpu, or a GPU">;
+
 def FuseArrays : Acc_FunctionPass<"acc-fuse-arrays"> {
   let summary = "Decide which arrays are stored, and leave only kernels";
   let options = [
-    Option<"fuse", "fuse", "bool", "true", "If false, store every array">
+    Option<"fuse", "fuse", "bool", "true", "If false, store every array">,
+    targetOption
   ];
 }
 
@@ -102,7 +106,8 @@ def FuseByShape : Acc_FunctionPass<"acc-fuse-by-shape"> {
     and the second does the same in several passes.
   }];
   let options = [
-    Option<"fuse", "fuse", "bool", "true", "If false, only drop the barriers">
+    Option<"fuse", "fuse", "bool", "true", "If false, only drop the barriers">,
+    targetOption
   ];
 }
 

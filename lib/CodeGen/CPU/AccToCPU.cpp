@@ -15,17 +15,24 @@ namespace mlir::accel {
 using namespace mlir;
 using namespace mlir::accel;
 
-/// With this many rows, the threads are busy without cutting any.
-constexpr int64_t kManyRows = 64;
+const BackEnd &accel::getCpuBackEnd() {
+  static constexpr std::array kSkeletons{
+#define SKELETON(name) &cpu::name,
+#include "Skeletons.def"
+  };
+  static const BackEnd backEnd{kSkeletons};
+  return backEnd;
+}
 
 void accel::runInParallel(Host &h, const KernelInterface &interface,
                           Value count, Int work, ValueRange extras,
                           TaskBody body) {
+  markErraticBranches(interface.kernel);
   MemoryEmitter e(interface.kernel->getLoc(), h.getContext());
   Values bounds(2, count);
   Values parameters = join(extras, bounds);
   auto function = func::FuncOp::create(
-      e, interface.getName(),
+      e, h.takeName(),
       e.getFunctionType(interface.getParameters(parameters, SIZE_MAX), {}));
   function.setPrivate();
   function->setAttr("llvm.linkage",
@@ -47,7 +54,7 @@ void accel::runInParallel(Host &h, const KernelInterface &interface,
       h, h.getFunctionType({h.getPointerType(), i64, i64}, {}), name);
   h.callOrReturn("parallel", h.getI32Type(),
                  {h.getPointer(task), h.storeSlots(interface.getSlots(extras)),
-                  count, h.index(h.program.tuning.cpuGrain) / work + 1});
+                  count, h.index(h.program.tuning[kCpuGrain]) / work + 1});
 }
 
 int64_t accel::estimateStep(Operation *stage) {
@@ -55,50 +62,6 @@ int64_t accel::estimateStep(Operation *stage) {
   for (Region &region : stage->getRegions())
     work += estimateWork(region);
   return work;
-}
-
-static bool suitsColumns(KernelOp kernel, Operation *stage) {
-  // What comes before the stage runs again at each position.
-  return readsAcrossRows(kernel) && !getReducer(stage) &&
-         std::all_of(stage->getBlock()->begin(), stage->getIterator(),
-                     [](Operation &op) { return op.getNumRegions() == 0; });
-}
-
-static Int suitsChunks(Host &h, const KernelInterface &interface,
-                       Operation *stage) {
-  Int isLong = h(getStageLength(stage)) > h.program.tuning.cpuChunk;
-  if (isa<ScanStageOp>(stage) || suitsColumns(interface.kernel, stage))
-    return isLong & (h(interface.getRows()) < kManyRows);
-  return isLong;
-}
-
-static void lowerKernel(Host &h, const KernelInterface &interface) {
-  KernelOp kernel = interface.kernel;
-  markErraticBranches(kernel);
-  if (kernel.hasShifts())
-    return runTiles(h, interface);
-  for (auto segments : kernel.getOps<SegmentsOp>())
-    return runSegments(h, interface, segments);
-
-  // The host takes the first way that suits the extents.
-  Int isOpen = h.boolean(true);
-  auto offer = [&](Int suits, auto run, auto... arguments) {
-    h.when(isOpen & suits, [&] { run(h, interface, arguments...); });
-    isOpen = isOpen & ~suits;
-  };
-  Operation *stage = getSplittableStage(kernel);
-  if (stage) {
-    offer(suitsChunks(h, interface, stage), runChunks, stage);
-    if (suitsColumns(kernel, stage))
-      return offer(isOpen, runColumns, stage);
-  }
-  offer(suitsTables(h, interface), runThroughTables);
-  if (std::optional<Crossing> crossing = findCrossing(kernel))
-    offer(suitsSquares(h, *crossing), runSquares, *crossing);
-  offer(suitsUnrolling(h, interface), runUnrolled);
-  if (stage)
-    offer(suitsAbreast(h, interface, stage), runAbreast, stage);
-  offer(isOpen, runRows);
 }
 
 namespace {
@@ -110,7 +73,8 @@ struct ConvertAccToCPU : accel::impl::ConvertAccToCPUBase<ConvertAccToCPU> {
   }
 
   void runOnOperation() override {
-    if (failed(lowerProgram(getOperation(), tuning, lowerKernel)))
+    FailureOr<Program> program = Program::open(getOperation(), "cpu", tuning);
+    if (failed(program) || failed(lowerProgram(*program)))
       signalPassFailure();
   }
 };

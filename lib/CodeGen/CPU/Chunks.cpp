@@ -119,10 +119,29 @@ private:
 };
 } // namespace
 
-void accel::runChunks(Host &h, const KernelInterface &interface,
-                      Operation *stage) {
+namespace {
+struct InChunks final : Variant {
+  static void match(Planner &p) {
+    // With this many rows, the threads are busy without cutting any.
+    constexpr int64_t kManyRows = 64;
+    if (!p.splittable)
+      return;
+    Int suits = p.longest > p.tuning[kCpuChunk];
+    if (isa<ScanStageOp>(p.splittable) || canRunInColumns(p))
+      suits = suits & (p.rows < kManyRows);
+    p.offer(InChunks(), suits);
+  }
+  std::string describe() const override {
+    return "long rows in chunks, which threads share";
+  }
+  void emit(Host &h, const KernelInterface &interface) const override;
+};
+} // namespace
+
+void InChunks::emit(Host &h, const KernelInterface &interface) const {
+  Operation *stage = getSplittableStage(interface.kernel);
   Int rows = h(interface.getRows());
-  int64_t size = h.program.tuning.cpuChunk;
+  int64_t size = h.program.tuning[kCpuChunk];
   Int perRow = h(getStageLength(stage)).ceilDiv(size);
   Int count = rows * perRow;
   Int bytes = count * (sizeof(rt::Slot) * Chunks::countSlots(stage));
@@ -145,3 +164,5 @@ void accel::runChunks(Host &h, const KernelInterface &interface,
       run(rows, perRow, &Chunks::gather);
   });
 }
+
+const Skeleton cpu::kChunks = Skeleton::of<InChunks>("chunks");

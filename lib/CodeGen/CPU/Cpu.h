@@ -1,4 +1,4 @@
-//===- Cpu.h - The ways to run a kernel on the thread pool ------*- C++ -*-===//
+//===- Cpu.h - What all skeletons of the CPU share --------------*- C++ -*-===//
 //
 // How a fold or a scan groups its operands depends on the extents, never on the
 // threads.
@@ -8,10 +8,17 @@
 #ifndef ACC_LIB_CODEGEN_CPU_CPU_H
 #define ACC_LIB_CODEGEN_CPU_CPU_H
 
-#include "CodeGen/Common/Patterns.h"
 #include "CodeGen/Common/Stages.h"
+#include "CodeGen/Plan/Planner.h"
 
 namespace mlir::accel {
+
+/// The elements of a long row that one task takes.
+inline const Knob kCpuChunk("cpu-chunk", {16384, 16}, kPositive);
+/// The instructions that make it worth waking another thread.
+inline const Knob kCpuGrain("cpu-grain", {65536, 64}, kPositive);
+/// The cells of a stencil's tile, without its halo.
+inline const Knob kCpuTile("cpu-tile", {16384, 256}, {1, 1 << 16, true});
 
 /// Emits what a thread does with the items in [begin, end).
 using TaskBody =
@@ -26,7 +33,7 @@ void runInBlocks(Host &h, const KernelInterface &interface, TaskBody body);
 
 /// The work at one position of a stage.
 int64_t estimateStep(Operation *stage);
-Int estimateRow(Host &h, const KernelInterface &interface);
+Int estimateRow(Emitter &h, KernelOp kernel);
 
 /// Notes the branches of a kernel that are better not taken at all.
 void markErraticBranches(KernelOp kernel);
@@ -87,26 +94,13 @@ struct Tuples {
 
 void runRowRange(MemoryEmitter &e, const Frame &frame, Int begin, Int end);
 
-void runRows(Host &h, const KernelInterface &interface);
-/// For a kernel that updates few elements.
-Int suitsTables(Host &h, const KernelInterface &interface);
-void runThroughTables(Host &h, const KernelInterface &interface);
-/// For a kernel with no stage, some of whose reads cross its writes.
-Int suitsSquares(Host &h, Crossing crossing);
-void runSquares(Host &h, const KernelInterface &interface, Crossing crossing);
-/// For one whose stages all take a few positions.
-Int suitsUnrolling(Host &h, const KernelInterface &interface);
-void runUnrolled(Host &h, const KernelInterface &interface);
-/// For one with one stage, on short rows.
-Int suitsAbreast(Host &h, const KernelInterface &interface, Operation *stage);
-void runAbreast(Host &h, const KernelInterface &interface, Operation *stage);
-/// For one with one stage, that runs along an outer axis.
-void runColumns(Host &h, const KernelInterface &interface, Operation *stage);
-/// For one with one stage, on long rows.
-void runChunks(Host &h, const KernelInterface &interface, Operation *stage);
-void runSegments(Host &h, const KernelInterface &interface, SegmentsOp op);
-/// For one with shifts.
-void runTiles(Host &h, const KernelInterface &interface);
+/// Whether a kernel's one stage can take many rows at each position.
+bool canRunInColumns(const Planner &p);
+
+namespace cpu {
+#define SKELETON(name) extern const Skeleton name;
+#include "Skeletons.def"
+} // namespace cpu
 
 } // namespace mlir::accel
 

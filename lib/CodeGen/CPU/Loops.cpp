@@ -14,7 +14,7 @@ using namespace mlir;
 using namespace mlir::accel;
 
 /// The rows along an outer axis that a thread takes at once.
-constexpr int64_t kColumns = 1024;
+constexpr int64_t kMostColumns = 1024;
 
 Values accel::forEachLine(Emitter &e, Region &function, const IRMapping &scope,
                           Int begin, Int end, int64_t most, ValueRange state,
@@ -82,10 +82,9 @@ void accel::runRowRange(MemoryEmitter &e, const Frame &frame, Int begin,
           [&](Int row) { runRow(e, frame, row); });
 }
 
-Int accel::estimateRow(Host &h, const KernelInterface &interface) {
-  Region &body = interface.getBody();
+Int accel::estimateRow(Emitter &h, KernelOp kernel) {
   Int work = h.index(1);
-  for (Operation &op : body.getOps()) {
+  for (Operation &op : kernel.getOps()) {
     if (isSharedStage(&op))
       work = work + h(getStageLength(&op)).min(INT32_MAX) * estimateStep(&op);
     else
@@ -96,8 +95,8 @@ Int accel::estimateRow(Host &h, const KernelInterface &interface) {
 
 void accel::runInBlocks(Host &h, const KernelInterface &interface,
                         TaskBody body) {
-  Int work = estimateRow(h, interface);
-  Int fewest = h.index(h.program.tuning.cpuGrain / 4) / work + 1;
+  Int work = estimateRow(h, interface.kernel);
+  Int fewest = h.index(h.program.tuning[kCpuGrain] / 4) / work + 1;
   Int size = h.index(1) << fewest.ceilLog2();
   auto runTask = [&](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
     Int rows = e(frame.extras[0]);
@@ -110,13 +109,29 @@ void accel::runInBlocks(Host &h, const KernelInterface &interface,
   runInParallel(h, interface, blocks, work * size, size, runTask);
 }
 
-void accel::runRows(Host &h, const KernelInterface &interface) {
-  runInBlocks(h, interface, runRowRange);
+namespace {
+struct Rows final : Variant {
+  static void match(Planner &p) { p.offer(Rows()); }
+  std::string describe() const override { return "rows shared among threads"; }
+  void emit(Host &h, const KernelInterface &interface) const override {
+    runInBlocks(h, interface, runRowRange);
+  }
+};
+} // namespace
+
+const Skeleton cpu::kRows = Skeleton::of<Rows>("rows");
+
+bool accel::canRunInColumns(const Planner &p) {
+  // What comes before the stage runs again at each position.
+  Operation *stage = p.splittable;
+  return stage && p.pattern.runsAcrossRows() && !getReducer(stage) &&
+         std::all_of(stage->getBlock()->begin(), stage->getIterator(),
+                     [](Operation &op) { return op.getNumRegions() == 0; });
 }
 
 static void runLineOfColumns(MemoryEmitter &e, const Frame &frame,
                              Operation *stage, const Line &line) {
-  LaneTuples totals(e, getYielded(getCombiner(stage)).getTypes(), kColumns);
+  LaneTuples totals(e, getYielded(getCombiner(stage)).getTypes(), kMostColumns);
   auto forEachColumn = [&](bool writes, function_ref<void(Row &, Int)> body) {
     e.loop(e.index(0), line.length, 1, [&](Int lane) {
       Row row(e, frame, line.at(lane));
@@ -147,23 +162,39 @@ static void runLineOfColumns(MemoryEmitter &e, const Frame &frame,
   });
 }
 
-void accel::runColumns(Host &h, const KernelInterface &interface,
-                       Operation *stage) {
+namespace {
+struct InColumns final : Variant {
+  static void match(Planner &p) {
+    if (canRunInColumns(p))
+      p.offer(InColumns());
+  }
+  std::string describe() const override {
+    return "many rows side by side at each position";
+  }
+  void emit(Host &h, const KernelInterface &interface) const override;
+};
+} // namespace
+
+void InColumns::emit(Host &h, const KernelInterface &interface) const {
+  Operation *stage = getSplittableStage(interface.kernel);
   // An item is as many rows as share a cache line, or more if there are many.
   constexpr int64_t kFewest = 16;
   Int rows = h(interface.getRows());
   Int size = rows.ceilDiv(h.countProcessors() * kFewest) * kFewest;
-  size = size.clamp(kFewest, kColumns);
+  size = size.clamp(kFewest, kMostColumns);
   Int work = h(getStageLength(stage)).clamp(1, INT32_MAX) * estimateStep(stage);
   Int items = rows.ceilDiv(size);
   runInParallel(h, interface, items, work * size, size,
                 [&](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
                   Int first = begin * frame.extras[0];
                   forEachLine(e, frame.kernel.getBody(), frame.scope, first,
-                              (end * frame.extras[0]).min(frame.rows), kColumns,
-                              {}, [&](const Line &line, ValueRange) {
+                              (end * frame.extras[0]).min(frame.rows),
+                              kMostColumns, {},
+                              [&](const Line &line, ValueRange) {
                                 runLineOfColumns(e, frame, stage, line);
                                 return Values();
                               });
                 });
 }
+
+const Skeleton cpu::kColumns = Skeleton::of<InColumns>("columns");

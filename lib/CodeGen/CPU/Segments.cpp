@@ -102,9 +102,22 @@ void Spans::link(Int number) {
   row.finishAlone();
 }
 
-void accel::runSegments(Host &h, const KernelInterface &interface,
-                        SegmentsOp op) {
-  int64_t size = h.program.tuning.cpuChunk;
+namespace {
+struct SegmentSpans final : Variant {
+  static void match(Planner &p) {
+    if (holds<SegmentsOp>(p.kernel))
+      p.offer(SegmentSpans());
+  }
+  std::string describe() const override {
+    return "an equal span of elements and segments for each task";
+  }
+  void emit(Host &h, const KernelInterface &interface) const override;
+};
+} // namespace
+
+void SegmentSpans::emit(Host &h, const KernelInterface &interface) const {
+  SegmentsOp op = *interface.getBody().getOps<SegmentsOp>().begin();
+  int64_t size = h.program.tuning[kCpuChunk];
   Int steps = h(op.getLength()) + op.getCount();
   Int perRow = steps.ceilDiv(size);
   Int rows = h(interface.getRows());
@@ -124,3 +137,5 @@ void accel::runSegments(Host &h, const KernelInterface &interface,
     run(rows, perRow, &Spans::link);
   });
 }
+
+const Skeleton cpu::kSegmentSpans = Skeleton::of<SegmentSpans>("merge-path");

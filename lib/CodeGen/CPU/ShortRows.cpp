@@ -41,15 +41,23 @@ static Value findDynamicLength(KernelOp kernel) {
                                                              : Value();
 }
 
-Int accel::suitsUnrolling(Host &h, const KernelInterface &interface) {
-  Value length = findDynamicLength(interface.kernel);
-  if (!length || estimateCode(interface.kernel) > kMostUnrolledWork)
-    return h.boolean(false);
-  Int isEnough = h(length) >= kFewestUnrolled;
-  return isEnough & (h(length) <= kMostUnrolled);
-}
+namespace {
+struct UnrolledRows final : Variant {
+  static void match(Planner &p) {
+    Value length = findDynamicLength(p.kernel);
+    if (!length || estimateCode(p.kernel) > kMostUnrolledWork)
+      return;
+    Int isEnough = p(length) >= kFewestUnrolled;
+    p.offer(UnrolledRows(), isEnough & (p(length) <= kMostUnrolled));
+  }
+  std::string describe() const override {
+    return "very short rows, unrolled, several in each vector";
+  }
+  void emit(Host &h, const KernelInterface &interface) const override;
+};
+} // namespace
 
-void accel::runUnrolled(Host &h, const KernelInterface &interface) {
+void UnrolledRows::emit(Host &h, const KernelInterface &interface) const {
   Value length = findDynamicLength(interface.kernel);
   auto runTask = [&](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
     for (int64_t known : llvm::seq_inclusive(kFewestUnrolled, kMostUnrolled))
@@ -61,6 +69,8 @@ void accel::runUnrolled(Host &h, const KernelInterface &interface) {
   };
   runInBlocks(h, interface, runTask);
 }
+
+const Skeleton cpu::kUnrolledRows = Skeleton::of<UnrolledRows>("unrolled-rows");
 
 //===----------------------------------------------------------------------===//
 // Abreast
@@ -103,22 +113,27 @@ static void runGroup(Emitter &e, const Frame &frame, Operation *stage,
   }
 }
 
-Int accel::suitsAbreast(Host &h, const KernelInterface &interface,
-                        Operation *stage) {
-  KernelOp kernel = interface.kernel;
-  Value length = findDynamicLength(kernel);
-  bool divides = findSplit(kernel.getBody()) || findSplit(getReader(stage));
-  if (!length || divides || getReducer(stage) ||
-      estimateCode(kernel) > kMostAbreastWork)
-    return h.boolean(false);
-  return h(length) <= kLongestAbreast;
-}
+namespace {
+struct InterleavedRows final : Variant {
+  static void match(Planner &p) {
+    Operation *stage = p.splittable;
+    if (stage && findDynamicLength(p.kernel) && !p.pattern.getSplit() &&
+        !findSplit(getReader(stage)) && !getReducer(stage) &&
+        estimateCode(p.kernel) <= kMostAbreastWork)
+      p.offer(InterleavedRows(), p.longest <= kLongestAbreast);
+  }
+  std::string describe() const override {
+    return "short rows, a few at a time in one loop";
+  }
+  void emit(Host &h, const KernelInterface &interface) const override;
+};
+} // namespace
 
 /// An item is a group, so which rows share one does not depend on the threads.
-void accel::runAbreast(Host &h, const KernelInterface &interface,
-                       Operation *stage) {
+void InterleavedRows::emit(Host &h, const KernelInterface &interface) const {
+  Operation *stage = getSplittableStage(interface.kernel);
   Int groups = h(interface.getRows()).ceilDiv(kAbreast);
-  Int work = estimateRow(h, interface) * kAbreast;
+  Int work = estimateRow(h, interface.kernel) * kAbreast;
   auto runTask = [&](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
     Int whole = end.min(frame.rows / kAbreast);
     e.loop(begin, whole, 1,
@@ -129,3 +144,6 @@ void accel::runAbreast(Host &h, const KernelInterface &interface,
   };
   runInParallel(h, interface, groups, work, {}, runTask);
 }
+
+const Skeleton cpu::kInterleavedRows =
+    Skeleton::of<InterleavedRows>("interleaved-rows");

@@ -200,40 +200,51 @@ void Parts::merge(Int begin, Int end) {
   e.getBlock()->walk([](UpdateOp op) { op.setUnique(true); });
 }
 
-static Int getLongest(Host &h, const KernelInterface &interface) {
+static Int getLongest(Emitter &h, ValueRange lengths) {
   Int longest = h.index(1);
-  for (Value length : interface.getUpdatedLengths(h))
+  for (Value length : lengths)
     longest = longest.max(length);
   return longest;
 }
 
 /// The threads that a kernel's rows are worth.
-static Int countBusy(Host &h, const KernelInterface &interface) {
-  Int fewest = h.index(h.program.tuning.cpuGrain) / estimateRow(h, interface);
-  Int worth = h(interface.getRows()) / (fewest + 1);
-  return worth.clamp(1, h.countProcessors());
+static Int countBusy(Emitter &h, KernelOp kernel, const Tuning &tuning,
+                     Int processors) {
+  Int fewest = h.index(tuning[kCpuGrain]) / estimateRow(h, kernel);
+  return (h(kernel.getExtents()[0]) / (fewest + 1)).clamp(1, processors);
 }
 
-Int accel::suitsTables(Host &h, const KernelInterface &interface) {
-  if (getTableEntryBytes(interface.kernel) == 0)
-    return h.boolean(false);
-  // Clearing and merging an entry costs less than one atomic update.
-  Int rowsEach = h(interface.getRows()) / countBusy(h, interface);
-  Int most = rowsEach.min(kMostBytes / countEntryBytes(interface.kernel));
-  return getLongest(h, interface) <= most;
-}
+namespace {
+struct ThreadTables final : Variant {
+  static void match(Planner &p) {
+    if (!canPrivatizeUpdates(p.kernel))
+      return;
+    // Clearing and merging an entry costs less than one atomic update.
+    Int processors = p.query(DeviceLimit::Processors);
+    Int rowsEach = p.rows / countBusy(p, p.kernel, p.tuning, processors);
+    Int most = rowsEach.min(kMostBytes / countEntryBytes(p.kernel));
+    p.offer(ThreadTables(), getLongest(p, p.getUpdatedLengths()) <= most);
+  }
+  std::string describe() const override {
+    return "a few private tables for each thread";
+  }
+  void emit(Host &h, const KernelInterface &interface) const override;
+};
+} // namespace
 
-void accel::runThroughTables(Host &h, const KernelInterface &interface) {
+void ThreadTables::emit(Host &h, const KernelInterface &interface) const {
   // More parts even out the threads' loads, where their tables cost little.
   constexpr int64_t kRowsPerEntry = 256, kPartsPerThread = 8;
-  Int longest = getLongest(h, interface);
-  Int busy = countBusy(h, interface);
+  Values lengths = interface.getUpdatedLengths(h);
+  Int longest = getLongest(h, lengths);
+  Int busy =
+      countBusy(h, interface.kernel, h.program.tuning, h.countProcessors());
   Int cheap = h(interface.getRows()) / (longest * busy * kRowsPerEntry);
   Int count = busy * cheap.clamp(1, kPartsPerThread);
   Int pitch = (longest + 1).ceilDiv(kAlignment) * kAlignment;
   Int bytes = count * pitch * countEntryBytes(interface.kernel);
   h.withScratch(bytes, h.index(0), [&](Value memory) {
-    Values extras = join(memory, count, pitch, interface.getUpdatedLengths(h));
+    Values extras = join(memory, count, pitch, lengths);
     auto run = [&](Value items, Int work, void (Parts::*phase)(Int, Int)) {
       runInParallel(h, interface, items, work, extras,
                     [&](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
@@ -241,8 +252,11 @@ void accel::runThroughTables(Host &h, const KernelInterface &interface) {
                     });
     };
     Int rowsEach = (h(interface.getRows()) / count).clamp(1, INT32_MAX);
-    Int work = estimateRow(h, interface).min(INT32_MAX);
+    Int work = estimateRow(h, interface.kernel).min(INT32_MAX);
     run(count, rowsEach * work, &Parts::fill);
     run(longest, count, &Parts::merge);
   });
 }
+
+const Skeleton cpu::kThreadTables =
+    Skeleton::of<ThreadTables>("private-tables");

@@ -250,12 +250,25 @@ static SmallVector<int64_t> getSizes(size_t rank, int64_t cells) {
   return {0, kPlanes, std::max<int64_t>(plane / 4, 1)};
 }
 
-void accel::runTiles(Host &h, const KernelInterface &interface) {
+namespace {
+struct StencilTiles final : Variant {
+  static void match(Planner &p) {
+    if (p.kernel.hasShifts())
+      p.offer(StencilTiles());
+  }
+  std::string describe() const override {
+    return "a box of cells and its halo for each task";
+  }
+  void emit(Host &h, const KernelInterface &interface) const override;
+};
+} // namespace
+
+void StencilTiles::emit(Host &h, const KernelInterface &interface) const {
   constexpr int64_t kTasksPerThread = 4, kSpanPerHalo = 32;
   KernelOp op = interface.kernel;
   ShiftedKernel kernel(op);
   size_t rank = kernel.getRank();
-  SmallVector<int64_t> sizes = getSizes(rank, h.program.tuning.cpuTile);
+  SmallVector<int64_t> sizes = getSizes(rank, h.program.tuning[kCpuTile]);
   Int strips = h.index(1);
   for (size_t axis : llvm::seq<size_t>(1, rank))
     strips = strips * h(op.getExtents()[axis]).ceilDiv(sizes[axis]);
@@ -293,3 +306,5 @@ void accel::runTiles(Host &h, const KernelInterface &interface) {
                          [&](Int number) { runTile(e, frame, number); });
                 });
 }
+
+const Skeleton cpu::kStencilTiles = Skeleton::of<StencilTiles>("stencil-tiles");

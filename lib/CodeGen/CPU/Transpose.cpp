@@ -23,8 +23,8 @@ constexpr int64_t kPadding = 16;
 namespace {
 class Square {
 public:
-  Square(MemoryEmitter &e, const Frame &frame, Crossing crossing, int64_t side,
-         Int number);
+  Square(MemoryEmitter &e, const Frame &frame, Transposition plane,
+         int64_t side, Int number);
 
   void load();
   void run();
@@ -35,77 +35,80 @@ private:
     Int crossed, last;
   };
   IRMapping enter(Cell cell);
-  Value locate(ReadOp read, Cell cell);
+  Value locate(Value element, Cell cell);
   void runCell(Cell cell);
 
   MemoryEmitter &e;
   const Frame &frame;
-  Crossing crossing;
+  Transposition plane;
   int64_t pitch;
   Values extents, origin;
   /// Less than the side at an edge of the plane.
   Cell size;
-  DenseMap<Operation *, Value> tables;
+  DenseMap<Value, Value> tables;
 };
 } // namespace
 
-static bool isInPlane(Crossing &crossing, size_t axis) {
-  return axis == crossing.axis || axis + 1 == crossing.split.getNumResults();
+static bool isInPlane(Transposition &plane, size_t axis) {
+  return axis == plane.axis || axis + 1 == plane.split.getNumResults();
 }
 
-Square::Square(MemoryEmitter &e, const Frame &frame, Crossing found,
+Square::Square(MemoryEmitter &e, const Frame &frame, Transposition found,
                int64_t side, Int number)
-    : e(e), frame(frame), crossing(std::move(found)), pitch(side + kPadding) {
-  for (Value extent : crossing.split.getExtents())
+    : e(e), frame(frame), plane(std::move(found)), pitch(side + kPadding) {
+  for (Value extent : plane.split.getExtents())
     extents.push_back(frame.lookup(extent));
   origin.resize(extents.size());
   for (size_t axis : llvm::reverse(llvm::seq(extents.size()))) {
-    int64_t step = isInPlane(crossing, axis) ? side : 1;
+    int64_t step = isInPlane(plane, axis) ? side : 1;
     Int squares = e(extents[axis]).ceilDiv(step);
     origin[axis] = number % squares * step;
     number = number / squares;
   }
-  size.crossed = (e(extents[crossing.axis]) - origin[crossing.axis]).min(side);
+  size.crossed = (e(extents[plane.axis]) - origin[plane.axis]).min(side);
   size.last = (e(extents.back()) - origin.back()).min(side);
-  for (ReadOp read : crossing.reads)
-    tables[read] = e.allocateOnStack(read.getType(), side * pitch);
+  for (Operation *source : plane.sources)
+    for (Value element : source->getResults())
+      tables[element] = e.allocateOnStack(element.getType(), side * pitch);
 }
 
 IRMapping Square::enter(Cell cell) {
   Values index = origin;
-  index[crossing.axis] = cell.crossed + index[crossing.axis];
+  index[plane.axis] = cell.crossed + index[plane.axis];
   index.back() = cell.last + index.back();
   IRMapping scope = frame.scope;
-  scope.map(crossing.split.getIndices(), index);
-  scope.map(crossing.split.getOffset(),
+  scope.map(plane.split.getIndices(), index);
+  scope.map(plane.split.getOffset(),
             LinearizeOp::create(e, index, extents).getResult());
   return scope;
 }
 
-Value Square::locate(ReadOp read, Cell cell) {
-  return e.advance(tables[read], read.getType(),
+Value Square::locate(Value element, Cell cell) {
+  return e.advance(tables[element], element.getType(),
                    cell.last * pitch + cell.crossed);
 }
 
 void Square::load() {
   Value zero = e.index(0);
-  for (ReadOp read : crossing.reads)
+  for (Operation *source : plane.sources)
     e.loop(zero, size.last, 1, [&](Int last) {
       e.loop(zero, size.crossed, 1, [&](Int crossed) {
         IRMapping scope = enter({crossed, last});
-        Value element = recompute(e, read, scope);
-        e.store(element, locate(read, {crossed, last}));
+        for (Value element : source->getResults()) {
+          Value own = recompute(e, element, scope);
+          e.store(own, locate(element, {crossed, last}));
+        }
       });
     });
 }
 
 void Square::runCell(Cell cell) {
   IRMapping scope = enter(cell);
-  for (Operation &op : crossing.split->getBlock()->without_terminator()) {
-    if (tables.contains(&op)) {
-      auto read = cast<ReadOp>(op);
-      scope.map(read.getResult(), e.load(read.getType(), locate(read, cell)));
-    } else if (&op != crossing.split) {
+  for (Operation &op : plane.split->getBlock()->without_terminator()) {
+    if (llvm::is_contained(plane.sources, &op)) {
+      for (Value element : op.getResults())
+        scope.map(element, e.load(element.getType(), locate(element, cell)));
+    } else if (&op != plane.split) {
       e.clone(op, scope);
     }
   }
@@ -120,36 +123,45 @@ void Square::run() {
 
 /// A power of two. The tables take up to two bytes for each cell of a stencil's
 /// tile, which by default leaves them in the first-level cache.
-static int64_t chooseSide(const Crossing &crossing, const Tuning &tuning) {
-  int64_t bytes = 0;
-  for (ReadOp read : crossing.reads)
-    bytes += getStorageSize(read.getType());
-  int64_t cells = std::max<int64_t>(tuning.cpuTile * int64_t{2} / bytes, 1);
+static int64_t chooseSide(const Transposition &plane, const Tuning &tuning) {
+  int64_t cells =
+      std::max<int64_t>(tuning[kCpuTile] * int64_t{2} / plane.countBytes(), 1);
   return int64_t{1} << (llvm::Log2_64(cells) / 2);
 }
 
-Int accel::suitsSquares(Host &h, Crossing crossing) {
-  if (!getSharedStages(crossing.split->getParentOfType<KernelOp>()).empty())
-    return h.boolean(false);
-  OperandRange extents = crossing.split.getExtents();
-  Int hasRuns = h(extents[crossing.axis]) >= kShortestRun;
-  return hasRuns & (h(extents.back()) > 1);
-}
+namespace {
+struct Squares final : Variant {
+  static void match(Planner &p) {
+    std::optional<Transposition> plane = p.pattern.findTransposition();
+    if (!plane)
+      return;
+    OperandRange extents = plane->split.getExtents();
+    Int hasRuns = p(extents[plane->axis]) >= kShortestRun;
+    p.offer(Squares(), hasRuns & (p(extents.back()) > 1));
+  }
+  std::string describe() const override {
+    return "squares whose transposed reads go through the stack";
+  }
+  void emit(Host &h, const KernelInterface &interface) const override;
+};
+} // namespace
 
-void accel::runSquares(Host &h, const KernelInterface &interface,
-                       Crossing crossing) {
-  int64_t side = chooseSide(crossing, h.program.tuning);
+void Squares::emit(Host &h, const KernelInterface &interface) const {
+  Transposition plane = *interface.pattern->findTransposition();
+  int64_t side = chooseSide(plane, h.program.tuning);
   Int count = h.index(1);
-  for (auto [axis, extent] : llvm::enumerate(crossing.split.getExtents()))
-    count = count * h(extent).ceilDiv(isInPlane(crossing, axis) ? side : 1);
+  for (auto [axis, extent] : llvm::enumerate(plane.split.getExtents()))
+    count = count * h(extent).ceilDiv(isInPlane(plane, axis) ? side : 1);
   Int cells = h(interface.getRows()) / count.max(1);
   Int work = cells * estimateWork(interface.getBody()) + 1;
   runInParallel(h, interface, count, work, {},
                 [&](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
                   e.loop(begin, end, 1, [&](Int number) {
-                    Square square(e, frame, crossing, side, number);
+                    Square square(e, frame, plane, side, number);
                     square.load();
                     square.run();
                   });
                 });
 }
+
+const Skeleton cpu::kSquares = Skeleton::of<Squares>("transposing-tile");

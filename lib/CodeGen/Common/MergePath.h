@@ -17,7 +17,8 @@ class MergePath {
 public:
   /// For a row that has been emitted up to `op`.
   MergePath(Emitter &e, const Row &row, SegmentsOp op)
-      : count(e, row.scope.lookupOrDefault(op.getCount())), e(e), row(row),
+      : count(e, row.scope.lookupOrDefault(op.getCount())),
+        length(e, row.scope.lookupOrDefault(op.getLength())), e(e), row(row),
         op(op), first(getBoundary(e.index(0))), last(getBoundary(count)) {}
 
   /// What the descriptor has for one of `count + 1` boundaries.
@@ -26,7 +27,7 @@ public:
   }
   /// Where a segment starts. Those past the last start where it ends.
   Int getBoundary(Int segment) const {
-    return readBoundary(segment.min(count)).clamp(0, row.getLength(op));
+    return readBoundary(segment.min(count)).clamp(0, length);
   }
   /// Whether one of the `count` segments ends within so many steps.
   Int hasEnded(Int segment, Int steps) const {
@@ -40,7 +41,7 @@ public:
   /// The bounds of that number. A bad descriptor gives one within them too, so
   /// that spans from 0 to `count` take each segment, whose writer checks it.
   Int getFewestEnded(Int steps) const {
-    return (steps - row.getLength(op)).clamp(0, count);
+    return (steps - length).clamp(0, count);
   }
   Int getMostEnded(Int steps) const { return steps.min(count); }
 
@@ -48,7 +49,7 @@ public:
     e.apply(SegmentsOp(op).getWriter(), join(segment, total.pack()), row.scope);
   }
 
-  const Int count;
+  const Int count, length;
 
 private:
   Emitter &e;

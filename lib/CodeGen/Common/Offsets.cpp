@@ -9,14 +9,14 @@
 #include "Offsets.h"
 
 #include "AccDialect/Analysis/Access.h"
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
+
+#include <set>
 
 using namespace mlir;
 using namespace mlir::accel;
 
-constexpr StringLiteral kNarrow = "narrow";
 /// A narrow index may move this far, and still not overflow.
 constexpr int64_t kNarrowDistance = 1 << 20;
 
@@ -32,16 +32,24 @@ static Values getExtents(Operation *op) {
       .Default(Values());
 }
 
-Int accel::markNarrow(Emitter &host, KernelOp kernel, int64_t limit) {
+static bool hasOnly(Operation *op, function_ref<bool(Value)> isKnown) {
+  Values extents = getExtents(op);
+  return !extents.empty() && llvm::all_of(extents, isKnown);
+}
+
+static bool hasHostExtents(Operation *op, KernelOp kernel) {
+  return hasOnly(op, [&](Value extent) { return isFromHost(extent, kernel); });
+}
+
+Int accel::fitsNarrowOffsets(Emitter &host, KernelOp kernel, int64_t limit) {
   Int fits = host.boolean(true);
+  std::set<SmallVector<void *>> seen;
   kernel.walk([&](Operation *op) {
     Values extents = getExtents(op);
-    if (extents.empty() || !llvm::all_of(extents, [&](Value extent) {
-          return isFromHost(extent, kernel);
-        }))
-      return;
-    op->setAttr(kNarrow, host.getUnitAttr());
-    fits = fits & (host.product(extents) <= limit);
+    auto key =
+        llvm::map_to_vector(extents, std::mem_fn(&Value::getAsOpaquePointer));
+    if (hasHostExtents(op, kernel) && seen.insert(key).second)
+      fits = fits & (host.product(extents) <= limit);
   });
   return fits;
 }
@@ -49,10 +57,8 @@ Int accel::markNarrow(Emitter &host, KernelOp kernel, int64_t limit) {
 Values accel::getDivisors(KernelOp kernel) {
   SetVector<Value> divisors;
   kernel.walk([&](DelinearizeOp op) {
-    if (op->hasAttr(kNarrow) && !op.getExtents().empty())
-      for (Value extent : op.getExtents().drop_front())
-        if (!getConstantIntValue(extent))
-          divisors.insert(extent);
+    if (hasHostExtents(op, kernel))
+      divisors.insert_range(op.getExtents().drop_front());
   });
   return llvm::to_vector(divisors);
 }
@@ -110,8 +116,10 @@ static Int divide(Emitter &e, Int dividend, Int divisor, Value reciprocal) {
 }
 
 std::optional<Values> accel::lowerIndexOp(Emitter &e, Operation *op,
-                                          const Reciprocals *reciprocals) {
-  bool isNarrow = reciprocals && op->hasAttr(kNarrow);
+                                          const NarrowOffsets *narrow) {
+  bool isNarrow = narrow && hasOnly(op, [&](Value extent) {
+                    return narrow->hostValues.contains(extent);
+                  });
   auto cut = [&](Value index) {
     return isNarrow ? e(index).toI32() : e(index);
   };
@@ -131,8 +139,9 @@ std::optional<Values> accel::lowerIndexOp(Emitter &e, Operation *op,
     for (size_t axis = indices.size(); axis-- > 1;) {
       Value extent = each.getExtents()[axis];
       Int divisor = cut(extent);
-      Int quotient = divide(e, rest, divisor,
-                            isNarrow ? reciprocals->lookup(extent) : Value());
+      Int quotient =
+          divide(e, rest, divisor,
+                 isNarrow ? narrow->reciprocals.lookup(extent) : Value());
       indices[axis] = (rest - quotient * divisor).toIndex();
       rest = quotient;
     }

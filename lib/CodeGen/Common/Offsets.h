@@ -14,13 +14,18 @@
 
 namespace mlir::accel {
 
-/// Marks the index ops of a kernel whose extents the host knows. Emits there
-/// whether none of them has more than `limit` elements, which is at most 2^30.
-Int markNarrow(Emitter &host, KernelOp kernel, int64_t limit);
-/// The extents that a kernel divides by, and that are known only at run time.
+/// Emits whether no index op of a kernel whose extents the host knows has more
+/// than `limit` elements, which is at most 2^30.
+Int fitsNarrowOffsets(Emitter &host, KernelOp kernel, int64_t limit);
+/// The extents that a kernel divides by, and that the host knows.
 Values getDivisors(KernelOp kernel);
 Value computeReciprocal(Emitter &host, Value divisor);
-using Reciprocals = DenseMap<Value, Value>;
+
+/// What a narrow variant's function has from the host.
+struct NarrowOffsets {
+  DenseSet<Value> hostValues;
+  DenseMap<Value, Value> reciprocals;
+};
 
 /// What `acc.neighbour` gives, for any type of integer.
 Int findNeighbour(Emitter &e, Int index, int64_t distance, Int extent,
@@ -28,10 +33,10 @@ Int findNeighbour(Emitter &e, Int index, int64_t distance, Int extent,
 
 /// Folds each `acc.delinearize` of an offset that was made from its results.
 void cancelOffsets(Block &function);
-/// The results of `op`, if it is an index op. Given reciprocals, a marked one
-/// is narrow.
+/// The results of `op`, if it is an index op. It is computed in 32 bits if
+/// `narrow` has all its extents.
 std::optional<Values> lowerIndexOp(Emitter &e, Operation *op,
-                                   const Reciprocals *reciprocals = nullptr);
+                                   const NarrowOffsets *narrow = nullptr);
 
 } // namespace mlir::accel
 

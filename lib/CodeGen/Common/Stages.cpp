@@ -3,6 +3,7 @@
 #include "Stages.h"
 
 #include "AccDialect/Analysis/Operator.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -52,9 +53,12 @@ Partial accel::getInit(Emitter &e, Operation *stage, const IRMapping &scope) {
 
 Value accel::recompute(Emitter &e, Value value, IRMapping &scope) {
   if (!scope.contains(value)) {
-    for (Value operand : value.getDefiningOp()->getOperands())
-      recompute(e, operand, scope);
-    e.clone(*value.getDefiningOp(), scope);
+    Operation *op = value.getDefiningOp();
+    SetVector<Value> inputs(llvm::from_range, op->getOperands());
+    getUsedValuesDefinedAbove(op->getRegions(), inputs);
+    for (Value input : inputs)
+      recompute(e, input, scope);
+    e.clone(*op, scope);
   }
   return scope.lookup(value);
 }

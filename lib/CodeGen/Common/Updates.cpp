@@ -13,6 +13,7 @@
 #include "Updates.h"
 
 #include "AccDialect/Analysis/Operator.h"
+#include "AccDialect/Analysis/Sharing.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -86,10 +87,7 @@ TypedAttr accel::getIdentity(UpdateOp op) {
 }
 
 int64_t accel::getTableEntryBytes(KernelOp kernel) {
-  if (holds<UpdateOp>(kernel, [&](UpdateOp op) {
-        return op->getParentOp() != kernel || op.getUnique() ||
-               op.getCombiner().empty();
-      }))
+  if (!canPrivatizeUpdates(kernel))
     return 0;
   int64_t words = 0;
   for (auto op : kernel.getOps<UpdateOp>()) {

@@ -1,125 +1,34 @@
-//===- AccToGPU.cpp - Pick a variant of each kernel, and launch it --------===//
+//===- AccToGPU.cpp - The GPU's back end ----------------------------------===//
 
-#include "Skeletons.h"
+#include "GpuVariant.h"
 
 #include "AccDialect/CodeGen/Passes.h"
+#include "AccDialect/CodeGen/Plan.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 namespace mlir::accel {
 #define GEN_PASS_DEF_CONVERTACCTOGPU
+#define GEN_PASS_DEF_EMITVARIANT
 #include "AccDialect/CodeGen/Passes.h.inc"
 } // namespace mlir::accel
 
 using namespace mlir;
 using namespace mlir::accel;
 
-static void launch(Host &h, const KernelInterface &interface,
-                   const Variant &variant, Int longest) {
-  Gpu g(h, variant);
-  switch (variant.strategy) {
-  case Strategy::ThreadPerRow:
-    return launchThreadPerRow(h, g, interface);
-  case Strategy::Transposing:
-    return launchTransposing(h, g, interface);
-  case Strategy::Window:
-    return launchWindow(h, g, interface);
-  case Strategy::TablePerBlock:
-  case Strategy::CachePerBlock:
-    return launchTablePerBlock(h, g, interface);
-  case Strategy::StagedRows:
-  case Strategy::StagedShortRows:
-    return launchStagedRows(h, g, interface);
-  case Strategy::StagedColumns:
-    return launchStagedColumns(h, g, interface);
-  case Strategy::StagedTiles:
-    return launchStagedTiles(h, g, interface);
-  case Strategy::LanesPerRow:
-  case Strategy::WarpPerRow:
-  case Strategy::ThreadPerColumn:
-    return launchLanesPerRow(h, g, interface, longest);
-  case Strategy::BlockPerRow:
-    return launchBlockPerRow(h, g, interface);
-  case Strategy::Bundles:
-    return launchBundles(h, g, interface);
-  case Strategy::MergePath:
-    return launchMergePath(h, g, interface);
-  case Strategy::BlocksPerRow:
-  case Strategy::Counting:
-  case Strategy::Compacting:
-  case Strategy::BlocksPerColumns:
-    Operation *stage = getSplittableStage(interface.kernel);
-    if (auto fold = dyn_cast<FoldStageOp>(stage))
-      return launchBlocksPerRow(h, g, interface, fold);
-    return launchBlocksPerRow(h, g, interface, cast<ScanStageOp>(stage));
-  }
-}
-
-static Int meetsLimits(Host &h, const Variant &variant, Int rows, Int longest) {
-  auto isAtMost = [&](Int extent, std::optional<int64_t> limit) {
-    return limit ? extent <= *limit : h.boolean(true);
+const BackEnd &accel::getGpuBackEnd() {
+  static constexpr std::array kSkeletons{
+#define SKELETON(name) &(name),
+#include "Skeletons.def"
   };
-  Int fits = h.boolean(!variant.maxLength && !variant.minRows);
-  if (variant.maxLength)
-    fits = longest <= *variant.maxLength;
-  if (variant.minRows) {
-    Int isMany = rows >= *variant.minRows;
-    fits = fits | (isMany & isAtMost(longest, variant.maxLengthOfMany));
-  }
-  if (variant.sharedBytes)
-    fits = fits &
-           (h(h.call("shared_bytes", h.getI64Type())) >= *variant.sharedBytes);
-  return fits & isAtMost(rows, variant.maxRows);
+  static const BackEnd backEnd{kSkeletons, addTwins};
+  return backEnd;
 }
 
-/// What a skeleton asks beyond the variant's limits.
-static Int suitsSkeleton(Host &h, const KernelInterface &interface,
-                         const Variant &variant, Int longest) {
-  switch (variant.strategy) {
-  case Strategy::Transposing:
-    return suitsTransposing(h, interface, variant);
-  case Strategy::TablePerBlock:
-  case Strategy::CachePerBlock:
-    return suitsTable(h, interface, variant);
-  case Strategy::StagedRows:
-  case Strategy::StagedShortRows:
-    return suitsStaging(h, interface, variant, longest);
-  case Strategy::StagedColumns:
-  case Strategy::StagedTiles:
-    return suitsStagedTiles(h, interface, variant, longest);
-  case Strategy::Bundles:
-    return suitsBundles(h, interface, variant, longest);
-  default:
-    return h.boolean(true);
-  }
-}
-
-static void lowerKernel(Host &h, const KernelInterface &interface) {
-  KernelOp kernel = interface.kernel;
-  Int longest =
-      kernel.hasShifts() ? h.product(kernel.getExtents()) : h.index(0);
-  for (Operation *stage : getSharedStages(interface.kernel))
-    longest = longest.max(getStageLength(stage));
-  SmallVector<Variant> variants =
-      planForGpu(interface.kernel, h.program.tuning);
-  Int canBeNarrow =
-      variants.front().isNarrow ? interface.canBeNarrow(h) : h.boolean(false);
-
-  Int isPending = h.boolean(true);
-  for (const Variant &variant : variants) {
-    Int fits = meetsLimits(h, variant, h(interface.getRows()), longest);
-    fits = fits & suitsSkeleton(h, interface, variant, longest);
-    if (variant.isAligned)
-      fits = fits & suitsAligned(h, interface, variant);
-    if (variant.isNarrow)
-      fits = fits & canBeNarrow;
-    h.when(isPending & fits, [&] {
-      launch(h, variant.isNarrow ? interface.asNarrow(h) : interface, variant,
-             longest);
-    });
-    isPending = isPending & ~fits;
-  }
+static void insertDialects(DialectRegistry &registry) {
+  registry.insert<AccDialect, cf::ControlFlowDialect, gpu::GPUDialect,
+                  LLVM::LLVMDialect, NVVM::NVVMDialect>();
 }
 
 namespace {
@@ -127,18 +36,49 @@ struct ConvertAccToGPU : accel::impl::ConvertAccToGPUBase<ConvertAccToGPU> {
   using Base::Base;
 
   void getDependentDialects(DialectRegistry &registry) const override {
-    registry.insert<AccDialect, cf::ControlFlowDialect, gpu::GPUDialect,
-                    LLVM::LLVMDialect, NVVM::NVVMDialect>();
+    insertDialects(registry);
   }
 
   void runOnOperation() override {
-    if (failed(lowerProgram(getOperation(), tuning, lowerKernel, only)))
+    FailureOr<Program> program = Program::open(getOperation(), chip, tuning);
+    if (failed(program))
       return signalPassFailure();
-    // These only held the names of the other variants.
-    for (auto module :
-         llvm::make_early_inc_range(getOperation().getOps<gpu::GPUModuleOp>()))
-      if (module.getBody()->empty())
-        module.erase();
+    program->definesKernels = !hostOnly;
+    if (failed(lowerProgram(*program)))
+      signalPassFailure();
+  }
+};
+
+struct EmitVariant : accel::impl::EmitVariantBase<EmitVariant> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    insertDialects(registry);
+  }
+
+  VariantOp findVariant() {
+    VariantOp found;
+    getOperation().walk([&](VariantOp op) {
+      StringRef rest = kernel;
+      if (rest.consume_front(op.getLabel()) &&
+          (rest.empty() || rest.starts_with(kLaterLaunch)))
+        found = op;
+    });
+    if (!found)
+      getOperation().emitError("no variant has the kernel '") << kernel << "'";
+    return found;
+  }
+
+  void runOnOperation() override {
+    VariantOp variant = findVariant();
+    FailureOr<Program> program = Program::open(getOperation(), chip, tuning);
+    if (!variant || failed(program) || failed(emitAlone(*program, variant)))
+      return signalPassFailure();
+    for (Operation &op : llvm::make_early_inc_range(getOperation())) {
+      auto module = dyn_cast<gpu::GPUModuleOp>(op);
+      if (!module || module.getName() != kernel)
+        op.erase();
+    }
   }
 };
 } // namespace

@@ -1,6 +1,8 @@
 //===- Profile.cpp - How many elements a thread can take ------------------===//
 
-#include "Planner.h"
+#include "Profile.h"
+
+#include "CodeGen/Plan/Planner.h"
 
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
@@ -24,11 +26,23 @@ int64_t accel::estimateBranching(Region &combiner) {
   return isSafeToSpeculate(combiner) ? 0 : kBranchingWork;
 }
 
+Profile::Profile(const Planner &p) : unrollBudget(p.tuning[kUnrollBudget]) {
+  if (p.stages.empty())
+    addAccesses(KernelOp(p.kernel).getBody().front());
+  for (Operation *stage : p.stages)
+    addStage(stage);
+}
+
+Profile::Profile(const Planner &p, Region &function)
+    : unrollBudget(p.tuning[kUnrollBudget]) {
+  addAccesses(function.front());
+}
+
 void Profile::addAccesses(Block &block) {
   Strides strides(block);
   int64_t loaded = 0;
   auto add = [&](Value element, Value offset) {
-    if (std::abs(strides.get(offset).value_or(0)) != 1)
+    if (!strides[offset].isUnit())
       return false;
     narrowest = std::min(narrowest, getStorageSize(element.getType()));
     widest = std::max(widest, getStorageSize(element.getType()));
@@ -81,11 +95,10 @@ void Profile::addStage(Operation *stage) {
   }
 }
 
-Variant Profile::fit(Strategy strategy, int threads, int items,
-                     const Tuning &tuning) const {
+Tiling Profile::fit(int threads, int items) const {
   int64_t affordable =
       std::min(items * kWordBytes / std::max<int64_t>(heldBytes, 1),
-               tuning.unrollBudget / work);
+               unrollBudget / work);
   // Narrow elements still take a register each once they are unpacked.
   int64_t wanted =
       std::min<int64_t>(items * std::max<int64_t>(kWordBytes / narrowest, 1),
@@ -101,8 +114,7 @@ Variant Profile::fit(Strategy strategy, int threads, int items,
   if (keepsOrder && widest > 0 && !hasScatteredReads)
     width = std::max(width, kLongRunBytes / widest);
   width = std::min(width, count);
-  return {.strategy = strategy,
-          .threads = threads,
+  return {.threads = threads,
           .runs = static_cast<int>(count / width),
           .width = static_cast<int>(width)};
 }
@@ -110,7 +122,7 @@ Variant Profile::fit(Strategy strategy, int threads, int items,
 int accel::fitItems(int items, int64_t bytes, int64_t work,
                     const Tuning &tuning) {
   int64_t count = std::min(items * kWordBytes / std::max(bytes, kWordBytes),
-                           tuning.unrollBudget / std::max<int64_t>(work, 1));
+                           tuning[kUnrollBudget] / std::max<int64_t>(work, 1));
   return static_cast<int>(
       llvm::bit_floor<uint64_t>(std::max<int64_t>(count, 1)));
 }

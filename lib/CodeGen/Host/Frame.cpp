@@ -6,9 +6,10 @@
 #include "CodeGen/Common/Updates.h"
 #include "Failures.h"
 
+#include "AccDialect/Analysis/Constants.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/RegionUtils.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -18,10 +19,22 @@ using namespace mlir::accel;
 // On the host
 //===----------------------------------------------------------------------===//
 
+/// Which products LLVM and `ptxas` then fuse depends on the code around them,
+/// so constants would change how the results round.
+static bool mayContract(KernelOp kernel) {
+  return holds<arith::ArithFastMathInterface>(
+      kernel, [](arith::ArithFastMathInterface op) {
+        arith::FastMathFlagsAttr flags = op.getFastMathFlagsAttr();
+        return isa<arith::MulFOp, arith::DivFOp>(op) && flags &&
+               flags.getValue() != arith::FastMathFlags::none;
+      });
+}
+
 KernelInterface::KernelInterface(Host &h, KernelOp kernel,
                                  ValueRange destinations)
-    : kernel(kernel), program(h.program), destinations(destinations),
-      sources(kernel.getOuts()) {
+    : kernel(kernel), pattern(std::make_shared<AccessPattern>(kernel)),
+      program(h.program), destinations(destinations), sources(kernel.getOuts()),
+      isSpecialized(!mayContract(kernel)) {
   for (Value destination : destinations)
     slots.push_back(h.getData(destination));
 
@@ -61,6 +74,8 @@ KernelInterface KernelInterface::asNarrow(Host &h) const {
   KernelInterface narrow = *this;
   auto &places = narrow.reciprocalSlots.emplace();
   for (Value divisor : getDivisors(kernel)) {
+    if (findConstant(divisor))
+      continue;
     places.emplace_back(divisor, narrow.slots.size());
     narrow.slots.push_back(computeReciprocal(h, divisor));
   }
@@ -81,16 +96,11 @@ Values KernelInterface::getUpdatedLengths(Host &h) const {
   return lengths;
 }
 
-std::string KernelInterface::getName() const {
-  constexpr size_t kMaxParts = 4;
-  SetVector<StringRef> parts;
-  for (NameLoc origin : getOrigins(kernel))
-    if (parts.size() < kMaxParts)
-      parts.insert(origin.getName());
-  std::string name = "acc_" + llvm::join(parts, "_");
-  // Locations are the user's text, and this goes into PTX.
-  std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
-  return name;
+IntegerAttr KernelInterface::findConstant(Value value) const {
+  if (isSpecialized)
+    return Constants().get(value);
+  IntegerAttr constant;
+  return matchPattern(value, m_Constant(&constant)) ? constant : nullptr;
 }
 
 //===----------------------------------------------------------------------===//
@@ -152,7 +162,7 @@ static Values receive(MemoryEmitter &e, ValueRange parameters,
 }
 
 static void lowerAccess(MemoryEmitter &e, Operation *op, Value locks,
-                        const Reciprocals *reciprocals) {
+                        const NarrowOffsets *narrow) {
   e.setInsertionPoint(op);
   e.setLoc(op->getLoc());
   std::optional<Values> results =
@@ -176,7 +186,7 @@ static void lowerAccess(MemoryEmitter &e, Operation *op, Value locks,
           })
           .Default([&](Operation *) -> std::optional<Values> {
             if (!isStage(op))
-              return lowerIndexOp(e, op, reciprocals);
+              return lowerIndexOp(e, op, narrow);
             return runSequentially(e, op, IRMapping());
           });
   if (results) {
@@ -194,6 +204,10 @@ void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
   Values values =
       receive(e, body.getArguments(), ValueRange(getSlots(extras)).getTypes());
 
+  for (auto [value, slot] : llvm::zip(values, getSlots(extras)))
+    if (IntegerAttr constant = findConstant(slot))
+      value = arith::ConstantOp::create(e, constant);
+
   Frame frame{.kernel = kernel,
               .extras = Values(ArrayRef(values).take_back(extras.size()))};
   for (auto [source, value] : llvm::zip(sources, values))
@@ -205,17 +219,20 @@ void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
   std::optional<FailureState> failures;
   if (recordSlot)
     failures.emplace(e, kernel, values[*recordSlot], program);
+  DenseMap<Value, Value> host = frame.scope.getValueMap();
   skeleton(frame);
 
-  Reciprocals reciprocals;
-  if (reciprocalSlots)
+  std::optional<NarrowOffsets> narrow;
+  if (reciprocalSlots) {
+    narrow.emplace().hostValues.insert_range(llvm::make_second_range(host));
     for (auto [divisor, slot] : *reciprocalSlots)
-      reciprocals[frame.lookup(divisor)] = values[slot];
+      narrow->reciprocals[host.at(divisor)] = values[slot];
+  }
   cancelOffsets(body);
   // Inner ops come first, so what an op copies from its regions is lowered.
   Value locks = locksSlot ? values[*locksSlot] : Value();
   body.walk([&](Operation *op) {
-    lowerAccess(e, op, locks, reciprocalSlots ? &reciprocals : nullptr);
+    lowerAccess(e, op, locks, narrow ? &*narrow : nullptr);
   });
   e.setInsertionPointToEnd(&body);
   if (failures)

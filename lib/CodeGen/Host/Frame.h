@@ -6,6 +6,7 @@
 #include "CodeGen/Common/Offsets.h"
 #include "Host.h"
 
+#include "AccDialect/Analysis/AccessPattern.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
 namespace mlir::accel {
@@ -33,11 +34,7 @@ public:
   static void open(Host &h, KernelOp kernel, ValueRange destinations,
                    function_ref<void(const KernelInterface &)> body);
 
-  /// Whether the kernel's offsets fit in 32 bits, and an interface to the
-  /// variants that take them to.
-  Int canBeNarrow(Host &h) const {
-    return markNarrow(h, kernel, program.tuning.narrowElements);
-  }
+  /// An interface to variants that compute offsets in 32 bits.
   KernelInterface asNarrow(Host &h) const;
 
   Values getSlots(ValueRange extras) const { return join(slots, extras); }
@@ -51,21 +48,17 @@ public:
   void define(MemoryEmitter &e, FunctionOpInterface function, ValueRange extras,
               function_ref<void(Frame &)> skeleton) const;
 
-  /// A name that tells what the kernel came from.
-  std::string getName() const;
   /// For each update in the kernel's body, the elements of its destinations.
   Values getUpdatedLengths(Host &h) const;
-  /// The memory of an array that the kernel uses, or of a destination.
-  Value getData(Value array) const {
-    return slots[llvm::find(sources, array) - sources.begin()];
-  }
   Region &getBody() const { return KernelOp(kernel).getBody(); }
   Value getRows() const { return kernel->getOperand(0); }
 
   KernelOp kernel;
+  std::shared_ptr<const AccessPattern> pattern;
 
 private:
   KernelInterface(Host &h, KernelOp kernel, ValueRange destinations);
+  IntegerAttr findConstant(Value value) const;
   void declareAliasing(FunctionOpInterface function) const;
 
   Program &program;
@@ -74,6 +67,8 @@ private:
   Values sources;
   Values slots;
   SmallVector<Operation *> constants;
+  /// Whether the kernel's code may take an `acc.known` as a constant.
+  bool isSpecialized;
   std::optional<size_t> recordSlot, locksSlot;
   /// If it is narrow: the slot of each divisor's reciprocal.
   std::optional<SmallVector<std::pair<Value, size_t>>> reciprocalSlots;

@@ -2,6 +2,7 @@
 
 #include "Host.h"
 
+#include "AccDialect/CodeGen/Plan.h"
 #include "AccDialect/Runtime/Abi.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
@@ -96,4 +97,13 @@ void Host::withScratch(Value bytes, Value zeroed,
        [&] { callOrReturn("clear", getI32Type(), {scratch, zeroed}); });
   body(getData(scratch));
   call("release", {}, scratch);
+}
+
+void Host::startVariant(StringRef given) {
+  label = given;
+  names = 0;
+}
+
+std::string Host::takeName() {
+  return ++names == 1 ? label : (label + kLaterLaunch + Twine(names)).str();
 }

@@ -4,23 +4,30 @@
 #define ACC_LIB_CODEGEN_HOST_HOST_H
 
 #include "CodeGen/Common/Memory.h"
+#include "CodeGen/Plan/Skeleton.h"
+#include "CodeGen/Plan/Tuning.h"
 
-#include "AccDialect/CodeGen/Plan.h"
+#include "AccDialect/Analysis/Sharing.h"
 #include "AccDialect/CodeGen/Tables.h"
 
 namespace mlir::accel {
 
 /// What all the code emitted for one module shares.
 struct Program {
+  static FailureOr<Program> open(ModuleOp module, StringRef target,
+                                 StringRef tuning);
+
+  ModuleOp module;
   SymbolTable symbols;
+  TargetInfo target;
   Tuning tuning;
   Tables tables;
   /// Whether any kernel has a check, so that later ones may see garbage.
   bool hasDeviceChecks = false;
   /// If not, garbage could fault, so no kernel may leave a loop early.
   bool isChecked = true;
-  /// If not negative, the one GPU kernel in the tables that gets device code.
-  int32_t onlyKernel = -1;
+  /// If not, a GPU's kernels get only their names and their launches.
+  bool definesKernels = true;
 };
 
 /// Emits in a host function. See Runtime/Abi.h for what it can call.
@@ -55,19 +62,23 @@ public:
   /// Runs `body` with device memory whose first `zeroed` bytes are zero.
   void withScratch(Value bytes, Value zeroed, function_ref<void(Value)> body);
 
+  /// Starts the code of a variant, and names each function that it emits.
+  void startVariant(StringRef label);
+  std::string takeName();
+
   Program &program;
 
 private:
   Value currentCall;
+  std::string label;
+  int names = 0;
 };
 
-class KernelInterface;
-
-/// Turns each public function of a module into a host function, in which the
-/// back end emits the launches of each kernel.
-using BackEnd = function_ref<void(Host &, const KernelInterface &)>;
-LogicalResult lowerProgram(ModuleOp module, StringRef tuning, BackEnd backEnd,
-                           int32_t onlyKernel = -1);
+/// Turns each public function of a module into a host function, which launches
+/// the first variant of each kernel that suits.
+LogicalResult lowerProgram(Program &program);
+/// Emits the code of one variant, and leaves the functions in no useful state.
+LogicalResult emitAlone(Program &program, VariantOp op);
 
 } // namespace mlir::accel
 

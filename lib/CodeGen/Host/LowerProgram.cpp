@@ -56,13 +56,50 @@ static Values lowerRoutine(Host &h, CallRoutineOp op) {
   });
 }
 
-static Values lowerKernel(Host &h, KernelOp op, BackEnd backEnd) {
+namespace {
+struct PlannedVariant {
+  std::unique_ptr<Variant> variant;
+  StringRef label;
+  /// Null if it suits any extents.
+  Value condition;
+
+  void emit(Host &h, const KernelInterface &interface) const {
+    h.startVariant(label);
+    variant->emit(h, interface);
+  }
+};
+using Plan = std::vector<PlannedVariant>;
+} // namespace
+
+/// Takes the variants out of a kernel, which leaves what skeletons copy.
+static FailureOr<Plan> takePlan(KernelOp kernel, const TargetInfo &target) {
+  Plan plan;
+  for (auto op : llvm::make_early_inc_range(kernel.getOps<VariantOp>())) {
+    plan.push_back(
+        {BackEnd::get(target).load(op), op.getLabel(), op.getCondition()});
+    if (!plan.back().variant)
+      return failure();
+    op.erase();
+  }
+  if (plan.empty() || plan.back().condition)
+    return kernel.emitOpError("has no variant for some extents; plan it with "
+                              "--acc-plan-kernels");
+  return plan;
+}
+
+static Values lowerKernel(Host &h, KernelOp op, const Plan &plan) {
   Values destinations = op.getDestinations();
   for (Value &array : destinations)
     if (!array.getDefiningOp<AllocOp>())
       array = h.callOrReturn("own", h.getPointerType(), {h.getSite(), array});
-  KernelInterface::open(h, op, destinations,
-                        [&](const KernelInterface &each) { backEnd(h, each); });
+  KernelInterface::open(h, op, destinations, [&](const KernelInterface &each) {
+    Int isPending = h.boolean(true);
+    for (const PlannedVariant &planned : plan) {
+      Int suits = planned.condition ? h(planned.condition) : h.boolean(true);
+      h.when(isPending & suits, [&] { planned.emit(h, each); });
+      isPending = isPending & ~suits;
+    }
+  });
   // Unfolded, so that a later kernel does not take it for its own allocation.
   for (auto [array, type] : llvm::zip(destinations, op.getResultTypes()))
     array = UnrealizedConversionCastOp::create(h, type, h.getPointer(array))
@@ -73,12 +110,13 @@ static Values lowerKernel(Host &h, KernelOp op, BackEnd backEnd) {
 namespace {
 class FunctionLowering {
 public:
-  FunctionLowering(Program &program, func::FuncOp function, BackEnd backEnd)
-      : program(program), function(function), backEnd(backEnd) {}
-
-  void run() {
+  FunctionLowering(Program &program, func::FuncOp function)
+      : program(program), function(function) {
     program.isChecked = !function->removeAttr("unchecked");
     lowerSignature();
+  }
+
+  LogicalResult run() {
     SmallVector<Operation *> kernels, others;
     function.walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (auto call = dyn_cast<CallRoutineOp>(op))
@@ -87,6 +125,12 @@ public:
         (isa<KernelOp>(op) ? kernels : others).push_back(op);
       return isa<KernelOp>(op) ? WalkResult::skip() : WalkResult::advance();
     });
+    for (Operation *kernel : kernels) {
+      FailureOr<Plan> plan = takePlan(cast<KernelOp>(kernel), program.target);
+      if (failed(plan))
+        return failure();
+      plans[kernel] = std::move(*plan);
+    }
     if (kernels.size() > kFewKernels)
       program.tables.addSite(function.getLoc(), Fault::Size,
                              rt::kInterruptibleSite);
@@ -100,6 +144,7 @@ public:
         old.replaceAllUsesWith(h.view(value, old.getType()));
       op->erase();
     }
+    return success();
   }
 
 private:
@@ -110,7 +155,7 @@ private:
 
   Program &program;
   func::FuncOp function;
-  BackEnd backEnd;
+  DenseMap<Operation *, Plan> plans;
   DenseMap<StringAttr, int32_t> routines;
   std::optional<TurnCounter> counter;
 };
@@ -156,7 +201,16 @@ void FunctionLowering::pollIn(Host &h, Block &loopBody) {
 std::optional<Values> FunctionLowering::lower(Host &h, Operation *op) {
   Type pointer = h.getPointerType();
   return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
-      .Case([&](KernelOp kernel) { return lowerKernel(h, kernel, backEnd); })
+      .Case([&](KernelOp kernel) { return lowerKernel(h, kernel, plans[op]); })
+      .Case([&](KnownOp known) { return Values{h.index(known.getValue())}; })
+      .Case([&](QueryOp query) {
+        StringRef name = stringifyDeviceLimit(query.getLimit());
+        return Values{h(h.call(name, h.getI64Type())).toIndex()};
+      })
+      .Case([&](IsAlignedOp test) {
+        Int address = h.getAddress(h.getData(test.getArray()));
+        return Values{(address % Host::kWidestAccess).eq(0)};
+      })
       .Case([&](GuardOp guard) { return lowerGuard(h, guard); })
       .Case<scf::ForOp, scf::WhileOp>([&](Operation *) {
         pollIn(h, op->getRegions().back().front());
@@ -214,15 +268,13 @@ std::optional<Values> FunctionLowering::lower(Host &h, Operation *op) {
       .Default(std::nullopt);
 }
 
-LogicalResult accel::lowerProgram(ModuleOp module, StringRef overrides,
-                                  BackEnd backEnd, int32_t onlyKernel) {
-  llvm::Expected<Tuning> tuning = Tuning::parse(overrides);
-  if (!tuning)
-    return emitError(UnknownLoc::get(module.getContext()),
-                     llvm::toString(tuning.takeError()));
-  Program program{.symbols = SymbolTable(module),
-                  .tuning = *tuning,
-                  .onlyKernel = onlyKernel};
+FailureOr<Program> Program::open(ModuleOp module, StringRef target,
+                                 StringRef overrides) {
+  FailureOr<Tuning> tuning = Tuning::parse(overrides, module.getContext());
+  if (failed(tuning))
+    return failure();
+  Program program{module, SymbolTable(module), TargetInfo::get(target),
+                  *tuning};
   // A check has the same number whichever kernels get device code.
   module.walk([&](GuardOp guard) {
     if (!getEnclosingArrayOp(guard))
@@ -231,10 +283,30 @@ LogicalResult accel::lowerProgram(ModuleOp module, StringRef overrides,
     program.tables.addSite(guard.getLoc(), guard.getFault(),
                            guard.getMessage());
   });
+  return program;
+}
 
-  for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>()))
-    if (!function.isExternal())
-      FunctionLowering(program, function, backEnd).run();
-  program.tables.attachTo(module);
+LogicalResult accel::lowerProgram(Program &program) {
+  for (auto function : llvm::to_vector(program.module.getOps<func::FuncOp>()))
+    if (!function.isExternal() &&
+        failed(FunctionLowering(program, function).run()))
+      return failure();
+  program.tables.attachTo(program.module);
+  return success();
+}
+
+LogicalResult accel::emitAlone(Program &program, VariantOp op) {
+  auto kernel = op->getParentOfType<KernelOp>();
+  auto function = kernel->getParentOfType<func::FuncOp>();
+  auto position = std::distance(op->getBlock()->begin(), op->getIterator());
+  FailureOr<Plan> plan = takePlan(kernel, program.target);
+  if (failed(plan))
+    return failure();
+  FunctionLowering signature(program, function);
+  Host h(program, function.getArgument(0), kernel);
+  KernelInterface::open(
+      h, kernel, kernel.getDestinations(),
+      [&](const KernelInterface &each) { (*plan)[position].emit(h, each); });
+  program.tables.attachTo(program.module);
   return success();
 }

@@ -3,6 +3,7 @@
 #include "CodeGen.h"
 
 #include "AccDialect/Runtime/Device.h"
+#include "AccDialect/Target/TargetInfo.h"
 #include "mlir/IR/SymbolTable.h"
 #include "llvm-c/Target.h"
 #include "llvm/IR/IRBuilder.h"
@@ -145,7 +146,7 @@ LogicalResult accel::generatePtx(ModuleOp module, StringRef chip,
     if (!job.module || failed(foreign.linkForGpu(*job.module)))
       return failure();
     symbols.erase(gpuModule);
-    if (job.machine->getTargetCPU() == "sm_75")
+    if (!TargetInfo::get(chip).hasAsyncCopies)
       copyThroughRegisters(*job.module);
   }
   llvm::DefaultThreadPool threads(

@@ -1,8 +1,11 @@
 //===- FlattenKernels.cpp - Give each kernel one outer axis ---------------===//
 //
-// The back ends number rows with one integer. An array that is accessed at the
-// kernel's own index then needs no division, as the offset is that integer. A
-// kernel with shifts keeps its axes, as they say which rows are neighbours.
+// The back ends number rows with one integer, and an `acc.delinearize` of that
+// gives the kernel's axes. An array that is accessed at the kernel's own index
+// then needs no division. Neighbouring axes become one if they are contiguous
+// in every access, so those that are left are those that matter to a planner.
+//
+// A kernel with shifts keeps its axes, as they say which rows are neighbours.
 //
 //===----------------------------------------------------------------------===//
 
@@ -53,6 +56,59 @@ static void collapse(LinearizeOp op) {
   op.erase();
 }
 
+/// Whether two neighbouring indices are only ever used together, as one.
+static bool areContiguous(Value outer, Value inner, Value innerExtent) {
+  auto isBeside = [](OpOperand &use, int side, Value other) {
+    auto op = dyn_cast<LinearizeOp>(use.getOwner());
+    size_t place = use.getOperandNumber() + side;
+    return op && use.getOperandNumber() < op.getIndices().size() &&
+           place < op.getIndices().size() && op.getIndices()[place] == other;
+  };
+  return llvm::all_of(
+             outer.getUses(),
+             [&](OpOperand &use) { return isBeside(use, 1, inner); }) &&
+         llvm::all_of(inner.getUses(), [&](OpOperand &use) {
+           return isBeside(use, -1, outer) &&
+                  haveSameExtents(cast<LinearizeOp>(use.getOwner())
+                                      .getExtents()[use.getOperandNumber()],
+                                  innerExtent);
+         });
+}
+
+/// Makes one of the entries at `axis` and after it.
+static Values mergeExtents(ValueRange extents, size_t axis, Operation *user) {
+  return join(extents.take_front(axis),
+              multiplyEarly(extents.slice(axis, 2), user),
+              extents.drop_front(axis + 2));
+}
+
+/// Merges the first pair of axes that it can, and returns the op that is left.
+static DelinearizeOp mergeTwoAxes(DelinearizeOp op) {
+  for (size_t axis = 0; axis + 1 < op.getNumResults(); ++axis) {
+    Value inner = op.getResult(axis + 1);
+    if (!areContiguous(op.getResult(axis), inner, op.getExtents()[axis + 1]))
+      continue;
+    while (!inner.use_empty()) {
+      auto user = cast<LinearizeOp>(inner.use_begin()->getOwner());
+      unsigned place = inner.use_begin()->getOperandNumber();
+      Values indices = user.getIndices();
+      indices.erase(indices.begin() + place);
+      user->setOperands(
+          join(indices, mergeExtents(user.getExtents(), place - 1, user)));
+    }
+    Values extents = mergeExtents(op.getExtents(), axis, op);
+    Emitter e(op);
+    auto merged = DelinearizeOp::create(e, ValueRange(extents).getTypes(),
+                                        op.getOffset(), extents);
+    ValueRange indices = merged.getIndices();
+    op->replaceAllUsesWith(
+        join(indices.take_front(axis + 1), indices.drop_front(axis)));
+    op.erase();
+    return merged;
+  }
+  return nullptr;
+}
+
 static void flatten(KernelOp kernel) {
   Values extents = kernel.getExtents();
   ArrayEmitter e(kernel);
@@ -83,6 +139,11 @@ struct FlattenKernels : accel::impl::FlattenKernelsBase<FlattenKernels> {
   void runOnOperation() override {
     getOperation().walk(flatten);
     getOperation().walk(collapse);
+    SmallVector<DelinearizeOp> splits;
+    getOperation().walk([&](DelinearizeOp op) { splits.push_back(op); });
+    for (DelinearizeOp split : splits)
+      while (split && split->getParentOfType<KernelOp>())
+        split = mergeTwoAxes(split);
   }
 };
 } // namespace

@@ -57,9 +57,9 @@ bool CostModel::favoursRecomputing(DelayOp op, const Demand &demand) const {
   if (cost.carriesFold)
     return false;
   int64_t size = getStorageSize(getElementTypes(op.getResultTypes()));
-  int64_t recomputing = demand.passes * cost.bytes * kWorkPerByte +
-                        demand.evaluations * cost.work;
-  int64_t storing = (cost.bytes + (1 + demand.passes) * size) * kWorkPerByte +
+  int64_t recomputing =
+      demand.passes * cost.bytes * workPerByte + demand.evaluations * cost.work;
+  int64_t storing = (cost.bytes + (1 + demand.passes) * size) * workPerByte +
                     cost.work +
                     demand.evaluations * op.getNumResults() * kAccessWork;
   return recomputing <= storing;

@@ -3,13 +3,10 @@
 #ifndef ACC_LIB_TRANSFORMS_FUSION_COST_H
 #define ACC_LIB_TRANSFORMS_FUSION_COST_H
 
-#include "AccDialect/IR/Ops.h"
+#include "AccDialect/Target/TargetInfo.h"
 
 namespace mlir::accel {
 
-/// Time is counted in instructions: a thread runs about this many while one
-/// byte moves to or from memory. An H100 runs 8, a CPU fewer.
-inline constexpr int64_t kWorkPerByte = 6;
 /// How often an element is taken to be read, if that is not known.
 inline constexpr int64_t kAssumedReuse = 8;
 /// The most arrays that merging may make a kernel write, and the most bytes of
@@ -36,8 +33,12 @@ struct Demand {
   int64_t passes = 0;
 };
 
+/// Time is counted in instructions.
 class CostModel {
 public:
+  explicit CostModel(const TargetInfo &target)
+      : workPerByte(target.workPerByte) {}
+
   /// Takes each delayed array after those that it reads.
   void add(DelayOp op);
   Cost get(DelayOp op) const { return costs.lookup(op); }
@@ -46,6 +47,7 @@ public:
   bool favoursRecomputing(DelayOp op, const Demand &demand) const;
 
 private:
+  int64_t workPerByte;
   DenseMap<Operation *, Cost> costs;
 };
 

@@ -8,24 +8,10 @@
 
 #include "Fallbacks.h"
 
-#include "AccDialect/Analysis/Access.h"
+#include "AccDialect/Analysis/AccessPattern.h"
 
 using namespace mlir;
 using namespace mlir::accel;
-
-/// Rows that fill a device with a block each, and a row that a block gets
-/// through in the time of a few launches.
-constexpr int64_t kManyBlocks = 256;
-constexpr int64_t kShortRow = 1 << 14;
-/// Threads that fill a device, and a row so short that one thread reads it with
-/// little waste.
-constexpr int64_t kManyThreads = 1 << 16;
-constexpr int64_t kTinyRow = 16;
-
-Int accel::suitsOneBlockPerRow(Int rows, Int length) {
-  Int isMany = rows >= kManyBlocks;
-  return isMany | (length <= kShortRow);
-}
 
 /// The indices of the kernel and the positions of the stages around `op`.
 static Values getEnclosingAxes(Operation *op) {
@@ -100,15 +86,14 @@ static bool readsFreshData(Operation *stage) {
   });
 }
 
-static Int suitsOneThread(Emitter &e, Operation *stage) {
-  Int isTiny = e(getStageLength(stage)) <= kTinyRow;
-  if (readsFreshData(stage))
-    return isTiny;
-  return isTiny |
-         (e.product(getExtents(getEnclosingAxes(stage))) >= kManyThreads);
+static Int suitsOneThread(Emitter &e, Operation *stage,
+                          const TargetInfo &target) {
+  Int threads = e.product(getExtents(getEnclosingAxes(stage)));
+  return target.suitsOneThread(threads, e(getStageLength(stage)),
+                               /*isCached=*/!readsFreshData(stage));
 }
 
-void accel::addFallback(KernelOp kernel) {
+void accel::addFallback(KernelOp kernel, const TargetInfo &target) {
   // The turns of a loop stage cannot part.
   if (holds<LoopStageOp>(kernel))
     return;
@@ -123,14 +108,17 @@ void accel::addFallback(KernelOp kernel) {
 
   Emitter e(kernel);
   SmallVector<Operation *> shared = getStages(kernel);
-  bool needsOneBlock = shared.size() > 1 || isa<MapStageOp>(shared[0]);
+  bool needsWholeRows = shared.size() > 1 || isa<MapStageOp>(shared[0]);
+  bool isAcross = AccessPattern(kernel).runsAcrossRows();
+  Int rows = e.product(kernel.getExtents());
   Int suits = e.boolean(true);
   for (Operation *stage : stages) {
+    Int length = e(getStageLength(stage));
     if (stage->getParentOp() != kernel)
-      suits = suits & suitsOneThread(e, stage);
-    else if (needsOneBlock)
-      suits = suits & suitsOneBlockPerRow(e.product(kernel.getExtents()),
-                                          e(getStageLength(stage)));
+      suits = suits & suitsOneThread(e, stage, target);
+    else if (needsWholeRows)
+      suits = suits & (isAcross ? target.suitsWholeColumns(rows, length)
+                                : target.suitsWholeRows(rows, length));
   }
 
   addFastPath(e, suits, kernel.getOperation(), kernel.getResults(),

@@ -7,17 +7,13 @@
 
 namespace mlir::accel {
 
-/// Whether a kernel that can give a row no more than one block keeps the device
-/// busy, or is too small for that to matter.
-Int suitsOneBlockPerRow(Int rows, Int length);
-
 /// Moves a stage to a kernel of its own, ahead of the one it was in, which then
 /// reads its results from memory.
 void extractStage(Operation *stage);
 
 /// If only some extents suit a kernel, makes it the first branch of an `scf.if`
 /// whose second runs its stages one by one.
-void addFallback(KernelOp kernel);
+void addFallback(KernelOp kernel, const TargetInfo &target);
 
 } // namespace mlir::accel
 

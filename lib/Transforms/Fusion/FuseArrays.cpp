@@ -49,7 +49,7 @@ struct FuseArrays : accel::impl::FuseArraysBase<FuseArrays> {
   void runOnOperation() override {
     // Merging replaces kernels, but only those that have been visited.
     SmallVector<Operation *> ops;
-    CostModel costs;
+    CostModel costs(TargetInfo::get(target));
     getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
       ops.push_back(op);
       if (auto delay = dyn_cast<DelayOp>(op))

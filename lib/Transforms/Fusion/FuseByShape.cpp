@@ -2,7 +2,7 @@
 
 #include "Fallbacks.h"
 #include "ScanConsumers.h"
-#include "StencilChains.h"
+#include "Stencils/Chain.h"
 
 #include "AccDialect/Transforms/Passes.h"
 
@@ -25,16 +25,19 @@ static SmallVector<Op> collect(func::FuncOp function) {
   return ops;
 }
 
-static void applyRules(func::FuncOp function) {
+static void applyRules(func::FuncOp function, const TargetInfo &target) {
   SmallVector<KernelOp> kernels = collect<KernelOp>(function);
-  llvm::for_each(kernels, accumulateAcrossRows);
-  llvm::for_each(collect<scf::ForOp>(function), fuseThroughTime);
+  for (KernelOp kernel : kernels)
+    accumulateAcrossRows(kernel, target);
+  for (scf::ForOp loop : collect<scf::ForOp>(function))
+    fuseThroughTime(loop, target);
 
   DenseSet<Operation *> chained;
   for (KernelOp kernel : llvm::reverse(kernels))
     if (!chained.contains(kernel))
-      chained.insert_range(fuseChain(kernel));
-  llvm::for_each(kernels, addFallback);
+      chained.insert_range(fuseChain(kernel, target));
+  for (KernelOp kernel : kernels)
+    addFallback(kernel, target);
 }
 
 namespace {
@@ -43,7 +46,7 @@ struct FuseByShape : accel::impl::FuseByShapeBase<FuseByShape> {
 
   void runOnOperation() override {
     if (fuse)
-      applyRules(getOperation());
+      applyRules(getOperation(), TargetInfo::get(target));
     for (ComputeOp barrier : collect<ComputeOp>(getOperation())) {
       barrier->replaceAllUsesWith(barrier.getArrays());
       barrier.erase();

@@ -123,7 +123,8 @@ static void splitAxes(KernelOp kernel, size_t kept) {
 /// If one elementwise kernel reads a fold's result once for each of its rows,
 /// gives that kernel a place for what is computed once for each row.
 static void exposeRows(KernelOp kernel, Site &site) {
-  if (site.anchor->getParentOp() != kernel || !getStages(kernel).empty())
+  if (site.anchor->getParentOp() != kernel || !getStages(kernel).empty() ||
+      canPrivatizeUpdates(kernel))
     return;
   SmallPtrSet<Value, 8> known =
       getDeterminedBy(site.getOffset(), /*isExact=*/true);
@@ -199,7 +200,8 @@ static bool storeWhileConsuming(DelayOp op, StringRef reason,
   if (sites.size() != 1 ||
       !enumerates(sites[0].getOffset(), sites[0].anchor->getBlock(),
                   op.getExtents()) ||
-      (holdsStage(op) && !canHoldFold(sites[0].anchor)))
+      (holdsStage(op) &&
+       (!canHoldFold(sites[0].anchor) || canPrivatizeUpdates(kernel))))
     return false;
 
   Values arrays =
@@ -247,6 +249,8 @@ static std::optional<std::string> findReasonToStore(DelayOp op,
     for (Site &site : sites) {
       if (holdsStage(op) && !canHoldFold(site.anchor))
         return "a fold cannot run where its result is read";
+      if (holdsStage(op) && canPrivatizeUpdates(cast<KernelOp>(kernel)))
+        return "the scatter that reads it can then use private tables";
       demand.evaluations += runs * (site.isOnce() ? 1 : kAssumedReuse);
       gathers |= isGather(site.reads[0]);
     }

@@ -4,7 +4,9 @@
 #define ACC_LIB_TRANSFORMS_FUSION_KERNELS_H
 
 #include "AccDialect/Analysis/Access.h"
+#include "AccDialect/Analysis/Sharing.h"
 #include "AccDialect/IR/ArrayEmitter.h"
+#include "AccDialect/Target/TargetInfo.h"
 
 namespace mlir::accel {
 
@@ -14,6 +16,12 @@ inline bool isElementwise(KernelOp kernel) {
   return !holds(kernel, [](Operation *op) {
     return isStage(op) || isa<ShiftOp, SegmentsOp>(op) || op->hasAttr(kInOrder);
   });
+}
+
+/// Whether a kernel could run in another's stage, and lose nothing by it. One
+/// that can combine its updates in private tables could then no longer do so.
+inline bool canMoveIntoStage(KernelOp kernel) {
+  return isElementwise(kernel) && !canPrivatizeUpdates(kernel);
 }
 
 /// The stages that stand directly in a kernel.

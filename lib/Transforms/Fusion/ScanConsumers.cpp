@@ -7,6 +7,8 @@
 //   a fold along the scan  the scan stage reduces what its writer yields;
 //   a fold across rows     the rows take turns, and add into the result.
 //
+// The writer of a segmented fold takes maps and permutes in the same way.
+//
 //===----------------------------------------------------------------------===//
 
 #include "ScanConsumers.h"
@@ -16,6 +18,7 @@
 
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
+#include "AccDialect/Analysis/Strides.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -24,7 +27,9 @@ namespace {
 /// A scan, and the first kernel that uses it, which reads it at one offset.
 struct Link {
   KernelOp producer, consumer;
+  /// Null if the producer is a segmented fold.
   ScanStageOp scan;
+  Region *writer = nullptr;
   SmallVector<ReadOp> reads;
   /// The write of what each read gets.
   SmallVector<WriteOp> writes;
@@ -44,7 +49,11 @@ std::optional<Link> Link::find(KernelOp kernel) {
   Link link{kernel, dyn_cast_if_present<KernelOp>(findFirstUser(kernel))};
   SmallVector<Operation *> stages = getStages(kernel);
   link.scan = stages.size() == 1 ? dyn_cast<ScanStageOp>(stages[0]) : nullptr;
-  if (!link.consumer || !link.scan || link.scan.isReducing())
+  if (link.scan && !link.scan.isReducing())
+    link.writer = &link.scan.getWriter();
+  for (auto segments : kernel.getOps<SegmentsOp>())
+    link.writer = &segments.getWriter();
+  if (!link.consumer || !link.writer)
     return std::nullopt;
 
   for (auto [result, out] : llvm::zip(kernel.getResults(), kernel.getOuts())) {
@@ -53,7 +62,7 @@ std::optional<Link> Link::find(KernelOp kernel) {
       if (!link.consumer->isAncestor(user))
         continue;
       auto read = dyn_cast<ReadOp>(user);
-      if (!read || !write || write->getParentRegion() != &link.scan.getWriter())
+      if (!read || !write || write->getParentRegion() != link.writer)
         return std::nullopt;
       link.reads.push_back(read);
       link.writes.push_back(write);
@@ -101,13 +110,13 @@ Values Link::forward(Emitter &e, IRMapping scope) {
 
 static bool absorbElementwise(Link &link, Origins &origins) {
   KernelOp consumer = link.consumer;
-  if (!isElementwise(consumer) ||
+  if (!canMoveIntoStage(consumer) ||
       link.getReadingBlock()->getParentOp() != consumer ||
       !isOwnOffset(link.reads[0].getOffset(), consumer))
     return false;
   origins.merge(link.producer, consumer);
   mergeKernels(link.producer, consumer, [&](IRMapping &scope) {
-    ArrayEmitter e(link.scan.getWriter().front().getTerminator());
+    ArrayEmitter e(link.writer->front().getTerminator());
     Value offset = link.writes[0].getOffset();
     scope.map(consumer.getIndices(),
               e.delinearize(offset, consumer.getExtents()));
@@ -125,7 +134,7 @@ static void copyOps(Emitter &e, Block::iterator begin, Block::iterator end,
 
 static FoldStageOp getReadingFold(Link &link) {
   auto fold = getOnlyStage<FoldStageOp>(link.consumer);
-  bool isUsable = fold && !link.scan.needsTotal() &&
+  bool isUsable = fold && link.scan && !link.scan.needsTotal() &&
                   link.getReadingBlock() == &fold.getReader().front() &&
                   !holds<UpdateOp>(link.consumer);
   return isUsable ? fold : nullptr;
@@ -157,8 +166,9 @@ static bool absorbFold(Link &link, Origins &origins) {
     yield->setOperands(link.forward(writer, scope));
     auto scan = ScanStageOp::create(e, fold.getResultTypes(), old.getLength(),
                                     old.getInit());
-    for (unsigned region : {0, 1, 2})
-      scan->getRegion(region).takeBody(old->getRegion(region));
+    scan.getReader().takeBody(old.getReader());
+    scan.getCombiner().takeBody(old.getCombiner());
+    scan.getWriter().takeBody(old.getWriter());
     size_t count = fold.getNumResults();
     e.define(scan.getReducer(), fold.getCombiner().getArgumentTypes(),
              [&](ValueRange both) {
@@ -256,7 +266,7 @@ static void scanAndAccumulate(ArrayEmitter &e, Link link, FoldStageOp fold,
         write->erase();
 }
 
-void accel::accumulateAcrossRows(KernelOp kernel) {
+void accel::accumulateAcrossRows(KernelOp kernel, const TargetInfo &target) {
   std::optional<Link> link = Link::find(kernel);
   FoldStageOp fold = link ? getReadingFold(*link) : nullptr;
   if (!fold || !isSafeToSpeculate(fold.getCombiner()) || holds<WriteOp>(fold) ||
@@ -275,7 +285,7 @@ void accel::accumulateAcrossRows(KernelOp kernel) {
     return;
   if (!isBareFold(consumer, fold)) {
     extractStage(fold);
-    return accumulateAcrossRows(kernel);
+    return accumulateAcrossRows(kernel, target);
   }
 
   unsigned axis = folded->getArgNumber();
@@ -285,7 +295,7 @@ void accel::accumulateAcrossRows(KernelOp kernel) {
 
   ArrayEmitter e(consumer);
   Int rows = e.product(extents);
-  Int suits = suitsOneBlockPerRow(rows, e(link->scan.getLength()) * turns);
+  Int suits = target.suitsWholeRows(rows, e(link->scan.getLength()) * turns);
   suits = suits & (e(turns) > 0);
   e.setLoc(fuseOrigins({kernel.getLoc(), consumer.getLoc()}));
   addFastPath(

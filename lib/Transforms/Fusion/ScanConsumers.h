@@ -9,7 +9,7 @@ namespace mlir::accel {
 
 /// If a scan's only use is a fold across its rows, adds a kernel that scans
 /// those rows in turn and accumulates them, and never stores the scan.
-void accumulateAcrossRows(KernelOp kernel);
+void accumulateAcrossRows(KernelOp kernel, const TargetInfo &target);
 
 } // namespace mlir::accel
 

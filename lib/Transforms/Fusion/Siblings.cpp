@@ -111,12 +111,23 @@ static bool isDense(Value offset) {
          (!op || haveSameExtents(op.getExtents(), extents));
 }
 
+/// Whether merging would leave updates without their private tables. Each
+/// destination has its share of shared memory, so two such kernels may merge.
+static bool costsTables(KernelOp host, KernelOp guest) {
+  auto allowsTables = [](KernelOp kernel) {
+    return isElementwise(kernel) &&
+           (canPrivatizeUpdates(kernel) || !holds<UpdateOp>(kernel));
+  };
+  return (canPrivatizeUpdates(host) || canPrivatizeUpdates(guest)) &&
+         !(allowsTables(host) && allowsTables(guest));
+}
+
 /// Moves an elementwise kernel to a read of the host that visits each element.
 static bool absorb(KernelOp &host, ReadOp visit, KernelOp guest, ReadOp own,
                    Origins &origins) {
   // A scan's reader may run twice.
   bool mayRepeat = visit->getParentOfType<ScanStageOp>() != nullptr;
-  if (!isElementwise(guest) || host.hasShifts() ||
+  if (!isElementwise(guest) || host.hasShifts() || costsTables(host, guest) ||
       !isDense(visit.getOffset()) || !isOwnOffset(own.getOffset(), guest) ||
       own->getParentOp() != guest || (mayRepeat && holds<UpdateOp>(guest)) ||
       !enumerates(visit.getOffset(), visit->getBlock(), guest.getExtents()))

@@ -35,7 +35,7 @@ Batch Batch::slice(int firstRun, int runs) const {
 }
 
 Int Batch::exists(int item) const {
-  if (g.variant.isAligned)
+  if (g.tiling.isAligned)
     item -= item % lanes.width;
   return isTakenWhole ? g.boolean(true) : getDistance(item) < remaining;
 }
@@ -48,7 +48,7 @@ Int Batch::getPosition(int item) const {
   if (item == 0)
     return first;
   // LLVM then sees which bits the positions of a run share.
-  if (int place = item % lanes.width; place > 0 && g.variant.isAligned)
+  if (int place = item % lanes.width; place > 0 && g.tiling.isAligned)
     return getPosition(item - place) + place;
   Int distance = getDistance(item);
   return first + exists(item).select(distance, 0).toIndex();

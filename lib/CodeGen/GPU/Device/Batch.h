@@ -73,10 +73,10 @@ Values forEachBatch(Gpu &g, const Lanes &lanes, Int begin, Int end, Int step,
 void emitConvergedUpdates(Gpu &g, UpdateOp op, ArrayRef<IRMapping> scopes,
                           ValueRange conditions, int width);
 
-/// Marks the streams that an aligned variant takes to be so, and emits on the
-/// host whether they are, and whether all runs are whole.
-Int suitsAligned(Host &h, const KernelInterface &interface,
-                 const Variant &variant);
+/// Whether the last index of an access is the very position that threads share,
+/// in rows whose length the host knows. In an aligned variant, the runs of such
+/// a stream are aligned.
+bool isPlainStream(AccessOpInterface access, KernelOp kernel);
 
 } // namespace mlir::accel
 

@@ -17,23 +17,20 @@
 
 #include "Batch.h"
 
-#include "CodeGen/GPU/Scan/Packing.h"
-
-#include "CodeGen/Common/Patterns.h"
+#include "Packing.h"
 
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
+#include "AccDialect/Analysis/Strides.h"
 
 using namespace mlir;
 using namespace mlir::accel;
-
-constexpr StringLiteral kAligned = "aligned";
 
 namespace {
 
 /// A read or a write that moves one element with each position.
 struct Stream {
-  Operation *op;
+  AccessOpInterface op;
   Value element;
   bool isReversed;
   /// Where the thread's first item is.
@@ -84,16 +81,11 @@ Application::Application(Gpu &g, const Batch &batch, Block &body,
       arguments(arguments), shared(scope) {}
 
 std::optional<Stream> Application::asStream(Operation *op) const {
-  Value element;
-  if (isa<ReadOp, ReloadOp>(op))
-    element = op->getResult(0);
-  else if (auto write = dyn_cast<WriteOp>(op))
-    element = write.getValue();
-  int64_t stride =
-      element ? strides.get(op->getOperands().back()).value_or(0) : 0;
-  if (std::abs(stride) != 1)
+  auto access = dyn_cast<AccessOpInterface>(op);
+  Stride stride = access ? strides[access.getOffset()] : Stride();
+  if (!stride.isUnit())
     return std::nullopt;
-  return Stream{op, element, stride < 0, {}};
+  return Stream{access, access.getElement(), stride.constant < 0, {}};
 }
 
 /// Computes a stream's offset, or a part of it, at the first item.
@@ -111,10 +103,9 @@ Value Application::evaluateAtFirst(Value value) {
 
 void Application::findStarts(MutableArrayRef<Stream> streams) {
   for (Stream &stream : streams) {
-    ValueRange place = stream.op->getOperands().take_back(2);
-    Value array = g.getPointer(shared.lookup(place[0]));
-    stream.start =
-        g.advance(array, stream.element.getType(), evaluateAtFirst(place[1]));
+    Value array = g.getPointer(shared.lookup(stream.op.getArray()));
+    stream.start = g.advance(array, stream.element.getType(),
+                             evaluateAtFirst(stream.op.getOffset()));
   }
 }
 
@@ -131,7 +122,7 @@ Value Application::locateRun(const Stream &stream, Int distance) {
 }
 
 Int Application::hasWholeRuns() {
-  if (batch.isTakenWhole || g.variant.isAligned || batch.lanes.width == 1)
+  if (batch.isTakenWhole || g.tiling.isAligned || batch.lanes.width == 1)
     return g.boolean(true);
   return (batch.length % batch.lanes.width).eq(0);
 }
@@ -140,7 +131,8 @@ Int Application::areAligned(ArrayRef<Stream> streams) {
   int width = batch.lanes.width;
   Int misfit = g.i32(0);
   for (const Stream &stream : streams) {
-    if (width == 1 || (g.variant.isAligned && stream.op->hasAttr(kAligned)))
+    if (width == 1 ||
+        (g.tiling.isAligned && isPlainStream(stream.op, g.kernel)))
       continue;
     Int address = g.getAddress(locateRun(stream, g.i32(0))).toI32();
     misfit =
@@ -226,7 +218,7 @@ void Application::load(MutableArrayRef<Stream> streams) {
 
 /// Gives the items that do not exist the elements at their positions.
 void Application::repeatFirstItems(ArrayRef<Stream> streams) {
-  int kept = g.variant.isAligned ? batch.lanes.width : 1;
+  int kept = g.tiling.isAligned ? batch.lanes.width : 1;
   for (int number : llvm::seq(kept, batch.size()))
     for (const Stream &stream : streams)
       items[number].map(stream.element,
@@ -384,20 +376,13 @@ SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
   return results;
 }
 
-Int accel::suitsAligned(Host &h, const KernelInterface &interface,
-                        const Variant &variant) {
-  SmallVector<Operation *> stages = getSharedStages(interface.kernel);
-  Int lengths = stages.empty() ? h(interface.getRows()) : h.index(0);
-  for (Operation *stage : stages)
-    lengths = lengths | getStageLength(stage);
-  Int addresses = h.i64(0);
-  for (Operation *stream : findPlainStreams(interface.kernel)) {
-    stream->setAttr(kAligned, h.getUnitAttr());
-    ValueRange place = stream->getOperands().take_back(2);
-    addresses = addresses | h.getAddress(interface.getData(place[0]));
-    if (auto matrix = place[1].getDefiningOp<LinearizeOp>())
-      lengths = lengths | matrix.getExtents().back();
-  }
-  Int isWhole = (lengths % variant.width).eq(0);
-  return isWhole & (addresses % Gpu::kWidestAccess).eq(0);
+bool accel::isPlainStream(AccessOpInterface access, KernelOp kernel) {
+  Value position = access->getBlock()->getArgument(0);
+  auto matrix = access.getOffset().getDefiningOp<LinearizeOp>();
+  if (!matrix)
+    return access.getOffset() == position;
+  // The function may be a skeleton's copy, which stands outside the kernel.
+  Region *source = matrix.getExtents().back().getParentRegion();
+  return matrix.getIndices().back() == position &&
+         source->isProperAncestor(&kernel.getBody());
 }

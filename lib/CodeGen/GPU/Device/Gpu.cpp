@@ -43,10 +43,10 @@ void Gpu::defineKernel(gpu::GPUModuleOp module,
   auto function = gpu::GPUFuncOp::create(*this, module.getName(),
                                          getFunctionType(parameters, {}));
   function->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), getUnitAttr());
-  function.setKnownBlockSize(ArrayRef{variant.threads, 1, 1});
-  if (variant.residentBlocks)
+  function.setKnownBlockSize(ArrayRef{tiling.threads, 1, 1});
+  if (tiling.residentBlocks)
     function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
-                      getI32IntegerAttr(*variant.residentBlocks));
+                      getI32IntegerAttr(tiling.residentBlocks));
   entry = &function.front();
   interface.define(*this, function, extras, skeleton);
   gpu::ReturnOp::create(*this);
@@ -63,16 +63,17 @@ void Gpu::defineKernel(gpu::GPUModuleOp module,
 void Gpu::launch(Host &host, const KernelInterface &interface, Value blocks,
                  ValueRange extras, function_ref<void(Frame &)> skeleton) {
   Program &program = host.program;
-  auto module = gpu::GPUModuleOp::create(*this, interface.getName());
-  StringAttr name = program.symbols.insert(module);
-  if (program.onlyKernel < 0 ||
-      program.onlyKernel == program.tables.countKernels()) {
+  kernel = interface.kernel;
+  auto name = getStringAttr(host.takeName());
+  if (program.definesKernels) {
+    auto module = gpu::GPUModuleOp::create(*this, name);
+    name = program.symbols.insert(module);
     defineKernel(module, interface, extras, skeleton);
     declareCallees(module, program.symbols);
   }
 
   Values slots = interface.getSlots(extras);
-  int32_t number = program.tables.addKernel(name, variant.threads, sharedBytes);
+  int32_t number = program.tables.addKernel(name, tiling.threads, sharedBytes);
   host.callOrReturn("launch", getI32Type(),
                     {host.i32(number), blocks, host.storeSlots(slots),
                      host.i32(std::ssize(slots))});

@@ -11,12 +11,27 @@ class GPUModuleOp;
 
 namespace mlir::accel {
 
+/// The threads of a block, and the share of each.
+struct Tiling {
+  int threads = kWarpSize;
+  /// A thread takes `runs` runs of `width` adjacent elements at a time.
+  int runs = 1;
+  int width = 1;
+  /// If set, so many blocks must fit on a multiprocessor, even with spills.
+  int residentBlocks = 0;
+  /// Whether all runs are whole, and those of plain streams aligned.
+  bool isAligned = false;
+
+  int getItems() const { return runs * width; }
+  int getTileSize() const { return threads * getItems(); }
+};
+
 /// Emits in one variant of a kernel. Thread and lane numbers are `i32`, and all
 /// 32 lanes of a warp must reach a collective together.
 class Gpu : public MemoryEmitter {
 public:
-  Gpu(Host &host, const Variant &variant)
-      : MemoryEmitter(host.getLoc(), host.getContext()), variant(variant),
+  Gpu(Host &host, const Tiling &tiling)
+      : MemoryEmitter(host.getLoc(), host.getContext()), tiling(tiling),
         tuning(host.program.tuning) {
     atomicScope = "device";
   }
@@ -28,7 +43,7 @@ public:
   Int getThread();
   Int getLane() { return getThread() % kWarpSize; }
   Int getWarp();
-  int getWarpCount() const { return variant.threads / kWarpSize; }
+  int getWarpCount() const { return tiling.threads / kWarpSize; }
   Int getBlockNumber();
 
   void barrier();
@@ -66,12 +81,16 @@ public:
   /// What thread 0 computes, in all threads of the block.
   Values broadcast(TypeRange fields, function_ref<Values()> compute);
 
-  const Variant &variant;
+  const Tiling tiling;
+  /// The kernel that is being emitted.
+  KernelOp kernel;
   const Tuning &tuning;
   /// If set, it is offered the updates that a warp reaches together, and says
   /// whether it has taken each.
   function_ref<Value(UpdateOp, const Combiner &, ValueRange tuple, Int offset)>
       updateTable;
+  /// Whether it takes them all.
+  bool isTableWhole = false;
 
 private:
   void defineKernel(gpu::GPUModuleOp module, const KernelInterface &interface,

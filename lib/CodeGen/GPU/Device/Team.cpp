@@ -10,7 +10,7 @@ using namespace mlir::accel;
 Team Team::ofLanes(Gpu &g, Int count, Value hasOwnRow) {
   Int mask = count - 1;
   return {g,
-          {g.getLane() & mask, count, g.variant.runs, g.variant.width},
+          {g.getLane() & mask, count, g.tiling.runs, g.tiling.width},
           1,
           g.i32(0),
           hasOwnRow};
@@ -18,15 +18,14 @@ Team Team::ofLanes(Gpu &g, Int count, Value hasOwnRow) {
 
 Team Team::ofBlock(Gpu &g) {
   return {g,
-          {g.getLane(), g.i32(kWarpSize), g.variant.runs, g.variant.width},
+          {g.getLane(), g.i32(kWarpSize), g.tiling.runs, g.tiling.width},
           g.getWarpCount(),
           g.getWarp(),
           g.boolean(true)};
 }
 
-Team Team::ofColumn(Gpu &g, Int bits, Value hasOwnRow) {
+Team Team::ofColumn(Gpu &g, Int bits, int sideBySide, Value hasOwnRow) {
   Team team = ofBlock(g);
-  int sideBySide = std::max(g.variant.columns.value_or(0) / kWarpSize, 1);
   team.warps /= sideBySide;
   team.warp = team.warp / sideBySide;
   team.lanes.number = team.lanes.number >> bits;
@@ -117,7 +116,7 @@ Team::WarpTotals Team::scanWarpsOfColumn(const Combiner &combiner,
                                          const Partial &own) const {
   Values packed = own.pack();
   TypeRange types = ValueRange(packed).getTypes();
-  Value totals = g.allocateTuples(types, g.variant.threads);
+  Value totals = g.allocateTuples(types, g.tiling.threads);
   g.storeTuple(packed, totals, g.getThread());
   g.barrier();
 
@@ -126,7 +125,7 @@ Team::WarpTotals Team::scanWarpsOfColumn(const Combiner &combiner,
     Values before = sums.before.pack();
     sums.before =
         Partial::unpack(g.select(warp.eq(other), sums.all.pack(), before));
-    int apart = g.variant.threads / warps;
+    int apart = g.tiling.threads / warps;
     Values each =
         g.loadTuple(totals, g.getThread() % apart + other * apart, types);
     sums.all = combiner.merge(sums.all, Partial::unpack(each));

@@ -17,8 +17,9 @@ struct Team {
   /// repeat another's, and must not write.
   static Team ofLanes(Gpu &g, Int count, Value hasOwnRow);
   static Team ofBlock(Gpu &g);
-  /// One of the 2^`bits` teams of a block, whose threads alternate.
-  static Team ofColumn(Gpu &g, Int bits, Value hasOwnRow);
+  /// One of the 2^`bits` teams of a block, whose threads alternate. The warps
+  /// of `sideBySide` neighbouring ones take the same positions.
+  static Team ofColumn(Gpu &g, Int bits, int sideBySide, Value hasOwnRow);
 
   Int getStretchSize() const { return lanes.getStretchSize().toIndex(); }
   Int getTileSize() const { return getStretchSize() * warps; }

@@ -2,7 +2,7 @@
 //
 // Where rows lie side by side, a wide load has an element of each of several.
 // So a thread folds a bundle of adjacent rows, with a total for each. The last
-// bundle overlaps the one before it, so that all are whole.
+// bundle of a slab overlaps the one before it, so that all are whole.
 //
 //   thread:  folds some positions of a bundle, several loads at a time;
 //   block:   folds its threads' totals, and leaves them in scratch memory.
@@ -15,11 +15,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CodeGen/GPU/Device/Packing.h"
+#include "CodeGen/GPU/Rows/Teams.h"
 #include "CodeGen/GPU/Scan/ColumnTree.h"
-#include "CodeGen/GPU/Scan/Packing.h"
-#include "CodeGen/GPU/Skeletons.h"
-
-#include "CodeGen/Common/Patterns.h"
+#include "CodeGen/GPU/Staging/Streams.h"
 
 #include "AccDialect/Analysis/Operator.h"
 
@@ -27,6 +26,17 @@
 
 using namespace mlir;
 using namespace mlir::accel;
+
+static const Knob kThreads("bundle-threads", {256, 64}, kBlockSizes);
+/// What a thread has in flight.
+static const Knob kBytes("bundle-bytes", {128, 32}, {1, 1024});
+/// The fewest bundles that a block takes, and positions that a thread does.
+static const Knob kLanes("bundle-lanes", {32, 8}, {1, 1024, true});
+static const Knob kShare("bundle-share", {16, 2}, kWaveCounts);
+/// Blocks for each multiprocessor, over all rows.
+static const Knob kBlocks("bundle-blocks", {16, 4}, kWaveCounts);
+/// The fewest elements that are worth the second kernel.
+static const Knob kElements("bundle-elements", {1 << 21, 1000}, kAnyCount);
 
 using Elements = SmallVector<Values>;
 
@@ -42,7 +52,7 @@ static Values foldColumn(Gpu &g, const Columns &columns, bool commutes,
 
   auto foldRuns = [&](Int first, ValueRange earlier) {
     Values exists, places;
-    for (int run : llvm::seq(g.variant.runs)) {
+    for (int run : llvm::seq(g.tiling.runs)) {
       Int place = first + step * run;
       exists.push_back(place < end);
       places.push_back(g(exists.back()).select(place, first));
@@ -50,12 +60,12 @@ static Values foldColumn(Gpu &g, const Columns &columns, bool commutes,
     Elements elements = read(places);
     Values total =
         combiner.applyIf(first.ne(begin), earlier, elements[0], elements[0]);
-    for (int run : llvm::seq(1, g.variant.runs))
+    for (int run : llvm::seq(1, g.tiling.runs))
       total = combiner.applyIf(exists[run], total, elements[run], total);
     return total;
   };
   Values own =
-      g.loop(begin, columns.isActive.select(end, 0), step * g.variant.runs,
+      g.loop(begin, columns.isActive.select(end, 0), step * g.tiling.runs,
              g.zeros(combiner.getFields()), foldRuns);
   return columns.fold(own, length.ceilDiv(chunk).min(columns.members));
 }
@@ -65,10 +75,54 @@ static bool commutes(FoldStageOp stage) {
 }
 
 namespace {
+struct VectorColumns final : GpuVariant {
+  using GpuVariant::GpuVariant;
+
+  static void match(Planner &p);
+  Twins getTwins() const override { return {.wide = false, .aligned = false}; }
+  int64_t countExchangedTuples() const override { return 0; }
+  std::string describeMethod() const override {
+    return "several blocks for rows side by side, some for each thread";
+  }
+  void launch(Host &h, Gpu &g, const KernelInterface &interface) const override;
+};
+
+/// How the rows are cut into bundles, on the host or the device.
+struct Slabs {
+  Slabs(Emitter &e, const TileStreams &streams, Int rows, int width,
+        const IRMapping &scope = {})
+      : columns(e, scope.lookupOrDefault(streams.getColumnCount())),
+        perSlab(columns.ceilDiv(width)), width(width),
+        areSeveral(streams.hasSlabs()),
+        bundles(areSeveral ? rows / columns * perSlab : perSlab) {}
+
+  /// The first row of a bundle.
+  Int getFirstRow(Int bundle) const {
+    if (!areSeveral)
+      return (bundle * width).min(columns - width);
+    Int slab = (bundle.toI32() / perSlab.toI32()).toIndex();
+    Int first = slab * columns;
+    return first + ((bundle - slab * perSlab) * width).min(columns - width);
+  }
+  /// Where a row's total is among those of all bundles.
+  Int locate(Int row) const {
+    Int pitch = perSlab * width;
+    Int column = areSeveral ? row % columns : row;
+    Int place = areSeveral ? row / columns * pitch + column : column;
+    return place + (column >= pitch - width).select(pitch - columns, 0);
+  }
+
+  Int columns, perSlab;
+  int width;
+  bool areSeveral;
+  Int bundles;
+};
+
 /// The variant's `width` adjacent rows. Its tuple is theirs, one after another.
 class Bundle {
 public:
-  Bundle(Gpu &g, const Frame &frame, FoldStageOp stage, Int firstRow);
+  Bundle(Gpu &g, const Frame &frame, FoldStageOp stage,
+         const TileStreams &streams, Int firstRow);
 
   Combiner getCombiner() const;
   Elements read(Int begin, ValueRange places) const;
@@ -78,15 +132,18 @@ private:
 
   Gpu &g;
   FoldStageOp stage;
-  SmallVector<Sweep> sweeps;
+  const TileStreams &streams;
   SmallVector<Row, 0> rows;
 };
 } // namespace
 
-Bundle::Bundle(Gpu &g, const Frame &frame, FoldStageOp stage, Int firstRow)
-    : g(g), stage(stage), sweeps(findSweeps(frame.kernel)) {
-  for (int number : llvm::seq(g.variant.width))
-    rows.emplace_back(g, frame, firstRow + number).advance(g.boolean(false));
+Bundle::Bundle(Gpu &g, const Frame &frame, FoldStageOp stage,
+               const TileStreams &streams, Int firstRow)
+    : g(g), stage(stage), streams(streams) {
+  for (int number : llvm::seq(g.tiling.width))
+    rows.emplace_back(g, frame,
+                      streams.getRow(g, frame.scope, firstRow, number))
+        .advance(g.boolean(false));
 }
 
 Combiner Bundle::getCombiner() const {
@@ -105,21 +162,22 @@ Combiner Bundle::getCombiner() const {
   return {g, fields, combine, isSafeToSpeculate(region)};
 }
 
-/// Returns each sweep's packed elements, for one position after another.
+/// Returns each stream's packed elements, for one position after another.
 Values Bundle::load(ValueRange positions) const {
-  int width = g.variant.width;
+  int width = g.tiling.width;
   SmallVector<std::pair<Packing, Value>> runs;
   Int misfit = g.i32(0);
   for (Value position : positions)
-    for (const Sweep &sweep : sweeps) {
+    for (const TileStream &stream : streams.all) {
       IRMapping scope = rows[0].scope;
       scope.map(getReader(stage).getArgument(0), position);
-      Value offset = recompute(g, sweep.getOffset(), scope);
-      Value address = g.advance(g.getPointer(scope.lookup(sweep.getArray())),
-                                sweep.element, offset);
-      runs.emplace_back(Packing(g, sweep.element, width), address);
+      Value offset = recompute(g, stream.op.getOffset(), scope);
+      Value address =
+          g.advance(g.getPointer(scope.lookup(stream.op.getArray())),
+                    stream.getElementType(), offset);
+      runs.emplace_back(Packing(g, stream.getElementType(), width), address);
       misfit = misfit | g.getAddress(address).toI32() %
-                            Gpu::getAlignment(sweep.element, width);
+                            Gpu::getAlignment(stream.getElementType(), width);
     }
   auto loadAll = [&](bool isAligned) {
     Values words;
@@ -142,8 +200,8 @@ Elements Bundle::read(Int begin, ValueRange places) const {
   ArrayRef<Value> rest = words;
   return llvm::map_to_vector(positions, [&](Value position) {
     Elements loaded;
-    for (const Sweep &sweep : sweeps) {
-      Packing packing(g, sweep.element, g.variant.width);
+    for (const TileStream &stream : streams.all) {
+      Packing packing(g, stream.getElementType(), g.tiling.width);
       loaded.push_back(packing.unpack(rest.take_front(packing.size())));
       rest = rest.drop_front(packing.size());
     }
@@ -151,8 +209,8 @@ Elements Bundle::read(Int begin, ValueRange places) const {
     for (auto [number, row] : llvm::enumerate(rows)) {
       IRMapping scope = row.scope;
       scope.map(reader.getArgument(0), position);
-      for (auto [sweep, run] : llvm::zip(sweeps, loaded))
-        scope.map(sweep.op->getResult(0), run[number]);
+      for (auto [stream, run] : llvm::zip(streams.all, loaded))
+        scope.map(stream.op.getElement(), run[number]);
       for (Operation &op : reader.front().without_terminator())
         if (!isa<ReadOp>(op) || !scope.contains(op.getResult(0)))
           g.clone(op, scope);
@@ -163,18 +221,19 @@ Elements Bundle::read(Int begin, ValueRange places) const {
   });
 }
 
-static void foldSpan(Gpu &g, const Frame &frame, FoldStageOp stage) {
+static void foldSpan(Gpu &g, const Frame &frame, FoldStageOp stage,
+                     const TileStreams &streams) {
   Int count = g(frame.extras[0]);
   Int spanSize = g(frame.extras[1]);
   Value totals = frame.extras[2];
-  int width = g.variant.width;
-  Int bundles = frame.rows.ceilDiv(width).toI32();
+  Slabs slabs(g, streams, frame.rows, g.tiling.width, frame.scope);
+  Int bundles = slabs.bundles.toI32();
   Int groups = bundles.ceilDiv(count);
   Int span = g.getBlockNumber().toI32() / groups;
   Int first = (g.getBlockNumber().toI32() - span * groups) * count;
   Int own = (first + g.getThread() % count).min(bundles - 1).toIndex();
 
-  Bundle bundle(g, frame, stage, (own * width).min(frame.rows - width));
+  Bundle bundle(g, frame, stage, streams, slabs.getFirstRow(own));
   Combiner combiner = bundle.getCombiner();
   Columns columns(g, combiner, count, bundles - first);
   Int begin = span.toIndex() * spanSize;
@@ -193,7 +252,8 @@ static void foldSpan(Gpu &g, const Frame &frame, FoldStageOp stage) {
   });
 }
 
-static void foldSpanTotals(Gpu &g, const Frame &frame, FoldStageOp stage) {
+static void foldSpanTotals(Gpu &g, const Frame &frame, FoldStageOp stage,
+                           const TileStreams &streams) {
   Int count = g(frame.extras[0]);
   Int spans = g(frame.extras[1]).toI32();
   Value totals = frame.extras[2];
@@ -204,10 +264,9 @@ static void foldSpanTotals(Gpu &g, const Frame &frame, FoldStageOp stage) {
   Row row(g, frame, own);
   row.advance(isLeader);
 
-  int width = g.variant.width;
-  Int pitch = frame.rows.ceilDiv(width) * width;
-  Int place =
-      own + (own < pitch - width).select(g.index(0), pitch - frame.rows);
+  Slabs slabs(g, streams, frame.rows, g.tiling.width, frame.scope);
+  Int pitch = slabs.bundles * slabs.width;
+  Int place = slabs.locate(own);
   Combiner combiner(g, stage.getCombiner(), row.scope);
   Columns columns(g, combiner, count, existing);
   Values total =
@@ -225,60 +284,87 @@ static void foldSpanTotals(Gpu &g, const Frame &frame, FoldStageOp stage) {
   });
 }
 
-Int accel::suitsBundles(Host &h, const KernelInterface &interface,
-                        const Variant &variant, Int longestStage) {
-  Int isLarge =
-      h(interface.getRows()) * longestStage >= h.program.tuning.bundleElements;
-  return isLarge & (longestStage > variant.shortLength);
+void VectorColumns::match(Planner &p) {
+  constexpr int64_t kMostHeldBytes = 64, kMostItems = 64;
+  if (!isa_and_present<FoldStageOp>(p.splittable) ||
+      !p.pattern.runsAcrossRows() || !canStage(p.kernel) ||
+      writesArrays(p.splittable))
+    return;
+  TileStreams streams(p.pattern);
+  int64_t bytes = 0;
+  int64_t width = 0;
+  for (const TileStream &stream : streams.all) {
+    bytes += stream.getElementBytes();
+    width = std::max(width, kVectorBytes / stream.getElementBytes());
+  }
+  int64_t items =
+      std::min(kMostItems, p.tuning[kUnrollBudget] / Profile(p).work);
+  int64_t held = countHeldBytes(p.splittable->getResultTypes());
+  width = std::min({width, items, kMostHeldBytes / held});
+  if (width < 2)
+    return;
+  width = static_cast<int64_t>(llvm::bit_floor<uint64_t>(width));
+  int64_t runs =
+      std::clamp<int64_t>(p.tuning[kBytes] / (bytes * width), 1, items / width);
+
+  Int suits = p(streams.getColumnCount()) >= width;
+  suits = suits & (p.rows * p.longest >= p.tuning[kElements]);
+  p.offer(VectorColumns({.threads = p.tuning[kThreads],
+                         .runs = static_cast<int>(runs),
+                         .width = static_cast<int>(width)}),
+          suits & (p.longest > p.tuning[kShortColumn]));
 }
 
 /// How many columns a block takes, if each member should have `share` of a
 /// column's `length` elements.
-static Int countColumns(Host &h, const Variant &variant, Int length, int share,
+static Int countColumns(Host &h, const Tiling &tiling, Int length, int share,
                         int fewest) {
-  Int members =
-      (length / share).clamp(1, std::max(variant.threads / fewest, 1));
-  return h.i32(variant.threads) >> members.toI32().ceilLog2();
+  Int members = (length / share).clamp(1, std::max(tiling.threads / fewest, 1));
+  return h.i32(tiling.threads) >> members.toI32().ceilLog2();
 }
 
-void accel::launchBundles(Host &h, Gpu &g, const KernelInterface &interface) {
+void VectorColumns::launch(Host &h, Gpu &g,
+                           const KernelInterface &interface) const {
   // The second kernel has few threads for each row.
   constexpr int kSpansPerProcessor = 4;
   constexpr int kTotalsInFlight = 8;
-  const Variant &variant = g.variant;
+  TileStreams streams(*interface.pattern);
   auto stage = cast<FoldStageOp>(getSplittableStage(interface.kernel));
   Int rows = h(interface.getRows());
   Int length = h(stage.getLength());
-  Int bundles = rows.ceilDiv(variant.width);
-  Int count = countColumns(h, variant, length, g.tuning.bundleShare,
-                           g.tuning.bundleLanes)
-                  .toIndex()
-                  .min(bundles);
+  Int bundles = Slabs(h, streams, rows, tiling.width).bundles;
+  Int count =
+      countColumns(h, tiling, length, g.tuning[kShare], g.tuning[kLanes])
+          .toIndex()
+          .min(bundles);
   Int groups = bundles.ceilDiv(count);
 
   Int processors = h.countProcessors();
-  Int wanted = (processors * g.tuning.bundleBlocks)
+  Int wanted = (processors * g.tuning[kBlocks])
                    .ceilDiv(groups)
                    .min(processors * kSpansPerProcessor);
-  Int members = h.index(variant.threads) / count;
-  Int turn = members * variant.runs;
-  Int spanSize = length.ceilDiv(wanted).max(members * g.tuning.bundleShare);
+  Int members = h.index(tiling.threads) / count;
+  Int turn = members * tiling.runs;
+  Int spanSize = length.ceilDiv(wanted).max(members * g.tuning[kShare]);
   spanSize = spanSize.ceilDiv(turn) * turn;
   Int spans = length.ceilDiv(spanSize);
 
   Int words =
-      spans * bundles * variant.width * Gpu::countWords(stage.getResultTypes());
+      spans * bundles * tiling.width * Gpu::countWords(stage.getResultTypes());
   h.withScratch(words * sizeof(int32_t), h.index(0), [&](Value totals) {
     g.launch(h, interface, groups * spans, {count.toI32(), spanSize, totals},
-             [&](Frame &frame) { foldSpan(g, frame, stage); });
+             [&](Frame &frame) { foldSpan(g, frame, stage, streams); });
 
-    Variant second = variant;
-    second.runs = std::min(kTotalsInFlight, variant.getItems());
+    Tiling second = tiling;
+    second.runs = std::min(kTotalsInFlight, tiling.getItems());
     Gpu last(h, second);
     Int taken =
         countColumns(h, second, spans, kTotalsInFlight / 2, kTotalsInFlight);
-    last.launch(h, interface, rows.ceilDiv(taken.toIndex()),
-                {taken, spans, totals},
-                [&](Frame &frame) { foldSpanTotals(last, frame, stage); });
+    last.launch(
+        h, interface, rows.ceilDiv(taken.toIndex()), {taken, spans, totals},
+        [&](Frame &frame) { foldSpanTotals(last, frame, stage, streams); });
   });
 }
+
+const Skeleton accel::kVectorColumns =
+    Skeleton::of<VectorColumns>("vector-columns");

@@ -10,19 +10,32 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "CodeGen/GPU/Skeletons.h"
-
-#include "CodeGen/Common/Patterns.h"
+#include "CodeGen/GPU/GpuVariant.h"
 
 #include "AccDialect/Analysis/Operator.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace mlir::accel;
 
+static const Knob kThreads("transpose-threads", {256, 32}, kBlockSizes);
+static const Knob kItems("transpose-items", {16, 2}, {1, 32, true});
+
 namespace {
+struct TransposingTile final : GpuVariant {
+  using GpuVariant::GpuVariant;
+
+  static void match(Planner &p);
+  Twins getTwins() const override { return {.wide = false}; }
+  std::string describeMethod() const override {
+    return "a tile whose transposed reads go through shared memory";
+  }
+  void launch(Host &h, Gpu &g, const KernelInterface &interface) const override;
+};
+
 class Tile {
 public:
-  Tile(Gpu &g, Frame &frame, Crossing crossing);
+  Tile(Gpu &g, Frame &frame, Transposition plane);
 
   void load();
   void run();
@@ -39,31 +52,33 @@ private:
 
   Gpu &g;
   Frame &frame;
-  Crossing crossing;
+  Transposition plane;
   /// The tile has 2^bits cells on each axis.
   Int crossedBits, lastBits;
   SmallVector<Int> extents, origin;
-  DenseMap<Operation *, Value> memory;
+  /// Where each result of a transposed read waits.
+  llvm::MapVector<Value, Value> memory;
 };
 } // namespace
 
-Tile::Tile(Gpu &g, Frame &frame, Crossing found)
-    : g(g), frame(frame), crossing(std::move(found)),
+Tile::Tile(Gpu &g, Frame &frame, Transposition found)
+    : g(g), frame(frame), plane(std::move(found)),
       crossedBits(g(frame.extras[0])), lastBits(g(frame.extras[1])) {
-  for (Value extent : crossing.split.getExtents())
+  for (Value extent : plane.split.getExtents())
     extents.push_back(g(frame.lookup(extent)).toI32());
   origin.resize(extents.size());
   Int rest = g.getBlockNumber().toI32();
   for (size_t axis : llvm::reverse(llvm::seq(extents.size()))) {
-    Int bits = axis == crossing.axis ? crossedBits : g.i32(0);
+    Int bits = axis == plane.axis ? crossedBits : g.i32(0);
     bits = axis + 1 == extents.size() ? lastBits : bits;
     Int tiles = ((extents[axis] - 1) >> bits) + 1;
     origin[axis] = (axis > 0 ? rest % tiles : rest) << bits;
     rest = rest / tiles;
   }
-  for (ReadOp read : crossing.reads)
-    memory[read] =
-        g.allocateShared(read.getType(), g.variant.getTileSize() * 3 / 2);
+  for (Operation *source : plane.sources)
+    for (Value result : source->getResults())
+      memory[result] =
+          g.allocateShared(result.getType(), g.tiling.getTileSize() * 3 / 2);
 }
 
 SmallVector<Tile::Cell, 0> Tile::getCells(bool isAlongLast) {
@@ -71,62 +86,69 @@ SmallVector<Tile::Cell, 0> Tile::getCells(bool isAlongLast) {
   Int bits = isAlongLast ? lastBits : crossedBits;
   Int mask = (g.i32(1) << bits) - 1;
   Int pitch = (g.i32(1) << crossedBits) + 1;
-  for (int item : llvm::seq(g.variant.getItems())) {
-    Int number = g.getThread() + item * g.variant.threads;
+  for (int item : llvm::seq(g.tiling.getItems())) {
+    Int number = g.getThread() + item * g.tiling.threads;
     Int crossed = number & mask;
     Int last = number >> bits;
     if (isAlongLast)
       std::swap(crossed, last);
 
     SmallVector<Int> index = origin;
-    index[crossing.axis] = index[crossing.axis] + crossed;
+    index[plane.axis] = index[plane.axis] + crossed;
     index.back() = index.back() + last;
-    Int exists = index[crossing.axis] < extents[crossing.axis];
+    Int exists = index[plane.axis] < extents[plane.axis];
     exists = exists & (index.back() < extents.back());
 
     Cell &cell =
         cells.emplace_back(frame.scope, exists, last * pitch + crossed);
     Int row = g.i32(0);
     for (auto [result, own, extent] :
-         llvm::zip(crossing.split.getIndices(), index, extents)) {
+         llvm::zip(plane.split.getIndices(), index, extents)) {
       cell.scope.map(Value(result), Value(own.toIndex()));
       row = row * extent + own;
     }
-    cell.scope.map(crossing.split.getOffset(), Value(row.toIndex()));
+    cell.scope.map(plane.split.getOffset(), Value(row.toIndex()));
   }
   return cells;
 }
 
 void Tile::load() {
   SmallVector<Cell, 0> cells = getCells(/*isAlongLast=*/false);
-  for (ReadOp read : crossing.reads)
+  for (Operation *source : plane.sources)
     for (Cell &cell : cells) {
-      recompute(g, read.getOffset(), cell.scope);
-      Values element = g.choose(
-          cell.exists,
-          [&]() -> Values { return g.clone(*read, cell.scope)->getResults(); },
-          g.zero(read.getType()));
-      cell.scope.map(read.getResult(), element[0]);
+      for (Value operand : source->getOperands())
+        recompute(g, operand, cell.scope);
+      auto copy = [&] {
+        IRMapping scope = cell.scope;
+        return llvm::map_to_vector(source->getResults(), [&](Value result) {
+          return recompute(g, result, scope);
+        });
+      };
+      cell.scope.map(
+          source->getResults(),
+          g.choose(cell.exists, copy, g.zeros(source->getResultTypes())));
     }
-  for (ReadOp read : crossing.reads)
+  for (auto [result, copied] : memory)
     for (Cell &cell : cells)
-      g.store(cell.scope.lookup(read.getResult()),
-              g.advance(memory[read], read.getType(), cell.place));
+      g.store(cell.scope.lookup(result),
+              g.advance(copied, result.getType(), cell.place));
 }
 
 void Tile::run() {
   SmallVector<Cell, 0> cells = getCells(/*isAlongLast=*/true);
   for (Operation &op : frame.kernel.getBody().front().without_terminator()) {
-    if (&op == crossing.split)
+    if (&op == plane.split)
       continue;
     for (Cell &cell : cells) {
       auto copy = [&]() -> Values {
         return g.clone(op, cell.scope)->getResults();
       };
       Values results;
-      if (Value copied = memory.lookup(&op)) {
-        Type type = op.getResult(0).getType();
-        results = {g.load(type, g.advance(copied, type, cell.place))};
+      if (llvm::is_contained(plane.sources, &op)) {
+        for (Value result : op.getResults())
+          results.push_back(
+              g.load(result.getType(),
+                     g.advance(memory[result], result.getType(), cell.place)));
       } else {
         results =
             isSafeToSpeculate(&op)
@@ -139,24 +161,31 @@ void Tile::run() {
 }
 
 /// The extents of the crossed axis and of the last.
-static std::pair<Int, Int> getPlane(Host &h, Crossing &crossing) {
-  OperandRange extents = crossing.split.getExtents();
-  return {h(extents[crossing.axis]), h(extents.back())};
+static std::pair<Int, Int> getExtents(Emitter &e, Transposition plane) {
+  OperandRange extents = plane.split.getExtents();
+  return {e(extents[plane.axis]), e(extents.back())};
 }
 
-Int accel::suitsTransposing(Host &h, const KernelInterface &interface,
-                            const Variant &variant) {
-  Crossing crossing = findCrossing(interface.kernel).value_or(Crossing());
-  auto [crossed, last] = getPlane(h, crossing);
+void TransposingTile::match(Planner &p) {
+  constexpr int64_t kMostBytes = 128;
+  std::optional<Transposition> plane = p.pattern.findTransposition();
+  if (!plane || plane->countBytes() > kMostBytes)
+    return;
+  TransposingTile variant(
+      {.threads = p.tuning[kThreads],
+       .runs = fitItems(p.tuning[kItems], plane->countBytes(), Profile(p).work,
+                        p.tuning)});
+  auto [crossed, last] = getExtents(p, *plane);
   Int isPlane = crossed.min(last) > 1;
-  return isPlane & (crossed * last >= variant.getTileSize() / 2);
+  p.offer(variant,
+          isPlane & (crossed * last >= variant.tiling.getTileSize() / 2));
 }
 
-void accel::launchTransposing(Host &h, Gpu &g,
-                              const KernelInterface &interface) {
-  Crossing crossing = findCrossing(interface.kernel).value_or(Crossing());
-  auto [crossed, last] = getPlane(h, crossing);
-  int bits = static_cast<int>(llvm::Log2_32(g.variant.getTileSize()));
+void TransposingTile::launch(Host &h, Gpu &g,
+                             const KernelInterface &interface) const {
+  Transposition plane = *interface.pattern->findTransposition();
+  auto [crossed, last] = getExtents(h, plane);
+  int bits = static_cast<int>(llvm::Log2_32(g.tiling.getTileSize()));
   Int lastBits = (h.index(bits) - crossed.ceilLog2()).max((bits + 1) / 2);
   lastBits = lastBits.min(last.ceilLog2());
   Int crossedBits = h.index(bits) - lastBits;
@@ -166,9 +195,12 @@ void accel::launchTransposing(Host &h, Gpu &g,
   blocks = blocks * (((last - 1) >> lastBits) + 1);
   g.launch(h, interface, blocks, {crossedBits.toI32(), lastBits.toI32()},
            [&](Frame &frame) {
-             Tile tile(g, frame, crossing);
+             Tile tile(g, frame, plane);
              tile.load();
              g.barrier();
              tile.run();
            });
 }
+
+const Skeleton accel::kTransposingTile =
+    Skeleton::of<TransposingTile>("transposing-tile");

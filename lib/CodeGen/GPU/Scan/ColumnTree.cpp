@@ -19,10 +19,10 @@ using namespace mlir;
 using namespace mlir::accel;
 
 Columns::Columns(Gpu &g, const Combiner &combiner, Int count, Int existing)
-    : member(g.getThread() / count), members(g.i32(g.variant.threads) / count),
+    : member(g.getThread() / count), members(g.i32(g.tiling.threads) / count),
       combiner(combiner), g(g), count(count),
-      totals(g.allocateTuples(combiner.getFields(), g.variant.threads)) {
-  bits = ((members + 1).ceilLog2() - 2).clamp(1, g.tuning.scanRadixBits);
+      totals(g.allocateTuples(combiner.getFields(), g.tiling.threads)) {
+  bits = ((members + 1).ceilLog2() - 2).clamp(1, g.tuning[kRadixBits]);
   column = g.getThread() - member * count;
   isActive = column < existing;
   isActive = isActive & (member < members);
@@ -37,17 +37,17 @@ void Columns::share(ValueRange tuple, Value isWanted) const {
   g.barrier();
   g.when(isWanted, [&] {
     for (auto [number, word] : llvm::enumerate(g.toWords(tuple)))
-      g.storeTuple(word, totals, g.getThread() + number * g.variant.threads);
+      g.storeTuple(word, totals, g.getThread() + number * g.tiling.threads);
   });
   g.barrier();
 }
 
 Values Columns::look(Int thread) const {
-  Int place = thread.clamp(0, g.variant.threads - 1);
+  Int place = thread.clamp(0, g.tiling.threads - 1);
   Values words;
   for (int64_t number : llvm::seq(Gpu::countWords(combiner.getFields())))
-    words.append(g.loadTuple(totals, place + number * g.variant.threads,
-                             g.getI32Type()));
+    words.append(
+        g.loadTuple(totals, place + number * g.tiling.threads, g.getI32Type()));
   return g.fromWords(words, combiner.getFields());
 }
 

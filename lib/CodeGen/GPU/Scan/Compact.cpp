@@ -10,9 +10,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "CodeGen/GPU/Device/Stretch.h"
+#include "Stretch.h"
 
-#include "CodeGen/Common/Patterns.h"
+#include "AccDialect/Analysis/Operator.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -70,7 +71,7 @@ CompactedStretch::CompactedStretch(const Team &team, const Row &row,
 }
 
 Value CompactedStretch::allocate(Type type) const {
-  Value all = g.allocateShared(type, g.variant.getTileSize());
+  Value all = g.allocateShared(type, g.tiling.getTileSize());
   return g.advance(all, type, team.getStretchOffset());
 }
 
@@ -129,4 +130,22 @@ std::unique_ptr<Stretch> accel::compactStretch(const Team &team, const Row &row,
                                                ScanStageOp stage,
                                                Int tileBegin) {
   return std::make_unique<CompactedStretch>(team, row, stage, tileBegin);
+}
+
+bool accel::writesOnlyFlagged(ScanStageOp stage) {
+  Value flag = getCountedFlag(stage);
+  Block &writer = stage.getWriter().front();
+  ValueRange passed = getYielded(stage.getReader()).drop_front();
+  SmallPtrSet<Value, 2> flags;
+  for (auto [source, argument] :
+       llvm::zip(passed, writer.getArguments().take_back(passed.size())))
+    if (source == flag)
+      flags.insert(argument);
+  return flag && !stage.isReducing() && !holds<UpdateOp>(stage) &&
+         llvm::all_of(writer.without_terminator(), [&](Operation &op) {
+           auto branch = dyn_cast<scf::IfOp>(op);
+           return isSafeToSpeculate(&op) ||
+                  (branch && !branch.elseBlock() &&
+                   flags.contains(branch.getCondition()));
+         });
 }

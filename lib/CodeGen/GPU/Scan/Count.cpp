@@ -7,9 +7,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "CodeGen/GPU/Device/Stretch.h"
+#include "Stretch.h"
 
-#include "CodeGen/Common/Patterns.h"
+#include "AccDialect/Analysis/Operator.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -118,4 +119,18 @@ SmallVector<Values> CountedStretch::write(const Partial &prefix) {
 std::unique_ptr<Stretch> accel::countStretch(const Team &team, const Row &row,
                                              ScanStageOp stage, Int tileBegin) {
   return std::make_unique<CountedStretch>(team, row, stage, tileBegin);
+}
+
+Value accel::getCountedFlag(ScanStageOp stage) {
+  if (stage.getNumFields() != 1 ||
+      !isa_and_present<arith::AddIOp>(getFieldOperator(stage.getCombiner(), 0)))
+    return {};
+  Value count = getYielded(stage.getReader())[0];
+  while (!count.getType().isInteger(1)) {
+    Operation *cast = count.getDefiningOp();
+    if (!isa_and_present<arith::ExtUIOp, arith::IndexCastUIOp>(cast))
+      return {};
+    count = cast->getOperand(0);
+  }
+  return count;
 }

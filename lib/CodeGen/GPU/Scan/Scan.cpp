@@ -1,14 +1,8 @@
-//===- Scan.cpp - The scan skeleton ---------------------------------------===//
+//===- Scan.cpp - A scan in one pass, by several blocks -------------------===//
 //
-// A tile stays in registers while its prefix is found, so each element is read
-// once and written once. Each warp scans its own contiguous stretch, run by
-// run, and needs no transpose through shared memory:
-//
-//   thread:  scans the items of each run;
-//   warp:    scans the runs' totals across its lanes, with a carry;
-//   block:   scans the warps' totals;
-//   row:     a team with a row to itself carries a total from tile to tile.
-//            Otherwise each block takes one tile, and asks the tile tree.
+// Each block scans one tile, as Stretch.cpp describes, and asks a tree of the
+// tiles' totals for its prefix. This is the single pass of Merrill and Garland
+// (2016), with a fixed tree in place of their look-back so that floats repeat.
 //
 // Blocks may start in any order, so they draw their tiles from a counter. A
 // tile then waits only for tiles that are already running. Memory would idle
@@ -18,165 +12,102 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "CodeGen/GPU/Device/Stretch.h"
-#include "CodeGen/GPU/Fold/Reduction.h"
-#include "CodeGen/GPU/Skeletons.h"
 #include "ColumnTree.h"
+#include "Stretch.h"
 #include "TileTree.h"
+
+#include "CodeGen/GPU/Fold/TeamFold.h"
 
 #include "AccDialect/Analysis/Operator.h"
 
 using namespace mlir;
 using namespace mlir::accel;
 
+static const Knob kThreads("scan-threads", {128, 64}, kBlockSizes);
+static const Knob kItems("scan-items", {128, 4}, kItemCounts);
+/// Blocks on a multiprocessor at once, which bounds a thread's registers.
+static const Knob kBlocks("scan-blocks", {3, 1}, kResidentCounts);
+/// How many elements ahead of its own a tile asks the cache for.
+static const Knob kAhead("scan-ahead", {1 << 19, 512}, kAnyCount);
+
+// For a scan that counts flags.
+static const Knob kCountThreads("count-threads", {512, 64}, kBlockSizes);
+static const Knob kCountItems("count-items", {32, 4}, kItemCounts);
+static const Knob kCountBlocks("count-blocks", {2, 1}, kResidentCounts);
+// For one that writes only where they are set.
+static const Knob kCompactThreads("compact-threads", {256, 64}, kBlockSizes);
+static const Knob kCompactItems("compact-items", {32, 4}, kItemCounts);
+static const Knob kCompactBlocks("compact-blocks", {6, 1}, kResidentCounts);
+
 namespace {
-class ScannedStretch final : public Stretch {
+class SplitScan final : public SplitVariant {
 public:
-  ScannedStretch(const Team &team, const Row &row, ScanStageOp stage,
-                 Int tileBegin, const Function &reader, Function writer);
-  SmallVector<Values> write(const Partial &prefix) override;
+  enum class Method : uint8_t { Shuffles, Ballots, Compaction };
+  explicit SplitScan(Tiling tiling = {}, Method method = {})
+      : SplitVariant(tiling), method(method) {}
+
+  static void match(Planner &p);
+
+  void mapParameters(Parameters &parameters) override {
+    SplitVariant::mapParameters(parameters);
+    parameters.map("by", method, {"shuffles", "ballots", "compaction"});
+  }
 
 private:
-  void read(const Function &reader);
-  /// Returns the total's fields, and then those of each item.
-  Values scan(const Batch &shape) const;
+  static SplitScan planCounting(ScanStageOp scan, int64_t work,
+                                const Tuning &tuning);
 
-  Function writer;
-  int runs, width;
-  /// Once scanned, the last item of a run holds the total from the start of the
-  /// stretch, and the others the total from the start of their run.
-  SmallVector<Values> items;
+  std::string describeMethod() const override {
+    constexpr std::array kWords{"", ", counting by ballot",
+                                ", compacting in shared memory"};
+    return SplitVariant::describeMethod() + kWords[static_cast<size_t>(method)];
+  }
+  void launch(Host &h, Gpu &g, const KernelInterface &interface) const override;
+  void scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) const;
+  std::unique_ptr<Stretch> readStretch(const Team &team, const Row &row,
+                                       ScanStageOp stage, Int begin) const;
+  void prefetchColumns(Gpu &g, const Frame &frame, ScanStageOp stage, Int tiles,
+                       Int ticket) const;
+
+  Method method;
 };
 } // namespace
 
-ScannedStretch::ScannedStretch(const Team &team, const Row &row,
-                               ScanStageOp stage, Int tileBegin,
-                               const Function &reader, Function writer)
-    : Stretch(team, row, stage, tileBegin), writer(std::move(writer)),
-      runs(team.lanes.runs), width(team.lanes.width) {
-  read(reader);
-
-  // Garbage past the end flows only into more garbage, and into the total. So
-  // an operator that is harmless on it needs no tests, unless that total
-  // counts.
-  auto scanWhole = [&] { return scan(batch.asWhole()); };
-  auto scanExactly = [&] { return scan(batch); };
-  Int isWhole = g.boolean(combiner.isHarmless());
-  if (stage.needsTotal())
-    isWhole = isWhole & batch.isWhole();
-  Values scanned = g.choose(isWhole, scanWhole, scanExactly);
-
-  ArrayRef<Value> rest = scanned;
-  total = {batch.length > 0, Values(rest.take_front(stage.getNumFields()))};
-  for (Values &item : items) {
-    rest = rest.drop_front(item.size());
-    item.assign(rest.take_front(item.size()));
+SplitScan SplitScan::planCounting(ScanStageOp scan, int64_t work,
+                                  const Tuning &tuning) {
+  Value flag = getCountedFlag(scan);
+  int64_t held = 0;
+  for (Value passed : getYielded(scan.getReader()).drop_front())
+    held += passed == flag ? 0 : countHeldBytes(passed.getType());
+  held = std::max(held,
+                  2 * countHeldBytes(getYielded(scan.getWriter()).getTypes()));
+  if (writesOnlyFlagged(scan)) {
+    held += scan.getWriter().getArgument(0).use_empty() ? 0 : kWordBytes;
+    if (held <= tuning[kCompactItems] * kWordBytes)
+      return SplitScan(
+          {.threads = tuning[kCompactThreads],
+           .runs = fitItems(tuning[kCompactItems], held, work, tuning),
+           .residentBlocks = tuning[kCompactBlocks]},
+          Method::Compaction);
   }
+  return SplitScan({.threads = tuning[kCountThreads],
+                    .runs = fitItems(tuning[kCountItems], held, work, tuning),
+                    .residentBlocks = tuning[kCountBlocks]},
+                   Method::Ballots);
 }
 
-void ScannedStretch::read(const Function &reader) {
-  for (ArrayRef<Value> yielded : batch.apply(
-           *reader.region, row.scope, team.hasOwnRow, reader.arguments)) {
-    items.emplace_back(yielded.take_front(stage.getNumFields()));
-    passed.emplace_back(yielded.drop_front(stage.getNumFields()));
-  }
-}
-
-Values ScannedStretch::scan(const Batch &shape) const {
-  Values carry, scanned;
-  for (int run : llvm::seq(runs)) {
-    int first = run * width;
-    Values own = items[first];
-    for (int item : llvm::seq(first + 1, first + width)) {
-      scanned.append(own);
-      own = combiner.applyIf(shape.exists(item), own, items[item], own);
-    }
-    Int count = shape.countLanes(run);
-    own = team.scanLanes(combiner, own, count);
-    if (run > 0)
-      own = combiner.applyIf(shape.exists(first), carry, own, carry);
-    scanned.append(own);
-    carry = team.readLane(own, (count - 1).max(0));
-  }
-  return join(carry, scanned);
-}
-
-SmallVector<Values> ScannedStretch::write(const Partial &prefix) {
-  Batch shape = combiner.isHarmless() ? batch.asWhole() : batch;
-  Int lane = team.lanes.number;
-  Int lastLane = team.lanes.count - 1;
-  Int isLastLane = lane.eq(lastLane);
-  Int previousLane = (lane - 1) & lastLane;
-
-  SmallVector<Values> arguments;
-  Values previousRun = prefix.fields;
-  for (int run : llvm::seq(runs)) {
-    int first = run * width;
-    int last = first + width - 1;
-    Values end = combiner.applyIf(shape.exists(first) & prefix.exists,
-                                  prefix.fields, items[last], items[last]);
-    // Lane 0 continues from where the last lane ended the run before.
-    Values start =
-        team.readLane(g.select(isLastLane, previousRun, end), previousLane);
-    Value hasStart = run > 0 ? g.boolean(true) : lane.ne(0) | prefix.exists;
-    previousRun = end;
-
-    Values before = start;
-    for (int item : llvm::seq(first, first + width)) {
-      Values after = item == last
-                         ? end
-                         : combiner.applyIf(shape.exists(item) & hasStart,
-                                            start, items[item], items[item]);
-      arguments.push_back(join(before, after, passed[item]));
-      before = after;
-    }
-  }
-  for (auto [own, further] : llvm::zip(arguments, writer.arguments))
-    own.append(further);
-  return batch.apply(*writer.region, row.scope, team.hasOwnRow, arguments);
-}
-
-std::unique_ptr<Stretch> accel::scanStretch(const Team &team, const Row &row,
-                                            ScanStageOp stage, Int tileBegin,
-                                            const Function &reader,
-                                            Function writer) {
-  return std::make_unique<ScannedStretch>(team, row, stage, tileBegin, reader,
-                                          std::move(writer));
-}
-
-Values accel::runStage(const Team &team, const Row &row, ScanStageOp stage) {
-  Gpu &g = team.g;
-  Combiner combiner(g, stage.getCombiner(), row.scope);
-  std::optional<Reduction> reduction;
-  if (stage.isReducing())
-    reduction.emplace(team, stage.getReducer(), row.scope);
-  size_t carried = 1 + stage.getNumFields();
-
-  auto scanTile = [&](Int begin, ValueRange state) {
-    Partial carry = Partial::unpack(state.take_front(carried));
-    ScannedStretch stretch(team, row, stage, begin, {&stage.getReader()},
-                           {&stage.getWriter()});
-    Team::WarpTotals warps = team.scanWarps(combiner, stretch.total);
-    SmallVector<Values> written =
-        stretch.write(combiner.merge(carry, warps.before));
-    Values next = combiner.merge(carry, warps.all).pack();
-    if (reduction)
-      next.append(reduction->combiner
-                      .merge(Partial::unpack(state.drop_front(carried)),
-                             reduction->foldTile(stretch.batch, written))
-                      .pack());
-    if (team.warps > 1)
-      g.barrier();
-    return next;
-  };
-
-  Values state = row.getInit(stage).pack();
-  if (reduction)
-    state.append(reduction->combiner.getNothing().pack());
-  Value first = g.index(0);
-  state =
-      g.loop(first, row.getLength(stage), team.getTileSize(), state, scanTile);
-  return Values(ArrayRef(state).take_back(stage.getNumResults()));
+void SplitScan::match(Planner &p) {
+  auto scan = dyn_cast_if_present<ScanStageOp>(p.splittable);
+  if (!scan)
+    return;
+  Profile profile(p);
+  if (p.pattern.runsAcrossRows())
+    return offerColumns<SplitScan>(p, profile);
+  if (getCountedFlag(scan))
+    return p.offer(planCounting(scan, profile.work, p.tuning));
+  Tiling tiling = profile.fit(p.tuning[kThreads], p.tuning[kItems]);
+  tiling.residentBlocks = tiling.runs > 1 ? p.tuning[kBlocks] : 0;
+  p.offer(SplitScan(tiling));
 }
 
 /// The bytes of scratch memory that the counter and the trees of some groups
@@ -190,11 +121,13 @@ static Int getScanBytes(Emitter &e, ScanStageOp stage, Int columnBits,
   return tree * groups + kTicketBytes;
 }
 
-static std::unique_ptr<Stretch> readStretch(const Team &team, const Row &row,
-                                            ScanStageOp stage, Int begin) {
-  if (team.g.variant.strategy == Strategy::Counting)
+std::unique_ptr<Stretch> SplitScan::readStretch(const Team &team,
+                                                const Row &row,
+                                                ScanStageOp stage,
+                                                Int begin) const {
+  if (method == Method::Ballots)
     return countStretch(team, row, stage, begin);
-  if (team.g.variant.strategy == Strategy::Compacting)
+  if (method == Method::Compaction)
     return compactStretch(team, row, stage, begin);
   return scanStretch(team, row, stage, begin, {&stage.getReader()},
                      {&stage.getWriter()});
@@ -216,14 +149,14 @@ static Partial exchange(const Share &share, const Combiner &combiner,
 
 /// The lanes of one run read about one line of the cache. So for a later tile,
 /// lane k asks for what it would read in run k.
-static void prefetchColumns(Gpu &g, const Frame &frame, ScanStageOp stage,
-                            Int tiles, Int ticket) {
-  Share later = Share::of(
-      g, frame, tiles, ticket + g.tuning.scanAhead / g.variant.getTileSize());
+void SplitScan::prefetchColumns(Gpu &g, const Frame &frame, ScanStageOp stage,
+                                Int tiles, Int ticket) const {
+  Share later = Share::of(g, frame, columns, tiles,
+                          ticket + g.tuning[kAhead] / g.tiling.getTileSize());
   Int length = g(frame.lookup(stage.getLength()));
   Batch batch =
       later.team.getBatch(later.part * later.team.getTileSize(), length);
-  Int distance = batch.lanes.count * (g.getLane() % g.variant.runs);
+  Int distance = batch.lanes.count * (g.getLane() % g.tiling.runs);
   g.when(distance < batch.remaining, [&] {
     IRMapping scope = frame.scope;
     scope.map(frame.getBody().getArgument(0), Value(later.row));
@@ -244,11 +177,11 @@ static void prefetchColumns(Gpu &g, const Frame &frame, ScanStageOp stage,
   });
 }
 
-static void scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) {
+void SplitScan::scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) const {
   Int tiles = g(frame.extras[0]);
   Value scratch = frame.extras[1];
   Int ticket = drawTicket(g, scratch, tiles);
-  Share share = Share::of(g, frame, tiles, ticket);
+  Share share = Share::of(g, frame, columns, tiles, ticket);
   const Team &team = share.team;
   Row row = share.enter(frame);
 
@@ -256,7 +189,7 @@ static void scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) {
   if (team.columnBits)
     prefetchColumns(g, frame, stage, tiles, ticket);
   else
-    team.getBatch(begin + g.tuning.scanAhead, row.getLength(stage))
+    team.getBatch(begin + g.tuning[kAhead], row.getLength(stage))
         .prefetch(stage.getReader(), row.scope);
   std::unique_ptr<Stretch> stretch = readStretch(team, row, stage, begin);
   const Combiner &combiner = stretch->combiner;
@@ -280,23 +213,25 @@ static void scanTile(Gpu &g, const Frame &frame, ScanStageOp stage) {
   if (!stage.isReducing())
     return g.when(team.isLeader() & isLast,
                   [&] { finish(combiner.merge(prefix, warps.all)); });
-  Reduction reduction(team, stage.getReducer(), row.scope);
+  TeamFold reduction(team, stage.getReducer(), row.scope);
   Partial own = reduction.foldTile(stretch->batch, written);
   reduction.foldParts(share, skipTrees(share.groups), own, isLast, finish);
 }
 
-void accel::launchBlocksPerRow(Host &h, Gpu &g,
-                               const KernelInterface &interface,
-                               ScanStageOp stage) {
+void SplitScan::launch(Host &h, Gpu &g,
+                       const KernelInterface &interface) const {
+  auto stage = cast<ScanStageOp>(getSplittableStage(interface.kernel));
   Int rows = h(interface.getRows());
-  Grouping grouping(h, g.variant, rows);
+  Grouping grouping(h, tiling, columns, rows);
   Int tiles = h(stage.getLength()).ceilDiv(grouping.tileSize).max(1);
   Int bytes = getScanBytes(h, stage, grouping.bits, grouping.groups, tiles);
   if (stage.isReducing())
-    bytes = bytes + Reduction::getBytes(rows, tiles, stage.getResultTypes());
+    bytes = bytes + TeamFold::getBytes(rows, tiles, stage.getResultTypes());
   bytes = (tiles > 1).select(bytes, 0);
   h.withScratch(bytes, bytes, [&](Value scratch) {
     g.launch(h, interface, grouping.groups * tiles, {tiles, scratch},
              [&](Frame &frame) { scanTile(g, frame, stage); });
   });
 }
+
+const Skeleton accel::kSplitScan = Skeleton::of<SplitScan>("split-scan");

@@ -19,6 +19,9 @@
 using namespace mlir;
 using namespace mlir::accel;
 
+/// Nanoseconds between two looks at a total that is not there yet.
+static const Knob kSleep("scan-sleep", {100, 100}, {0, 100000});
+
 constexpr int64_t kReady = int64_t{1} << 32;
 
 Int accel::drawTicket(Gpu &g, Value counter, Int tiles) {
@@ -67,7 +70,7 @@ SmallVector<Values> accel::await(Gpu &g, Value nodes, ArrayRef<Node> wanted,
           word = g(word).toI32();
         }
         Int isPending = flags.eq(0);
-        g.when(isPending, [&] { g.pause(g.i32(g.tuning.scanSleep)); });
+        g.when(isPending, [&] { g.pause(g.i32(g.tuning[kSleep])); });
         return join(isPending, found);
       });
   return llvm::map_to_vector(llvm::seq(wanted.size()), [&](size_t number) {
@@ -87,7 +90,7 @@ Int TileTree::locate(Int level, Int node) {
 
 /// The total of the earlier siblings on one level, if there are any.
 Values TileTree::foldSiblings(Int level, Int tile, ValueRange total) {
-  int bits = g.tuning.scanRadixBits;
+  int bits = g.tuning[kRadixBits];
   int radix = 1 << bits;
   Int lane = block.lanes.number;
   Int node = tile >> level * bits;
@@ -113,7 +116,7 @@ Values TileTree::foldSiblings(Int level, Int tile, ValueRange total) {
 }
 
 Partial TileTree::exchange(Int tile, ValueRange total) {
-  int bits = g.tuning.scanRadixBits;
+  int bits = g.tuning[kRadixBits];
   TypeRange fields = combiner.getFields();
   Int levels = (tile + 1).ceilLog2().ceilDiv(bits);
   Value groups = g.allocateTuples(fields, llvm::divideCeil(32, bits));

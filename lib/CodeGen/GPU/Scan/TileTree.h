@@ -3,9 +3,12 @@
 #ifndef ACC_LIB_CODEGEN_GPU_SCAN_TILETREE_H
 #define ACC_LIB_CODEGEN_GPU_SCAN_TILETREE_H
 
-#include "CodeGen/GPU/Device/Share.h"
+#include "CodeGen/GPU/Rows/Share.h"
 
 namespace mlir::accel {
+
+/// A tree of tiles has 2^n children to a node.
+inline const Knob kRadixBits("scan-radix-bits", {5, 2}, {1, 5});
 
 /// A tile may only wait for blocks that have started, and they start in any
 /// order. So if there are several tiles, a block draws its number from a

@@ -48,7 +48,7 @@ static Int isCrowded(Gpu &g, UpdateOp op, Int key, bool isForTable) {
   UpdateMethod method = chooseUpdateMethod(op);
   bool isNative = method == UpdateMethod::Native;
   if (method == UpdateMethod::Plain ||
-      (g.variant.strategy == Strategy::TablePerBlock && isNative &&
+      (g.isTableWhole && isNative &&
        op.getValues()[0].getType().isIntOrIndex()))
     return g.boolean(false);
   if (!isForTable && !isNative)
@@ -195,7 +195,7 @@ void accel::emitConvergedUpdates(Gpu &g, UpdateOp op,
     for (Value value : op.getValues())
       own.fields.push_back(scope.lookupOrDefault(value));
   }
-  bool isForTable = g.variant.strategy == Strategy::TablePerBlock;
+  bool isForTable = g.isTableWhole;
   if (!isForTable && chooseUpdateMethod(op) == UpdateMethod::Native) {
     for (size_t first = 0; first < items.size(); first += width)
       updateNatively(g, op, scopes.slice(first, width),

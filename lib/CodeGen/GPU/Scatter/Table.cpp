@@ -18,7 +18,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "CodeGen/GPU/Skeletons.h"
+#include "CodeGen/GPU/GpuVariant.h"
 
 #include "CodeGen/Common/Updates.h"
 
@@ -30,14 +30,50 @@ using namespace mlir;
 using namespace mlir::accel;
 using Kind = LLVM::AtomicBinOp;
 
-constexpr int kThreadsPerProcessor = 2048;
+static const Knob kThreads("table-threads", {1024, 64}, kBlockSizes);
+/// The shared memory for a block's copy of a scatter's destinations.
+static const Knob kBytes("table-bytes", {49152, 256}, {0, 49152});
+/// The same where a block has a multiprocessor to itself, if that has it.
+static const Knob kLargeBytes("large-table-bytes", {224 << 10, 0},
+                              {0, 1 << 20});
+/// The same where a table holds only the first elements that a block meets.
+static const Knob kCacheBytes("cache-bytes", {32768, 128}, {0, 49152});
+/// The rows for each entry that repay a block beyond those that fit at once.
+static const Knob kRows("table-rows", {128, 4}, kPositive);
+
 constexpr int kUnclaimed = -1;
 
 namespace {
+struct PrivateTables final : GpuVariant {
+  using GpuVariant::GpuVariant;
+
+  static void match(Planner &p);
+  Int suits(Planner &p) const;
+
+  void mapParameters(Parameters &parameters) override {
+    GpuVariant::mapParameters(parameters);
+    parameters.map("entries", capacity);
+    parameters.map("slots", slots);
+    parameters.map("alone", isAlone);
+  }
+  Twins getTwins() const override { return {.wide = slots == 0}; }
+  std::string describeMethod() const override {
+    return slots > 0 ? "a cache of some elements in each block's shared memory"
+                     : "a table of up to " + std::to_string(capacity) +
+                           " entries in each block's shared memory";
+  }
+  void launch(Host &h, Gpu &g, const KernelInterface &interface) const override;
+
+  /// The entries for the first offsets, and the slots for any others.
+  int capacity = 0, slots = 0;
+  /// Whether a block has a multiprocessor to itself.
+  bool isAlone = false;
+};
+
 /// A block's copy of the destinations of one update.
 class Table {
 public:
-  Table(Gpu &g, UpdateOp op, Int length);
+  Table(Gpu &g, const PrivateTables &variant, UpdateOp op, Int length);
 
   /// Returns whether the table has taken it.
   Value update(const Combiner &combiner, ValueRange tuple, Int offset);
@@ -53,11 +89,12 @@ private:
     return g->advance(entries, g->getI32Type(), offset * words);
   }
   void forEachEntry(function_ref<void(Int)> body) {
-    g->loop(g->getThread(), length, g->variant.threads, body);
+    g->loop(g->getThread(), length, g->tiling.threads, body);
   }
 
   Gpu *g;
   UpdateOp op;
+  int capacity, slots;
   /// How many entries there are, with the slots.
   Int length;
   /// An entry at the start: the identity, or a version and then the tuple.
@@ -70,22 +107,21 @@ private:
 };
 } // namespace
 
-Table::Table(Gpu &g, UpdateOp op, Int length)
-    : g(&g), op(op),
-      length(length.min(g.variant.capacity).toI32() + g.variant.slots) {
+Table::Table(Gpu &g, const PrivateTables &variant, UpdateOp op, Int length)
+    : g(&g), op(op), capacity(variant.capacity), slots(variant.slots),
+      length(length.min(capacity).toI32() + slots) {
   TypedAttr identity = getIdentity(op);
   hasIdentity = identity != nullptr;
   blank = hasIdentity ? Values{arith::ConstantOp::create(g, identity)}
                       : join(g.i32(0), g.zeros(op.getValues().getTypes()));
   TypeRange types = ValueRange(blank).getTypes();
   words = Gpu::countWords(types);
-  int64_t slots = g.variant.slots;
-  entries = g.allocateTuples(types, slots + g.variant.capacity);
+  entries = g.allocateTuples(types, slots + capacity);
   forEachEntry([&](Int number) { g.storeTuple(blank, entries, number); });
   if (slots == 0)
     return;
   tags = g.allocateShared(g.getI32Type(), slots);
-  g.loop(g.getThread(), g.i32(slots), g.variant.threads,
+  g.loop(g.getThread(), g.i32(slots), g.tiling.threads,
          [&](Int slot) { g.storeTuple(g.i32(kUnclaimed), tags, slot); });
 }
 
@@ -139,7 +175,7 @@ void Table::updateEntry(const Combiner &combiner, ValueRange tuple,
 /// The slot of an offset, and whether it is or becomes its own.
 Values Table::claim(Int offset) {
   constexpr int64_t kGoldenRatio = 0x9E3779B1;
-  Int slot = (offset * kGoldenRatio) >> (32 - llvm::Log2_64(g->variant.slots));
+  Int slot = (offset * kGoldenRatio) >> (32 - llvm::Log2_64(slots));
   Value place = g->advance(tags, offset.getType(), slot);
   Values found = g->compareAndSwap(place, g->i32(kUnclaimed), offset);
   return {slot, offset.eq(found[1]) | found[0]};
@@ -148,11 +184,10 @@ Values Table::claim(Int offset) {
 Value Table::update(const Combiner &combiner, ValueRange tuple, Int offset) {
   llvm::SaveAndRestore<StringRef> scope(g->atomicScope, "block");
   offset = offset.toI32();
-  Values entry{offset + g->variant.slots, g->boolean(true)};
+  Values entry{offset + slots, g->boolean(true)};
   if (tags)
     entry = g->choose(
-        ~offset.below(g->variant.capacity), [&] { return claim(offset); },
-        entry);
+        ~offset.below(capacity), [&] { return claim(offset); }, entry);
   g->when(entry[1], [&] { add(combiner, tuple, locate((*g)(entry[0]))); });
   return entry[1];
 }
@@ -172,7 +207,7 @@ void Table::add(const Combiner &combiner, ValueRange tuple, Value place) {
 void Table::flush(const IRMapping &scope) {
   forEachEntry([&](Int number) {
     Values entry = g->loadTuple(entries, number, ValueRange(blank).getTypes());
-    Int offset = number - g->variant.slots;
+    Int offset = number - slots;
     auto readTag = [&] { return g->loadTuple(tags, number, g->getI32Type()); };
     if (tags)
       offset = (*g)(g->choose(offset < 0, readTag, offset)[0]);
@@ -180,25 +215,27 @@ void Table::flush(const IRMapping &scope) {
   });
 }
 
-static void scatterThroughTables(Gpu &g, Frame &frame) {
-  const Variant &variant = g.variant;
+static void scatterThroughTables(Gpu &g, Frame &frame,
+                                 const PrivateTables &variant) {
+  const Tiling &tiling = g.tiling;
   llvm::MapVector<Operation *, Table> tables;
   for (auto op : frame.kernel.getOps<UpdateOp>())
-    tables.try_emplace(op, g, op, g(frame.extras[1 + tables.size()]));
+    tables.try_emplace(op, g, variant, op, g(frame.extras[1 + tables.size()]));
   auto updateTable = [&](UpdateOp op, const Combiner &combiner,
                          ValueRange tuple, Int offset) {
     return tables.find(op)->second.update(combiner, tuple, offset);
   };
   llvm::SaveAndRestore<decltype(g.updateTable)> divert(g.updateTable,
                                                        updateTable);
+  g.isTableWhole = variant.slots == 0;
   g.barrier();
 
   // The rows past the last whole tile go one at a time, which takes little
   // code.
-  Int rest = frame.rows - frame.rows % variant.getTileSize();
+  Int rest = frame.rows - frame.rows % tiling.getTileSize();
   auto scatter = [&](Int begin, Int end, int runs, int width, bool isWhole) {
-    Lanes block{g.getThread(), g.i32(variant.threads), runs, width};
-    int size = variant.threads * runs * width;
+    Lanes block{g.getThread(), g.i32(tiling.threads), runs, width};
+    int size = tiling.threads * runs * width;
     Int first = begin + g.getBlockNumber() * size;
     g.loop(first, end, g(frame.extras[0]) * size, [&](Int position) {
       Batch batch(g, block, position, end);
@@ -206,7 +243,7 @@ static void scatterThroughTables(Gpu &g, Frame &frame) {
           .apply(frame.kernel.getBody(), frame.scope, g.boolean(true));
     });
   };
-  scatter(g.index(0), rest, variant.runs, variant.width, /*isWhole=*/true);
+  scatter(g.index(0), rest, tiling.runs, tiling.width, /*isWhole=*/true);
   scatter(rest, frame.rows, 1, 1, /*isWhole=*/false);
   g.barrier();
 
@@ -214,34 +251,62 @@ static void scatterThroughTables(Gpu &g, Frame &frame) {
     table.flush(frame.scope);
 }
 
-Int accel::suitsTable(Host &h, const KernelInterface &interface,
-                      const Variant &variant) {
+Int PrivateTables::suits(Planner &p) const {
   // Few rows cannot queue up for long.
   constexpr int64_t kRowsPerSlot = 64;
-  Int rows = h(interface.getRows());
-  Int fits = rows >= variant.slots * kRowsPerSlot;
-  Int longest = h.index(variant.slots > 0 ? INT32_MAX : variant.capacity);
+  Int fits = slots > 0 ? p.rows >= slots * kRowsPerSlot : p.boolean(true);
+  Int longest = p.index(slots > 0 ? INT32_MAX : capacity);
   // An entry for a part of the destination must get more updates than it makes.
-  if (variant.slots > 0 && variant.capacity > 0)
-    longest = longest.min(rows / h.countProcessors());
-  for (Value length : interface.getUpdatedLengths(h))
-    fits = fits & (h(length) <= longest);
+  if (slots > 0 && capacity > 0)
+    longest = longest.min(p.rows / p.query(DeviceLimit::Processors));
+  for (Value length : p.getUpdatedLengths())
+    fits = fits & (p(length) <= longest);
   return fits;
 }
 
-void accel::launchTablePerBlock(Host &h, Gpu &g,
-                                const KernelInterface &interface) {
-  bool isAlone = g.variant.sharedBytes > g.tuning.tableBytes;
-  Int resident = h.countProcessors() *
-                 (isAlone ? 1 : kThreadsPerProcessor / g.variant.threads);
+void PrivateTables::match(Planner &p) {
+  auto entry = static_cast<int>(getTableEntryBytes(p.kernel));
+  if (entry == 0 || !p.stages.empty())
+    return;
+  auto offer = [&](int bytes, int slots) {
+    PrivateTables variant(Profile(p).fit(
+        p.tuning[kThreads], p.tuning[kMapItems] * (slots > 0 ? 1 : 2)));
+    // A slot's tag is no larger than an entry.
+    variant.capacity = (bytes / entry) - (2 * slots);
+    variant.slots = slots;
+    variant.isAlone = bytes > p.tuning[kBytes];
+    Int suits = variant.suits(p);
+    p.offer(variant, suits & p.hasSharedBytes(bytes));
+  };
+  for (int bytes : {p.tuning[kBytes], p.tuning[kLargeBytes]})
+    if (bytes >= entry)
+      offer(bytes, 0);
+
+  auto slots = static_cast<int>(
+      llvm::bit_floor<unsigned>(p.tuning[kCacheBytes] / (2 * entry)));
+  if (slots < 4 || !llvm::all_of(p.kernel.getOps<UpdateOp>(), getNativeKind))
+    return;
+  // Beside entries for the first elements, fewer slots do.
+  if (p.tuning[kLargeBytes] > p.tuning[kCacheBytes])
+    offer(p.tuning[kLargeBytes], slots / 2);
+  offer(2 * slots * entry, slots);
+}
+
+void PrivateTables::launch(Host &h, Gpu &g,
+                           const KernelInterface &interface) const {
+  Int resident =
+      h.countProcessors() *
+      (isAlone ? 1 : h.program.target.threadsPerProcessor / tiling.threads);
   // A block's rows must be worth its table.
   Values lengths = interface.getUpdatedLengths(h);
-  Int length = h(lengths[0]).min(g.variant.capacity) + g.variant.slots;
-  length = length.max(kWarpSize * 8);
+  Int length = (h(lengths[0]).min(capacity) + slots).max(kWarpSize * 8);
   Int rows = h(interface.getRows());
-  Int waves = (rows / (length * g.tuning.tableRows * resident)).max(1);
+  Int waves = (rows / (length * g.tuning[kRows] * resident)).max(1);
   Int blocks =
-      rows.ceilDiv(length.max(g.variant.getTileSize())).min(resident * waves);
+      rows.ceilDiv(length.max(tiling.getTileSize())).min(resident * waves);
   g.launch(h, interface, blocks, join(blocks, lengths),
-           [&](Frame &frame) { scatterThroughTables(g, frame); });
+           [&](Frame &frame) { scatterThroughTables(g, frame, *this); });
 }
+
+const Skeleton accel::kPrivateTables =
+    Skeleton::of<PrivateTables>("private-tables");

@@ -1,13 +1,12 @@
 //===- Segments.cpp - The skeleton of segmented folds ---------------------===//
 //
-// Each warp finds its span of the merge path, and streams through the span's
-// elements in aligned tiles. For each tile:
+// Each warp finds its span of the merge path (Merrill and Garland, 2016), and
+// streams through the span's elements in aligned tiles. For each tile:
 //
-//   read:    each lane gets adjacent elements, if need be through shared
-//   memory; mark:    lanes take the segments that end in it, and flag what
-//   follows; scan:    each lane scans its adjacent elements into shared memory,
-//   afresh
-//            at each flag, and the lanes scan what is left open at their ends;
+//   read:    each lane gets adjacent elements, if need be via shared memory;
+//   mark:    lanes take the segments that end in it, and flag what follows;
+//   scan:    each lane scans its elements into shared memory, afresh at each
+//            flag, and the lanes scan what is left open at their ends;
 //   finish:  lanes take those segments again, and read each one's last total.
 //
 // So elements, offsets and results all move with adjacent lanes on adjacent
@@ -19,15 +18,32 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CodeGen/GPU/GpuVariant.h"
 #include "CodeGen/GPU/Scan/TileTree.h"
-#include "CodeGen/GPU/Skeletons.h"
 
 #include "CodeGen/Common/MergePath.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
+#include "AccDialect/Analysis/Operator.h"
+
 using namespace mlir;
 using namespace mlir::accel;
+
+static const Knob kThreads("segment-threads", {128, 64}, kBlockSizes);
+static const Knob kItems("segment-items", {16, 2}, {1, 32, true});
+/// Ends of segments in flight for each thread.
+static const Knob kEnds("segment-ends", {2, 2}, {1, 16});
+/// From so many in a tile, a warp asks the cache for those of the next.
+static const Knob kCrowd("segment-crowd", {96, 32}, kAnyCount);
+/// The most adjacent bytes that a thread reads. With more, or if the reader
+/// gathers, adjacent threads read adjacent elements.
+static const Knob kRun("segment-run", {32, 8}, {0, 256});
+/// Blocks for each multiprocessor: over all rows, and at once.
+static const Knob kBlocks("segment-blocks", {8, 4}, kWaveCounts);
+static const Knob kResident("segment-resident", {8, 1}, kResidentCounts);
+/// Fewer if the reader gathers, which leaves more of the cache to it.
+static const Knob kGatherResident("gather-resident", {4, 1}, kResidentCounts);
 
 /// Within a span, positions and segments are counted in 32 bits.
 constexpr int64_t kLongestSpan = 1 << 30;
@@ -113,7 +129,7 @@ private:
 Span::Span(const Team &warp, const Row &row, SegmentsOp op, Int firstStep,
            Int lastStep)
     : path(warp.g, row, op), combiner(warp.g, op.getCombiner(), row.scope),
-      g(warp.g), warp(warp), row(row), op(op), width(warp.g.variant.getItems()),
+      g(warp.g), warp(warp), row(row), op(op), width(warp.g.tiling.getItems()),
       tileSize(width * kWarpSize), words(Gpu::countWords(combiner.getFields())),
       lane(warp.lanes.number) {
   firstSegment = search(firstStep);
@@ -125,7 +141,7 @@ Span::Span(const Team &warp, const Row &row, SegmentsOp op, Int firstStep,
   begin = (first - origin).toI32();
   end = begin + (last - first).min(kLongestSpan).toI32();
 
-  flagWords = g.allocateShared(g.getI32Type(), g.variant.threads);
+  flagWords = g.allocateShared(g.getI32Type(), g.tiling.threads);
   flagWords = g.advance(flagWords, g.getI32Type(), g.getWarp() * kWarpSize);
   totals = g.allocateTuples(combiner.getFields(),
                             int64_t{tileSize + width} * g.getWarpCount());
@@ -157,7 +173,7 @@ Int Span::search(Int steps) const {
 /// need only their low bits.
 Values Span::readEnds(const Tile &tile, Int segment) const {
   return llvm::map_to_vector(
-      llvm::seq(g.tuning.segmentEnds), [&](int round) -> Value {
+      llvm::seq(g.tuning[kEnds]), [&](int round) -> Value {
         Int own = segment + (lane + round * kWarpSize);
         Int number = firstSegment + (own + 1).min(openSegment).toIndex();
         Int position = path.readBoundary(number).toI32() - tile.begin;
@@ -227,7 +243,7 @@ Int Span::mark(const Tile &tile, Cursor first, ValueRange firstEnds) const {
 /// A warp waits for each round of ends in turn, so it has the cache fetch those
 /// from `segment` on if many have just `ended`.
 void Span::prefetchEnds(Int segment, Int ended) const {
-  g.when(ended >= g.tuning.segmentCrowd, [&] {
+  g.when(ended >= g.tuning[kCrowd], [&] {
     warp.getBatch(firstSegment + segment.toIndex(), lastSegment)
         .prefetch(SegmentsOp(op).getBoundary(), row.scope);
   });
@@ -236,7 +252,7 @@ void Span::prefetchEnds(Int segment, Int ended) const {
 /// Returns the lane's adjacent elements. Several runs are read by adjacent
 /// lanes, and change hands in shared memory.
 SmallVector<Values> Span::readItems(Int tile) const {
-  Batch batch = warp.getBatch(tile, row.getLength(op));
+  Batch batch = warp.getBatch(tile, path.length);
   SmallVector<Values> items =
       batch.apply(getReader(op), row.scope, g.boolean(true));
   if (batch.lanes.runs == 1)
@@ -351,7 +367,8 @@ static void foldSpans(Gpu &g, const Frame &frame, SegmentsOp op) {
   Int tiles = g(frame.extras[0]);
   Int spanSteps = g(frame.extras[1]);
   Value scratch = frame.extras[2];
-  Share share = Share::of(g, frame, tiles, drawTicket(g, scratch, tiles));
+  Share share =
+      Share::of(g, frame, /*columns=*/1, tiles, drawTicket(g, scratch, tiles));
   const Team &block = share.team;
   Row row = share.enter(frame);
 
@@ -381,14 +398,55 @@ static void foldSpans(Gpu &g, const Frame &frame, SegmentsOp op) {
   g.when(block.isLeader() & isFirst, [&] { row.finishAlone(); });
 }
 
-void accel::launchMergePath(Host &h, Gpu &g, const KernelInterface &interface) {
+namespace {
+struct SegmentSpans final : GpuVariant {
+  using GpuVariant::GpuVariant;
+
+  static void match(Planner &p);
+  Twins getTwins() const override { return {false, false, false}; }
+  int64_t countExchangedTuples() const override {
+    int warps = tiling.threads / kWarpSize;
+    return tiling.getTileSize() + (warps * (tiling.width + kTreeLevels));
+  }
+  std::string describeMethod() const override {
+    return "an equal span of elements and segments for each warp";
+  }
+  void launch(Host &h, Gpu &g, const KernelInterface &interface) const override;
+};
+} // namespace
+
+void SegmentSpans::match(Planner &p) {
+  for (auto op : p.kernel.getOps<SegmentsOp>()) {
+    Region &combiner = op.getCombiner();
+    int64_t work = estimateWork(op.getReader()) + estimateWork(combiner) +
+                   estimateBranching(combiner);
+    int64_t bytes = countHeldBytes(getYielded(combiner).getTypes());
+    Strides strides(op.getReader().front());
+    bool gathers = holds<ReadOp>(op, [&](ReadOp read) {
+      return op.getReader().isAncestor(read->getParentRegion()) &&
+             strides[read.getOffset()].estimateTraffic() > 1;
+    });
+    // Bytes are bound by what a tile costs. A lane's flags must fit in a word.
+    int64_t widest = Profile(p, op.getReader()).widest;
+    int wanted = p.tuning[kItems] * (widest == 1 && !gathers ? 2 : 1);
+    int items = fitItems(std::min(wanted, 32), bytes, work, p.tuning);
+    int width = gathers || items * widest > p.tuning[kRun] ? 1 : items;
+    p.offer(SegmentSpans(
+        {.threads = p.tuning[kThreads],
+         .runs = items / width,
+         .width = width,
+         .residentBlocks = p.tuning[gathers ? kGatherResident : kResident]}));
+  }
+}
+
+void SegmentSpans::launch(Host &h, Gpu &g,
+                          const KernelInterface &interface) const {
   SegmentsOp op = *interface.getBody().getOps<SegmentsOp>().begin();
   Int rows = h(interface.getRows());
   Int steps = h(op.getLength()) + op.getCount();
-  Int wanted =
-      (h.countProcessors() * g.tuning.segmentBlocks).ceilDiv(rows.max(1));
+  Int wanted = (h.countProcessors() * g.tuning[kBlocks]).ceilDiv(rows.max(1));
   Int spanSteps = steps.ceilDiv(wanted * g.getWarpCount())
-                      .clamp(g.variant.getItems() * kWarpSize, kLongestSpan);
+                      .clamp(g.tiling.getItems() * kWarpSize, kLongestSpan);
   Int tiles = steps.ceilDiv(spanSteps * g.getWarpCount()).max(1);
 
   SmallVector<Type> fields(2, h.getI1Type());
@@ -400,3 +458,5 @@ void accel::launchMergePath(Host &h, Gpu &g, const KernelInterface &interface) {
              [&](Frame &frame) { foldSpans(g, frame, op); });
   });
 }
+
+const Skeleton accel::kMergePath = Skeleton::of<SegmentSpans>("merge-path");

@@ -3,7 +3,7 @@
 #ifndef ACC_LIB_CODEGEN_GPU_STAGING_CHUNK_H
 #define ACC_LIB_CODEGEN_GPU_STAGING_CHUNK_H
 
-#include "CodeGen/GPU/Device/Gpu.h"
+#include "CodeGen/GPU/GpuVariant.h"
 
 namespace mlir::accel {
 
@@ -21,9 +21,22 @@ struct Chunk {
 };
 
 /// The least size from `share` on that spreads adjacent chunks over the banks.
-inline Int sizeChunk(Int share, const Variant &variant) {
-  return (share.ceilDiv(variant.width) | 1) * variant.width;
+inline Int sizeChunk(Int share, const Tiling &tiling) {
+  return (share.ceilDiv(tiling.width) | 1) * tiling.width;
 }
+
+/// The `width` with which a chunk is an odd number of words of any array.
+inline int countInWord(int64_t narrowest) {
+  return static_cast<int>(std::max<int64_t>(kWordBytes / narrowest, 1));
+}
+
+/// A variant whose blocks work on copies in shared memory.
+struct StagedVariant : GpuVariant {
+  using GpuVariant::GpuVariant;
+
+  Twins getTwins() const override { return {.wide = false, .aligned = false}; }
+  int64_t countExchangedTuples() const override { return 0; }
+};
 
 } // namespace mlir::accel
 

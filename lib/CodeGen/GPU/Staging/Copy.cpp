@@ -10,7 +10,7 @@
 
 #include "Copy.h"
 
-#include "CodeGen/GPU/Scan/Packing.h"
+#include "CodeGen/GPU/Device/Packing.h"
 
 #include "AccDialect/Analysis/Operator.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -21,13 +21,13 @@ using namespace mlir::accel;
 constexpr int kPiece = 16;
 
 Copy::Copy(Gpu &g, Value array, Type element, const Area &area,
-           int64_t mostLines)
+           int64_t capacity, int64_t mostLines)
     : g(&g), elementBytes(getStorageSize(element)), isInPhase(g.boolean(true)) {
   Int isOneRange =
       mostLines == 0 ? g.boolean(true) : area.length.eq(area.pitch);
   setOriginal(array, area, isOneRange);
   Value room =
-      g.allocateShared(g.getI8Type(), (g.variant.capacity * elementBytes) +
+      g.allocateShared(g.getI8Type(), (capacity * elementBytes) +
                                           ((mostLines + 1) * 2 * kPiece));
   copy = g.advanceBytes(room, g.getAddress(original) % kPiece);
   Int line = area.length.toI32() * elementBytes;
@@ -64,7 +64,7 @@ void Copy::prefetch(Gpu &g, Value array, Type element, const Area &area) {
   Int perLine = isOneRange.select(area.length * area.lines, area.length)
                     .toI32()
                     .ceilDiv(step);
-  g.loop(g.getThread(), lines * perLine, g.variant.threads, [&](Int number) {
+  g.loop(g.getThread(), lines * perLine, g.tiling.threads, [&](Int number) {
     Int line = number / perLine;
     Int offset = area.first + line.toIndex() * area.pitch;
     offset = offset + ((number - line * perLine) * step).toIndex();
@@ -86,7 +86,7 @@ Copy::Line Copy::getLine(Int number) const {
 /// Only a thread's first piece takes a division.
 void Copy::forEachPiece(Int perLine,
                         function_ref<void(const Line &, Int)> body) const {
-  Int threads = g->i32(g->variant.threads);
+  Int threads = g->i32(g->tiling.threads);
   Int thread = g->getThread();
   if (isOneInteger(Value(lines))) {
     Line only = getLine(g->i32(0));

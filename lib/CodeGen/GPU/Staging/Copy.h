@@ -15,9 +15,10 @@ struct Area {
 /// A block's copy of an area. All its threads load or store it together.
 class Copy {
 public:
-  /// There is room for the variant's capacity, in up to `mostLines` lines that
+  /// There is room for `capacity` elements, in up to `mostLines` lines that
   /// are not adjacent.
-  Copy(Gpu &g, Value array, Type element, const Area &area, int64_t mostLines);
+  Copy(Gpu &g, Value array, Type element, const Area &area, int64_t capacity,
+       int64_t mostLines);
 
   /// One that takes the place of another of the same shape and element size.
   Copy(const Copy &host, Value array, const Area &area);

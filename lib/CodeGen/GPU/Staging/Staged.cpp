@@ -13,20 +13,126 @@
 //===----------------------------------------------------------------------===//
 
 #include "Chunk.h"
-#include "CodeGen/GPU/Skeletons.h"
 #include "Copy.h"
+#include "Streams.h"
 
-#include "CodeGen/Common/Patterns.h"
+#include "AccDialect/Analysis/Access.h"
+#include "AccDialect/Analysis/Operator.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace mlir::accel;
+
+static const Knob kThreads("staged-threads", {256, 64}, kBlockSizes);
+static const Knob kBytes("staged-bytes", {17408, 1024}, {0, 45056});
+
+namespace {
+struct StagedRows final : StagedVariant {
+  using StagedVariant::StagedVariant;
+
+  static void match(Planner &p);
+
+  void mapParameters(Parameters &parameters) override {
+    GpuVariant::mapParameters(parameters);
+    parameters.map("capacity", capacity);
+    parameters.map("teams", hasTeams);
+  }
+  std::string describeMethod() const override {
+    return hasTeams ? "short or uneven rows in shared memory"
+                    : "short rows in shared memory, a thread for each";
+  }
+  void launch(Host &h, Gpu &g, const KernelInterface &interface) const override;
+
+  /// The elements of each array in shared memory.
+  int capacity = 0;
+  /// Whether several lanes may share a row.
+  bool hasTeams = false;
+};
+
+/// A matrix, or a handle on one, of which each row of a kernel accesses only
+/// its own row.
+struct RowArray {
+  Value array;
+  Type element;
+  /// The length of its rows.
+  Value pitch;
+};
+} // namespace
+
+/// The pitch, if an access is within the kernel's own row. A stride would not
+/// say that, but the bounds of an index do.
+static Value findPitch(const Access &access, KernelOp kernel) {
+  auto offset = access.op.getOffset().getDefiningOp<LinearizeOp>();
+  bool isOwn = offset && offset.getIndices().size() == 2 &&
+               offset.getIndices()[0] == kernel.getIndices()[0] &&
+               haveSameExtents(offset.getExtents()[0], kernel.getExtents()) &&
+               isFromHost(offset.getExtents()[1], kernel);
+  return isOwn ? offset.getExtents()[1] : Value();
+}
+
+static SmallVector<RowArray> findRowArrays(const AccessPattern &pattern) {
+  KernelOp kernel = pattern.getKernel();
+  llvm::MapVector<Value, RowArray> arrays;
+  for (const Access &access : pattern.getAccesses()) {
+    RowArray own{access.op.getArray(), access.op.getElementType(),
+                 findPitch(access, kernel)};
+    RowArray &entry = arrays.try_emplace(own.array, own).first->second;
+    if (entry.pitch != own.pitch)
+      entry.pitch = nullptr;
+  }
+  // What a row leaves unwritten is lost, so it must have been undefined.
+  for (auto [out, old] : llvm::zip(kernel.getOuts(), kernel.getDestinations()))
+    if (!old.getDefiningOp<AllocOp>())
+      arrays.erase(out);
+  return llvm::filter_to_vector(
+      arrays.values(), [](const RowArray &each) { return bool(each.pitch); });
+}
+
+static Int getWidestPitch(Emitter &e, ArrayRef<RowArray> matrices) {
+  Int widest = e.index(1);
+  for (const RowArray &matrix : matrices)
+    widest = widest.max(matrix.pitch);
+  return widest;
+}
+
+void StagedRows::match(Planner &p) {
+  if (p.stages.empty() || !canStage(p.kernel) ||
+      (p.splittable && p.pattern.runsAcrossRows()))
+    return;
+  SmallVector<RowArray> matrices = findRowArrays(p.pattern);
+  int64_t bytes = 0;
+  for (const RowArray &matrix : matrices)
+    bytes += getStorageSize(matrix.element);
+  if (bytes == 0 || bytes > p.tuning[kBytes])
+    return;
+
+  Profile profile(p);
+  int64_t even = kVectorBytes / profile.narrowest;
+  // Bytes a whole vector apart share banks, which costs a scan twice.
+  int64_t shortest = profile.hasScan ? std::min(even, kVectorBytes / 2) : even;
+  Int pitch = getWidestPitch(p, matrices);
+  Int isUneven = ((pitch | p.longest) % even).ne(0);
+  Int suits = isUneven | (pitch <= shortest);
+  // A scan's result may be one longer. Any more would be copied in vain.
+  suits = suits & (pitch <= p.longest + 1);
+
+  StagedRows variant(
+      {.threads = p.tuning[kThreads], .width = countInWord(profile.narrowest)});
+  variant.capacity = static_cast<int>(p.tuning[kBytes] / bytes);
+  for (bool hasTeams : {false, true}) {
+    variant.hasTeams = hasTeams;
+    int longest = variant.capacity / (hasTeams ? 1 : variant.tiling.threads);
+    Int fits = p.hasShortRows(longest);
+    p.offer(variant, suits & (fits & (pitch <= longest)));
+  }
+}
 
 static Values runChunks(const Team &team, const Row &row, Operation *stage) {
   Gpu &g = team.g;
   Int length = row.getLength(stage).toI32();
   Int share =
       (length + team.lanes.count - 1) >> team.lanes.count.countTrailingZeros();
-  Int chunk = sizeChunk(share, g.variant);
+  Int chunk = sizeChunk(share, g.tiling);
   Int first = (team.lanes.number * chunk).min(length);
   Int last = g(team.hasOwnRow).select((first + chunk).min(length), first);
   if (isa<MapStageOp>(stage)) {
@@ -64,7 +170,7 @@ static Values runChunks(const Team &team, const Row &row, Operation *stage) {
 static void runTeams(Gpu &g, const Frame &frame, Int firstRow, Int rows,
                      Int shift) {
   Int warpsFirst = (g.getWarp() * kWarpSize) >> shift;
-  Int step = g.i32(g.variant.threads) >> shift;
+  Int step = g.i32(g.tiling.threads) >> shift;
   g.loop(warpsFirst, rows, step, [&](Int first) {
     Int own = first + (g.getLane() >> shift);
     Int exists = own < rows;
@@ -79,16 +185,18 @@ static void runTeams(Gpu &g, const Frame &frame, Int firstRow, Int rows,
   });
 }
 
-static void runRows(Gpu &g, Frame &frame) {
+static void runRows(Gpu &g, Frame &frame, const StagedRows &variant,
+                    ArrayRef<RowArray> matrices) {
   Int rowsPerBlock = g(frame.extras[0]);
   Int firstRow = g.getBlockNumber() * rowsPerBlock;
   Int rows = rowsPerBlock.min(frame.rows - firstRow);
   SmallVector<Copy, 2> written;
-  for (auto [matrix, size] : llvm::zip(findRowArrays(frame.kernel),
-                                       llvm::drop_begin(frame.extras, 2))) {
+  for (auto [matrix, size] :
+       llvm::zip(matrices, llvm::drop_begin(frame.extras, 2))) {
     Int pitch = g(frame.lookup(matrix.pitch));
     Area area{firstRow * pitch, rows, pitch, pitch};
-    Copy copy(g, frame.lookup(matrix.array), matrix.element, area, 0);
+    Copy copy(g, frame.lookup(matrix.array), matrix.element, area,
+              variant.capacity, 0);
     if (isa<OutType>(matrix.array.getType()))
       written.push_back(copy);
     else
@@ -98,10 +206,10 @@ static void runRows(Gpu &g, Frame &frame) {
   g.awaitCopies();
   g.barrier();
 
-  if (g.variant.strategy == Strategy::StagedRows)
+  if (variant.hasTeams)
     runTeams(g, frame, firstRow, rows.toI32(), g(frame.extras[1]));
   else
-    g.loop(g.getThread(), rows.toI32(), g.variant.threads, [&](Int own) {
+    g.loop(g.getThread(), rows.toI32(), g.tiling.threads, [&](Int own) {
       Row(g, frame, firstRow + own.toIndex()).finishAlone();
     });
 
@@ -110,35 +218,19 @@ static void runRows(Gpu &g, Frame &frame) {
     copy.store();
 }
 
-static Int getWidestPitch(Host &h, KernelOp kernel) {
-  Int widest = h.index(1);
-  for (const RowArray &matrix : findRowArrays(kernel))
-    widest = widest.max(matrix.pitch);
-  return widest;
-}
-
-Int accel::suitsStaging(Host &h, const KernelInterface &interface,
-                        const Variant &variant, Int longestStage) {
-  // A scan's result may be one longer. Any more would be copied in vain.
-  Int pitch = getWidestPitch(h, interface.kernel);
-  Int fits = pitch <= longestStage + 1;
-  fits = fits & (pitch.max(longestStage) <= variant.maxLength.value_or(0));
-  int64_t even = variant.evenLength.value_or(1);
-  Int isUneven = ((pitch | longestStage) % even).ne(0);
-  return fits & (isUneven | (pitch <= variant.shortLength));
-}
-
-void accel::launchStagedRows(Host &h, Gpu &g,
-                             const KernelInterface &interface) {
-  Int rowsPerBlock =
-      h.index(g.variant.capacity) / getWidestPitch(h, interface.kernel);
-  Int lanes = (h.index(g.variant.threads) / rowsPerBlock).clamp(1, kWarpSize);
+void StagedRows::launch(Host &h, Gpu &g,
+                        const KernelInterface &interface) const {
+  SmallVector<RowArray> matrices = findRowArrays(*interface.pattern);
+  Int rowsPerBlock = h.index(capacity) / getWidestPitch(h, matrices);
+  Int lanes = (h.index(g.tiling.threads) / rowsPerBlock).clamp(1, kWarpSize);
   Int shift = lanes.toI32().ceilLog2();
   Values extras{rowsPerBlock, shift};
-  for (const RowArray &matrix : findRowArrays(interface.kernel))
+  for (const RowArray &matrix : matrices)
     extras.push_back(isa<OutType>(matrix.array.getType())
                          ? h.index(0)
                          : countElements(h, matrix.array));
   g.launch(h, interface, h(interface.getRows()).ceilDiv(rowsPerBlock), extras,
-           [&](Frame &frame) { runRows(g, frame); });
+           [&](Frame &frame) { runRows(g, frame, *this, matrices); });
 }
+
+const Skeleton accel::kStagedRows = Skeleton::of<StagedRows>("staged-rows");

@@ -37,7 +37,7 @@ using Plane = Values;
 class Window {
 public:
   Window(Gpu &g, const Frame &frame, const ShiftedKernel &kernel,
-         const Axes &axes);
+         const Axes &axes, int steps, bool isSmall);
 
   void run();
 
@@ -61,8 +61,8 @@ private:
   SmallVector<IRMapping, 0> &getScopes(Step &step, int64_t lead);
   Values copy(Operation &op, IRMapping &scope, Value mayWrite);
 
-  Value locate(Step &step, Operation *stream, int cell);
-  Int isAligned(MutableArrayRef<Step> steps, Operation *stream);
+  Value locate(Step &step, AccessOpInterface stream, int cell);
+  Int isAligned(MutableArrayRef<Step> steps, AccessOpInterface stream);
   void load(MutableArrayRef<Step> steps, ReadOp op);
   void prefetch(Int row, ReadOp op);
   void store(MutableArrayRef<Step> steps, WriteOp op);
@@ -75,7 +75,7 @@ private:
   const ShiftedKernel &kernel;
   KernelOp op;
   const Axes &axes;
-  bool isInterior;
+  bool isInterior, isSmall;
   int width, cells, stepsAtOnce;
   IRMapping uniform;
   /// On the middle and the last axis: where each cell is, and what it stands
@@ -89,12 +89,10 @@ private:
 } // namespace
 
 Window::Window(Gpu &g, const Frame &frame, const ShiftedKernel &kernel,
-               const Axes &axes)
+               const Axes &axes, int steps, bool isSmall)
     : g(g), kernel(kernel), op(frame.kernel), axes(axes),
-      isInterior(axes[2].isClear), width(g.variant.width),
-      cells(g.variant.getItems()),
-      stepsAtOnce(isInterior || g.variant.maxLength ? g.variant.steps : 1),
-      uniform(frame.scope) {
+      isInterior(axes[2].isClear), isSmall(isSmall), width(g.tiling.width),
+      cells(g.tiling.getItems()), stepsAtOnce(steps), uniform(frame.scope) {
   for (int cell : llvm::seq(cells)) {
     Int middle = axes[1].begin + (cell / width - axes[1].halo);
     Int last =
@@ -253,26 +251,23 @@ void Window::compute(Step &step, Operation *each) {
 //===----------------------------------------------------------------------===//
 
 /// In the interior, a run of cells is a run of elements.
-Value Window::locate(Step &step, Operation *stream, int cell) {
-  ValueRange place = stream->getOperands().take_back(2);
-  Type element = isa<ReadOp>(stream) ? stream->getResult(0).getType()
-                                     : stream->getOperand(0).getType();
+Value Window::locate(Step &step, AccessOpInterface stream, int cell) {
+  Type element = stream.getElementType();
   int within = isInterior ? cell % width : 0;
-  Value offset = get(step, place[1], kernel.getLead(stream))[cell - within];
-  Value array = g.getPointer(uniform.lookup(place[0]));
+  Value offset =
+      get(step, stream.getOffset(), kernel.getLead(stream))[cell - within];
+  Value array = g.getPointer(uniform.lookup(stream.getArray()));
   return g.advance(g.advance(array, element, offset), element, within);
 }
 
-Int Window::isAligned(MutableArrayRef<Step> steps, Operation *stream) {
+Int Window::isAligned(MutableArrayRef<Step> steps, AccessOpInterface stream) {
   if (!isInterior)
     return g.boolean(false);
-  Value element =
-      isa<ReadOp>(stream) ? stream->getResult(0) : stream->getOperand(0);
   Int bits = g.i32(0);
   for (Step &step : steps.take_front(2))
     for (int cell = 0; cell < std::min(cells, 2 * width); cell += width)
       bits = bits | g.getAddress(locate(step, stream, cell)).toI32();
-  return (bits % Gpu::getAlignment(element.getType(), width)).eq(0);
+  return (bits % Gpu::getAlignment(stream.getElementType(), width)).eq(0);
 }
 
 void Window::load(MutableArrayRef<Step> steps, ReadOp read) {
@@ -311,7 +306,7 @@ void Window::store(MutableArrayRef<Step> steps, WriteOp write) {
     for (Step &step : steps)
       for (int cell = 0; cell < cells; cell += count)
         if (int64_t run = cell / width;
-            run >= axes[1].halo && run < g.variant.runs - axes[1].halo)
+            run >= axes[1].halo && run < g.tiling.runs - axes[1].halo)
           g.when(isOwned(step, 0, cell), [&] {
             g.storeVector(ArrayRef(step.streams[write]).slice(cell, count),
                           locate(step, write, cell));
@@ -349,7 +344,7 @@ Values Window::runSteps(Int row, ValueRange state) {
       continue;
     load(steps, read);
     // A warp that keeps few rows is one of many.
-    if (!g.variant.maxLength && axes[0].halo * g.variant.runs > 1)
+    if (!isSmall && axes[0].halo * g.tiling.runs > 1)
       g.when(row + stepsAtOnce < axes[0].end, [&] { prefetch(row, read); });
   }
   for (Step &step : steps) {
@@ -390,6 +385,6 @@ void Window::run() {
 }
 
 void accel::runWindow(Gpu &g, const Frame &frame, const ShiftedKernel &kernel,
-                      const Axes &axes) {
-  Window(g, frame, kernel, axes).run();
+                      const Axes &axes, int steps, bool isSmall) {
+  Window(g, frame, kernel, axes, steps, isSmall).run();
 }

@@ -28,9 +28,10 @@ inline size_t getRole(size_t axis, size_t rank) {
   return axis + 1 == rank ? kMaxShiftedRank - 1 : axis;
 }
 
-/// Emits a warp's pass through its box.
+/// Emits a warp's pass through its box, `steps` planes at a time. Unless the
+/// array `isSmall`, it asks the cache for the next ones.
 void runWindow(Gpu &g, const Frame &frame, const ShiftedKernel &kernel,
-               const Axes &axes);
+               const Axes &axes, int steps, bool isSmall);
 
 } // namespace mlir::accel
 

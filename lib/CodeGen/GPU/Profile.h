@@ -1,17 +1,30 @@
-//===- Planner.h - The parts of the GPU's planner ---------------*- C++ -*-===//
+//===- Profile.h - How many elements a thread can take ----------*- C++ -*-===//
 
-#ifndef ACC_LIB_CODEGEN_GPU_PLANNER_H
-#define ACC_LIB_CODEGEN_GPU_PLANNER_H
+#ifndef ACC_LIB_CODEGEN_GPU_PROFILE_H
+#define ACC_LIB_CODEGEN_GPU_PROFILE_H
 
-#include "AccDialect/CodeGen/Plan.h"
+#include "CodeGen/GPU/Device/Gpu.h"
 
 namespace mlir::accel {
 
 inline constexpr int64_t kWordBytes = 4;
 inline constexpr int64_t kVectorBytes = 16;
 
+/// The most instructions that unrolling may give a thread.
+inline const Knob kUnrollBudget("unroll-budget", {2048, 1024}, {1, 1 << 16});
+/// Elements of 4 bytes in flight for each thread, in a kernel without stages.
+inline const Knob kMapItems("map-items", {4, 4}, kItemCounts);
+
 /// What the code at one position of a loop does, which sizes a thread's share.
-struct Profile {
+class Profile {
+public:
+  /// That of a kernel's shared stages, or else of its body.
+  explicit Profile(const Planner &p);
+  Profile(const Planner &p, Region &function);
+
+  /// `items` is for elements of one word and little work.
+  Tiling fit(int threads, int items) const;
+
   /// The sizes of the elements that are accessed in order.
   int64_t narrowest = kVectorBytes, widest = 0;
   bool hasScatteredReads = false;
@@ -24,11 +37,11 @@ struct Profile {
   /// Whether the lanes meet after each run, which long runs make rare.
   bool keepsOrder = false;
 
+private:
   void addAccesses(Block &block);
   void addStage(Operation *stage);
-  /// `items` is for elements of one word and little work.
-  Variant fit(Strategy strategy, int threads, int items,
-              const Tuning &tuning) const;
+
+  int unrollBudget;
 };
 
 /// The bytes of registers that the elements among some types take.
@@ -38,13 +51,6 @@ int64_t estimateBranching(Region &combiner);
 /// The most items of `bytes` each, given how many of one word there could be.
 int fitItems(int items, int64_t bytes, int64_t work, const Tuning &tuning);
 
-// Each lists the variants for one kind of kernel, the most special first.
-SmallVector<Variant> planMap(KernelOp kernel, const Tuning &tuning);
-SmallVector<Variant> planWindows(KernelOp op, const Tuning &tuning);
-Variant planSegments(SegmentsOp op, const Tuning &tuning);
-SmallVector<Variant> planStages(KernelOp kernel, ArrayRef<Operation *> stages,
-                                const Tuning &tuning);
-
 } // namespace mlir::accel
 
-#endif // ACC_LIB_CODEGEN_GPU_PLANNER_H
+#endif // ACC_LIB_CODEGEN_GPU_PROFILE_H

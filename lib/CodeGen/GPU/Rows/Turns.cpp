@@ -7,8 +7,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "CodeGen/GPU/Device/Stretch.h"
-#include "CodeGen/GPU/Skeletons.h"
+#include "CodeGen/GPU/Scan/Stretch.h"
+#include "Teams.h"
 
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
@@ -143,10 +143,9 @@ Values Turns::runTurn(const Team &team, const Row &outer, Int tile, Int turn,
   ValueRange carries = state.take_front(scan.getNumFields());
   Row row(g, loop.getBody(), outer.scope, turn);
   row.advance(g.boolean(false));
-  std::unique_ptr<Stretch> stretch =
-      scanStretch(team, row, scan, tile, {&reader, SmallVector<Values>(loaded)},
-                  {&writer, byItem(state.drop_front(carries.size()),
-                                   g.variant.getItems())});
+  std::unique_ptr<Stretch> stretch = scanStretch(
+      team, row, scan, tile, {&reader, SmallVector<Values>(loaded)},
+      {&writer, byItem(state.drop_front(carries.size()), g.tiling.getItems())});
   const Combiner &combiner = stretch->combiner;
 
   Int keeper = turn.toI32() % kWarpSize;
@@ -190,10 +189,6 @@ void Turns::run(const Team &team, const Row &row, Int firstTurn, Int lastTurn) {
 
 LogicalResult accel::runTurnsInRegisters(const Team &team, const Row &row,
                                          LoopStageOp loop) {
-  // The lanes of a warp keep the carries, so they must share their row, or else
-  // take it in one tile.
-  if (team.g.variant.strategy == Strategy::ThreadPerColumn)
-    return failure();
   Block &body = loop.getBody().front();
   auto scan =
       dyn_cast_if_present<ScanStageOp>(body.getTerminator()->getPrevNode());

@@ -1,4 +1,4 @@
-//===- Reduction.cpp - Folds by a team, and by several blocks -------------===//
+//===- TeamFold.cpp - Folds by a team, and by several blocks --------------===//
 //
 // With a commutative operator, a team's warps take stretches in turn, each
 // thread keeps its own total, and the lanes meet once at the end. Otherwise
@@ -11,7 +11,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Reduction.h"
+#include "TeamFold.h"
 
 #include "CodeGen/GPU/Scan/TileTree.h"
 
@@ -23,22 +23,22 @@ using namespace mlir::accel;
 /// Those of the spans' totals that a thread of the last block has in flight.
 constexpr int kWordsInFlight = 4;
 
-Reduction::Reduction(const Team &team, Region &region, const IRMapping &scope,
-                     bool isPromisedCommutative)
+TeamFold::TeamFold(const Team &team, Region &region, const IRMapping &scope,
+                   bool isPromisedCommutative)
     : combiner(team.g, region, scope), g(team.g), team(team),
       commutes(isPromisedCommutative || isCommutative(region)) {}
 
 /// In a chain, which holds few registers and lets a product fuse with each sum.
-Partial Reduction::foldItems(const Batch &batch, ArrayRef<Values> elements,
-                             int first, int count) const {
+Partial TeamFold::foldItems(const Batch &batch, ArrayRef<Values> elements,
+                            int first, int count) const {
   Values total = elements[first];
   for (int item : llvm::seq(first + 1, first + count))
     total = combiner.applyIf(batch.exists(item), total, elements[item], total);
   return {batch.exists(first), total};
 }
 
-Partial Reduction::foldInAnyOrder(Int begin, Int end, Int step,
-                                  Reader read) const {
+Partial TeamFold::foldInAnyOrder(Int begin, Int end, Int step,
+                                 Reader read) const {
   Int start = begin + team.getStretchOffset();
   Values own = forEachBatch(
       g, team.lanes, start, end, step, combiner.getNothing().pack(),
@@ -50,8 +50,8 @@ Partial Reduction::foldInAnyOrder(Int begin, Int end, Int step,
                         Batch(g, team.lanes, start, end).countLanes(0));
 }
 
-Partial Reduction::foldStretch(const Batch &batch,
-                               ArrayRef<Values> elements) const {
+Partial TeamFold::foldStretch(const Batch &batch,
+                              ArrayRef<Values> elements) const {
   int turn = commutes ? batch.size() : batch.lanes.width;
   Partial total = combiner.getNothing();
   for (int first = 0; first < batch.size(); first += turn) {
@@ -63,7 +63,7 @@ Partial Reduction::foldStretch(const Batch &batch,
   return total;
 }
 
-Partial Reduction::foldInOrder(Int begin, Int end, Reader read) const {
+Partial TeamFold::foldInOrder(Int begin, Int end, Reader read) const {
   Int step = team.getStretchSize();
   if (team.warps > 1) {
     Int share = (end - begin).ceilDiv(step * team.warps) * step;
@@ -78,15 +78,15 @@ Partial Reduction::foldInOrder(Int begin, Int end, Reader read) const {
       }));
 }
 
-Partial Reduction::foldRange(Int begin, Int end, Reader read) const {
+Partial TeamFold::foldRange(Int begin, Int end, Reader read) const {
   Partial own = commutes ? foldInAnyOrder(begin, end, team.getTileSize(), read)
                          : foldInOrder(begin, end, read);
   return team.scanWarps(combiner, own).all;
 }
 
 /// Blocks that take tiles in turn read memory in fewer places at a time.
-Partial Reduction::foldPart(const Share &share, Int length, Int partSize,
-                            Reader read) const {
+Partial TeamFold::foldPart(const Share &share, Int length, Int partSize,
+                           Reader read) const {
   if (!commutes) {
     Int begin = share.part * partSize;
     return foldRange(begin, length.min(begin + partSize), read);
@@ -97,20 +97,20 @@ Partial Reduction::foldPart(const Share &share, Int length, Int partSize,
   return team.scanWarps(combiner, own).all;
 }
 
-Partial Reduction::foldTile(const Batch &batch,
-                            ArrayRef<Values> elements) const {
+Partial TeamFold::foldTile(const Batch &batch,
+                           ArrayRef<Values> elements) const {
   return team.scanWarps(combiner, foldStretch(batch, elements)).all;
 }
 
-Int Reduction::getBytes(Int rows, Int parts, TypeRange fields) {
+Int TeamFold::getBytes(Int rows, Int parts, TypeRange fields) {
   return rows * parts * getNodeBytes(fields);
 }
 
-Partial Reduction::foldTotals(const Share &share, Value totals) const {
-  Reduction last = *this;
+Partial TeamFold::foldTotals(const Share &share, Value totals) const {
+  TeamFold last = *this;
   int words = static_cast<int>(Gpu::countWords(combiner.getFields()));
-  last.team.lanes.runs = std::clamp(commutes ? kWordsInFlight / words : 2, 1,
-                                    g.variant.getItems());
+  last.team.lanes.runs =
+      std::clamp(commutes ? kWordsInFlight / words : 2, 1, g.tiling.getItems());
   last.team.lanes.width = 1;
   return last.foldRange(g.index(0), share.parts, [&](const Batch &batch) {
     auto wanted = llvm::map_to_vector(llvm::seq(batch.size()), [&](int item) {
@@ -121,9 +121,9 @@ Partial Reduction::foldTotals(const Share &share, Value totals) const {
   });
 }
 
-void Reduction::foldParts(const Share &share, Value totals, const Partial &own,
-                          Value isLast,
-                          function_ref<void(const Partial &)> finish) const {
+void TeamFold::foldParts(const Share &share, Value totals, const Partial &own,
+                         Value isLast,
+                         function_ref<void(const Partial &)> finish) const {
   Int isShared = share.parts > 1;
   g.when(isShared & team.isLeader(), [&] {
     publish(g, totals, share.part * share.rows + share.row, own.fields);

@@ -1,9 +1,9 @@
 //===- Stretch.h - One warp's share of a scan's tile ------------*- C++ -*-===//
 
-#ifndef ACC_LIB_CODEGEN_GPU_DEVICE_STRETCH_H
-#define ACC_LIB_CODEGEN_GPU_DEVICE_STRETCH_H
+#ifndef ACC_LIB_CODEGEN_GPU_SCAN_STRETCH_H
+#define ACC_LIB_CODEGEN_GPU_SCAN_STRETCH_H
 
-#include "Team.h"
+#include "CodeGen/GPU/Device/Team.h"
 
 namespace mlir::accel {
 
@@ -43,6 +43,12 @@ struct Function {
 std::unique_ptr<Stretch> scanStretch(const Team &team, const Row &row,
                                      ScanStageOp stage, Int tileBegin,
                                      const Function &reader, Function writer);
+
+/// If a scan adds up ones and zeros: the `i1` that its reader makes them from.
+Value getCountedFlag(ScanStageOp stage);
+/// Whether such a scan does nothing where the flag is not set.
+bool writesOnlyFlagged(ScanStageOp stage);
+
 /// For a scan that counts flags.
 std::unique_ptr<Stretch> countStretch(const Team &team, const Row &row,
                                       ScanStageOp stage, Int tileBegin);
@@ -52,4 +58,4 @@ std::unique_ptr<Stretch> compactStretch(const Team &team, const Row &row,
 
 } // namespace mlir::accel
 
-#endif // ACC_LIB_CODEGEN_GPU_DEVICE_STRETCH_H
+#endif // ACC_LIB_CODEGEN_GPU_SCAN_STRETCH_H

@@ -1,19 +1,19 @@
-//===- Reduction.h - Folds by a team, and by several blocks -----*- C++ -*-===//
+//===- TeamFold.h - Folds by a team, and by several blocks ------*- C++ -*-===//
 
-#ifndef ACC_LIB_CODEGEN_GPU_FOLD_REDUCTION_H
-#define ACC_LIB_CODEGEN_GPU_FOLD_REDUCTION_H
+#ifndef ACC_LIB_CODEGEN_GPU_FOLD_TEAMFOLD_H
+#define ACC_LIB_CODEGEN_GPU_FOLD_TEAMFOLD_H
 
-#include "CodeGen/GPU/Device/Share.h"
+#include "CodeGen/GPU/Rows/Share.h"
 
 namespace mlir::accel {
 
-class Reduction {
+class TeamFold {
 public:
   /// Gives the element of each item of a batch.
   using Reader = function_ref<SmallVector<Values>(const Batch &)>;
 
-  Reduction(const Team &team, Region &region, const IRMapping &scope,
-            bool isPromisedCommutative = false);
+  TeamFold(const Team &team, Region &region, const IRMapping &scope,
+           bool isPromisedCommutative = false);
 
   /// The total of positions [begin, end), in every thread of the team.
   Partial foldRange(Int begin, Int end, Reader read) const;
@@ -50,4 +50,4 @@ private:
 
 } // namespace mlir::accel
 
-#endif // ACC_LIB_CODEGEN_GPU_FOLD_REDUCTION_H
+#endif // ACC_LIB_CODEGEN_GPU_FOLD_TEAMFOLD_H

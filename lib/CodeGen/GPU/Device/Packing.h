@@ -1,9 +1,9 @@
 //===- Packing.h - Runs of narrow elements, as words ------------*- C++ -*-===//
 
-#ifndef ACC_LIB_CODEGEN_GPU_SCAN_PACKING_H
-#define ACC_LIB_CODEGEN_GPU_SCAN_PACKING_H
+#ifndef ACC_LIB_CODEGEN_GPU_DEVICE_PACKING_H
+#define ACC_LIB_CODEGEN_GPU_DEVICE_PACKING_H
 
-#include "CodeGen/GPU/Device/Gpu.h"
+#include "Gpu.h"
 
 namespace mlir::accel {
 
@@ -32,4 +32,4 @@ private:
 
 } // namespace mlir::accel
 
-#endif // ACC_LIB_CODEGEN_GPU_SCAN_PACKING_H
+#endif // ACC_LIB_CODEGEN_GPU_DEVICE_PACKING_H

@@ -1,0 +1,3 @@
+acc_add_mlir_library(AccTarget
+  TargetInfo.cpp
+  LINK AccIR)
