@@ -105,6 +105,12 @@ SmallPtrSet<Value, 8> accel::getDeterminedBy(Value offset, bool isExact) {
   return known;
 }
 
+/// Whether a value is an index that may take more than one value.
+static bool isLongAxis(Value value) {
+  Value extent = getAxisExtent(value);
+  return extent && !isOneInteger(extent);
+}
+
 bool accel::readsEachElementOnce(ReadOp read, Block *block) {
   SmallPtrSet<Value, 8> known = getDeterminedBy(read.getOffset());
   for (;; block = block->getParentOp()->getBlock()) {
@@ -113,7 +119,7 @@ bool accel::readsEachElementOnce(ReadOp read, Block *block) {
         (isa<SegmentsOp>(owner) && block->getParent() != &getReader(owner)))
       return false;
     for (BlockArgument argument : block->getArguments())
-      if ((getAxisExtent(argument) || scf::getForInductionVarOwner(argument)) &&
+      if ((isLongAxis(argument) || scf::getForInductionVarOwner(argument)) &&
           !known.contains(argument))
         return false;
     if (isa<DelayOp, KernelOp>(owner))
@@ -160,7 +166,7 @@ bool accel::enumerates(Value offset, Block *block, ValueRange extents) {
       return false;
     for (BlockArgument argument : block->getArguments()) {
       Value extent = getAxisExtent(argument);
-      if (extent && !known.contains(argument))
+      if (isLongAxis(argument) && !known.contains(argument))
         return false;
       if (extent)
         runs.multiply(extent);

@@ -45,7 +45,11 @@ AccessPattern::AccessPattern(KernelOp kernel) : kernel(kernel) {
 
   Block &body = kernel.getBody().front();
   Values indices(kernel.getIndices());
-  if (indices.size() == 1) {
+  if (indices.size() > 1) {
+    llvm::erase_if(indices, [](Value index) {
+      return isOneInteger(getAxisExtent(index));
+    });
+  } else if (!indices.empty()) {
     Strides strides(body);
     for (Access &access : accesses)
       access.byRow = strides[access.op.getOffset()];
@@ -87,8 +91,8 @@ AccessPattern::estimateTraffic(Stride (*alongLanes)(const Access &)) const {
   int64_t traffic = 0;
   for (const Access &access : accesses)
     if (!access.isSameInAllRows() && !access.byPosition.isZero())
-      traffic +=
-          alongLanes(access).estimateTraffic() * (access.isRead() ? 2 : 1);
+      traffic += std::max<int64_t>(alongLanes(access).estimateTraffic(), 1) *
+                 (access.isRead() ? 2 : 1);
   return traffic;
 }
 

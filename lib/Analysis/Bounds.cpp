@@ -92,6 +92,10 @@ void LinearForm::add(Value value, int64_t scale, int depth) {
     if (factor && std::abs(*factor * scale) <= kMaxCoefficient)
       return add(op->getOperand(0), scale * *factor, depth - 1);
   }
+  // An array may have several `tensor.dim`s for one axis until they are merged.
+  if (isa_and_present<tensor::DimOp>(op))
+    for (Value term : terms.keys())
+      value = areEquivalent(term, value) ? term : value;
   terms[value] += scale;
   if (terms[value] == 0)
     terms.erase(value);

@@ -36,6 +36,7 @@ void accel::addFusionPasses(OpPassManager &pm, const CompileOptions &options) {
   std::string target = getTargetName(options);
   functions.addPass(createHoistInvariants());
   functions.addPass(createSimplify());
+  functions.addPass(createDelayInteriors());
   functions.addPass(createReadBeforeUpdating());
   functions.addPass(createSinkScalars());
   functions.addPass(createFuseArrays({.fuse = options.fuse, .target = target}));

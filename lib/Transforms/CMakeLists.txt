@@ -16,6 +16,7 @@ acc_add_mlir_library(AccTransforms
   Fusion/ScanConsumers.cpp
   Fusion/Siblings.cpp
   Fusion/Stencils/Chain.cpp
+  Fusion/Stencils/DelayInteriors.cpp
   Fusion/Stencils/FuseStencils.cpp
   Fusion/Stencils/Shifted.cpp
   Prepare/CheckSupported.cpp

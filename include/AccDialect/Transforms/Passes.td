@@ -80,6 +80,10 @@ def SinkScalars : Acc_FunctionPass<"acc-sink-scalars"> {
   let summary = "Keep elements that only kernels use off the host";
 }
 
+def DelayInteriors : Acc_FunctionPass<"acc-delay-interiors"> {
+  let summary = "Make a delayed array of an update of all but an array's border";
+}
+
 def ReadBeforeUpdating : Acc_FunctionPass<"acc-read-before-updating"> {
   let summary = "Finish reading an array before it is updated in place";
   let description = [{

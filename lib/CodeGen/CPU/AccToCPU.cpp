@@ -29,7 +29,8 @@ void accel::runInParallel(Host &h, const KernelInterface &interface,
                           TaskBody body) {
   markErraticBranches(interface.kernel);
   MemoryEmitter e(interface.kernel->getLoc(), h.getContext());
-  Values bounds(2, count);
+  // Only the pool knows these.
+  Values bounds(2, LLVM::PoisonOp::create(h, h.getI64Type()));
   Values parameters = join(extras, bounds);
   auto function = func::FuncOp::create(
       e, h.takeName(),
@@ -42,7 +43,7 @@ void accel::runInParallel(Host &h, const KernelInterface &interface,
   interface.define(e, function, parameters, [&](Frame &frame) {
     Value end = frame.extras.pop_back_val();
     Value begin = frame.extras.pop_back_val();
-    body(e, frame, e(begin), e(end));
+    body(e, frame, e(begin).toIndex(), e(end).toIndex());
     shapeBranches(e, function);
   });
   func::ReturnOp::create(e);

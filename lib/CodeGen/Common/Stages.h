@@ -86,9 +86,6 @@ public:
   Int getLength(Operation *stage) const {
     return {e, scope.lookupOrDefault(getStageLength(stage))};
   }
-  Int getLength(SegmentsOp op) const {
-    return {e, scope.lookupOrDefault(op.getLength())};
-  }
 
   Partial getInit(Operation *stage) const {
     return accel::getInit(e, stage, scope);

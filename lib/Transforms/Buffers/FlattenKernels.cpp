@@ -31,28 +31,48 @@ static Value multiplyEarly(ValueRange extents, Operation *user) {
 }
 
 /// Where an offset has all the indices of a smaller one side by side, puts that
-/// one in their place.
+/// one in their place. Axes of extent 1 are left out.
 static void collapse(LinearizeOp op) {
   ArrayEmitter e(op);
+  Values given, sizes;
+  for (auto [index, extent] : llvm::zip(op.getIndices(), op.getExtents()))
+    if (!isOneInteger(extent)) {
+      given.push_back(index);
+      sizes.push_back(extent);
+    }
+
   Values indices, extents;
-  for (size_t axis = 0; axis < op.getIndices().size();) {
-    ValueRange restIndices = op.getIndices().drop_front(axis);
-    ValueRange restExtents = op.getExtents().drop_front(axis);
-    auto split = restIndices[0].getDefiningOp<DelinearizeOp>();
+  for (size_t axis = 0; axis < given.size();) {
+    auto split = given[axis].getDefiningOp<DelinearizeOp>();
     size_t count = split ? split.getNumResults() : 0;
-    if (split &&
-        llvm::equal(restIndices.take_front(count), split.getIndices()) &&
-        llvm::equal(restExtents.take_front(count), split.getExtents())) {
+    auto getNext = [&](ValueRange all) {
+      return all.drop_front(axis).take_front(count);
+    };
+    if (split && llvm::equal(getNext(given), split.getIndices()) &&
+        llvm::equal(getNext(sizes), split.getExtents())) {
       indices.push_back(split.getOffset());
       extents.push_back(multiplyEarly(split.getExtents(), op));
       axis += count;
     } else {
-      indices.push_back(restIndices[0]);
-      extents.push_back(restExtents[0]);
-      ++axis;
+      indices.push_back(given[axis]);
+      extents.push_back(sizes[axis++]);
     }
   }
   op.replaceAllUsesWith(Value(e.linearize(indices, extents)));
+  op.erase();
+}
+
+/// The index on an axis of extent 1 is always 0.
+static void dropUnitAxes(DelinearizeOp op) {
+  ArrayEmitter e(op);
+  Values extents = llvm::filter_to_vector(
+      op.getExtents(), [](Value extent) { return !isOneInteger(extent); });
+  if (extents.size() == op.getNumResults())
+    return;
+  Values kept = e.delinearize(op.getOffset(), extents);
+  Value *next = kept.begin();
+  for (auto [index, extent] : llvm::zip(op.getIndices(), op.getExtents()))
+    index.replaceAllUsesWith(isOneInteger(extent) ? e.index(0) : *next++);
   op.erase();
 }
 
@@ -138,6 +158,7 @@ namespace {
 struct FlattenKernels : accel::impl::FlattenKernelsBase<FlattenKernels> {
   void runOnOperation() override {
     getOperation().walk(flatten);
+    getOperation().walk(dropUnitAxes);
     getOperation().walk(collapse);
     SmallVector<DelinearizeOp> splits;
     getOperation().walk([&](DelinearizeOp op) { splits.push_back(op); });

@@ -60,6 +60,8 @@ private:
     Value next =
         loop.getTiedLoopYieldedValue(cast<BlockArgument>(dim.getSource()))
             ->get();
+    while (auto update = next.getDefiningOp<KernelOp>())
+      next = update.getDestinations()[cast<OpResult>(next).getResultNumber()];
     int64_t axis = dim.getConstantIndex().value_or(0);
     std::optional<ValueRange> extents = findExtents(next);
     Value extent = extents ? (*extents)[axis] : dims.lookup({next, axis});
@@ -72,11 +74,18 @@ private:
 };
 } // namespace
 
+/// Whether an op is a size check, or a branch that has no effect but such.
+static bool isCheck(Operation *op) {
+  return op->getNumResults() == 0 && !holds(op, [](Operation *each) {
+           return !isa<AssertOp, scf::IfOp>(each) && !isMemoryEffectFree(each);
+         });
+}
+
 /// The ops of a loop's region that give the same on each turn, in order.
 static SetVector<Operation *> findInvariants(Region &region) {
   SetVector<Operation *> invariants;
   for (Operation &op : region.front().without_terminator()) {
-    if (!isa<AssertOp>(op) && !isMemoryEffectFree(&op))
+    if (!isMemoryEffectFree(&op) && !isCheck(&op))
       continue;
     auto varies = [&](Operation *nested) {
       return !llvm::all_of(nested->getOperands(), [&](Value operand) {
