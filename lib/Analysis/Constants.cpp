@@ -20,13 +20,17 @@ static bool isIntegerArithmetic(Operation *op) {
 IntegerAttr Constants::fold(Operation *op) {
   if (auto bound = dyn_cast<KnownOp>(op))
     return IntegerAttr::get(bound.getType(), bound.getValue());
-  auto operands =
-      llvm::map_to_vector(op->getOperands(), [&](Value operand) -> Attribute {
-        return known.lookup(operand);
-      });
   OwningOpRef<Operation *> copy(op->clone());
   SmallVector<OpFoldResult, 1> results;
-  if (failed(copy.get()->fold(operands, results)) || results.empty())
+  // The first attempt may only move a constant to the right.
+  for (int attempt = 0; attempt < 2 && results.empty(); ++attempt) {
+    auto operands = llvm::map_to_vector(
+        copy.get()->getOperands(),
+        [&](Value operand) -> Attribute { return known.lookup(operand); });
+    if (failed(copy.get()->fold(operands, results)))
+      break;
+  }
+  if (results.empty())
     return nullptr;
   if (auto same = dyn_cast<Value>(results[0]))
     return known.lookup(same);

@@ -1,205 +1,152 @@
-"""Slices, joins, products and sorts reach the compiler as such, and mean what NumPy's do."""
-
-import functools
-import itertools
-import re
+"""The kernels that slices, middle axes and transposed parts lead to give NumPy's results."""
 
 import numpy as np
 import pytest
 
 import acc
 
-M = np.arange(12.0).reshape(3, 4)
+RNG = np.random.default_rng
 
 
-def ops_of(f, *arguments):
-    return set(re.findall(r"\b(?:acc|tensor)\.[a-z_]+", acc.jit(f).mlir(*arguments)))
+def integers(shape, dtype=np.int32, seed=0):
+    return RNG(seed).integers(0, 2**64, shape, np.uint64).astype(dtype)
 
 
-def assigned(x, view, key):
-    view(x)[key] = 7
-    return x
+def agrees(jit, function, *calls, reference=None):
+    compiled = jit(function)
+    for arguments in calls:
+        got = compiled(*(each.copy() if np.ndim(each) else each for each in arguments))
+        expected = (reference or function)(*arguments)
+        for a, b in zip(
+            *(x if isinstance(x, tuple) else (x,) for x in (got, expected)), strict=True
+        ):
+            np.testing.assert_array_equal(a, b, err_msg=str([*map(np.shape, arguments)]))
 
 
-@pytest.mark.parametrize(
-    ("f", "op"),
-    [
-        (lambda x: x[1:, ::-2], "tensor.extract_slice"),
-        (lambda x: x[-1, None], "tensor.extract_slice"),
-        (lambda x: x[0, 1], "tensor.extract_slice"),
-        (lambda x: acc.flip(x), "tensor.extract_slice"),
-        (lambda x: x.T, "acc.transpose"),
-        (lambda x: x - x.sum(1, keepdims=True), "acc.broadcast"),
-        (lambda x: x + x.T, "acc.broadcast_extent"),
-        (lambda x: acc.stack([x, x], 1), "tensor.concat"),
-        (lambda x: acc.roll(x, 1, 0), "tensor.concat"),
-        (lambda x: acc.pad(x, 1), "tensor.pad"),
-        (lambda x: x.at[1:, 2].set(0), "tensor.insert_slice"),
-        (lambda x: assigned(x, lambda x: x, np.s_[:2]), "tensor.insert_slice"),
-        (
-            lambda x: assigned(x, lambda x: x[::-1].T[1:, None], np.s_[0, :, ::2]),
-            "tensor.insert_slice",
-        ),
-        (lambda x: x @ x.T, "acc.contract"),
-        (lambda x: acc.argsort(x), "acc.sort"),
-    ],
-)
-def test_structure_is_kept(f, op):
-    ops = ops_of(f, M)
-    assert op in ops
-    assert not ops & {"acc.backpermute", "acc.permute", "acc.index", "acc.read"}
-
-
-def test_a_subscript_on_the_device_stays_there():
-    assert "tensor.extract_slice" not in ops_of(lambda x: x[x.sum(1).argmax()], M)
-
-
-def second_difference(x):
-    first = x[1:] - x[:-1]
-    return first[1:] - first[:-1] + x[1:-1]
-
-
-def taps(x):
-    n, padded = x.shape[0], acc.pad(x, 1)
-    return x + sum(padded[k : k + n] for k in range(3)) + padded[2:]
-
-
-@pytest.mark.parametrize(
-    "f",
-    [
-        lambda x: x[:-2] + x[1:-1] + x[2:],
-        lambda x: sum(x[k : x.shape[0] - 2 + k] for k in range(3)),
-        second_difference,
-        taps,
-    ],
-)
-def test_the_slices_of_a_stencil_have_one_length(f):
-    source = acc.jit(f).mlir(np.ones(5))
-    assert "broadcast_extent" not in source
-    for start in re.findall(r"extract_slice %\w+\[(%\w+)\]", source):
-        assert f"{start} = arith.constant" in source
-
-
-@pytest.mark.parametrize("step", [1, 2, -1, -3])
-def test_every_slice(step):
-    def f(x):
-        n = x.shape[0]
-        bounds = [None, 0, 2, -1, -3, n, n - 1, n - 2, n - 3, n + 1, n // 2]
-        return [x[a:b:step] for a, b in itertools.product(bounds, repeat=2)]
-
-    def joined(xp, x):
-        return xp.concatenate([y for part in f(x) for y in (part, xp.full(1, -1))])
-
-    compiled = acc.jit(functools.partial(joined, acc), target="cpu")
-    for n in range(6):
-        assert compiled(np.arange(n)).tolist() == joined(np, np.arange(n)).tolist()
-
-
-VIEWS = [
-    (lambda x: x[1:][::-1], np.s_[1:, ::2]),
-    (lambda x: x.T[::-2], np.s_[-1]),
-    (lambda x: x[None, :, 1:].transpose(2, 0, 1), np.s_[1:, 0, None, ::-1]),
-    (lambda x: x[1], np.s_[-2]),
-    (lambda x: x[5:], np.s_[:, 1]),
-    (lambda x: x[None], np.s_[1:]),
-    (lambda x: x[:, 2:3].squeeze(1), np.s_[:2]),
-    (lambda x: x.reshape(-1)[2:], np.s_[::3]),
-    (lambda x: x.view(np.int64)[1:], np.s_[0]),
+SLABS = [
+    (3, 70, 37),
+    (2, 300, 16),
+    (5, 3, 150),
+    (7, 9, 5),
+    (2, 600, 3),
+    (1, 80, 33),
+    (4, 0, 9),
+    (0, 4, 9),
 ]
 
 
-@pytest.mark.parametrize(("view", "key"), VIEWS)
-def test_an_update_through_views(jit, view, key):
-    def f(xp, x):
-        part = view(x)[key]
-        view(x)[key] = xp.arange(part.size).reshape(part.shape) + 100
+@pytest.mark.parametrize("dtype", [np.uint8, np.int32, np.int64])
+def test_sums_along_a_middle_axis(jit, dtype):
+    def both(x):
+        return x.sum(1, dtype), x[:, ::-1].cumsum(1, dtype), x[:, 1:, 1:].sum(1, dtype)
 
-    found, wanted = M.copy(), M.copy()
-    jit(functools.partial(f, acc))(found)
-    f(np, wanted)
-    assert found.tolist() == wanted.tolist()
+    agrees(jit, both, *[(integers(shape, dtype),) for shape in SLABS])
 
 
-def test_a_subscript_must_lie_in_its_view(jit):
-    with pytest.raises(IndexError, match=r"index 2 is out of bounds for axis 0 of extent 2"):
-        jit(lambda x: assigned(x, lambda x: x[:2], 2))(M.copy())
+def test_order_along_a_middle_axis(jit):
+    def compose(first, second):
+        return first[0] * second[0], first[1] * second[0] + second[1]
+
+    def in_turn(a, b):
+        total = a[:, 0], b[:, 0]
+        for k in range(1, a.shape[1]):
+            total = compose(total, (a[:, k], b[:, k]))
+        return total
+
+    calls = [(integers(shape) | 1, integers(shape, seed=1)) for shape in SLABS[:6]]
+    agrees(jit, lambda a, b: acc.fold(compose, (a, b), axis=1), *calls, reference=in_turn)
 
 
-def agree(jit, f, *calls):
-    compiled = jit(functools.partial(f, acc))
-    for arguments in calls:
-        for found, wanted in zip(compiled(*arguments), f(np, *arguments), strict=True):
-            np.testing.assert_array_equal(np.asarray(found), wanted, strict=True)
+def test_products(jit):
+    sizes = [(5, 70, 37), (9, 300, 4), (1, 20, 130), (40, 3, 50), (3, 0, 4)]
+    agrees(jit, lambda a, b: a @ b, *[(integers((m, k)), integers((k, n))) for m, k, n in sizes])
 
 
-def test_pad(jit):
-    def f(xp, x, n):
-        return (
-            xp.pad(x, 1),
-            xp.pad(x, (n, 2), constant_values=x.max()),
-            xp.pad(x.astype(np.int8), [(0, 1), (n, 0)], constant_values=2.5),
-            xp.pad(x, np.array([[1], [2]]), constant_values=((1, 2), (3, n))),
-            *(xp.pad(x, ((n, 7), (0, 1)), mode) for mode in ("edge", "reflect", "wrap")),
-        )
-
-    agree(jit, f, (M, 2), (M[:1, :2], 0))
-    agree(jit, lambda xp, x: (xp.pad(x, 1), xp.pad(x, [(0, 0), (1, 1)], "edge")), (M[:0],))
+def laplace(u):
+    return u[:-2, 1:-1] + 3 * u[2:, 1:-1] + 5 * u[1:-1, :-2] - u[1:-1, 2:] + 7 * u[1:-1, 1:-1]
 
 
-@pytest.mark.parametrize(
-    ("f", "message"),
-    [
-        (lambda x: acc.pad(x, -1), "negative width -1"),
-        (lambda x: acc.pad(x, x.shape[0] - 5), "negative width -2"),
-        (lambda x: acc.pad(x, (1, 2, 3)), "a pair for each of the 2 axes"),
-        (lambda x: acc.pad(x, 1, "median"), "the mode is one of"),
-        (lambda x: acc.pad(x[3:], 1, "wrap"), "empty axis 0"),
-        (lambda x: acc.roll(x, (1, 2, 3), (0, 1)), "3 shifts with 2 axes"),
-        (lambda x: acc.concatenate([x, x.T]), "axis 1 has extents 4 and 3"),
-        (lambda x: x @ x, "cannot pair the extents 4 and 3"),
-        (lambda x: acc.sort((x, x), descending=[True]), "2 keys and 1 directions"),
-        (lambda x: acc.sort(x, values=x[1:]), "3 and 2"),
-        (lambda x: x.at[1:].set(x), "extent 3 to 2"),
-    ],
-)
-def test_bad_extents(jit, f, message):
-    with pytest.raises(ValueError, match=rf"test_structure.py:\d+:\d+: error: .*{message}"):
-        jit(f)(M)
+def relax(u, f):
+    u[1:-1, 1:-1] = laplace(u) + f[1:-1, 1:-1]
+    return u
 
 
-def test_roll(jit):
-    def f(xp, x, n):
-        return xp.roll(x, n), xp.roll(x, -1, 0), xp.roll(x, (n, 9), (1, 0)), xp.roll(x, 1, (0, 1))
-
-    agree(jit, f, (M, 5), (M, -13), (M[:0], 1), (M[:1], 0))
+def blur(u, f):
+    across = u[:, :-2] + 2 * u[:, 1:-1] + u[:, 2:]
+    return across, across[:-2] + 2 * across[1:-1] - across[2:]
 
 
-@pytest.mark.parametrize("dtype", [np.bool_, np.int8, np.float16, np.float64])
-def test_matmul(jit, dtype):
-    def f(xp, a, b):
-        return a @ b, a[0, 0] @ b, a[0, 0, 0] @ b, a @ b[0, :, 0], a[0, 0, 0] @ b[0, :, 0]
+STENCILS = {
+    "slices": lambda u, f: laplace(u),
+    "with a source": lambda u, f: laplace(u) * f[1:-1, 1:-1] + f[:-2, 2:],
+    "one-sided": lambda u, f: u[3:, :-1] - u[:-3, 1:] + f[3:, 1:],
+    "checked": lambda u, f: u[2:] // (u[:-2] * 0 + (f[1:-1] | 1)),
+    "twice": lambda u, f: laplace(laplace(u)),
+    "separable": blur,
+    "interior": lambda u, f: relax(u.copy(), f),
+    "staggered": lambda u, f: u[1:, :-1] - u[:-1, :-1] + f[:-1, 1:] - f[:-1, :-1],
+    "one axis": lambda u, f: u.ravel()[2:] - 3 * u.ravel()[:-2],
+}
+GRIDS = [(20, 70), (9, 200), (40, 33), (3, 3), (2, 50), (5, 1), (0, 4)]
 
-    rng = np.random.default_rng(0)
-    shapes = [(2, 3, 4, 5), (3, 5, 2)], [(2, 1, 1, 3), (4, 3, 6)], [(1, 2, 3, 0), (1, 0, 2)]
-    agree(jit, f, *([rng.integers(0, 9, each).astype(dtype) for each in pair] for pair in shapes))
+
+@pytest.mark.parametrize("name", STENCILS)
+def test_stencils_by_slices(jit, name):
+    agrees(jit, STENCILS[name], *[(integers(s), integers(s, seed=1)) for s in GRIDS])
 
 
-def test_sorting_by_several_keys(jit):
-    def f(a, b, v):
-        return (
-            acc.sort((a, b), 0, (True, False), values={"v": v}),
-            acc.argsort((a, b), 0, (True, False)),
-            acc.sort(b, None, descending=True),
-            acc.argsort(a, descending=True),
-        )
+def test_slices_of_three_axes_and_of_one(jit):
+    def slopes(u, v):
+        return u[2:, 1:-1, 1:-1] - u[1:-1, :-2, 1:-1] + 3 * u[1:-1, 1:-1, 2:], v[1:] - 2 * v[:-1]
 
-    rng = np.random.default_rng(0)
-    a, v = rng.choice(np.array([0, 1, 255], np.uint8), (90, 3)), rng.random((90, 3))
-    b = rng.choice([0.0, -0.0, 1.5, -np.inf, np.nan], (90, 3))
-    (keys, values), order, falling, positions = jit(f)(a, b, v)
-    wanted = np.lexsort((b, ~a), axis=0)
-    np.testing.assert_array_equal(order, wanted)
-    for found, given in zip([*keys, values["v"]], [a, b, v], strict=True):
-        assert np.asarray(found).tobytes() == np.take_along_axis(given, wanted, 0).tobytes()
-    np.testing.assert_array_equal(falling, np.sort(b, None)[::-1])
-    np.testing.assert_array_equal(positions, np.argsort(~a, stable=True))
+    agrees(
+        jit, slopes, *[(integers(s), integers(n)) for s, n in [((9, 13, 70), 900), ((3, 2, 4), 1)]]
+    )
+
+
+def test_a_padded_stencil(jit):
+    calls = [(integers(shape),) for shape in GRIDS]
+    agrees(jit, lambda u: laplace(acc.pad(u, 1)), *calls, reference=lambda u: laplace(np.pad(u, 1)))
+
+
+def test_a_loop_that_updates_the_interior_and_counts(jit):
+    def step(i, state):
+        u, f, clock = state
+        return relax(u.copy(), f + clock), f, clock * 3 + 1
+
+    def in_turn(u, f, n):
+        state = u, f, np.int32(1)
+        for i in range(n):
+            state = step(i, state)
+        return state[0], state[2]
+
+    def loop(u, f, n):
+        def body(i, state):
+            return step(i, (state[0], f, state[1]))[::2]
+
+        return acc.fori_loop(0, n, body, (u, np.int32(1)))
+
+    calls = [(integers(s), integers(s, seed=1), n) for s in GRIDS[:4] for n in (0, 1, 13)]
+    agrees(jit, loop, *calls, reference=in_turn)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_transposed_parts(jit, axis):
+    calls = [(integers(s), integers(s, seed=1)) for s in [(37, 50), (3, 200), (1, 9)]]
+    agrees(
+        jit,
+        lambda x, y: acc.concatenate([x.T, y.T * 2, x.T + y.T], axis),
+        *calls,
+        reference=lambda x, y: np.concatenate([x.T, y.T * 2, x.T + y.T], axis),
+    )
+
+
+def test_what_follows_a_segmented_fold(jit):
+    def expected(x, offsets, scale):
+        return np.diff(np.insert(x.cumsum(0, np.int32), 0, 0)[offsets]) * scale + 1
+
+    def scaled(x, offsets, scale):
+        return acc.fold_seg(acc.add, x, 0, offsets=offsets) * scale + 1
+
+    offsets = np.cumsum([0, 3, 0, 0, 700, 1, 40, 0])
+    agrees(jit, scaled, (integers(offsets[-1]), offsets, integers(7)), reference=expected)

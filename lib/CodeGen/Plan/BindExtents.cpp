@@ -205,7 +205,8 @@ static void specialize(func::FuncOp function, Constants &constants) {
   }
   // Inner ops and users come first.
   IRRewriter rewriter(function.getContext());
-  for (Operation *op : llvm::reverse(getHostOps(function))) {
+  SmallVector<Operation *> ops = getHostOps(function);
+  for (Operation *op : llvm::reverse(ops)) {
     Region *branch = taken.lookup(op);
     if (branch && !branch->empty()) {
       Operation *yield = branch->front().getTerminator();

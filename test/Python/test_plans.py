@@ -1,0 +1,143 @@
+"""A program gets its plan from what it does, and not from how it is spelt."""
+
+import re
+
+import numpy as np
+import pytest
+
+import acc
+
+
+def blank(*shape, dtype=np.float32):
+    """Its memory is never touched."""
+    return np.empty(shape, dtype)
+
+
+@pytest.fixture(params=["cuda", "cpu"])
+def plan(request):
+    """The strategy of each kernel that runs, without its block sizes."""
+
+    def strategies(function, *arguments):
+        text = acc.jit(function, target=request.param).explain(*arguments)
+        return re.findall(r"strategy: ([^;(]*[^;( ])", text)
+
+    strategies.is_gpu = request.param == "cuda"
+    return strategies
+
+
+def by_stencil(u):
+    return acc.stencil(lambda w: w[-1, 0] + w[1, 0] + w[0, -1] + w[0, 1] - 4 * w[0, 0], u)
+
+
+def by_slices(u):
+    return u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:] - 4 * u[1:-1, 1:-1]
+
+
+def in_the_interior(u):
+    return u.at[1:-1, 1:-1].set(by_slices(u))
+
+
+def by_padding(u):
+    return by_slices(acc.pad(u, 1))
+
+
+@pytest.mark.parametrize("spelling", [by_slices, in_the_interior, by_padding])
+def test_a_stencil_however_it_is_spelt(plan, spelling):
+    u = blank(4096, 4096)
+    (expected,) = plan(by_stencil, u)
+    assert ("window" if plan.is_gpu else "halo") in expected
+    assert plan(spelling, u) == [expected]
+
+
+def repeated(step):
+    return lambda u, n: acc.fori_loop(0, n, lambda _, v: step(v), u)
+
+
+def with_a_clock(u, n):
+    def step(_, state):
+        v, time = state
+        return by_stencil(v) + time, time + 0.5
+
+    return acc.fori_loop(0, n, step, (u, np.float32(0)))[0]
+
+
+@pytest.mark.parametrize("loop", [repeated(in_the_interior), with_a_clock])
+def test_a_stencil_loop_takes_several_turns_in_a_pass(plan, loop):
+    u = blank(4096, 4096)
+    assert len(plan(repeated(by_stencil), u, 100)) == 3
+    assert plan(loop, u, 100) == plan(repeated(by_stencil), u, 100)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.uint8])
+@pytest.mark.parametrize("length", [3, 40, 1000])
+@pytest.mark.parametrize("combine", [acc.fold, acc.scan])
+def test_a_middle_axis_is_planned_as_columns_are(plan, combine, length, dtype):
+    down = plan(lambda x: combine(acc.add, x, axis=0), blank(length, 4096, dtype=dtype))
+    middle = plan(lambda x: combine(acc.add, x, axis=1), blank(1, length, 4096, dtype=dtype))
+    wide = plan(lambda x: combine(acc.add, x, axis=0), blank(length, 2**16, dtype=dtype))
+    slabs = plan(lambda x: combine(acc.add, x, axis=1), blank(8, length, 64, 128, dtype=dtype))
+    assert (middle, slabs) == (down, wide)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, keys: (acc.bincount(keys, length=64), keys.sum()),
+        lambda x, keys: acc.bincount(x.argmax(1), length=64),
+        lambda x, keys: acc.bincount(keys.cumsum() % 64, length=64),
+        lambda x, keys: (acc.bincount(keys, length=64), acc.scatter(keys, keys, keys)),
+    ],
+    ids=["beside a sum", "of a fold", "of a scan", "beside a scatter"],
+)
+def test_fusion_leaves_a_histogram_its_table(plan, function):
+    strategies = plan(function, blank(2**20, 10), blank(2**20, dtype=np.int32))
+    assert any("table" in each for each in strategies), strategies
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (lambda a, b: a @ b, [(512, 512), (512, 512)]),
+        (lambda x: x.var(0), [(100_000, 300)]),
+        (lambda x: x[:, ::2].sum(0), [(100_000, 300)]),
+        (lambda x: x.T.sum(1), [(100_000, 300)]),
+    ],
+    ids=["product", "variance", "stepped", "transposed"],
+)
+def test_columns_are_read_side_by_side(plan, function, shapes):
+    strategies = plan(function, *(blank(*shape) for shape in shapes))
+    assert strategies
+    assert all("side by side" in each for each in strategies), strategies
+
+
+def test_kept_axes_change_nothing(plan):
+    x = blank(5000, 512)
+    assert plan(lambda x: x.sum(1, keepdims=True), x) == plan(lambda x: x.sum(1), x)
+
+
+def test_layer_norm_is_one_kernel(plan):
+    def layer_norm(x, gains):
+        centred = x - x.mean(1, keepdims=True)
+        return centred * acc.rsqrt((centred * centred).mean(1, keepdims=True) + 1e-5) * gains
+
+    assert len(plan(layer_norm, blank(5000, 512), blank(512))) == 1
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_transposed_parts_of_a_concatenation(plan, axis):
+    x = blank(1000, 2000)
+    joined = plan(lambda x, y: acc.concatenate([x.T, y.T], axis), x, x.copy())
+    assert joined == plan(lambda x: x.T, x)
+    assert "transposed reads" in joined[0]
+
+
+def test_an_update_of_a_slice_has_no_check():
+    f = acc.jit(lambda x, v, a: x.at[a : a + v.shape[0]].set(v), target="cuda")
+    assert "run-time checks" not in f.explain(blank(1000), blank(10), 5)
+
+
+def test_a_map_follows_a_segmented_fold(plan):
+    offsets = blank(100, dtype=np.int64)
+    assert (
+        len(plan(lambda x, o: acc.fold_seg(acc.add, x, 0, offsets=o) * 2, blank(9), offsets)) == 1
+    )
