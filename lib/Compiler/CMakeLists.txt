@@ -16,6 +16,7 @@ acc_add_mlir_library(AccCompiler
   Native/Foreign.cpp
   Native/HostCode.cpp
   Native/Jit.cpp
+  Native/MultiplyAdd.cpp
   Native/Ptx.cpp
   Native/VectorMath.cpp
   Nesting.cpp

@@ -80,7 +80,9 @@ def sums(x):
 
 
 @pytest.mark.parametrize("shape", [(3, 5), (2, 40_000), (9000, 8), (64, 64), (300, 130)])
-def test_bits_do_not_depend_on_earlier_calls(jit, shape):
+@pytest.mark.parametrize("contract", [False, True])
+def test_bits_do_not_depend_on_earlier_calls(jit, shape, contract):
+    jit = functools.partial(jit, contract=contract)
     x = np.random.default_rng(0).normal(size=shape).astype(np.float32)
     generic = jit(sums)
     generic(np.ones((4, 6), np.float32))

@@ -27,8 +27,7 @@ using TaskBody =
 /// Runs `body` on ranges of `count` items, each of which takes about `work`.
 void runInParallel(Host &h, const KernelInterface &interface, Value count,
                    Int work, ValueRange extras, TaskBody body);
-/// Runs it on blocks of rows. A loop's vectors and its remainder may contract
-/// differently, so where a block starts does not depend on the threads.
+/// Runs it on blocks of rows, whose bounds do not depend on the threads.
 void runInBlocks(Host &h, const KernelInterface &interface, TaskBody body);
 
 /// The work at one position of a stage.

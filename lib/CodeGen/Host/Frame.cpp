@@ -19,22 +19,18 @@ using namespace mlir::accel;
 // On the host
 //===----------------------------------------------------------------------===//
 
-/// Which products LLVM and `ptxas` then fuse depends on the code around them,
-/// so constants would change how the results round.
-static bool mayContract(KernelOp kernel) {
-  return holds<arith::ArithFastMathInterface>(
-      kernel, [](arith::ArithFastMathInterface op) {
-        arith::FastMathFlagsAttr flags = op.getFastMathFlagsAttr();
-        return isa<arith::MulFOp, arith::DivFOp>(op) && flags &&
-               flags.getValue() != arith::FastMathFlags::none;
-      });
+/// Whether LLVM may round a quotient differently if its divisor is a constant.
+static bool mayUseReciprocals(KernelOp kernel) {
+  return holds<arith::DivFOp>(kernel, [](arith::DivFOp op) {
+    return bitEnumContainsAny(op.getFastmath(), arith::FastMathFlags::arcp);
+  });
 }
 
 KernelInterface::KernelInterface(Host &h, KernelOp kernel,
                                  ValueRange destinations)
     : kernel(kernel), pattern(std::make_shared<AccessPattern>(kernel)),
       program(h.program), destinations(destinations), sources(kernel.getOuts()),
-      isSpecialized(!mayContract(kernel)) {
+      isSpecialized(!mayUseReciprocals(kernel)) {
   for (Value destination : destinations)
     slots.push_back(h.getData(destination));
 
@@ -195,6 +191,15 @@ static void lowerAccess(MemoryEmitter &e, Operation *op, Value locks,
   }
 }
 
+void KernelInterface::bindParameters(Block &function, ValueRange given) const {
+  Emitter e(kernel->getLoc(), &function.front());
+  for (auto [parameter, slot] : llvm::zip(function.getArguments(), given))
+    if (IntegerAttr constant = findConstant(slot);
+        constant && parameter.getType().isInteger())
+      parameter.replaceAllUsesWith(
+          e.i64(static_cast<int64_t>(constant.getValue().getZExtValue())));
+}
+
 void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
                              ValueRange extras,
                              function_ref<void(Frame &)> skeleton) const {
@@ -205,7 +210,7 @@ void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
       receive(e, body.getArguments(), ValueRange(getSlots(extras)).getTypes());
 
   for (auto [value, slot] : llvm::zip(values, getSlots(extras)))
-    if (IntegerAttr constant = findConstant(slot))
+    if (IntegerAttr constant; matchPattern(slot, m_Constant(&constant)))
       value = arith::ConstantOp::create(e, constant);
 
   Frame frame{.kernel = kernel,
@@ -237,6 +242,8 @@ void KernelInterface::define(MemoryEmitter &e, FunctionOpInterface function,
   e.setInsertionPointToEnd(&body);
   if (failures)
     failures->lowerAndReport(body, program.tables);
+  // Only now, so that the skeleton has emitted what it does for any extents.
+  bindParameters(body, getSlots(extras));
   for (auto view :
        llvm::make_early_inc_range(body.getOps<UnrealizedConversionCastOp>()))
     if (view.use_empty())

@@ -59,6 +59,7 @@ public:
 private:
   KernelInterface(Host &h, KernelOp kernel, ValueRange destinations);
   IntegerAttr findConstant(Value value) const;
+  void bindParameters(Block &function, ValueRange given) const;
   void declareAliasing(FunctionOpInterface function) const;
 
   Program &program;

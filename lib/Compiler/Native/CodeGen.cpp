@@ -2,6 +2,8 @@
 
 #include "CodeGen.h"
 
+#include "MultiplyAdd.h"
+
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -72,6 +74,8 @@ static bool isAffordable(StringRef pass, const llvm::Any &unit) {
 
 void accel::optimize(llvm::Module &module, llvm::TargetMachine &machine,
                      bool vectorize) {
+  fuseMultiplyAdds(module, machine);
+
   llvm::PipelineTuningOptions tuning;
   tuning.LoopVectorization = vectorize;
   tuning.LoopInterleaving = vectorize;
