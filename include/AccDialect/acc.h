@@ -258,7 +258,7 @@ typedef struct acc_compile_options {
   /** Paths of LLVM bitcode files that define scalar foreign functions. */
   const char *const *bitcode_files;
   size_t bitcode_file_count;
-  /** Overrides of the planner's table, as "name=value,name=value". */
+  /** Overrides of the planner's tunings, as "name=value,name=value". */
   const char *tuning;
 } acc_compile_options;
 

@@ -82,7 +82,7 @@ constexpr auto kDefinitions = std::to_array<Definition>({
   {"no-fuse", nullptr, &Options::noFuse, "store every array"},
   {"link", "FILE.bc", &Options::bitcodeFiles,
    "LLVM bitcode that defines scalar functions"},
-  {"tuning", "NAME=N,...", &Options::tuning, "override the planner's table"},
+  {"tuning", "NAME=N,...", &Options::tuning, "override the planner's tunings"},
   {"list-devices", nullptr, &Options::listDevices, "list the devices"},
   {"version", nullptr, &Options::version, "print the version"},
   {"help", nullptr, &Options::help, "print this text"},
