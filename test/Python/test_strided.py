@@ -107,6 +107,26 @@ def test_a_view_that_is_returned_is_made_dense(jit, dtype):
     same(jit(lambda x: (x, x.reshape(-1)))(x), (x, x.reshape(-1)))
 
 
+def test_only_a_commutative_fold_of_everything_takes_the_order_of_memory(jit):
+    def folds(x):
+        flat = x.reshape(-1)
+        last_odd = acc.fold(lambda a, b: acc.where(b % 2 == 1, b, a), flat, 0)
+        return x.sum(), last_odd, flat[:-7].max(), x.argmin(), flat.cumsum()
+
+    # Apart, since folds of one array would share their reads.
+    x = np.random.default_rng(0).permutation(30 * 41).reshape(30, 41)
+    for view in (x[::-1].T, np.broadcast_to(x[:, None, ::-2], (30, 3, 21))):
+        flat = view.reshape(-1)
+        expected = (
+            view.sum(),
+            flat[flat % 2 == 1][-1],
+            flat[:-7].max(),
+            view.argmin(),
+            flat.cumsum(),
+        )
+        same([jit(lambda x, k=k: folds(x)[k])(view) for k in range(5)], expected)
+
+
 def test_layouts_and_extents_that_differ_between_arguments(jit):
     x = np.arange(40 * 70).reshape(40, 70)
     f = jit(lambda a, b: (a - b, (a * b).sum(0), (a * b).sum(1)))

@@ -45,6 +45,42 @@ func.func @in_a_kernel(%unused: index, %a: !matrix {acc.extents = array<i64: 8, 
   return %b : !matrix
 }
 
+// CHECK-LABEL: func @folds
+// CHECK: acc.kernel.fold {{.*}} read (%[[AT:.*]]: index)
+// TRANSPOSED-NEXT: acc.read %arg2[%[[AT]]]
+// CHECK: arith.addf
+// A combiner that does not commute gets the elements in row-major order.
+// CHECK: acc.kernel.fold {{.*}} read (%[[AT:.*]]: index)
+// CHECK-NEXT: acc.delinearize %[[AT]]
+func.func @folds(%unused: index, %a: !matrix) -> tensor<f32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %m = tensor.dim %a, %c0 : !matrix
+  %n = tensor.dim %a, %c1 : !matrix
+  %size = arith.muli %m, %n : index
+  %empty = acc.alloc [] : tensor<f32>
+  %b = acc.kernel [] into(%empty : tensor<f32>) (%out: !acc.out<f32>) {
+    %sum = acc.kernel.fold [%size] -> f32 read (%at: index) {
+      %x = acc.read %a[%at] : !matrix
+      acc.yield %x : f32
+    } combine (%l: f32, %r: f32) {
+      %s = arith.addf %l, %r : f32
+      acc.yield %s : f32
+    }
+    %first = acc.kernel.fold [%size] -> f32 read (%at: index) {
+      %x = acc.read %a[%at] : !matrix
+      acc.yield %x : f32
+    } combine (%l: f32, %r: f32) {
+      %is_set = arith.cmpf ogt, %l, %sum : f32
+      %kept = arith.select %is_set, %l, %r : f32
+      acc.yield %kept : f32
+    }
+    acc.write %first, %out[%c0] : f32
+    acc.yield
+  }
+  return %b : tensor<f32>
+}
+
 // CHECK-LABEL: func @on_the_host
 // CHECK-NOT: acc.kernel
 // CHECK: acc.delinearize %arg0

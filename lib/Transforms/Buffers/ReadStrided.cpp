@@ -10,11 +10,14 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "AccDialect/Analysis/Access.h"
+#include "AccDialect/Analysis/Operator.h"
 #include "AccDialect/IR/ArrayEmitter.h"
 #include "AccDialect/Runtime/Executable.h"
 #include "AccDialect/Transforms/Passes.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
+#include "llvm/ADT/SmallBitVector.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace mlir::accel {
@@ -47,14 +50,16 @@ public:
   void replaceUses();
 
 private:
+  Value orient(Emitter &e, Axis axis, Value index) const;
   Value read(ArrayEmitter &e, ValueRange index) const;
+  Values findIndex(ArrayEmitter &e, ReadOp op) const;
   Value copyFor(Operation *user) const;
 
   BlockArgument array;
   Layout layout;
   Values extents;
   Value span;
-  /// For each term. It is null if the term has none.
+  /// One for each term.
   Values strides;
 };
 } // namespace
@@ -63,13 +68,15 @@ static std::optional<Layout> parseLayout(StringRef text, int64_t rank) {
   Layout layout;
   if (text == "0")
     return layout;
+  llvm::SmallBitVector seen(rank);
   for (StringRef letters : llvm::split(text, '+')) {
     Term &term = layout.emplace_back();
     term.hasStride = letters.consume_back("*s");
     for (char letter : letters) {
       int64_t number = llvm::toLower(letter) - 'i';
-      if (number < 0 || number >= rank)
+      if (number < 0 || number >= rank || seen.test(number))
         return std::nullopt;
+      seen.set(number);
       term.axes.push_back(
           {static_cast<unsigned>(number), llvm::isUpper(letter)});
     }
@@ -87,7 +94,7 @@ static Value appendArgument(func::FuncOp function, Type type, Location loc) {
 StridedArgument::StridedArgument(func::FuncOp function, BlockArgument array,
                                  Layout layout)
     : array(array), layout(std::move(layout)) {
-  ArrayEmitter e(array.getLoc(), function.getContext());
+  ArrayEmitter e(array.getLoc(), &function.front(), function.front().begin());
   extents = e.getExtents(array);
   span = appendArgument(
       function, getArrayType(array).clone({ShapedType::kDynamic}), e.getLoc());
@@ -97,23 +104,57 @@ StridedArgument::StridedArgument(func::FuncOp function, BlockArgument array,
   for (const Term &term : this->layout)
     strides.push_back(
         term.hasStride ? appendArgument(function, e.getIndexType(), e.getLoc())
-                       : Value());
+                       : e.index(1));
+}
+
+/// Turns an index into a position in memory, or back.
+Value StridedArgument::orient(Emitter &e, Axis axis, Value index) const {
+  return axis.isReversed ? e(extents[axis.number]) - 1 - index : index;
 }
 
 Value StridedArgument::read(ArrayEmitter &e, ValueRange index) const {
   Int offset = e.index(0);
   for (auto [term, stride] : llvm::zip_equal(layout, strides)) {
     Values positions, lengths;
-    for (auto [number, isReversed] : term.axes) {
-      Int extent = e(extents[number]);
-      positions.push_back(isReversed ? extent - 1 - index[number]
-                                     : index[number]);
-      lengths.push_back(extent);
+    for (Axis axis : term.axes) {
+      positions.push_back(orient(e, axis, index[axis.number]));
+      lengths.push_back(extents[axis.number]);
     }
-    Int steps = e.linearize(positions, lengths);
-    offset = offset + (stride ? steps * stride : steps);
+    offset = offset + e.linearize(positions, lengths) * stride;
   }
   return e.read(span, offset)[0];
+}
+
+/// Whether a read is all that a commutative fold does with its position, which
+/// runs over the whole array. The elements may then come in any order.
+static bool foldsInAnyOrder(ReadOp read, ValueRange extents) {
+  auto fold = dyn_cast<FoldStageOp>(read->getParentOp());
+  Value position = read.getOffset();
+  return fold && position == fold.getReader().getArgument(0) &&
+         position.hasOneUse() &&
+         (fold.getCommutative() || isCommutative(fold.getCombiner())) &&
+         enumerates(position, read->getBlock(), extents);
+}
+
+/// The index of the element that a read gets.
+Values StridedArgument::findIndex(ArrayEmitter &e, ReadOp op) const {
+  if (!foldsInAnyOrder(op, extents))
+    return e.delinearize(op.getOffset(), extents);
+
+  // The axes as they lie in memory, after those that the layout leaves out.
+  SmallVector<Axis> order;
+  for (const Term &term : layout)
+    order.append(term.axes);
+  for (unsigned number : llvm::seq<unsigned>(extents.size()))
+    if (llvm::none_of(order, [&](Axis axis) { return axis.number == number; }))
+      order.insert(order.begin(), {.number = number});
+  Values lengths = llvm::map_to_vector(
+      order, [&](Axis axis) { return extents[axis.number]; });
+  Values index(extents.size());
+  for (auto [axis, position] :
+       llvm::zip_equal(order, e.delinearize(op.getOffset(), lengths)))
+    index[axis.number] = orient(e, axis, position);
+  return index;
 }
 
 /// The copy is made only in the branch that needs it, but outside all loops.
@@ -134,11 +175,16 @@ Value StridedArgument::copyFor(Operation *user) const {
 }
 
 void StridedArgument::replaceUses() {
+  // A fold's length can then be seen to be the product of `extents`.
+  for (Operation *user : array.getUsers())
+    if (auto dim = dyn_cast<tensor::DimOp>(user))
+      dim.replaceAllUsesWith(extents[dim.getConstantIndex().value_or(0)]);
+
   for (OpOperand &use : llvm::make_early_inc_range(array.getUses())) {
     Operation *user = use.getOwner();
     if (auto op = dyn_cast<ReadOp>(user)) {
       ArrayEmitter e(op);
-      op.replaceAllUsesWith(read(e, e.delinearize(op.getOffset(), extents)));
+      op.replaceAllUsesWith(read(e, findIndex(e, op)));
       op.erase();
     } else if (!isa<tensor::DimOp>(user)) {
       use.set(copyFor(user));
