@@ -1,11 +1,11 @@
 include_directories(${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/include)
 configure_file(IR/DialectName.td.in IR/DialectName.td)
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/IR/Kernel
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/IR/Array
+                    ${CMAKE_CURRENT_BINARY_DIR}/IR/Kernel
                     ${CMAKE_CURRENT_BINARY_DIR}/Transforms
                     ${CMAKE_CURRENT_BINARY_DIR}/CodeGen
                     ${CMAKE_CURRENT_BINARY_DIR}/Import)
 
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/IR/Array)
 set(LLVM_TARGET_DEFINITIONS IR/Array/Interfaces.td)
 mlir_tablegen(IR/Array/Interfaces.h.inc -gen-op-interface-decls)
 mlir_tablegen(IR/Array/Interfaces.cpp.inc -gen-op-interface-defs)
