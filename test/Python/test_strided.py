@@ -196,6 +196,15 @@ def test_explain_tells_which_views_are_copied(name):
     assert "since it is not aligned" in f.explain(records.value)
 
 
+def test_a_gpu_plans_for_the_layout():
+    x = np.ones((2048, 2048), np.float32)
+    columns, rows = (acc.jit(lambda x, k=k: x.sum(k), target="cuda") for k in (0, 1))
+    for f, view in ((columns, x[:, 3:]), (columns, x[:, ::2]), (rows, x.T)):
+        assert "rows side by side" in f.explain(view)
+    assert "rows side by side" not in columns.explain(x.T)
+    assert "transposed reads" in acc.jit(lambda x: x * 2, target="cuda").explain(x.T)
+
+
 negate = acc.jit(lambda x: -x, target="cpu")
 
 

@@ -2,7 +2,7 @@
 // RUN:   | FileCheck %s --check-prefixes=CHECK,TRANSPOSED
 // RUN: acc-opt %s --acc-read-strided="layouts=dense,i*s+J" --acc-simplify \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,PITCHED
-// RUN: acc-opt %s --acc-read-strided="layouts=dense,j" --acc-simplify \
+// RUN: acc-opt %s --acc-read-strided="layouts=dense,j*3" --acc-simplify \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,BROADCAST
 
 // RUN: not acc-opt %s --acc-read-strided="layouts=dense,ik" 2>&1 | FileCheck %s --check-prefix=AXIS
@@ -28,7 +28,8 @@
 // PITCHED: %[[COLUMN:.*]] = arith.subi %{{.*}}, %[[J]]
 // PITCHED: %[[AT:.*]] = arith.addi %[[ROW]], %[[COLUMN]]
 // PITCHED: acc.read %[[SPAN]][%[[AT]]]
-// BROADCAST: acc.read %[[SPAN]][%[[J]]]
+// BROADCAST: %[[AT:.*]] = arith.muli %[[J]], %c3
+// BROADCAST: acc.read %[[SPAN]][%[[AT]]]
 // CHECK-NOT: acc.kernel
 func.func @in_a_kernel(%unused: index, %a: !matrix {acc.extents = array<i64: 8, -1>}) -> !matrix {
   %c0 = arith.constant 0 : index

@@ -125,17 +125,19 @@ def ReadStrided : Acc_FunctionPass<"acc-read-strided"> {
     A strided argument stays, but only to give its extents. The function gains
     an argument for the span of memory from its lowest element to its highest,
     and then one for each stride that is not known. Reads go to the span, and
-    any other use gets a dense copy.
+    any other use gets a dense copy. A commutative fold of the whole argument
+    takes the elements in the order in which they lie.
 
     A layout is `dense`, or the offset of an element in the span, as a sum of
     terms. The axes are named `i` to `p`, and a capital counts from the far end.
-    Several letters stand for the row-major offset of those axes, and `*s`
-    multiplies a term by a stride.
+    Several letters stand for the row-major offset of those axes. A term may be
+    multiplied by a number, or by `s` for a stride that is an argument.
 
     | View of a dense matrix | Layout |
     | --- | --- |
     | transposed | `ji` |
     | some of its columns | `i*s+j` |
+    | every other one of those | `i*s+j*2` |
     | with the order of its rows reversed | `Ij` |
     | one row, or one element, broadcast | `j`, `0` |
   }];

@@ -20,6 +20,12 @@
 namespace acc::rt {
 namespace {
 
+/// On a GPU, the least stride is part of the layout up to this size. The
+/// planner then sees along which axis reads nearly coalesce, as in one colour
+/// of an image. A CPU's loops came out slower with such a constant than
+/// without.
+constexpr int64_t kMaxKnownStride = 4;
+
 /// Axes that together step through memory evenly.
 struct Term {
   std::string axes;
@@ -66,10 +72,11 @@ bool isDense(const acc_array &array, const int64_t *strides) {
   return true;
 }
 
-Layout::Layout(const acc_array &array, const int64_t *strides, Subject subject)
+Layout::Layout(const acc_array &array, const int64_t *strides, Target target,
+               Subject subject)
     : array(array), strides(strides, array.rank), subject(subject) {
   measure();
-  classify();
+  classify(target);
 }
 
 Error Layout::refuse(std::string_view expected) const {
@@ -94,7 +101,7 @@ void Layout::measure() {
   }
 }
 
-void Layout::classify() {
+void Layout::classify(Target target) {
   std::vector<int32_t> axes;
   for (int32_t axis = 0; axis < array.rank; ++axis)
     if (array.extents[axis] > 1 && strides[axis] != 0)
@@ -113,9 +120,13 @@ void Layout::classify() {
   }
 
   for (const Term &term : std::views::reverse(terms)) {
-    bool isFree = term.stride != 1;
-    name += concat(name.empty() ? "" : "+", term.axes, isFree ? "*s" : "");
-    if (isFree)
+    name += concat(name.empty() ? "" : "+", term.axes);
+    if (term.stride == 1)
+      continue;
+    bool isKnown = target != Target::Cpu && &term == terms.data() &&
+                   term.stride <= kMaxKnownStride;
+    name += isKnown ? concat("*", term.stride) : "*s";
+    if (!isKnown)
       freeStrides.push_back(term.stride);
   }
   if (terms.empty())

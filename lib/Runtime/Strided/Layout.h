@@ -15,7 +15,8 @@ class Layout {
 public:
   /// The array has a valid shape, and is not dense. Throws if it spans too
   /// much.
-  Layout(const acc_array &array, const int64_t *strides, Subject subject);
+  Layout(const acc_array &array, const int64_t *strides, Target target,
+         Subject subject);
 
   /// As the pass `acc-read-strided` spells it.
   const std::string &getName() const { return name; }
@@ -32,7 +33,7 @@ public:
 
 private:
   void measure();
-  void classify();
+  void classify(Target target);
   Error refuse(std::string_view expected) const;
 
   const acc_array &array;

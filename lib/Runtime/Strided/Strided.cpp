@@ -44,13 +44,14 @@ bool needsPacking(const Versions &versions, const acc_array &array,
 /// The inputs have valid types.
 std::vector<Strided> findStrided(const Versions &versions, StridedInputs inputs,
                                  HostInputs host) {
+  Target target = versions.getDense().getExecutable().target;
   std::vector<Strided> found;
   for (size_t i = 0; inputs.strides && i < inputs.arrays.size(); ++i) {
     const acc_array &array = inputs.arrays[i];
     if (isDense(array, inputs.strides[i]))
       continue;
     Subject subject{.noun = "argument", .index = i};
-    Layout layout(array, inputs.strides[i], subject);
+    Layout layout(array, inputs.strides[i], target, subject);
     bool isPacked = needsPacking(versions, array, layout, host, subject);
     found.push_back({i, std::move(layout), isPacked});
   }

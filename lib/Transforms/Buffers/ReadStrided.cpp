@@ -34,10 +34,11 @@ struct Axis {
   bool isReversed;
 };
 
-/// The row-major offset of the indices on some axes, perhaps times a stride.
+/// The row-major offset of the indices on some axes, times a stride.
 struct Term {
   SmallVector<Axis> axes;
-  bool hasStride;
+  /// It may be `ShapedType::kDynamic`.
+  int64_t stride = 1;
 };
 using Layout = SmallVector<Term>;
 
@@ -69,9 +70,14 @@ static std::optional<Layout> parseLayout(StringRef text, int64_t rank) {
   if (text == "0")
     return layout;
   llvm::SmallBitVector seen(rank);
-  for (StringRef letters : llvm::split(text, '+')) {
+  for (StringRef product : llvm::split(text, '+')) {
     Term &term = layout.emplace_back();
-    term.hasStride = letters.consume_back("*s");
+    auto [letters, factor] = product.split('*');
+    if (factor == "s")
+      term.stride = ShapedType::kDynamic;
+    else if (letters != product &&
+             (!llvm::to_integer(factor, term.stride, 10) || term.stride < 1))
+      return std::nullopt;
     for (char letter : letters) {
       int64_t number = llvm::toLower(letter) - 'i';
       if (number < 0 || number >= rank || seen.test(number))
@@ -103,8 +109,9 @@ StridedArgument::StridedArgument(func::FuncOp function, BlockArgument array,
     function.setArgAttr(function.getNumArguments() - 1, name, mark);
   for (const Term &term : this->layout)
     strides.push_back(
-        term.hasStride ? appendArgument(function, e.getIndexType(), e.getLoc())
-                       : e.index(1));
+        ShapedType::isDynamic(term.stride)
+            ? appendArgument(function, e.getIndexType(), e.getLoc())
+            : e.index(term.stride));
 }
 
 /// Turns an index into a position in memory, or back.
