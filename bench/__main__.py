@@ -15,7 +15,7 @@ from typing import Any
 
 import acc
 
-from . import peers
+from . import everyday, peers
 from .compare import compare, least_times
 from .machine import MACHINES
 from .measuring import Bench, Effort
@@ -32,12 +32,14 @@ def parse_options() -> argparse.Namespace:
     add("suite", nargs="?", choices=SUITES, default="table", help="by default, table")
     add("--rows", default="*", help="names or patterns, such as 'dot,row-sums-*'")
     add("--list", action="store_true", help="print the names of the rows, and stop")
+    add("--seed", type=int, help="from which the everyday programs are drawn; by default, 0")
+    add("--count", type=int, help=f"of everyday programs; by default, {everyday.COUNT}")
     add("--no-peers", action="store_true", help="time acc alone")
     add("--tuning", action="append", help="as for acc-run; repeat it to compare several")
     add("--once", action="store_true", help="one unchecked call of each row, for a profiler")
     add("--target", choices=MACHINES, help="the GPU's peers do not run on the CPU")
     add("--small", action="store_true", help="only enough work to check the results")
-    add("--patience", type=float, default=65, help="seconds for an application's peers to compile")
+    add("--patience", type=float, default=65, help="seconds that peers may take to compile")
     add("--json", type=Path, help="where to write what was measured")
     add("--against", type=Path, metavar="JSON", help="fail if a row is 2%% slower than in this run")
     options = parser.parse_args()
@@ -45,7 +47,16 @@ def parse_options() -> argparse.Namespace:
         parser.error("--patience must be a positive number")
     if (options.tuning or options.once) and not SUITES[options.suite].is_tunable:
         parser.error(f"the suite '{options.suite}' takes no --tuning or --once")
+    if drawing(options) and not SUITES[options.suite].is_drawn:
+        parser.error(f"the suite '{options.suite}' takes no --seed or --count")
+    if options.count is not None and options.count < 1:
+        parser.error("--count must be a positive number")
     return options
+
+
+def drawing(options: argparse.Namespace) -> dict[str, int]:
+    given = {"seed": options.seed, "count": options.count}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def select(rows: Sequence[Any], patterns: Sequence[str]) -> list[Any]:
@@ -118,14 +129,15 @@ def is_as_fast(run: Run, earlier: Run) -> bool:
 def main() -> int:
     options = parse_options()
     suite = SUITES[options.suite]
-    size = SMALL_SIZE if options.small else suite.size
-    rows = select(suite.rows(size), options.rows.split(","))
+    target = options.target or suite.targets[0]
+    full_size = suite.cpu_size if target == "cpu" and suite.cpu_size else suite.size
+    size = SMALL_SIZE if options.small else full_size
+    rows = select(suite.rows(size, **drawing(options)), options.rows.split(","))
     if options.list:
         print(*(row.name for row in rows), sep="\n")
         return 0
 
     earlier = Run.load(options.against) if options.against else None
-    target = options.target or suite.targets[0]
     has_peers = target in suite.targets and not (options.no_peers or options.once)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as directory:
         use_empty_caches(directory)

@@ -2,6 +2,7 @@
 
 import importlib
 import math
+import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -37,8 +38,8 @@ def _label_ratios(axis: Any, ratios: Iterable[float]) -> None:
     axis.set_ticks([2.0**k for k in kept], [str(2**k) if k >= 0 else f"1/{2**-k}" for k in kept])
 
 
-def draw_table(run: Run, path: Path) -> None:
-    """A bar for each workload, from the fastest peer's speed to acc's."""
+def _speed_bars(run: Run, row_height: float) -> Any:
+    """A bar for each row, from the fastest peer's speed to acc's."""
     rows = [
         (ratio, result.name, peer.name)
         for result in run.results
@@ -47,7 +48,7 @@ def draw_table(run: Run, path: Path) -> None:
     if not rows:
         raise ValueError("the run has no peers to draw")
     ratios, names, peers = zip(*sorted(rows), strict=True)
-    picture, axes = pyplot.subplots(figsize=(7.5, 0.9 + 0.21 * len(rows)))
+    picture, axes = pyplot.subplots(figsize=(7.5, 0.9 + row_height * len(rows)))
     colours = [BLUE if ratio >= 1 else ORANGE for ratio in ratios]
     axes.barh(names, [ratio - 1 for ratio in ratios], left=1, height=0.7, color=colours)
     for y, (ratio, peer) in enumerate(zip(ratios, peers, strict=True)):
@@ -61,7 +62,19 @@ def draw_table(run: Run, path: Path) -> None:
     axes.tick_params(axis="y", length=0)
     axes.spines.left.set_visible(False)
     axes.set_title(f"acc's speed over the fastest peer's, on an {run.machine}")
-    picture.savefig(path, metadata={"Date": None})
+    return picture
+
+
+def draw_table(run: Run, path: Path) -> None:
+    _speed_bars(run, 0.21).savefig(path, metadata={"Date": None})
+
+
+def draw_everyday(run: Run, path: Path) -> None:
+    with pyplot.rc_context({"font.size": 7}):
+        picture = _speed_bars(run, 0.13)
+        if failures := [result.name for result in run.results if result.ours[0].fault]:
+            picture.supxlabel(textwrap.fill(f"acc failed on {', '.join(failures)}.", 120))
+        picture.savefig(path, metadata={"Date": None})
 
 
 def _shapes(axes: Any, points: list[Point], axis: int) -> None:

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+import acc
+
 Array = Any
 
 
@@ -18,7 +20,8 @@ def namespace(array: Array) -> Any:
 
 def cast(array: Array, dtype: str) -> Array:
     xp = namespace(array)
-    return xp.asarray(array, dtype=getattr(xp, dtype))
+    owner = acc if xp is np and dtype == "bfloat16" else xp
+    return xp.asarray(array, dtype=getattr(owner, dtype))
 
 
 def is_float(array: Array) -> bool:

@@ -9,7 +9,7 @@ from .results import Run
 from .suites import SUITES
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-PICTURES = {"table": "speed.svg", "sweep": "sweep.svg"}
+PICTURES = {"table": "speed.svg", "everyday": "everyday.svg", "sweep": "sweep.svg"}
 
 
 def fill(page: str, name: str, text: str) -> str:

@@ -1,6 +1,6 @@
 """The sets of workloads, each with its peers and its tables."""
 
-from . import apps, cpu, fusion, sweep, table
+from . import apps, cpu, everyday, fusion, sweep, table
 from .suite import SMALL_SIZE, Request, Suite
 
 __all__ = ["SMALL_SIZE", "SUITES", "Request", "Suite"]
@@ -8,6 +8,7 @@ __all__ = ["SMALL_SIZE", "SUITES", "Request", "Suite"]
 SUITES = {
     "table": table.SUITE,
     "apps": apps.SUITE,
+    "everyday": everyday.SUITE,
     "fusion": fusion.SUITE,
     "sweep": sweep.SUITE,
     "cpu": cpu.SUITE,

@@ -16,7 +16,7 @@ class Request:
     size: int
     has_peers: bool
     patience: float
-    """The seconds that an application and its peers may take to get ready."""
+    """The seconds that an application and its peers, or one compiler, may take to get ready."""
 
 
 def in_turn(bench: Bench, workloads: Sequence[Workload], _: Request) -> Iterator[Result]:
@@ -25,12 +25,14 @@ def in_turn(bench: Bench, workloads: Sequence[Workload], _: Request) -> Iterator
 
 @dataclass(frozen=True)
 class Suite:
-    rows: Callable[[int], Sequence[Any]]
+    rows: Callable[..., Sequence[Any]]
     """For a number of elements. Each has a `name`."""
     summary: Callable[[Run], dict[str, str]]
     """Markdown tables by name, for the first tuning."""
     measure: Callable[[Bench, Sequence[Any], Request], Iterator[Result]] = in_turn
     size: int = 1 << 28
+    cpu_size: int | None = None
+    """The size on the CPU, if that is another."""
     peers: tuple[str, ...] = ()
     """Modules of `bench.peers`."""
     effort: Effort = field(default_factory=Effort)
@@ -40,6 +42,8 @@ class Suite:
     """Those that only its other processes import, and whose versions a run records too."""
     is_tunable: bool = True
     """Whether its rows are `Workload`s, which the harness compiles itself."""
+    is_drawn: bool = False
+    """Whether `rows` also takes a `seed` and a `count`."""
 
 
 def figure(value: float | None, form: str) -> str:

@@ -1,0 +1,40 @@
+"""NumPy's spelling."""
+
+from typing import Any
+
+import numpy as np
+
+import acc
+
+from ...machine import Array
+from .common import Common, count_up, recurrence_by_doubling, repeat_while
+
+
+class Plain(Common):
+    def __init__(self) -> None:
+        super().__init__(np, acc.bfloat16)
+        self.fori_loop, self.while_loop = count_up, repeat_while
+
+    def results(self, *arrays: Array) -> tuple[Array, ...]:
+        return tuple(np.asarray(array, order="C") for array in arrays)
+
+    def cummax(self, x: Array, axis: int) -> Array:
+        return np.maximum.accumulate(x, axis)
+
+    def recurrence(self, a: Array, b: Array, axis: int) -> Array:
+        return recurrence_by_doubling(a, b, axis, np.concatenate)
+
+    def set_at(self, x: Array, key: Any, values: Array) -> Array:
+        x[key] = values
+        return x
+
+    def add_at(self, x: Array, ids: Array, values: Array) -> Array:
+        np.add.at(x, ids, values)
+        return x
+
+    def max_at(self, x: Array, ids: Array, values: Array) -> Array:
+        np.maximum.at(x, ids, values)
+        return x
+
+    def bincount(self, keys: Array, bins: int, weights: Array = None) -> Array:
+        return np.bincount(keys, weights, bins).astype("i4" if weights is None else weights.dtype)
