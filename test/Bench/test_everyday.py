@@ -17,7 +17,7 @@ from bench.suites import SMALL_SIZE, SUITES
 
 
 def test_a_program_of_each_kind_is_right(tmp_path):
-    finished = command("everyday", "--seed=1", "--count=7", f"--json={tmp_path}/run.json")
+    finished = command("everyday", "--seed=2", "--count=7", f"--json={tmp_path}/run.json")
     assert finished.returncode == 0, finished.stdout + finished.stderr
     results = Run.load(tmp_path / "run.json").results
     assert [result.name.split("/")[0] for result in results] == list(KINDS)
@@ -78,6 +78,6 @@ def test_the_means_include_losses_and_show_failures():
     assert "| axes/0-fails |  | **failed** |" in text
 
 
-@pytest.mark.parametrize("arguments", [("table", "--seed=1"), ("everyday", "--count=0")])
+@pytest.mark.parametrize("arguments", [("table", "--seed=2"), ("everyday", "--count=0")])
 def test_a_bad_drawing_is_refused(arguments):
     assert command(*arguments).returncode == 2

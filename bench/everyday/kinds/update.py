@@ -19,18 +19,22 @@ def _mix(d: Draft, earlier: str, current: str) -> str:
     return d.pick(*forms).format(earlier, current)
 
 
+def _sweep(d: Draft, x: Value) -> str:
+    new = _mix(d, "xp.column(y, i - 1)", "xp.column(y, i)")
+    d.step("i, y", f"return xp.set_at(y, (slice(None), i), {new})")
+    return _loop(1, x.shape[1], f"xp.copy({x})")
+
+
 def sweep_columns(d: Draft) -> str:
     dtype = d.pick(F32, F64)
     x = d.array(dtype, d.fit(dtype, None, d.pick(24, 50, 128)))
-    d.step("i, y", f"return xp.set_at(y, (slice(None), i), {_mix(d, 'y[:, i - 1]', 'y[:, i]')})")
-    return _loop(1, x.shape[1], f"xp.copy({x})")
+    return _sweep(d, x)
 
 
 def sweep_planes(d: Draft) -> str:
     dtype = d.pick(*FLOATS)
     x = d.array(dtype, d.fit(dtype, None, d.pick(64, 150), d.pick(256, 1000)))
-    d.step("i, y", f"return xp.set_at(y, (slice(None), i), {_mix(d, 'y[:, i - 1]', 'y[:, i]')})")
-    return d.epilogue(_loop(1, x.shape[1], f"xp.copy({x})"))
+    return d.epilogue(_sweep(d, x))
 
 
 def substitute_backwards(d: Draft) -> str:
@@ -43,7 +47,7 @@ def substitute_backwards(d: Draft) -> str:
 def cheapest_path(d: Draft) -> str:
     x = _lines(d, d.pick(I32, F32))
     least = "xp.minimum(xp.minimum(row[:-2], row[1:-1]), row[2:])"
-    update = f"xp.set_at(y, (i, slice(1, -1)), y[i, 1:-1] + {least})"
+    update = f"xp.set_at(y, (i, slice(1, -1)), y[i][1:-1] + {least})"
     d.step("i, y", "row = y[i - 1]", f"return {update}")
     return _loop(1, x.shape[0], f"xp.copy({x})")
 

@@ -124,6 +124,9 @@ class Common:
     def take(self, table: Array, ids: Array) -> Array:
         return table[ids]
 
+    def column(self, x: Array, i: Any) -> Array:
+        return x[:, i]
+
     def set_at(self, x: Array, key: Any, values: Array) -> Array:
         return x.at[key].set(values)
 

@@ -101,10 +101,27 @@ def take(table: Array, ids: Array) -> Array:
     return functional.embedding(ids, table) if table.ndim == 2 else table[ids]
 
 
+def column(x: Array, i: int) -> Array:
+    return x.select(1, i)
+
+
+def _part(x: Array, key: tuple[int | slice, ...]) -> Array:
+    """`x[key]`, which Inductor would compile anew for each value of a counter in the key."""
+    x = x[tuple(item if isinstance(item, slice) else slice(None) for item in key)]
+    for axis, item in reversed(list(enumerate(key))):
+        if not isinstance(item, slice):
+            x = x.select(axis, item)
+    return x
+
+
 def set_at(x: Array, key: Any, values: Array) -> Array:
-    if torch.compiler.is_compiling() and 2 * values.numel() > x.numel():
+    is_compiling = torch.compiler.is_compiling()
+    if is_compiling and 2 * values.numel() > x.numel():
         x = x.clone()  # Inductor then writes one new array, and copies nothing back.
-    x[key] = values
+    if is_compiling and isinstance(key, tuple):
+        _part(x, key).copy_(values)
+    else:
+        x[key] = values
     return x
 
 
