@@ -111,6 +111,8 @@ def summary(run: Run) -> dict[str, str]:
         parts.append("A program that failed has no speed-up, so the means leave it out.")
     if extremes:
         parts += ["The worst and the best programs:", markdown(HEADINGS, map(_cells, extremes))]
+    if ranked:
+        parts.append("![Speed-up over the fastest peer for each program](images/everyday.svg)")
     return {
         "everyday-programs": markdown(HEADINGS, map(_cells, run.results)),
         "everyday": "\n\n".join(parts),
