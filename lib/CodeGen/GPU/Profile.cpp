@@ -2,6 +2,7 @@
 
 #include "Profile.h"
 
+#include "CodeGen/GPU/Device/Lines.h"
 #include "CodeGen/Plan/Planner.h"
 
 #include "AccDialect/Analysis/Access.h"
@@ -41,23 +42,25 @@ Profile::Profile(const Planner &p, Region &function)
 void Profile::addAccesses(Block &block) {
   Strides strides(block);
   int64_t loaded = 0;
-  auto add = [&](Value element, Value offset) {
-    if (!strides[offset].isUnit())
-      return false;
-    narrowest = std::min(narrowest, getStorageSize(element.getType()));
-    widest = std::max(widest, getStorageSize(element.getType()));
-    return true;
+  std::optional<Lines> lines = Lines::find(block);
+  auto addStream = [&](Type element) {
+    narrowest = std::min(narrowest, getStorageSize(element));
+    widest = std::max(widest, getStorageSize(element));
   };
   for (auto read : block.getOps<ReadOp>()) {
-    if (strides.isInvariant(read))
+    if (strides.isInvariant(read) || (lines && lines->isInvariant(read)))
       continue;
-    hasScatteredReads |= !add(read, read.getOffset());
+    if (strides[read.getOffset()].isUnit() || (lines && lines->isInOrder(read)))
+      addStream(read.getType());
+    else
+      hasScatteredReads = true;
     // What is read again and again is in the cache, and need not be in flight.
     if (readsEachElementOnce(read, &block))
       loaded += getStorageSize(read.getType());
   }
   for (auto write : block.getOps<WriteOp>())
-    add(write.getValue(), write.getOffset());
+    if (strides[write.getOffset()].isUnit())
+      addStream(write.getValue().getType());
   streamsMemory |= loaded > 0;
   work += estimateWork(*block.getParent());
   // Loads are in flight together, but need not outlast their arrival.

@@ -10,7 +10,7 @@ using namespace mlir;
 using namespace mlir::accel;
 
 Batch::Batch(Gpu &g, const Lanes &lanes, Int begin, Int end)
-    : lanes(lanes), g(g) {
+    : lanes(lanes), areRunsWhole(g.tiling.isAligned), g(g) {
   Int skipped = lanes.number * lanes.width;
   first = begin + skipped.toIndex();
   Int size = lanes.getStretchSize().toIndex();
@@ -24,6 +24,18 @@ Batch Batch::asWhole() const {
   return whole;
 }
 
+Batch Batch::withWholeRuns() const {
+  Batch uncut = *this;
+  uncut.areRunsWhole = true;
+  return uncut;
+}
+
+Int Batch::hasWholeRuns() const {
+  if (isTakenWhole || areRunsWhole || lanes.width == 1)
+    return g.boolean(true);
+  return (length % lanes.width).eq(0);
+}
+
 Batch Batch::slice(int firstRun, int runs) const {
   Batch part = *this;
   part.lanes.runs = runs;
@@ -35,7 +47,7 @@ Batch Batch::slice(int firstRun, int runs) const {
 }
 
 Int Batch::exists(int item) const {
-  if (g.tiling.isAligned)
+  if (areRunsWhole)
     item -= item % lanes.width;
   return isTakenWhole ? g.boolean(true) : getDistance(item) < remaining;
 }
@@ -48,7 +60,7 @@ Int Batch::getPosition(int item) const {
   if (item == 0)
     return first;
   // LLVM then sees which bits the positions of a run share.
-  if (int place = item % lanes.width; place > 0 && g.tiling.isAligned)
+  if (int place = item % lanes.width; place > 0 && areRunsWhole)
     return getPosition(item - place) + place;
   Int distance = getDistance(item);
   return first + exists(item).select(distance, 0).toIndex();

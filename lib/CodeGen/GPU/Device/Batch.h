@@ -30,6 +30,9 @@ public:
   Int isWhole() const { return length.eq(lanes.getStretchSize()); }
   /// The same batch, taking it that all its items exist.
   Batch asWhole() const;
+  /// The same batch, taking it that no run is cut.
+  Batch withWholeRuns() const;
+  Int hasWholeRuns() const;
   /// Some of its runs, as a batch of their own.
   Batch slice(int firstRun, int runs) const;
   /// An item's position, or one in the first run if it does not exist.
@@ -55,7 +58,7 @@ public:
   Int first;
   /// How many positions exist in the stretch, and in it from `first` on.
   Int length, remaining;
-  bool isTakenWhole = false;
+  bool isTakenWhole = false, areRunsWhole;
 
 private:
   Gpu &g;

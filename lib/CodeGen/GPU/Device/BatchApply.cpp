@@ -5,7 +5,7 @@
 //
 //   1. those that are the same at each position, once;
 //   2. the streams: reads that move one element with each position;
-//   3. the rest of the computation;
+//   3. the rest of the computation, by runs where Lines.cpp can;
 //   4. the streams that are written;
 //   5. updates, where the warp has converged again.
 //
@@ -17,6 +17,7 @@
 
 #include "Batch.h"
 
+#include "Lines.h"
 #include "Packing.h"
 
 #include "AccDialect/Analysis/Access.h"
@@ -43,14 +44,13 @@ public:
               Value mayWrite, ArrayRef<Values> arguments);
 
   /// Emits groups 1 to 4, for a thread that has an item. Returns the values of
-  /// `wanted` for each item in turn.
-  Values run(ValueRange wanted);
+  /// `wanted` for each item in turn. If there are `lines`, they hold the runs.
+  Values run(ValueRange wanted, const Lines *lines);
   void prefetch();
 
 private:
   std::optional<Stream> asStream(Operation *op) const;
   Value evaluateAtFirst(Value value);
-  Int hasWholeRuns();
   Int areAligned(ArrayRef<Stream> streams);
   Value locate(const Stream &stream, Int distance);
   Value locateRun(const Stream &stream, Int distance);
@@ -59,6 +59,7 @@ private:
   void load(MutableArrayRef<Stream> streams);
   void repeatFirstItems(ArrayRef<Stream> streams);
   void store(MutableArrayRef<Stream> streams);
+  bool isPlain(Operation *op) const;
   void compute(Operation &op);
   void findStarts(MutableArrayRef<Stream> streams);
 
@@ -119,12 +120,6 @@ Value Application::locate(const Stream &stream, Int distance) {
 Value Application::locateRun(const Stream &stream, Int distance) {
   int last = batch.lanes.width - 1;
   return locate(stream, stream.isReversed ? distance + last : distance);
-}
-
-Int Application::hasWholeRuns() {
-  if (batch.isTakenWhole || g.tiling.isAligned || batch.lanes.width == 1)
-    return g.boolean(true);
-  return (batch.length % batch.lanes.width).eq(0);
 }
 
 Int Application::areAligned(ArrayRef<Stream> streams) {
@@ -193,7 +188,7 @@ void Application::load(MutableArrayRef<Stream> streams) {
   bool isPacked = llvm::any_of(streams, [&](const Stream &stream) {
     return Packing(g, stream.element.getType(), width).isPacked();
   });
-  Int isWhole = hasWholeRuns();
+  Int isWhole = batch.hasWholeRuns();
   auto loadOtherwise = [&] {
     return g.choose(
         isWhole & g.boolean(isPacked),
@@ -218,7 +213,7 @@ void Application::load(MutableArrayRef<Stream> streams) {
 
 /// Gives the items that do not exist the elements at their positions.
 void Application::repeatFirstItems(ArrayRef<Stream> streams) {
-  int kept = g.tiling.isAligned ? batch.lanes.width : 1;
+  int kept = batch.areRunsWhole ? batch.lanes.width : 1;
   for (int number : llvm::seq(kept, batch.size()))
     for (const Stream &stream : streams)
       items[number].map(stream.element,
@@ -247,16 +242,20 @@ void Application::store(MutableArrayRef<Stream> streams) {
     }
     return Values();
   };
-  Int isWhole = hasWholeRuns();
+  Int isWhole = batch.hasWholeRuns();
   g.choose(
       isWhole & areAligned(streams), [&] { return storeBy(batch.lanes.width); },
       [&] { return storeBy(1); });
 }
 
+/// Whether an op may run for an item that does not exist, whose further
+/// arguments are garbage.
+bool Application::isPlain(Operation *op) const {
+  return !writesArrays(op) && (arguments.empty() || isSafeToSpeculate(op));
+}
+
 void Application::compute(Operation &op) {
-  // Further arguments are garbage where an item does not exist.
-  bool isPredicated =
-      writesArrays(&op) || (!arguments.empty() && !isSafeToSpeculate(&op));
+  bool isPredicated = !isPlain(&op);
   for (auto [number, item] : llvm::enumerate(items)) {
     if (!isPredicated) {
       g.clone(op, item);
@@ -270,7 +269,7 @@ void Application::compute(Operation &op) {
   }
 }
 
-Values Application::run(ValueRange wanted) {
+Values Application::run(ValueRange wanted, const Lines *lines) {
   SmallVector<Stream> reads, writes;
   SmallVector<Operation *> rest;
   for (Operation &op : body.without_terminator()) {
@@ -292,8 +291,13 @@ Values Application::run(ValueRange wanted) {
   if (arguments.empty() &&
       !llvm::all_of(rest, [](Operation *op) { return isSafeToSpeculate(op); }))
     repeatFirstItems(reads);
-  for (Operation *op : rest)
-    compute(*op);
+  auto byItem = [&](Operation &op) { compute(op); };
+  if (lines)
+    lines->compute(
+        g, batch.lanes.width, rest, items,
+        [&](Operation *op) { return isPlain(op); }, byItem);
+  else
+    llvm::for_each(llvm::make_pointee_range(rest), byItem);
   store(writes);
 
   Values results;
@@ -345,20 +349,26 @@ SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
           wanted.push_back(operand);
     });
 
-  Values all = g.choose(
-      exists(0),
-      [&] {
-        return Application(g, *this, function.front(), scope, mayWrite,
-                           arguments)
-            .run(wanted);
-      },
-      [&] {
-        Values zeros = g.zeros(ValueRange(wanted).getTypes());
-        Values repeated;
-        for (int item = 0; item < size(); ++item)
-          repeated.append(zeros);
-        return repeated;
-      });
+  auto run = [&](const Batch &batch, const Lines *lines) {
+    return Application(g, batch, function.front(), scope, mayWrite, arguments)
+        .run(wanted, lines);
+  };
+  auto runByLines = [&] {
+    std::optional<Lines> lines =
+        lanes.width > 1 ? Lines::find(function.front()) : std::nullopt;
+    return g.choose(
+        lines ? hasWholeRuns() & lines->holdRuns(g, *this, scope)
+              : g.boolean(false),
+        [&] { return run(withWholeRuns(), &*lines); },
+        [&] { return run(*this, nullptr); });
+  };
+  Values all = g.choose(exists(0), runByLines, [&] {
+    Values zeros = g.zeros(ValueRange(wanted).getTypes());
+    Values repeated;
+    for (int item = 0; item < size(); ++item)
+      repeated.append(zeros);
+    return repeated;
+  });
 
   SmallVector<Values> results;
   for (int item : llvm::seq(size()))

@@ -1,0 +1,49 @@
+//===- Lines.h - Runs of items along the last axis --------------*- C++ -*-===//
+
+#ifndef ACC_LIB_CODEGEN_GPU_DEVICE_LINES_H
+#define ACC_LIB_CODEGEN_GPU_DEVICE_LINES_H
+
+#include "Batch.h"
+
+#include "AccDialect/Analysis/Strides.h"
+
+namespace mlir::accel {
+
+/// What a function of a position does along a line: the positions whose indices
+/// differ in the last alone.
+class Lines {
+public:
+  /// Nothing, unless some read is cheaper for a run than for each of its items.
+  static std::optional<Lines> find(Block &function);
+
+  /// Whether a read needs one element for a line, or its elements in order.
+  bool isInOrder(ReadOp read) const;
+  bool isInvariant(Operation *op) const { return strides.isInvariant(op); }
+
+  /// Whether each of a thread's runs lies in one line, and it pays to use that.
+  Int holdRuns(Gpu &g, const Batch &batch, const IRMapping &scope) const;
+
+  using Items = MutableArrayRef<IRMapping>;
+  /// Emits ops for the items of such runs. `isPlain` says that an op may run
+  /// for items that do not exist, and `byItem` emits one that gains nothing.
+  void compute(Gpu &g, int width, ArrayRef<Operation *> ops, Items items,
+               function_ref<bool(Operation *)> isPlain,
+               function_ref<void(Operation &)> byItem) const;
+
+private:
+  class Runs;
+  Lines(Block &function, DelinearizeOp split);
+
+  bool isStream(Operation *op) const;
+  /// Whether `op` holds streams, and most runs take it as a whole.
+  bool isBranch(Operation *op) const;
+  bool changesRarely(Value condition, int depth = 0) const;
+
+  /// Null if all positions are one line.
+  mutable DelinearizeOp split;
+  Strides strides;
+};
+
+} // namespace mlir::accel
+
+#endif // ACC_LIB_CODEGEN_GPU_DEVICE_LINES_H
