@@ -141,3 +141,26 @@ def test_a_map_follows_a_segmented_fold(plan):
     assert (
         len(plan(lambda x, o: acc.fold_seg(acc.add, x, 0, offsets=o) * 2, blank(9), offsets)) == 1
     )
+
+
+@pytest.mark.parametrize(("length", "is_kept"), [(4096, False), (50_257, True), (200_000, False)])
+def test_a_long_row_stays_in_shared_memory(length, is_kept):
+    f = acc.jit(lambda x: x / x.sum(1, keepdims=True), target="cuda")
+    assert ("keeps in shared memory" in f.explain(blank(300, length))) == is_kept
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, keys: x[:, :1024] * x[:, 1024:],
+        lambda x, keys: x[keys],
+        lambda x, keys: x[1:] + x[0],
+        lambda x, keys: acc.concatenate([x, x[::-1]], axis=1),
+    ],
+    ids=["slices", "rows", "broadcast", "concatenation"],
+)
+def test_narrow_elements_are_loaded_in_wide_accesses(function):
+    ptx = acc.jit(function, target="cuda").ptx(
+        blank(500, 2048, dtype=np.float16), blank(99, dtype=np.int32)
+    )
+    assert re.search(r"ld\.global\S*\.(v4\.[bu]32|v2\.[bu]64)", ptx)

@@ -54,7 +54,6 @@ private:
     return kWords[static_cast<size_t>(size)];
   }
   void launch(Host &h, Gpu &g, const KernelInterface &interface) const override;
-  void runRow(const Team &team, Row row) const;
 
   Size size;
 };
@@ -139,7 +138,8 @@ static Values runStage(const Team &team, const Row &row, MapStageOp stage) {
   return {};
 }
 
-void TeamPerRow::runRow(const Team &team, Row row) const {
+static void runRow(const Team &team, Row row, TeamPerRow::Size size) {
+  using Size = TeamPerRow::Size;
   Gpu &g = team.g;
   while (Operation *stage = row.advance(team.isLeader())) {
     llvm::TypeSwitch<Operation *>(stage)
@@ -150,7 +150,7 @@ void TeamPerRow::runRow(const Team &team, Row row) const {
               succeeded(runTurnsInRegisters(team, row, loop)))
             return;
           g.loop(g.index(0), row.getLength(loop), 1, [&](Int turn) {
-            runRow(team, Row(g, loop.getBody(), row.scope, turn));
+            runRow(team, Row(g, loop.getBody(), row.scope, turn), size);
           });
         });
     // The next stage may use shared memory again.
@@ -159,13 +159,16 @@ void TeamPerRow::runRow(const Team &team, Row row) const {
   }
 }
 
+void accel::runRowInBlock(Gpu &g, const Frame &frame) {
+  Team team = Team::ofBlock(g);
+  runRow(team, Row(g, frame, g.getBlockNumber()), TeamPerRow::Size::Block);
+}
+
 void TeamPerRow::launch(Host &h, Gpu &g,
                         const KernelInterface &interface) const {
   if (size == Size::Block)
-    return g.launch(h, interface, interface.getRows(), {}, [&](Frame &frame) {
-      Team team = Team::ofBlock(g);
-      runRow(team, Row(g, frame, g.getBlockNumber()));
-    });
+    return g.launch(h, interface, interface.getRows(), {},
+                    [&](Frame &frame) { runRowInBlock(g, frame); });
 
   // A row gets 2^shift lanes.
   Int needed = size == Size::Lanes
@@ -184,7 +187,7 @@ void TeamPerRow::launch(Host &h, Gpu &g,
                   ? (first + (g.getWarp() * kWarpSize).toIndex()) / kWarpSize
                   : thread >> shift.toIndex();
     Team team = Team::ofLanes(g, g.i32(1) << shift, row < frame.rows);
-    runRow(team, Row(g, frame, row.min(frame.rows - 1)));
+    runRow(team, Row(g, frame, row.min(frame.rows - 1)), size);
   };
   g.launch(h, interface, threads.ceilDiv(tiling.threads), shift, run);
 }

@@ -16,6 +16,9 @@ inline const Knob kColumnItems("column-items", {32, 4}, kItemCounts);
 /// A thread each is best if they are so short.
 inline const Knob kShortColumn("short-column", {64, 4}, kAnyCount);
 
+/// Runs the row that has the block's number.
+void runRowInBlock(Gpu &g, const Frame &frame);
+
 // Each of the team's threads gets the results.
 Values runStage(const Team &team, const Row &row, FoldStageOp stage);
 Values runStage(const Team &team, const Row &row, ScanStageOp stage);

@@ -16,9 +16,7 @@
 #include "Copy.h"
 #include "Streams.h"
 
-#include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
-#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -48,52 +46,7 @@ struct StagedRows final : StagedVariant {
   /// Whether several lanes may share a row.
   bool hasTeams = false;
 };
-
-/// A matrix, or a handle on one, of which each row of a kernel accesses only
-/// its own row.
-struct RowArray {
-  Value array;
-  Type element;
-  /// The length of its rows.
-  Value pitch;
-};
 } // namespace
-
-/// The pitch, if an access is within the kernel's own row. A stride would not
-/// say that, but the bounds of an index do.
-static Value findPitch(const Access &access, KernelOp kernel) {
-  auto offset = access.op.getOffset().getDefiningOp<LinearizeOp>();
-  bool isOwn = offset && offset.getIndices().size() == 2 &&
-               offset.getIndices()[0] == kernel.getIndices()[0] &&
-               haveSameExtents(offset.getExtents()[0], kernel.getExtents()) &&
-               isFromHost(offset.getExtents()[1], kernel);
-  return isOwn ? offset.getExtents()[1] : Value();
-}
-
-static SmallVector<RowArray> findRowArrays(const AccessPattern &pattern) {
-  KernelOp kernel = pattern.getKernel();
-  llvm::MapVector<Value, RowArray> arrays;
-  for (const Access &access : pattern.getAccesses()) {
-    RowArray own{access.op.getArray(), access.op.getElementType(),
-                 findPitch(access, kernel)};
-    RowArray &entry = arrays.try_emplace(own.array, own).first->second;
-    if (entry.pitch != own.pitch)
-      entry.pitch = nullptr;
-  }
-  // What a row leaves unwritten is lost, so it must have been undefined.
-  for (auto [out, old] : llvm::zip(kernel.getOuts(), kernel.getDestinations()))
-    if (!old.getDefiningOp<AllocOp>())
-      arrays.erase(out);
-  return llvm::filter_to_vector(
-      arrays.values(), [](const RowArray &each) { return bool(each.pitch); });
-}
-
-static Int getWidestPitch(Emitter &e, ArrayRef<RowArray> matrices) {
-  Int widest = e.index(1);
-  for (const RowArray &matrix : matrices)
-    widest = widest.max(matrix.pitch);
-  return widest;
-}
 
 void StagedRows::match(Planner &p) {
   if (p.stages.empty() || !canStage(p.kernel) ||

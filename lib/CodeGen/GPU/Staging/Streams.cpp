@@ -4,6 +4,7 @@
 
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -74,6 +75,42 @@ Int TileStreams::getRow(Emitter &e, const IRMapping &scope, Int first,
           .getIndices();
   index.back() = e(index.back()) + column;
   return e(LinearizeOp::create(e, index, extents));
+}
+
+/// The pitch, if an access is within the kernel's own row. A stride would not
+/// say that, but the bounds of an index do.
+static Value findPitch(const Access &access, KernelOp kernel) {
+  auto offset = access.op.getOffset().getDefiningOp<LinearizeOp>();
+  bool isOwn = offset && offset.getIndices().size() == 2 &&
+               offset.getIndices()[0] == kernel.getIndices()[0] &&
+               haveSameExtents(offset.getExtents()[0], kernel.getExtents()) &&
+               isFromHost(offset.getExtents()[1], kernel);
+  return isOwn ? offset.getExtents()[1] : Value();
+}
+
+SmallVector<RowArray> accel::findRowArrays(const AccessPattern &pattern) {
+  KernelOp kernel = pattern.getKernel();
+  llvm::MapVector<Value, RowArray> arrays;
+  for (const Access &access : pattern.getAccesses()) {
+    RowArray own{access.op.getArray(), access.op.getElementType(),
+                 findPitch(access, kernel)};
+    RowArray &entry = arrays.try_emplace(own.array, own).first->second;
+    if (entry.pitch != own.pitch)
+      entry.pitch = nullptr;
+  }
+  // What a row leaves unwritten is lost, so it must have been undefined.
+  for (auto [out, old] : llvm::zip(kernel.getOuts(), kernel.getDestinations()))
+    if (!old.getDefiningOp<AllocOp>())
+      arrays.erase(out);
+  return llvm::filter_to_vector(
+      arrays.values(), [](const RowArray &each) { return bool(each.pitch); });
+}
+
+Int accel::getWidestPitch(Emitter &e, ArrayRef<RowArray> matrices) {
+  Int widest = e.index(1);
+  for (const RowArray &matrix : matrices)
+    widest = widest.max(matrix.pitch);
+  return widest;
 }
 
 bool accel::canStage(KernelOp kernel) {

@@ -40,6 +40,17 @@ private:
   DelinearizeOp split;
 };
 
+/// A matrix, or a handle on one, of which each row of a kernel accesses only
+/// its own row.
+struct RowArray {
+  Value array;
+  Type element;
+  /// The length of its rows.
+  Value pitch;
+};
+SmallVector<RowArray> findRowArrays(const AccessPattern &pattern);
+Int getWidestPitch(Emitter &e, ArrayRef<RowArray> matrices);
+
 /// Whether what a kernel writes can wait in shared memory or in registers.
 bool canStage(KernelOp kernel);
 
