@@ -206,6 +206,10 @@ static Values guardToBFloat(Emitter &e, Operation *op) {
     return {};
   Int x = e(op->getOperand(0));
   bool isSigned = isa<arith::SIToFPOp>(op);
+  if (getBitWidth(x.getType()) <= 16) {
+    x = isSigned ? x.toSigned(e.getI32Type()) : x.toI32();
+    return {narrow(e, arith::SIToFPOp::create(e, e.getF32Type(), x), type)};
+  }
   x = isSigned ? x.toSigned(e.getI64Type()) : x.toI64();
   Int isNegative = isSigned ? x < 0 : e.boolean(false);
   Int magnitude = isNegative.select(x * -1, x);
