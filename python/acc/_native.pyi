@@ -28,6 +28,7 @@ class View:
 
 class Arguments:
     device: int
+    exact_key: bytes
     extents: list[int]
     key: bytes
     stream: int

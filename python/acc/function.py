@@ -18,6 +18,9 @@ from ._call.state import Guard
 from ._trace import ir
 from .array import Array
 
+_MOST_SHAPES = 256
+"""For which a shortcut remembers the program."""
+
 
 @dataclass(frozen=True)
 class Options:
@@ -68,6 +71,8 @@ class _Shortcut:
     holds: Callable[[tuple[int, ...]], bool] | None
     direct: dict[bytes, Family] = field(default_factory=dict)
     """For inputs that need nothing of Python."""
+    recent: dict[bytes, _native.Program] = field(default_factory=dict)
+    """What those have given, by `exact_key`."""
     prepared: dict[tuple[_native.Context, bytes], Family] = field(default_factory=dict)
 
     def choose(self, family: Family | None, inputs: _native.Arguments) -> _native.Program | None:
@@ -96,9 +101,14 @@ class Function:
                 continue
             try:
                 described = _native.describe(given)
-                if described is not None and (family := shortcut.direct.get(described.key)):
+                if described is not None and (program := shortcut.recent.get(described.exact_key)):
+                    views = program.run(described)
+                elif described is not None and (family := shortcut.direct.get(described.key)):
                     if not (program := shortcut.choose(family, described)):
                         continue
+                    if len(shortcut.recent) >= _MOST_SHAPES:
+                        shortcut.recent.clear()
+                    shortcut.recent[described.exact_key] = program
                     views = program.run(described)
                 elif shortcut.prepared:
                     inputs = interop.prepare(given, self._options.target)

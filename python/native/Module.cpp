@@ -87,6 +87,15 @@ struct Arguments {
     return true;
   }
 
+  /// The key, and then all the extents.
+  nb::bytes getExactKey() const {
+    std::string exact = key;
+    for (const acc_array &array : arrays)
+      exact.append(reinterpret_cast<const char *>(array.extents),
+                   array.rank * sizeof(int64_t));
+    return nb::bytes(exact.data(), exact.size());
+  }
+
   /// The extents of all the inputs, one input after another.
   nb::list listExtents() const {
     nb::list extents;
@@ -302,6 +311,7 @@ void bindProgram(nb::module_ &m) {
                    [](const Arguments &self) {
                      return nb::bytes(self.key.data(), self.key.size());
                    })
+      .def_prop_ro("exact_key", &Arguments::getExactKey)
       .def_prop_ro("extents", &Arguments::listExtents)
       .def_ro("device", &Arguments::device)
       .def_prop_rw(
