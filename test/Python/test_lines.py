@@ -77,3 +77,20 @@ def test_long_rows_that_several_stages_read(jit, dtype, length):
     x = integers(256 * length + 1, dtype)[1:].reshape(256, length)
     gains = integers(length, dtype, seed=1)
     np.testing.assert_array_equal(np.asarray(jit(program)(x, gains)), program(x, gains))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int32])
+def test_stores_of_lines(jit, dtype):
+    keys = np.array([4, 0, 6, 1, 3])
+    rows = jit(lambda x, y, keys: x.at[keys].set(y[:, : x.shape[1]] + 1))
+    inner = jit(lambda x, y, start: x.at[1:-1, start : start + y.shape[1] - 8].set(y[:, 8:]))
+    flat = jit(lambda x, y, start: x.ravel().at[start : start + y.size].set(y.ravel()))
+    for start, length in enumerate(LENGTHS):
+        x, y = integers((7, length), dtype), integers((5, length), dtype, seed=1)
+        expected = [x.copy(), x.copy(), x.flatten()]
+        expected[0][keys] = y + 1
+        expected[1][1:-1, start : start + length - 8] = y[:, 8:]
+        expected[2][start : start + y.size] = y.ravel()
+        got = rows(x, y, keys), inner(x, y, start), flat(x, y, start)
+        for a, b in zip(got, expected, strict=True):
+            np.testing.assert_array_equal(np.asarray(a), b, err_msg=str(length), strict=True)

@@ -55,6 +55,12 @@ UpdateMethod accel::chooseUpdateMethod(UpdateOp op) {
                            : UpdateMethod::CompareAndSwap;
 }
 
+bool accel::isStore(Operation *op) {
+  auto update = dyn_cast<UpdateOp>(op);
+  return update && update.getValues().size() == 1 &&
+         update.getCombiner().empty();
+}
+
 TypedAttr accel::getIdentity(UpdateOp op) {
   if (op.getValues().size() != 1 || op.getCombiner().empty())
     return {};
@@ -123,12 +129,46 @@ static void retry(MemoryEmitter &e, function_ref<Value()> attempt) {
   });
 }
 
+bool accel::isFloatExtremum(UpdateOp op) {
+  return getIdentity(op) && isa<arith::MinimumFOp, arith::MaximumFOp>(
+                                getFieldOperator(op.getCombiner(), 0));
+}
+
+/// The bits of a float order as a signed integer if its sign is clear, and in
+/// reverse as an unsigned one if it is set. A NaN takes the bits that beat all
+/// others. One that is there already, with whatever bits, is left alone.
+static void updateExtremum(MemoryEmitter &e, UpdateOp op, Value place) {
+  bool isMaximum =
+      isa<arith::MaximumFOp>(getFieldOperator(op.getCombiner(), 0));
+  auto isNan = [&](Value x) {
+    return e(arith::CmpFOp::create(e, arith::CmpFPredicate::UNO, x, x));
+  };
+  Value value = op.getValues()[0];
+  Value old = e.loadAtomic(value.getType(), place);
+  Int oldBits = e.toBits(old);
+  Int changes =
+      oldBits.ne(e.toBits(e.apply(op.getCombiner(), {value, old})[0]));
+  e.when(~isNan(old) & changes, [&] {
+    Int bits = e.toBits(value);
+    Int nan = e.constant(bits.getType(), -1) >> (isMaximum ? 1 : 0);
+    bits = isNan(value).select(nan, bits);
+    e.when(bits >= 0, [&] {
+      e.modifyAtomic(isMaximum ? Kind::max : Kind::min, place, bits);
+    });
+    e.when(bits < 0, [&] {
+      e.modifyAtomic(isMaximum ? Kind::umin : Kind::umax, place, bits);
+    });
+  });
+}
+
 static void updateField(MemoryEmitter &e, UpdateOp op, Value place) {
   Value value = op.getValues()[0];
   if (std::optional<Kind> kind = getNativeKind(op)) {
     e.modifyAtomic(*kind, place, value);
     return;
   }
+  if (isFloatExtremum(op))
+    return updateExtremum(e, op, place);
   retry(e, [&] {
     Value old = e.loadAtomic(value.getType(), place);
     Value next = e.apply(op.getCombiner(), {value, old})[0];

@@ -23,6 +23,10 @@ enum class UpdateMethod : uint8_t {
 UpdateMethod chooseUpdateMethod(UpdateOp op);
 /// The instruction of an update that has one.
 std::optional<LLVM::AtomicBinOp> getNativeKind(UpdateOp op);
+/// Whether it takes the minimum or maximum of floats, which needs no retries.
+bool isFloatExtremum(UpdateOp op);
+/// Whether it only stores one field, and so is a write under a condition.
+bool isStore(Operation *op);
 
 /// The identity of an update's operator, if it is known and has 32 or 64 bits.
 TypedAttr getIdentity(UpdateOp op);

@@ -42,6 +42,7 @@ Profile::Profile(const Planner &p, Region &function)
 void Profile::addAccesses(Block &block) {
   Strides strides(block);
   int64_t loaded = 0;
+  SmallPtrSet<Value, 4> arrays;
   std::optional<Lines> lines = Lines::find(block);
   auto addStream = [&](Type element) {
     narrowest = std::min(narrowest, getStorageSize(element));
@@ -54,13 +55,23 @@ void Profile::addAccesses(Block &block) {
       addStream(read.getType());
     else
       hasScatteredReads = true;
+    if (lines && !strides[read.getOffset()].isUnit() &&
+        readsEachElementOnce(read, &block))
+      lineLength = lines->getLength();
     // What is read again and again is in the cache, and need not be in flight.
-    if (readsEachElementOnce(read, &block))
+    // So is most of what further slices of an array read.
+    if (readsEachElementOnce(read, &block) &&
+        (!lines || arrays.insert(read.getArray()).second))
       loaded += getStorageSize(read.getType());
   }
   for (auto write : block.getOps<WriteOp>())
     if (strides[write.getOffset()].isUnit())
       addStream(write.getValue().getType());
+  for (auto update : block.getOps<UpdateOp>())
+    if (lines) {
+      addStream(update.getValues()[0].getType());
+      lineLength = lines->getLength();
+    }
   streamsMemory |= loaded > 0;
   work += estimateWork(*block.getParent());
   // Loads are in flight together, but need not outlast their arrival.

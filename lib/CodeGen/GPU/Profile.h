@@ -28,6 +28,8 @@ public:
   /// The sizes of the elements that are accessed in order.
   int64_t narrowest = kVectorBytes, widest = 0;
   bool hasScatteredReads = false;
+  /// If memory is streamed only line by line, the length of those.
+  Value lineLength;
   /// Whether anything is read just once, and so not from the cache.
   bool streamsMemory = false;
   int64_t work = 1;

@@ -7,7 +7,7 @@
 //   2. the streams: reads that move one element with each position;
 //   3. the rest of the computation, by runs where Lines.cpp can;
 //   4. the streams that are written;
-//   5. updates, where the warp has converged again.
+//   5. updates that combine, where the warp has converged again.
 //
 // Streams use one access for each run if the addresses allow it. Items past the
 // end repeat the thread's first ones, so reads need no branch; only what writes
@@ -19,6 +19,8 @@
 
 #include "Lines.h"
 #include "Packing.h"
+
+#include "CodeGen/Common/Updates.h"
 
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
@@ -277,7 +279,7 @@ Values Application::run(ValueRange wanted, const Lines *lines) {
       (isa<WriteOp>(op) ? writes : reads).push_back(*stream);
     else if (strides.isInvariant(&op) && !writesArrays(&op))
       g.clone(op, shared);
-    else if (!isa<UpdateOp>(op))
+    else if (!isa<UpdateOp>(op) || isStore(&op))
       rest.push_back(&op);
   }
 
@@ -294,7 +296,7 @@ Values Application::run(ValueRange wanted, const Lines *lines) {
   auto byItem = [&](Operation &op) { compute(op); };
   if (lines)
     lines->compute(
-        g, batch.lanes.width, rest, items,
+        g, batch, mayWrite, rest, items,
         [&](Operation *op) { return isPlain(op); }, byItem);
   else
     llvm::for_each(llvm::make_pointee_range(rest), byItem);
@@ -341,7 +343,9 @@ SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
                                  ArrayRef<Values> arguments) const {
   Values wanted = getYielded(function);
   size_t yielded = wanted.size();
-  for (auto update : function.getOps<UpdateOp>())
+  auto updates = llvm::filter_to_vector(
+      function.getOps<UpdateOp>(), [](UpdateOp op) { return !isStore(op); });
+  for (UpdateOp update : updates)
     update.walk([&](Operation *op) {
       for (Value operand : op->getOperands())
         if (operand.getParentRegion() == &function &&
@@ -373,7 +377,7 @@ SmallVector<Values> Batch::apply(Region &function, const IRMapping &scope,
   SmallVector<Values> results;
   for (int item : llvm::seq(size()))
     results.emplace_back(ArrayRef(all).slice(item * wanted.size(), yielded));
-  for (auto update : function.getOps<UpdateOp>()) {
+  for (UpdateOp update : updates) {
     SmallVector<IRMapping, 0> scopes(size(), scope);
     Values conditions;
     for (int item : llvm::seq(size())) {

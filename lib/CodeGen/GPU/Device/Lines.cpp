@@ -4,7 +4,8 @@
 // positions, but it is one within a line. So where a run lies in one line:
 //
 //   - what depends only on the outer indices is computed once for the run;
-//   - a read that moves one element with the last index is one wide access;
+//   - a read or a store that moves one element with the last index is one
+//     wide access;
 //   - a check or a branch that all its items take alike is entered once, and
 //     the same holds inside it.
 //
@@ -16,6 +17,8 @@
 #include "Lines.h"
 
 #include "Packing.h"
+
+#include "CodeGen/Common/Updates.h"
 
 #include "AccDialect/Analysis/Operator.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -44,23 +47,30 @@ static DelinearizeOp findFixedSplit(Block &function) {
 }
 
 std::optional<Lines> Lines::find(Block &function) {
-  // An update is an access for each item, which wants its lanes side by side.
-  if (llvm::any_of(function,
-                   [](Operation &op) { return holds<UpdateOp>(&op); }))
-    return std::nullopt;
   Strides flat(function);
   Lines lines(function, findFixedSplit(function));
+  // Any other update is an access for each item, which wants adjacent lanes.
+  if (llvm::any_of(function, [&](Operation &op) {
+        return holds<UpdateOp>(&op) && !lines.isLineStore(&op);
+      }))
+    return std::nullopt;
   auto gains = [&](Operation &op) {
     auto read = dyn_cast<ReadOp>(op);
     if (flat.isInvariant(&op) || (read && flat[read.getOffset()].isUnit()))
       return false;
-    return read ? lines.isInOrder(read) : lines.isBranch(&op);
+    return read ? lines.isInOrder(read)
+                : lines.isBranch(&op) || lines.isLineStore(&op);
   };
   return llvm::any_of(function, gains) ? std::optional(lines) : std::nullopt;
 }
 
 bool Lines::isInOrder(ReadOp read) const {
   return isInvariant(read) || isStream(read);
+}
+
+bool Lines::isLineStore(Operation *op) const {
+  return isStore(op) && strides.get(cast<UpdateOp>(op).getOffset()) == 1 &&
+         strides[cast<UpdateOp>(op).getCondition()].isZero();
 }
 
 bool Lines::isStream(Operation *op) const {
@@ -96,12 +106,10 @@ bool Lines::isBranch(Operation *op) const {
 }
 
 Int Lines::holdRuns(Gpu &g, const Batch &batch, const IRMapping &scope) const {
-  // A warp with one run across the end of a line goes both ways.
-  constexpr int kLongLineItems = 2 * kWarpSize;
   if (!split)
     return g.boolean(true);
   int width = batch.lanes.width;
-  Int length = g(scope.lookupOrDefault(split.getExtents().back()));
+  Int length = g(scope.lookupOrDefault(getLength()));
   Int fit = length >= kLongLineItems * batch.size();
   for (int item = 0; item < batch.size(); item += width) {
     IRMapping own = scope;
@@ -118,8 +126,9 @@ Int Lines::holdRuns(Gpu &g, const Batch &batch, const IRMapping &scope) const {
 
 class Lines::Runs {
 public:
-  Runs(Gpu &g, const Lines &lines, int width)
-      : g(g), lines(lines), width(width) {}
+  Runs(Gpu &g, const Lines &lines, const Batch &batch, Value mayWrite)
+      : g(g), lines(lines), batch(batch), width(batch.lanes.width),
+        mayWrite(mayWrite) {}
 
   void compute(SmallVector<Operation *> ops, Items items,
                function_ref<bool(Operation *)> isPlain,
@@ -128,6 +137,7 @@ public:
 private:
   void computeOnce(Operation &op, Items run);
   void load(ArrayRef<ReadOp> streams, Items items);
+  void store(UpdateOp op, Items items);
   Operation *getChained(Region &branch) const;
   bool mayPart(Operation *branch) const;
   Values enter(Region &branch, Items run);
@@ -136,7 +146,9 @@ private:
 
   Gpu &g;
   const Lines &lines;
+  const Batch &batch;
   int width;
+  Value mayWrite;
 };
 
 /// The results of `op` for one item after another.
@@ -193,6 +205,29 @@ void Lines::Runs::load(ArrayRef<ReadOp> streams, Items items) {
         std::ranges::reverse(elements);
       assign(read, elements, items.slice(run * width, width));
     }
+  }
+}
+
+void Lines::Runs::store(UpdateOp op, Items items) {
+  Value stored = op.getValues()[0];
+  Type element = stored.getType();
+  for (int item = 0; item < batch.size(); item += width) {
+    const IRMapping &first = items[item];
+    Values run = llvm::map_to_vector(
+        items.slice(item, width),
+        [&](const IRMapping &each) { return each.lookupOrDefault(stored); });
+    Value address = g.advance(g.getPointer(first.lookup(op.getOuts()[0])),
+                              element, first.lookup(op.getOffset()));
+    Int isAligned =
+        (g.getAddress(address).toI32() % Gpu::getAlignment(element, width))
+            .eq(0);
+    Int isWanted = batch.exists(item) & mayWrite;
+    isWanted = isWanted & first.lookupOrDefault(op.getCondition());
+    g.when(isWanted & isAligned, [&] { g.storeVector(run, address); });
+    g.when(isWanted & ~isAligned, [&] {
+      for (auto [place, each] : llvm::enumerate(run))
+        g.store(each, g.advance(address, element, place));
+    });
   }
 }
 
@@ -311,6 +346,8 @@ void Lines::Runs::compute(SmallVector<Operation *> ops, Items items,
       } else if (lines.isStream(op)) {
         streams.push_back(cast<ReadOp>(op));
         waiting.insert(op);
+      } else if (lines.isLineStore(op)) {
+        store(cast<UpdateOp>(op), items);
       } else if (isOnce || (isPlain(op) && lines.isBranch(op))) {
         for (size_t item = 0; item < items.size(); item += width)
           (this->*(isOnce ? &Runs::computeOnce : &Runs::takeBranch))(
@@ -323,8 +360,10 @@ void Lines::Runs::compute(SmallVector<Operation *> ops, Items items,
   }
 }
 
-void Lines::compute(Gpu &g, int width, ArrayRef<Operation *> ops, Items items,
+void Lines::compute(Gpu &g, const Batch &batch, Value mayWrite,
+                    ArrayRef<Operation *> ops, Items items,
                     function_ref<bool(Operation *)> isPlain,
                     function_ref<void(Operation &)> byItem) const {
-  Runs(g, *this, width).compute(llvm::to_vector(ops), items, isPlain, byItem);
+  Runs(g, *this, batch, mayWrite)
+      .compute(llvm::to_vector(ops), items, isPlain, byItem);
 }

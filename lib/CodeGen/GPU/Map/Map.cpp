@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CodeGen/GPU/Device/Lines.h"
 #include "CodeGen/GPU/GpuVariant.h"
 
 using namespace mlir;
@@ -24,7 +25,17 @@ struct Map final : GpuVariant {
     Profile profile(p);
     int items =
         p.tuning[kMapItems] * (profile.work >= p.tuning[kHeavyWork] ? 2 : 1);
-    p.offer(Map(profile.fit(p.tuning[kThreads], items)));
+    Tiling tiling = profile.fit(p.tuning[kThreads], items);
+    // Runs that straddle lines move item by item, and then had better be short.
+    while (profile.lineLength && tiling.width > 1) {
+      Int length = p(profile.lineLength);
+      Int isLong = length >= Lines::kLongLineItems * tiling.getItems();
+      p.offer(Map(tiling), (length % tiling.width).eq(0) | isLong);
+      int shorter = tiling.width >= 8 ? 2 : 1;
+      tiling.runs = tiling.getItems() / shorter;
+      tiling.width = shorter;
+    }
+    p.offer(Map(tiling));
   }
 
   std::string describeMethod() const override {

@@ -51,7 +51,7 @@ static Int isCrowded(Gpu &g, UpdateOp op, Int key, bool isForTable) {
       (g.isTableWhole && isNative &&
        op.getValues()[0].getType().isIntOrIndex()))
     return g.boolean(false);
-  if (!isForTable && !isNative)
+  if (!isForTable && !isNative && !isFloatExtremum(op))
     return g.boolean(true);
   Int low = key.toI32();
   Int pairs = g.ballot(low.eq(g.shuffle(low, g.getLane() + 1)[0]));
