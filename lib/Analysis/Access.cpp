@@ -111,8 +111,54 @@ static bool isLongAxis(Value value) {
   return extent && !isOneInteger(extent);
 }
 
+/// The constant extent of an index along which arrays may be stacked, or zero.
+/// Neighbouring lanes take all the branches on a last axis, so it must be
+/// short.
+static int64_t getStackedExtent(Value index) {
+  constexpr int64_t kMostInterleaved = 4;
+  Value extent = getAxisExtent(index);
+  bool isLast = false;
+  if (auto split = index.getDefiningOp<DelinearizeOp>()) {
+    extent = split.getExtents()[cast<OpResult>(index).getResultNumber()];
+    isLast = index == split.getIndices().back();
+  } else if (extent) {
+    auto later = index.getParentBlock()->getArguments().drop_front(
+        cast<BlockArgument>(index).getArgNumber() + 1);
+    isLast = llvm::none_of(later, isLongAxis);
+  }
+  int64_t count = extent ? getConstantIntValue(extent).value_or(0) : 0;
+  return isLast && count > kMostInterleaved ? 0 : count;
+}
+
+/// The indices that the branches around a block leave a single value.
+static SmallPtrSet<Value, 8> getPinnedIndices(Block *block) {
+  SmallPtrSet<Value, 8> pinned;
+  llvm::SmallDenseMap<Value, std::pair<int64_t, int64_t>> ranges;
+  for (; !isa<DelayOp, KernelOp>(block->getParentOp());
+       block = block->getParentOp()->getBlock()) {
+    auto branch = dyn_cast<scf::IfOp>(block->getParentOp());
+    auto test =
+        branch ? branch.getCondition().getDefiningOp<arith::CmpIOp>() : nullptr;
+    std::optional<int64_t> bound =
+        test ? getConstantIntValue(test.getRhs()) : std::nullopt;
+    if (!bound || test.getPredicate() != arith::CmpIPredicate::slt)
+      continue;
+    Value index = test.getLhs();
+    auto &[begin, end] =
+        ranges.try_emplace(index, 0, getStackedExtent(index)).first->second;
+    if (block == branch.thenBlock())
+      end = std::min(end, *bound);
+    else
+      begin = std::max(begin, *bound);
+    if (end > 0 && begin == end - 1)
+      pinned.insert(index);
+  }
+  return pinned;
+}
+
 bool accel::readsEachElementOnce(ReadOp read, Block *block) {
-  SmallPtrSet<Value, 8> known = getDeterminedBy(read.getOffset());
+  SmallPtrSet<Value, 8> known = getPinnedIndices(block);
+  determine(read.getOffset(), known, /*isExact=*/false, 4 * kMaxDepth);
   for (;; block = block->getParentOp()->getBlock()) {
     Operation *owner = block->getParentOp();
     if (isa<UpdateOp, scf::WhileOp>(owner) || isCombiner(block->getParent()) ||

@@ -41,7 +41,11 @@ def by_padding(u):
     return by_slices(acc.pad(u, 1))
 
 
-@pytest.mark.parametrize("spelling", [by_slices, in_the_interior, by_padding])
+def by_rolling(u):
+    return sum(acc.roll(u, shift, axis) for shift in (1, -1) for axis in (0, 1)) - 4 * u
+
+
+@pytest.mark.parametrize("spelling", [by_slices, in_the_interior, by_padding, by_rolling])
 def test_a_stencil_however_it_is_spelt(plan, spelling):
     u = blank(4096, 4096)
     (expected,) = plan(by_stencil, u)
@@ -61,7 +65,7 @@ def with_a_clock(u, n):
     return acc.fori_loop(0, n, step, (u, np.float32(0)))[0]
 
 
-@pytest.mark.parametrize("loop", [repeated(in_the_interior), with_a_clock])
+@pytest.mark.parametrize("loop", [repeated(in_the_interior), repeated(by_rolling), with_a_clock])
 def test_a_stencil_loop_takes_several_turns_in_a_pass(plan, loop):
     u = blank(4096, 4096)
     assert len(plan(repeated(by_stencil), u, 100)) == 3
@@ -164,3 +168,18 @@ def test_narrow_elements_are_loaded_in_wide_accesses(function):
         blank(500, 2048, dtype=np.float16), blank(99, dtype=np.int32)
     )
     assert re.search(r"ld\.global\S*\.(v4\.[bu]32|v2\.[bu]64)", ptx)
+
+
+@pytest.mark.parametrize(("axis", "count"), [(0, 9), (1, 9), (-1, 2), (-1, 4)])
+def test_the_parts_of_a_stack_are_not_stored(plan, axis, count):
+    def stacked(x):
+        return acc.stack([acc.exp(x * k) for k in range(2, count + 2)], axis)
+
+    assert len(plan(stacked, blank(1000, 1000))) == 1
+
+
+def test_a_scan_leaves_no_long_tile_mostly_empty():
+    explain = acc.jit(lambda x: x.cumsum(1), target="cuda").explain
+    assert "a block for each row" in explain(blank(1000, 4096))
+    assert "a warp for each row" in explain(blank(10_000, 2048))
+    assert "several blocks" in explain(blank(1000, 2**16))

@@ -306,3 +306,29 @@ def test_interior_of_a_window(jit, shape, boundary):
         inner = (slice(1, -1),) * len(shape)
         u = sum(np.roll(p, np.negative(t), range(u.ndim))[inner] << k for k, t in enumerate(taps))
     same([jit(lambda u: acc.fori_loop(0, 3, step, u))(start)], [u], shape)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", ["minimum", "maximum"])
+@pytest.mark.parametrize("repeats", [1, 40])
+def test_scattered_extrema_of_floats(jit, name, dtype, repeats):
+    """Each triple of special numbers: one is in the array, and two are combined with it."""
+    special = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 1.5, -1.5, 2, -2]
+    first, *others = np.array(list(itertools.product(special, repeat=3)), dtype).T
+    keys = np.tile(np.arange(len(first)), 2 * repeats)
+    values = np.tile(np.concatenate(others), repeats)
+    scatter = jit(lambda x, keys, values: acc.permute(getattr(acc, name), x, keys, values))
+    got = np.asarray(scatter(first.copy(), keys, values))
+
+    expected = getattr(np, name).reduce([first, *others])
+    np.testing.assert_array_equal(got, expected)
+    signs = np.signbit([first, *others])
+    is_negative = signs.all(0) if name == "maximum" else signs.any(0)
+    np.testing.assert_array_equal(np.signbit(got)[expected == 0], is_negative[expected == 0])
+
+
+@pytest.mark.parametrize("shape", [(3, 1500), (20, 190), (4100, 1030), (2, 8193)])
+def test_scans_of_rows_shorter_than_a_tile(jit, shape):
+    x = integers(shape)
+    running = jit(lambda x: (x.cumsum(1, dtype=x.dtype), (x > 0).cumsum(1)))
+    same(running(x), [x.cumsum(1, np.int32), (x > 0).cumsum(1)], shape)

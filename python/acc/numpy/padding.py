@@ -11,7 +11,7 @@ from acc.locations import located
 from acc.primitives import structured
 from acc.primitives.arrays import as_array, backpermute
 from acc.primitives.slicing import Axis, Slicing
-from acc.primitives.stencils import bring_inside
+from acc.primitives.stencils import bring_inside, stencil
 
 from .elementwise import coerce
 from .shapes import asarray, copy, greatest
@@ -19,6 +19,9 @@ from .views import ravel, reshape
 
 _MODES = {"edge": "clamp", "reflect": "mirror", "wrap": "wrap"}
 """NumPy's names for the boundaries of stencils."""
+
+_NEAR = 8
+"""A roll by up to so much is a tap of a stencil, and a longer one joins two slices."""
 
 
 def _items(given: Any) -> list[Any] | None:
@@ -96,6 +99,9 @@ def pad(x: Operand, pad_width: Any, mode: str = "constant", *, constant_values: 
 
 
 def _rotate(array: Tracer, shift: Extent, axis: int) -> Tracer:
+    if isinstance(shift, int) and 0 < abs(shift) <= _NEAR:
+        tap = tuple(-shift if k == axis else 0 for k in range(array.ndim))
+        return lift(stencil(lambda window: window[tap], array, boundary="wrap"))
     n, whole = array.shape[axis], Slicing.of_axes(array.shape, range(array.ndim))
     moved = shift % greatest(n, 1)
     kept = n - moved

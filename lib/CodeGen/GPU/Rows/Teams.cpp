@@ -20,6 +20,8 @@ static const Knob kRowItems("row-items", {16, 4}, kItemCounts);
 static const Knob kBlockThreads("block-threads", {256, 64}, kBlockSizes);
 /// The longest row that always gets no more than a warp.
 static const Knob kWarpRow("warp-row", {1024, 160}, kAnyCount);
+/// The longest row of a scan that would leave most of a shared tile empty.
+static const Knob kScanRow("scan-row", {8192, 200}, kAnyCount);
 /// With so many rows side by side, a thread each is best.
 static const Knob kManyColumns("many-columns", {1 << 18, 256}, kPositive);
 
@@ -114,12 +116,18 @@ void TeamPerRow::match(Planner &p) {
       p.boolean(p.stages.size() == 1) & (p.rows >= p.tuning[kManyRows]);
   if (isStreamingFold)
     isMany = isMany & (p.longest < block.getTileSize());
+  Int isShortScan = isa_and_present<ScanStageOp>(p.splittable)
+                        ? p.hasShortRows(p.tuning[kScanRow])
+                        : p.boolean(false);
+  isMany = isMany | (isShortScan & (p.rows >= p.tuning[kManyRows] / 4));
   p.offer(TeamPerRow(Size::Warp, warp),
           p.hasShortRows(p.tuning[kWarpRow]) | isMany);
 
   if (isStreamingFold)
     p.offer(TeamPerRow(Size::Block, block), p.rows >= p.tuning[kManyRows] / 4);
-  else if (!p.splittable)
+  else if (p.splittable)
+    p.offer(TeamPerRow(Size::Block, block), isShortScan);
+  else
     p.offer(TeamPerRow(Size::Block, block));
 }
 
