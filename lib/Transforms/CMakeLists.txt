@@ -13,6 +13,7 @@ acc_add_mlir_library(AccTransforms
   Fusion/Inlining.cpp
   Fusion/Kernels.cpp
   Fusion/LimitContraction.cpp
+  Fusion/Moments.cpp
   Fusion/ScanConsumers.cpp
   Fusion/Siblings.cpp
   Fusion/Stencils/Chain.cpp

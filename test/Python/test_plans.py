@@ -183,3 +183,9 @@ def test_a_scan_leaves_no_long_tile_mostly_empty():
     assert "a block for each row" in explain(blank(1000, 4096))
     assert "a warp for each row" in explain(blank(10_000, 2048))
     assert "several blocks" in explain(blank(1000, 2**16))
+
+
+@pytest.mark.parametrize("axis", [None, 0])
+def test_a_mean_and_a_variance_take_one_pass(axis):
+    f = acc.jit(lambda x: x.var(axis), target="cuda")
+    assert "kernels: 1," in f.explain(blank(100_000, 300))

@@ -332,3 +332,21 @@ def test_scans_of_rows_shorter_than_a_tile(jit, shape):
     x = integers(shape)
     running = jit(lambda x: (x.cumsum(1, dtype=x.dtype), (x > 0).cumsum(1)))
     same(running(x), [x.cumsum(1, np.int32), (x > 0).cumsum(1)], shape)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-4), (np.float64, 1e-12)])
+@pytest.mark.parametrize(("shape", "axis"), [((70_001,), 0), ((3, 20_000), 1), ((900, 70), 0)])
+def test_moments_in_one_pass(jit, shape, axis, dtype, tolerance):
+    def moments(x, y):
+        dx, dy = (each - each.mean(axis, keepdims=True) for each in (x, y))
+        return (dx * dy).sum(axis), (dx * dx).sum(axis), y.std(axis, ddof=1)
+
+    x = RNG(0).normal(1000, 1, shape).astype(dtype)
+    y = (x - 1000 + RNG(1).normal(0, 1, shape)).astype(dtype)
+    compiled = jit(moments)
+    for got, expected in zip(compiled(x, y), moments(np.float64(x), np.float64(y)), strict=True):
+        np.testing.assert_allclose(np.asarray(got), expected, rtol=tolerance)
+
+    x.flat[5] = np.inf
+    assert np.isnan(np.asarray(compiled(x, y)[1])).sum() == 1
+    assert not np.asarray(jit(lambda x: x.var(axis))(np.full(shape, 0.5, dtype))).any()

@@ -8,6 +8,8 @@
 
 #include "Fallbacks.h"
 
+#include "Fuser.h"
+
 #include "AccDialect/Analysis/AccessPattern.h"
 
 using namespace mlir;
@@ -93,16 +95,21 @@ static Int suitsOneThread(Emitter &e, Operation *stage,
                                /*isCached=*/!readsFreshData(stage));
 }
 
-void accel::addFallback(KernelOp kernel, const TargetInfo &target) {
-  // The turns of a loop stage cannot part.
-  if (holds<LoopStageOp>(kernel))
-    return;
-  // Inner stages come first, and so does what a stage depends on.
+/// Inner stages come first, and so does what a stage depends on.
+static SmallVector<Operation *> getAllStages(KernelOp kernel) {
   SmallVector<Operation *> stages;
   kernel.walk([&](Operation *op) {
     if (isStage(op))
       stages.push_back(op);
   });
+  return stages;
+}
+
+void accel::addFallback(KernelOp kernel, const TargetInfo &target) {
+  // The turns of a loop stage cannot part.
+  if (holds<LoopStageOp>(kernel))
+    return;
+  SmallVector<Operation *> stages = getAllStages(kernel);
   if (stages.empty() || (stages.size() == 1 && !isa<MapStageOp>(stages[0])))
     return;
 
@@ -123,6 +130,10 @@ void accel::addFallback(KernelOp kernel, const TargetInfo &target) {
 
   addFastPath(e, suits, kernel.getOperation(), kernel.getResults(),
               [&]() -> Values { return e.clone(*kernel)->getResults(); });
+  // A CPU would divide for each element, and lose its sums in f64.
+  if (target.isGpu)
+    mergeMoments(kernel);
+  stages = getAllStages(kernel);
   if (!isa<MapStageOp>(stages.back()))
     stages.pop_back();
   llvm::for_each(stages, extractStage);

@@ -32,6 +32,12 @@ void store(DelayOp op, StringRef reason);
 /// Merges the kernels that each make a pass over one of these arrays.
 void mergeSiblings(ValueRange arrays, Origins &origins);
 
+/// Merges the independent folds of one length that stand directly in a kernel.
+void mergeStages(KernelOp kernel);
+/// Merges each fold there that sums products of distances from means with the
+/// fold that finds the means. That takes more arithmetic, and one pass less.
+void mergeMoments(KernelOp kernel);
+
 /// If a kernel is a scan, moves its consumers into its writer.
 void absorbConsumers(KernelOp kernel, Origins &origins);
 

@@ -91,8 +91,7 @@ static bool makeAdjacent(Operation *first, Operation *second) {
   return true;
 }
 
-/// Merges the independent folds of one length that stand directly in a kernel.
-static void mergeStages(KernelOp kernel) {
+void accel::mergeStages(KernelOp kernel) {
   auto folds = llvm::to_vector(kernel.getBody().getOps<FoldStageOp>());
   for (size_t next = 1; next < folds.size(); ++next) {
     if (!canMergeFolds(folds[next - 1], folds[next]) ||
