@@ -31,7 +31,7 @@ Int Stride::emitMagnitude(Emitter &e, const IRMapping &scope) const {
 
 /// A value that depends on the index never has the stride zero, as in `i - i`:
 /// only what is invariant can be computed once for all positions.
-static Stride checked(Stride stride, bool hasOverflowed = false) {
+static Stride checked(const Stride &stride, bool hasOverflowed = false) {
   constexpr size_t kMostFactors = size_t{2} * kMaxRank;
   bool isUsable = !hasOverflowed && stride.constant != 0 &&
                   stride.constant >= -kMaxElements &&

@@ -24,6 +24,9 @@ struct Tiling {
 
   int getItems() const { return runs * width; }
   int getTileSize() const { return threads * getItems(); }
+  /// Lets a thread have 128 registers. Left alone, `ptxas` may save a few at
+  /// the cost of having fewer of its loads in flight.
+  void allowRegisters() { residentBlocks = std::max(512 / threads, 1); }
 };
 
 /// Emits in one variant of a kernel. Thread and lane numbers are `i32`, and all

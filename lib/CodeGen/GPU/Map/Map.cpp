@@ -14,6 +14,8 @@ using namespace mlir::accel;
 static const Knob kThreads("map-threads", {256, 64}, kBlockSizes);
 /// From so much work for each element, twice as many hide a warp's waiting.
 static const Knob kHeavyWork("heavy-work", {48, 48}, kAnyCount);
+/// The most runs of a thread, if the lines are too uneven for long ones.
+static const Knob kShortRuns("short-runs", {4, 4}, kItemCounts);
 
 namespace {
 struct Map final : GpuVariant {
@@ -32,7 +34,7 @@ struct Map final : GpuVariant {
       Int isLong = length >= Lines::kLongLineItems * tiling.getItems();
       p.offer(Map(tiling), (length % tiling.width).eq(0) | isLong);
       int shorter = tiling.width >= 8 ? 2 : 1;
-      tiling.runs = tiling.getItems() / shorter;
+      tiling.runs = std::min(tiling.getItems() / shorter, p.tuning[kShortRuns]);
       tiling.width = shorter;
     }
     p.offer(Map(tiling));

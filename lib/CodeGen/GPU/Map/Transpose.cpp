@@ -175,6 +175,7 @@ void TransposingTile::match(Planner &p) {
       {.threads = p.tuning[kThreads],
        .runs = fitItems(p.tuning[kItems], plane->countBytes(), Profile(p).work,
                         p.tuning)});
+  variant.tiling.allowRegisters();
   auto [crossed, last] = getExtents(p, *plane);
   Int isPlane = crossed.min(last) > 1;
   p.offer(variant,

@@ -94,6 +94,9 @@ void TeamPerRow::match(Planner &p) {
   Tiling block = profile.fit(p.tuning[kBlockThreads], items);
   bool isStreamingFold =
       isa_and_present<FoldStageOp>(p.splittable) && profile.streamsMemory;
+  // A fold of what is in the cache is bound by its arithmetic.
+  if (isa_and_present<FoldStageOp>(p.splittable) && !isStreamingFold)
+    warp.allowRegisters();
 
   // Lanes on different rows are far apart, which misaligned loads pay for.
   Tiling lanes = warp;
