@@ -29,7 +29,7 @@ PROGRAMS = {
     "stacked": lambda xp, x, y: xp.concatenate([x, y[1:] + 1, x[:2]]),
     "flat": lambda xp, x, y: xp.concatenate([x[0], y[1, 1:], x[2, 3:]]),
     "padded": lambda xp, x, y: xp.pad(x, ((1, 0), (3, 5))) + xp.pad(y, ((0, 1), (8, 0))),
-    "folded": lambda xp, x, y: (x * y[0] + xp.roll(y, 3, 1)).sum(dtype=x.dtype),
+    "folded": lambda xp, x, y: (x * y[0] + xp.roll(y, 11, 1)).sum(dtype=x.dtype),
     "scanned": lambda xp, x, y: (x[:, ::-1] * y[0]).cumsum(dtype=x.dtype) + y[y[:, 0] % 5].ravel(),
 }
 

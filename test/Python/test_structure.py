@@ -150,3 +150,15 @@ def test_what_follows_a_segmented_fold(jit):
 
     offsets = np.cumsum([0, 3, 0, 0, 700, 1, 40, 0])
     agrees(jit, scaled, (integers(offsets[-1]), offsets, integers(7)), reference=expected)
+
+
+@pytest.mark.parametrize("shift", [-9, -8, 1, 8, 9, np.uint64(2**63), np.uint64(2**64 - 1)])
+def test_rolls_near_and_far(shift):
+    fixed = acc.jit(lambda x: acc.roll(x, shift, 1), target="cpu")
+    given = acc.jit(lambda x, k: acc.roll(x, k, 1), target="cpu")
+    for length in [7, 0, 1, 40]:
+        x = np.arange(3 * length).reshape(3, length)
+        expected = np.roll(x, int(shift) % max(length, 1), 1)
+        np.testing.assert_array_equal(np.asarray(given(x, shift)), expected, strict=True)
+        if isinstance(shift, int):
+            np.testing.assert_array_equal(np.asarray(fixed(x)), expected, strict=True)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from acc import dtypes
 from acc._trace import integers, places
 from acc._trace.tracer import Extent, Operand, Tracer, is_static
-from acc._trace.values import as_axis, as_index, lift, require, settle
+from acc._trace.values import as_axis, as_index, convert, lift, require, settle
 from acc.locations import located
 from acc.primitives import structured
 from acc.primitives.arrays import as_array, backpermute
@@ -126,5 +127,8 @@ def roll(x: Operand, shift: Any, axis: Any = None) -> Tracer:
         raise located(ValueError, f"cannot pair {len(shifts)} shifts with {len(axes)} axes")
     for k in range(max(len(shifts), len(axes)) if shifts and axes else 0):
         by, along = shifts[k % len(shifts)], axes[k % len(axes)]
-        array = _rotate(as_array(array), as_index(by, "a shift"), as_axis(along, array.ndim))
+        along = as_axis(along, array.ndim)
+        if isinstance(by, Tracer) and dtypes.same(by.type, dtypes.uint64):
+            by = by % convert(greatest(array.shape[along], 1), dtypes.uint64)
+        array = _rotate(as_array(array), as_index(by, "a shift"), along)
     return places.copy(array, places.Access.WRITABLE)

@@ -136,7 +136,7 @@ def expand_dims(x: Operand, axis: Any) -> Tracer:
     return _with_axes(array, sources, places.place_of(array).is_dense)
 
 
-def squeeze(x: Operand, axis: Any) -> Tracer:
+def squeeze(x: Operand, axis: Any = None) -> Tracer:
     """As `numpy.squeeze`. The axes must be named, since ranks are fixed."""
     if axis is None:
         raise located(TraceError, "squeeze needs an axis, since a rank cannot depend on extents")
