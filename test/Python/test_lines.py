@@ -94,3 +94,15 @@ def test_stores_of_lines(jit, dtype):
         got = rows(x, y, keys), inner(x, y, start), flat(x, y, start)
         for a, b in zip(got, expected, strict=True):
             np.testing.assert_array_equal(np.asarray(a), b, err_msg=str(length), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16])
+def test_short_steps_along_a_line(jit, dtype):
+    def program(x, bias):
+        return (x + bias).transpose(0, 2, 1), x[:, ::2, 0] * x[:, ::-2, -1]
+
+    compiled = jit(program)
+    for length, channels in zip(LENGTHS, [3, 7, 2, 3], strict=True):
+        x, bias = integers((5, length, channels), dtype), integers(channels, dtype, seed=1)
+        for got, expected in zip(compiled(x, bias), program(x, bias), strict=True):
+            np.testing.assert_array_equal(np.asarray(got), expected, strict=True)

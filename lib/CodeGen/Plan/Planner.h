@@ -23,12 +23,12 @@ public:
 
   /// The host will take the first variant whose condition holds.
   template <std::derived_from<Variant> Class>
-  void offer(Class variant, Int suits) {
+  void offer(const Class &variant, Int suits) {
     if (!isComplete && !matchPattern(suits, m_Zero()))
       offers.push_back({current, std::make_unique<Class>(variant), suits});
   }
   /// Offers a variant that suits any extents, and so is the last.
-  void offer(std::derived_from<Variant> auto variant) {
+  void offer(const std::derived_from<Variant> auto &variant) {
     offer(variant, boolean(true));
     isComplete = true;
   }

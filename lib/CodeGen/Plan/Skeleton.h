@@ -66,7 +66,7 @@ public:
 
 struct Skeleton {
   template <std::derived_from<Variant> Class>
-  static constexpr Skeleton of(StringLiteral name) {
+  static constexpr Skeleton of(const char *name) noexcept {
     return {name, Class::match, []() -> std::unique_ptr<Variant> {
               return std::make_unique<Class>();
             }};
@@ -74,7 +74,7 @@ struct Skeleton {
   /// Null if the parameters are not its own.
   std::unique_ptr<Variant> load(DictionaryAttr parameters) const;
 
-  StringLiteral name;
+  StringRef name;
   void (*match)(Planner &);
   std::unique_ptr<Variant> (*create)();
 };

@@ -12,7 +12,7 @@ using namespace mlir::accel;
 
 static constinit const Knob *lastKnob = nullptr;
 
-Knob::Knob(StringLiteral name, Values values, Range range) noexcept
+Knob::Knob(const char *name, Values values, Range range) noexcept
     : name(name), values(values), range(range),
       previous(std::exchange(lastKnob, this)) {}
 

@@ -21,9 +21,9 @@ struct Knob {
     int least, most;
     bool isPowerOfTwo = false;
   };
-  Knob(StringLiteral name, Values values, Range range) noexcept;
+  Knob(const char *name, Values values, Range range) noexcept;
 
-  StringLiteral name;
+  StringRef name;
   Values values;
   Range range;
   /// The one that was defined before it.

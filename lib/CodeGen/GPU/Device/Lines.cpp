@@ -58,7 +58,7 @@ std::optional<Lines> Lines::find(Block &function) {
     auto read = dyn_cast<ReadOp>(op);
     if (flat.isInvariant(&op) || (read && flat[read.getOffset()].isUnit()))
       return false;
-    return read ? lines.isInOrder(read)
+    return read ? lines.strides[read.getOffset()].kind == Stride::Kind::Exact
                 : lines.isBranch(&op) || lines.isLineStore(&op);
   };
   return llvm::any_of(function, gains) ? std::optional(lines) : std::nullopt;

@@ -8,6 +8,9 @@
 #include "CodeGen/GPU/Device/Lines.h"
 #include "CodeGen/GPU/GpuVariant.h"
 
+#include "AccDialect/Analysis/Access.h"
+#include "AccDialect/Analysis/Operator.h"
+
 using namespace mlir;
 using namespace mlir::accel;
 
@@ -15,30 +18,13 @@ static const Knob kThreads("map-threads", {256, 64}, kBlockSizes);
 /// From so much work for each element, twice as many hide a warp's waiting.
 static const Knob kHeavyWork("heavy-work", {48, 48}, kAnyCount);
 /// The most runs of a thread, if the lines are too uneven for long ones.
-static const Knob kShortRuns("short-runs", {4, 4}, kItemCounts);
+static const Knob kShortRuns("short-runs", {2, 2}, kItemCounts);
 
 namespace {
 struct Map final : GpuVariant {
   using GpuVariant::GpuVariant;
 
-  static void match(Planner &p) {
-    if (!p.stages.empty())
-      return;
-    Profile profile(p);
-    int items =
-        p.tuning[kMapItems] * (profile.work >= p.tuning[kHeavyWork] ? 2 : 1);
-    Tiling tiling = profile.fit(p.tuning[kThreads], items);
-    // Runs that straddle lines move item by item, and then had better be short.
-    while (profile.lineLength && tiling.width > 1) {
-      Int length = p(profile.lineLength);
-      Int isLong = length >= Lines::kLongLineItems * tiling.getItems();
-      p.offer(Map(tiling), (length % tiling.width).eq(0) | isLong);
-      int shorter = tiling.width >= 8 ? 2 : 1;
-      tiling.runs = std::min(tiling.getItems() / shorter, p.tuning[kShortRuns]);
-      tiling.width = shorter;
-    }
-    p.offer(Map(tiling));
-  }
+  static void match(Planner &p);
 
   std::string describeMethod() const override {
     return "a thread for each element";
@@ -57,5 +43,62 @@ struct Map final : GpuVariant {
   }
 };
 } // namespace
+
+/// Offers runs of several elements, for lines that suit them. Runs that
+/// straddle lines move item by item, and then had better be short.
+static Tiling offerRuns(Planner &p, Tiling tiling, Value lineLength,
+                        Int suits) {
+  while (lineLength && tiling.width > 1) {
+    Int length = p(lineLength);
+    Int isLong = length >= Lines::kLongLineItems * tiling.getItems();
+    p.offer(Map(tiling), suits & ((length % tiling.width).eq(0) | isLong));
+    int shorter = tiling.width >= 8 ? 2 : 1;
+    tiling.runs = std::min(tiling.getItems() / shorter, p.tuning[kShortRuns]);
+    tiling.width = shorter;
+  }
+  return tiling;
+}
+
+/// Whether each access of a kernel moves a few bytes at most along a line, as
+/// one of a channel of an image does.
+static Int takesShortSteps(Planner &p) {
+  constexpr int64_t kMostBytes = 6;
+  Int suits = p.boolean(p.pattern.getSplit() && !holds<UpdateOp>(p.kernel));
+  for (const Access &access : p.pattern.getAccesses()) {
+    if (access.byAxis.empty())
+      continue;
+    const Stride &step = access.byAxis.back();
+    int64_t bytes = getStorageSize(access.op.getElementType());
+    if (step.isUnit() || step.isZero())
+      continue;
+    if (step.kind != Stride::Kind::Exact || bytes > 2 ||
+        !llvm::all_of(step.factors, [&](Value factor) {
+          return isFromHost(factor, p.kernel);
+        }))
+      return p.boolean(false);
+    suits = suits & step.emitMagnitude(p).below((kMostBytes / bytes) + 1);
+  }
+  return suits;
+}
+
+void Map::match(Planner &p) {
+  if (!p.stages.empty())
+    return;
+  Profile profile(p);
+  int threads = p.tuning[kThreads];
+  // A gathered row is loaded only once its index has been.
+  bool waits = holds<GuardOp>(p.kernel) && !holds<UpdateOp>(p.kernel) &&
+               Lines::find(p.kernel.getBody().front());
+  int items = p.tuning[kMapItems] *
+              (waits || profile.work >= p.tuning[kHeavyWork] ? 2 : 1);
+  if (profile.hasScatteredReads && p.pattern.getSplit()) {
+    Profile close = profile;
+    close.hasScatteredReads = false;
+    offerRuns(p, close.fit(threads, items),
+              p.pattern.getSplit().getExtents().back(), takesShortSteps(p));
+  }
+  p.offer(Map(offerRuns(p, profile.fit(threads, items), profile.lineLength,
+                        p.boolean(true))));
+}
 
 const Skeleton accel::kMap = Skeleton::of<Map>("map");

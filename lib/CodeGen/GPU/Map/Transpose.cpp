@@ -167,17 +167,20 @@ static std::pair<Int, Int> getExtents(Emitter &e, Transposition plane) {
 }
 
 void TransposingTile::match(Planner &p) {
-  constexpr int64_t kMostBytes = 128;
+  constexpr int64_t kMostBytes = 128, kLightWork = 24;
   std::optional<Transposition> plane = p.pattern.findTransposition();
   if (!plane || plane->countBytes() > kMostBytes)
     return;
+  int64_t work = Profile(p).work;
   TransposingTile variant(
       {.threads = p.tuning[kThreads],
-       .runs = fitItems(p.tuning[kItems], plane->countBytes(), Profile(p).work,
-                        p.tuning)});
-  variant.tiling.allowRegisters();
+       .runs =
+           fitItems(p.tuning[kItems], plane->countBytes(), work, p.tuning)});
+  if (work <= kLightWork)
+    variant.tiling.allowRegisters();
   auto [crossed, last] = getExtents(p, *plane);
-  Int isPlane = crossed.min(last) > 1;
+  // A few narrow channels are so close that the cache sorts them out.
+  Int isPlane = (last > 1) & (crossed > (plane->countBytes() == 1 ? 4 : 1));
   p.offer(variant,
           isPlane & (crossed * last >= variant.tiling.getTileSize() / 2));
 }

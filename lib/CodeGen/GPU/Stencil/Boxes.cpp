@@ -84,6 +84,11 @@ Windows Windows::plan(Planner &p, const ShiftedKernel &kernel, int width) {
           countHeldBytes(result.getType()) / kWordBytes *
           (kernel.getAge(result) + (isa<ReadOp>(each) ? variant.steps : 0));
   int64_t registers = (words * tiling.getItems()) + p.tuning[kRegisters];
+  // Weights from an array stay in registers too.
+  for (Operation &each : kernel.getOps())
+    if (kernel.getKind(&each) == ShiftedKernel::Kind::Uniform &&
+        holds<ReadOp>(&each))
+      registers += countHeldBytes(each.getResultTypes()) / kWordBytes;
   tiling.residentBlocks = static_cast<int>(std::max<int64_t>(
       p.target.registersPerProcessor / (registers * tiling.threads), 1));
   return variant;

@@ -16,7 +16,8 @@ using namespace mlir::accel;
 
 constexpr size_t kMaxChainLength = 8;
 constexpr int64_t kMaxTurns = 8;
-/// The instructions of a row, which a back end copies for many cells.
+/// The instructions of a row, which a back end copies for many cells. A single
+/// turn may have four times as many, since its alternative is as long.
 constexpr int64_t kMaxShiftedWork = 256;
 
 //===----------------------------------------------------------------------===//
@@ -101,7 +102,7 @@ static int64_t chooseTurns(const StencilChain &chain,
       useful *= std::max(0.0, 1 - 2 * static_cast<double>(reach * turns) /
                                       static_cast<double>(cells));
     if (useful < 0.5 || turn.words * turns > room.words ||
-        turn.work * turns > kMaxShiftedWork)
+        turn.work * turns > kMaxShiftedWork * (turns == 1 ? 4 : 1))
       break;
     double cost = static_cast<double>(traffic) / static_cast<double>(turns) +
                   static_cast<double>(turn.work) / useful;
