@@ -86,11 +86,8 @@ void Map::match(Planner &p) {
     return;
   Profile profile(p);
   int threads = p.tuning[kThreads];
-  // A gathered row is loaded only once its index has been.
-  bool waits = holds<GuardOp>(p.kernel) && !holds<UpdateOp>(p.kernel) &&
-               Lines::find(p.kernel.getBody().front());
-  int items = p.tuning[kMapItems] *
-              (waits || profile.work >= p.tuning[kHeavyWork] ? 2 : 1);
+  int items =
+      p.tuning[kMapItems] * (profile.work >= p.tuning[kHeavyWork] ? 2 : 1);
   if (profile.hasScatteredReads && p.pattern.getSplit()) {
     Profile close = profile;
     close.hasScatteredReads = false;
