@@ -189,3 +189,14 @@ def test_a_scan_leaves_no_long_tile_mostly_empty():
 def test_a_mean_and_a_variance_take_one_pass(axis):
     f = acc.jit(lambda x: x.var(axis), target="cuda")
     assert "kernels: 1," in f.explain(blank(100_000, 300))
+
+
+def test_a_quotient_is_stored_before_it_is_gathered_in_a_loop():
+    """The loop may resize its array, so the broadcast in the quotient is general."""
+
+    def spread(x, y, keys):
+        return acc.fori_loop(0, 5, lambda _, v: (v / y)[keys], x)
+
+    f = acc.jit(spread, target="cuda")
+    text = f.explain(blank(1000), blank(1000), blank(1000, dtype=np.int32))
+    assert "an element costs 8 bytes" in text

@@ -42,6 +42,7 @@ Profile::Profile(const Planner &p, Region &function)
 void Profile::addAccesses(Block &block) {
   Strides strides(block);
   int64_t loaded = 0;
+  int64_t repeated = 0;
   SmallPtrSet<Value, 4> arrays;
   std::optional<Lines> lines = Lines::find(block);
   auto addStream = [&](Type element) {
@@ -59,11 +60,15 @@ void Profile::addAccesses(Block &block) {
         readsEachElementOnce(read, &block))
       lineLength = lines->getLength();
     // What is read again and again is in the cache, and need not be in flight.
-    // So is most of what further slices of an array read.
-    if (readsEachElementOnce(read, &block) &&
-        (!lines || arrays.insert(read.getArray()).second))
-      loaded += getStorageSize(read.getType());
+    if (readsEachElementOnce(read, &block)) {
+      int64_t bytes = getStorageSize(read.getType());
+      loaded += bytes;
+      repeated += arrays.insert(read.getArray()).second ? 0 : bytes;
+    }
   }
+  // So is most of what a map reads of further slices of one array.
+  if (lines && !hasScatteredReads && isa<KernelOp>(block.getParentOp()))
+    loaded -= repeated;
   for (auto write : block.getOps<WriteOp>())
     if (strides[write.getOffset()].isUnit())
       addStream(write.getValue().getType());

@@ -12,6 +12,8 @@
 
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -24,6 +26,16 @@ bool accel::isGather(ReadOp read) {
          !readsEachElementOnce(read, read->getBlock());
 }
 
+/// Whether a read has a stride that is known only at run time. That of a
+/// broadcast is then nearly always 1, so the read streams its array.
+static bool hasUnknownStride(ReadOp read) {
+  return llvm::any_of(getIndices(read.getOffset()), [](Value index) {
+    auto product = index.getDefiningOp<arith::MulIOp>();
+    return product && getAxisExtent(product.getLhs()) &&
+           !getConstantIntValue(product.getRhs());
+  });
+}
+
 void CostModel::add(DelayOp op) {
   Cost cost{.work = estimateWork(op.getBody()), .carriesFold = holdsStage(op)};
   DenseSet<std::pair<Operation *, Value>> evaluated;
@@ -32,7 +44,8 @@ void CostModel::add(DelayOp op) {
     bool isOnce = readsEachElementOnce(read, read->getBlock());
     // What is read again and again, or next to what was just read, is cached.
     bool movesBytes =
-        isGather(read) || (isOnce && streamed.insert(read.getArray()).second);
+        isGather(read) || ((isOnce || hasUnknownStride(read)) &&
+                           streamed.insert(read.getArray()).second);
 
     auto source = read.getArray().getDefiningOp<DelayOp>();
     Cost behind = source ? get(source) : Cost();
