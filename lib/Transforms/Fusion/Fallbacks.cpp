@@ -95,16 +95,6 @@ static Int suitsOneThread(Emitter &e, Operation *stage,
                                /*isCached=*/!readsFreshData(stage));
 }
 
-/// Inner stages come first, and so does what a stage depends on.
-static SmallVector<Operation *> getAllStages(KernelOp kernel) {
-  SmallVector<Operation *> stages;
-  kernel.walk([&](Operation *op) {
-    if (isStage(op))
-      stages.push_back(op);
-  });
-  return stages;
-}
-
 void accel::addFallback(KernelOp kernel, const TargetInfo &target) {
   // The turns of a loop stage cannot part.
   if (holds<LoopStageOp>(kernel))

@@ -12,6 +12,15 @@ SmallVector<Operation *> accel::getStages(KernelOp kernel) {
       llvm::make_pointer_range(kernel.getBody().front()), isStage);
 }
 
+SmallVector<Operation *> accel::getAllStages(KernelOp kernel) {
+  SmallVector<Operation *> stages;
+  kernel.walk([&](Operation *op) {
+    if (isStage(op))
+      stages.push_back(op);
+  });
+  return stages;
+}
+
 Operation *accel::findFirstUser(Operation *op) {
   Operation *first = nullptr;
   for (Operation *user : op->getUsers()) {

@@ -26,15 +26,13 @@ inline bool canMoveIntoStage(KernelOp kernel) {
 
 /// The stages that stand directly in a kernel.
 SmallVector<Operation *> getStages(KernelOp kernel);
+/// Those at any depth. Inner ones come first, and so does what one depends on.
+SmallVector<Operation *> getAllStages(KernelOp kernel);
 
 /// A kernel's stage, if it is an `Op` and there is no other at any depth.
 template <typename Op>
 Op getOnlyStage(KernelOp kernel) {
-  SmallVector<Operation *> stages;
-  kernel.walk([&](Operation *op) {
-    if (isStage(op))
-      stages.push_back(op);
-  });
+  SmallVector<Operation *> stages = getAllStages(kernel);
   bool isOnly = stages.size() == 1 && stages[0]->getParentOp() == kernel;
   return isOnly ? dyn_cast<Op>(stages[0]) : nullptr;
 }
