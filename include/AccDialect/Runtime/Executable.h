@@ -101,6 +101,8 @@ struct Executable {
   /// If set, `kernels` has only names, and this gives a whole image, compiling
   /// it the first time. It is thread-safe, and may throw.
   std::function<const KernelImage &(size_t index)> compileKernel;
+  /// Those kernels that a call is expected to launch.
+  std::vector<int32_t> likelyKernels;
 
   const KernelImage &getKernel(size_t index) const {
     return compileKernel ? compileKernel(index) : kernels[index];

@@ -88,10 +88,13 @@ private:
     bool isComplete = false;
   };
 
+  void loadLikelyKernels();
+
   Device &device;
   const Executable &executable;
   mutable Mutex mutex;
   std::vector<std::unique_ptr<Kernel>> kernels;
+  bool hasLoaded = false;
   std::vector<Upload> constants;
   std::set<GraphEnd> captures;
   std::unique_ptr<GraphCache> graphs; ///< Goes before the kernels.

@@ -223,7 +223,9 @@ void Call::pollChecks() const {
 
 void Call::awaitChecks() {
   batcher.flush();
-  if (channel)
+  if (endOfChecks)
+    endOfChecks->wait();
+  else if (channel)
     device.synchronize(stream);
   pollChecks();
 }
@@ -231,6 +233,18 @@ void Call::awaitChecks() {
 //===----------------------------------------------------------------------===//
 // Kernels
 //===----------------------------------------------------------------------===//
+
+/// Before a launch. An event spares the host the wait for a large kernel that
+/// has no checks, which is one that is not given the record.
+void Call::noteChecks(int64_t blocks, std::span<const Slot> slots) {
+  if (!channel)
+    return;
+  if (std::ranges::count(slots, std::bit_cast<Slot>(channel->getRecord())) > 0)
+    endOfChecks.reset();
+  else if (!endOfChecks && !batcher.isHolding() &&
+           blocks >= device.getInfo().processors)
+    endOfChecks = device.recordEvent(stream);
+}
 
 void Call::launch(int32_t kernel, int64_t blocks, std::span<const Slot> slots) {
   pollChecks();
@@ -240,6 +254,7 @@ void Call::launch(int32_t kernel, int64_t blocks, std::span<const Slot> slots) {
   if (blocks == 0)
     return;
   context.countLaunch();
+  noteChecks(blocks, slots);
   if (std::ssize(slots) <= kMaxKernelParameters)
     batcher.launch(loaded.getKernel(kernel), blocks, slots);
   else

@@ -77,6 +77,7 @@ public:
 private:
   void launchSpilling(Kernel &kernel, int64_t blocks,
                       std::span<const Slot> slots);
+  void noteChecks(int64_t blocks, std::span<const Slot> slots);
   void download(void *host, const void *data, int64_t bytes);
 
   Context &context;
@@ -90,6 +91,8 @@ private:
   /// By result; an entry is removed once an array lives in it.
   std::vector<const acc_array *> outputs;
   std::unique_ptr<FailureChannel> channel;
+  /// If set, no kernel after it has checks.
+  std::unique_ptr<Event> endOfChecks;
   Interrupter *interrupter = Interrupter::getWatched();
   std::optional<Interrupter::Relay> relay;
   std::optional<Error> error;

@@ -11,6 +11,8 @@
 #include "Runtime/Cuda/Batcher.h"
 
 #include <algorithm>
+#include <thread>
+#include <utility>
 
 namespace acc::rt {
 
@@ -94,8 +96,32 @@ bool LoadedProgram::isCaptured() const {
   return !std::ranges::all_of(captures, hasEnded);
 }
 
+/// Compiles and loads them on several threads. One that fails is tried again
+/// when it is launched, which reports the error.
+void LoadedProgram::loadLikelyKernels() {
+  const std::vector<int32_t> &likely = executable.likelyKernels;
+  std::atomic<size_t> next = 0;
+  auto work = [&] {
+    for (size_t own = next++; own < likely.size(); own = next++)
+      cleanUp([&] {
+        DeviceScope scope(device);
+        kernels[likely[own]] = device.load(executable.getKernel(likely[own]));
+      });
+  };
+  size_t count = std::min<size_t>(likely.size(), countUsableProcessors());
+  std::vector<std::jthread> helpers;
+  cleanUp([&] {
+    while (helpers.size() + 1 < count)
+      helpers.emplace_back(work);
+  });
+  if (!helpers.empty())
+    work();
+}
+
 Kernel &LoadedProgram::getKernel(int32_t index) {
   std::scoped_lock lock(mutex);
+  if (!std::exchange(hasLoaded, true))
+    loadLikelyKernels();
   std::unique_ptr<Kernel> &kernel = kernels.at(index);
   if (!kernel)
     kernel = device.load(executable.getKernel(index));

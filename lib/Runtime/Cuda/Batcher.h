@@ -76,6 +76,7 @@ public:
 
   /// Enqueues what is held, and frees the spares.
   void flush();
+  bool isHolding() const { return period > 0; }
 
 private:
   struct Spare {

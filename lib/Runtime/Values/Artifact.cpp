@@ -42,7 +42,7 @@ void visitFields(T &record, auto &visit) {
     visit(name, location, signature);
   } else if constexpr (Is<T, Executable>) {
     auto &[target, signature, entry, sites, kernels, constants, routines, code,
-           compileKernel] = record;
+           compileKernel, likelyKernels] = record;
     visit(target, signature, sites, kernels, constants, routines);
   } else {
     auto &[executable, hostCode, kernelSource, warnings, explanation] = record;
