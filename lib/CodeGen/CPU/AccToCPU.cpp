@@ -47,6 +47,7 @@ void accel::runInParallel(Host &h, const KernelInterface &interface,
     shapeBranches(e, function);
   });
   func::ReturnOp::create(e);
+  holdBFloatsAsIntegers(function);
 
   std::string name = (function.getName() + ".task").str();
   Type i64 = e.getI64Type();

@@ -39,6 +39,9 @@ void markErraticBranches(KernelOp kernel);
 /// Takes those out of a task, and adds some that spare it work.
 void shapeBranches(MemoryEmitter &e, Operation *task);
 
+/// Leaves a finished task no value of the type bf16, so that it can vectorise.
+void holdBFloatsAsIntegers(Operation *task);
+
 /// Values of a function's argument that differ only in their last index.
 struct Line {
   Int first, length;

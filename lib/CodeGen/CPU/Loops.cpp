@@ -16,25 +16,25 @@ using namespace mlir::accel;
 /// The rows along an outer axis that a thread takes at once.
 constexpr int64_t kMostColumns = 1024;
 
-Values accel::forEachLine(Emitter &e, Region &function, const IRMapping &scope,
-                          Int begin, Int end, int64_t most, ValueRange state,
-                          function_ref<Values(const Line &, ValueRange)> body) {
-  DelinearizeOp split = findSplit(function);
-  if (!split && most == INT64_MAX)
+/// Goes through offsets in lines, given the extents that they are split by.
+static Values
+forEachLineOf(Emitter &e, ValueRange extents, Int begin, Int end, int64_t most,
+              ValueRange state,
+              function_ref<Values(const Line &, ValueRange)> body) {
+  bool isSplit = extents.size() > 1;
+  if (!isSplit && most == INT64_MAX)
     return body({begin, end - begin, [&](Int k) { return begin + k; }}, state);
   auto takeLine = [&](ValueRange now) {
     Int first = e(now[0]);
     Int length = (end - first).min(most);
-    Values extents, start;
-    if (split) {
-      for (Value extent : split.getExtents())
-        extents.push_back(scope.lookupOrDefault(extent));
-      start = DelinearizeOp::create(e, split.getResultTypes(), first, extents)
+    Values start;
+    if (isSplit) {
+      start = DelinearizeOp::create(e, extents.getTypes(), first, extents)
                   .getIndices();
       length = length.min(e(extents.back()) - start.back());
     }
     auto at = [&](Int k) {
-      if (!split)
+      if (!isSplit)
         return first + k;
       Values index = join(ArrayRef(start).drop_back(), k + start.back());
       return e(LinearizeOp::create(e, index, extents));
@@ -46,6 +46,21 @@ Values accel::forEachLine(Emitter &e, Region &function, const IRMapping &scope,
       join(begin, state), [&](ValueRange now) { return e(now[0]) < end; },
       takeLine);
   return Values(ArrayRef(last).drop_front());
+}
+
+static Values getSplitExtents(Region &function, const IRMapping &scope) {
+  Values extents;
+  if (DelinearizeOp split = findSplit(function))
+    for (Value extent : split.getExtents())
+      extents.push_back(scope.lookupOrDefault(extent));
+  return extents;
+}
+
+Values accel::forEachLine(Emitter &e, Region &function, const IRMapping &scope,
+                          Int begin, Int end, int64_t most, ValueRange state,
+                          function_ref<Values(const Line &, ValueRange)> body) {
+  return forEachLineOf(e, getSplitExtents(function, scope), begin, end, most,
+                       state, body);
 }
 
 static void forEach(Emitter &e, Region &function, const IRMapping &scope,
@@ -120,6 +135,48 @@ struct Rows final : Variant {
 } // namespace
 
 const Skeleton cpu::kRows = Skeleton::of<Rows>("rows");
+
+namespace {
+/// A task takes whole lines. If their length is known, LLVM unrolls them and
+/// vectorises along the axis before.
+struct ShortLines final : Variant {
+  static void match(Planner &p) {
+    constexpr int64_t kLongest = 16;
+    if (DelinearizeOp split = p.pattern.getSplit(); split && p.stages.empty())
+      p.offer(ShortLines(), (p(split.getExtents().back()) - 1).below(kLongest));
+  }
+  std::string describe() const override {
+    return "short lines of rows, shared among threads";
+  }
+  void emit(Host &h, const KernelInterface &interface) const override;
+};
+} // namespace
+
+void ShortLines::emit(Host &h, const KernelInterface &interface) const {
+  auto runTask = [](MemoryEmitter &e, Frame &frame, Int begin, Int end) {
+    Values extents = getSplitExtents(frame.getBody(), frame.scope);
+    ValueRange outer = ArrayRef(extents).drop_back();
+    auto runLine = [&](Int number) {
+      auto split = DelinearizeOp::create(e, outer.getTypes(), number, outer);
+      e.loop(e.index(0), extents.back(), 1, [&](Int last) {
+        runRow(
+            e, frame,
+            e(LinearizeOp::create(e, join(split.getIndices(), last), extents)));
+      });
+    };
+    forEachLineOf(e, outer, begin, end, INT64_MAX, {},
+                  [&](const Line &line, ValueRange) {
+                    e.loop(e.index(0), line.length, 1,
+                           [&](Int k) { runLine(line.at(k)); });
+                    return Values();
+                  });
+  };
+  Int length = h(interface.pattern->getSplit().getExtents().back());
+  runInParallel(h, interface, h(interface.getRows()) / length,
+                estimateRow(h, interface.kernel) * length, {}, runTask);
+}
+
+const Skeleton cpu::kShortLines = Skeleton::of<ShortLines>("short-lines");
 
 bool accel::canRunInColumns(const Planner &p) {
   // What comes before the stage runs again at each position.
