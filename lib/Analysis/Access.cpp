@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -196,13 +197,19 @@ struct Product {
 };
 } // namespace
 
+bool accel::haveSameProduct(ValueRange lhs, ValueRange rhs) {
+  std::array<Product, 2> products;
+  for (auto [product, factors] : llvm::zip(products, std::array{lhs, rhs}))
+    for (Value factor : factors)
+      product.multiply(factor);
+  return products[0] == products[1];
+}
+
 bool accel::enumerates(Value offset, Block *block, ValueRange extents) {
   // Offsets that all differ and are in bounds cover the array if they are as
   // many as its elements.
   SmallPtrSet<Value, 8> known = getDeterminedBy(offset, /*isExact=*/true);
-  Product runs, elements;
-  for (Value extent : extents)
-    elements.multiply(extent);
+  Values runs;
   for (;; block = block->getParentOp()->getBlock()) {
     Operation *owner = block->getParentOp();
     auto segments = dyn_cast<SegmentsOp>(owner);
@@ -215,11 +222,17 @@ bool accel::enumerates(Value offset, Block *block, ValueRange extents) {
       if (isLongAxis(argument) && !known.contains(argument))
         return false;
       if (extent)
-        runs.multiply(extent);
+        runs.push_back(extent);
     }
     if (isa<KernelOp>(owner))
-      return runs == elements;
+      return haveSameProduct(runs, extents);
   }
+}
+
+SetVector<Value> accel::getInputs(Operation *op) {
+  SetVector<Value> inputs(llvm::from_range, op->getOperands());
+  getUsedValuesDefinedAbove(op->getRegions(), inputs);
+  return inputs;
 }
 
 static bool areEquivalent(Value lhs, Value rhs, int depth) {

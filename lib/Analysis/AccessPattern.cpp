@@ -7,7 +7,6 @@
 #include "AccDialect/Analysis/Operator.h"
 #include "AccDialect/Analysis/Sharing.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
@@ -18,7 +17,10 @@ DelinearizeOp accel::findSplit(Region &function) {
     if (split.getOffset() == function.getArgument(0) &&
         split.getNumResults() > 1 &&
         llvm::all_of(split.getExtents(), [&](Value extent) {
-          return isFromHost(extent, split->getParentOfType<KernelOp>());
+          // The function may be a skeleton's copy, which stands in no kernel.
+          auto kernel = function.getParentOfType<KernelOp>();
+          return kernel ? isFromHost(extent, kernel)
+                        : extent.getParentRegion() != &function;
         }))
       return split;
   return nullptr;
@@ -31,6 +33,11 @@ bool Access::isUnconditional() const {
 
 bool Access::isSameInAllRows() const {
   return llvm::all_of(byAxis, std::mem_fn(&Stride::isZero));
+}
+
+int64_t accel::weighTraffic(AccessOpInterface access, const Stride &stride) {
+  return std::max<int64_t>(stride.estimateTraffic(), 1) *
+         (isa<WriteOp>(access.getOperation()) ? 1 : 2);
 }
 
 int64_t Transposition::countBytes() const {
@@ -85,15 +92,35 @@ void AccessPattern::addStage(Region &function) {
 }
 
 /// What is the same in all rows, or all along one, is in the cache either way.
-/// A read weighs more than a write, as its thread must wait for it.
+static bool movesMemory(const Access &access) {
+  return !access.isSameInAllRows() && !access.byPosition.isZero();
+}
+
 int64_t
 AccessPattern::estimateTraffic(Stride (*alongLanes)(const Access &)) const {
   int64_t traffic = 0;
   for (const Access &access : accesses)
-    if (!access.isSameInAllRows() && !access.byPosition.isZero())
-      traffic += std::max<int64_t>(alongLanes(access).estimateTraffic(), 1) *
-                 (access.isRead() ? 2 : 1);
+    if (movesMemory(access))
+      traffic += weighTraffic(access.op, alongLanes(access));
   return traffic;
+}
+
+bool AccessPattern::hasCrossedStages() const {
+  return llvm::any_of(accesses, [&](const Access &access) {
+    return movesMemory(access) &&
+           !(isAcross ? access.byAxis.back() : access.byInnermost)
+                .factors.empty();
+  });
+}
+
+int64_t AccessPattern::countStreamedBytes() const {
+  SmallPtrSet<Value, 4> arrays;
+  int64_t bytes = 0;
+  for (const Access &access : accesses)
+    if (access.isRead() && movesMemory(access) &&
+        arrays.insert(access.op.getArray()).second)
+      bytes += getStorageSize(access.op.getElementType());
+  return bytes;
 }
 
 bool AccessPattern::isPositional(Value value, Value position) const {
@@ -103,11 +130,11 @@ bool AccessPattern::isPositional(Value value, Value position) const {
   for (size_t next = 0; next < needed.size(); ++next) {
     Value each = needed[next];
     Operation *op = each.getDefiningOp();
-    if (each == position || isFromHost(each, kernel) || (op && op == split) ||
+    if (each == position || isFromHost(each, kernel) ||
         llvm::is_contained(KernelOp(kernel).getIndices(), each))
       continue;
-    if (!op || op->getNumRegions() > 0 || !isSafeToSpeculate(op) ||
-        next > kMostValues)
+    if (!op || op->getNumRegions() > 0 || next > kMostValues ||
+        !(isSafeToSpeculate(op) || isa<DelinearizeOp, NeighbourOp>(op)))
       return false;
     needed.insert_range(op->getOperands());
   }
@@ -120,10 +147,9 @@ std::optional<Transposition> AccessPattern::findTransposition() const {
   if (!split || holds<UpdateOp>(kernel) || !getSharedStages(kernel).empty())
     return std::nullopt;
   auto isSource = [&](Operation *op) {
-    SetVector<Value> inputs(llvm::from_range, op->getOperands());
-    getUsedValuesDefinedAbove(op->getRegions(), inputs);
     return isa<ReadOp, scf::IfOp>(op) && !writesArrays(op) &&
-           llvm::all_of(inputs, [&](Value each) { return isPositional(each); });
+           llvm::all_of(getInputs(op),
+                        [&](Value each) { return isPositional(each); });
   };
 
   Transposition best{split};

@@ -6,6 +6,7 @@
 #include "Source.h"
 
 #include "AccDialect/CodeGen/Passes.h"
+#include "AccDialect/CodeGen/Plan.h"
 #include "AccDialect/CodeGen/Tables.h"
 #include "AccDialect/Compiler/Pipelines.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -86,6 +87,17 @@ static bool defersKernels(func::FuncOp entry, const ForeignFunctions &foreign) {
   return kernels <= kMostKernels && !foreign.areDeclared();
 }
 
+/// A byte for each kernel, which says whether it is one of some variants'.
+static std::string markKernels(const rt::Executable &executable,
+                               ArrayRef<std::string> labels) {
+  std::string marks;
+  for (const rt::KernelImage &kernel : executable.kernels)
+    marks += static_cast<char>(llvm::any_of(labels, [&](StringRef label) {
+      return isKernelOf(kernel.name, label);
+    }));
+  return marks;
+}
+
 static FailureOr<std::string> compileHost(ModuleOp module,
                                           const ForeignFunctions &foreign,
                                           rt::Target target, const Cpu &cpu,
@@ -127,8 +139,9 @@ static FailureOr<rt::Artifact> lower(ModuleOp module,
 
   rt::Executable executable{.target = options.target,
                             .signature = getSignature(*entry)};
-  std::string explanation =
-      explain(*entry, TargetInfo::get(getTargetName(options)));
+  TargetInfo target = TargetInfo::get(getTargetName(options));
+  std::string explanation = explain(*entry, target);
+  std::vector<std::string> likely = findLikelyVariants(*entry, target);
   entry->setName(kEntryName);
   std::string kernelSource;
   llvm::raw_string_ostream stream(kernelSource);
@@ -141,6 +154,8 @@ static FailureOr<rt::Artifact> lower(ModuleOp module,
     return failure();
 
   Tables::read(module, executable);
+  if (defers)
+    kernelSource.insert(0, markKernels(executable, likely));
   if (options.target == rt::Target::Cuda &&
       failed(generatePtx(module, options.chip, *foreign, executable)))
     return failure();

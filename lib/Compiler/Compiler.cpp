@@ -8,7 +8,6 @@
 #include "AccDialect/Runtime/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
 
-#include <map>
 #include <mutex>
 
 using namespace acc;
@@ -27,14 +26,16 @@ class DeferredKernels {
 public:
   DeferredKernels(const rt::Artifact &artifact, CompileOptions options,
                   std::optional<CacheEntry> program)
-      : source(artifact.kernelSource), stubs(artifact.executable.kernels),
-        options(std::move(options)), program(std::move(program)) {}
+      : source(artifact.kernelSource, artifact.executable.kernels.size()),
+        stubs(artifact.executable.kernels), options(std::move(options)),
+        program(std::move(program)), images(stubs.size()) {}
 
   const rt::KernelImage &get(size_t index) {
+    auto &[mutex, image] = images.at(index);
     std::scoped_lock lock(mutex);
-    if (!images.contains(index))
-      images.emplace(index, fetch(index));
-    return images.at(index);
+    if (!image)
+      image = fetch(index);
+    return *image;
   }
 
 private:
@@ -45,8 +46,7 @@ private:
   std::vector<rt::KernelImage> stubs;
   CompileOptions options;
   std::optional<CacheEntry> program;
-  std::mutex mutex;
-  std::map<size_t, rt::KernelImage> images;
+  std::vector<std::pair<std::mutex, std::optional<rt::KernelImage>>> images;
 };
 } // namespace
 
@@ -72,10 +72,15 @@ static Compilation start(rt::Artifact artifact, const CompileOptions &options,
                          bool isCached) {
   if (llvm::Error error = load(artifact.hostCode, artifact.executable))
     return {.diagnostics = "error: " + llvm::toString(std::move(error))};
-  if (!artifact.kernelSource.empty())
-    artifact.executable.compileKernel = std::bind_front(
+  if (rt::Executable &executable = artifact.executable;
+      !artifact.kernelSource.empty()) {
+    executable.compileKernel = std::bind_front(
         &DeferredKernels::get,
         std::make_shared<DeferredKernels>(artifact, options, entry));
+    for (int32_t index = 0; index < std::ssize(executable.kernels); ++index)
+      if (artifact.kernelSource[index])
+        executable.likelyKernels.push_back(index);
+  }
   return {.executable = std::move(artifact.executable),
           .diagnostics = std::move(artifact.warnings),
           .explanation = std::move(artifact.explanation),

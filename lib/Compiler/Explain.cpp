@@ -28,10 +28,10 @@ static bool isReturned(Value array) {
   });
 }
 
-/// Lists the variants that may run on the target's largest device. Arrays that
-/// an allocator gives are aligned, so a variant for others is left out.
-static void explainStrategy(raw_ostream &os, KernelOp kernel,
-                            const TargetInfo &target, Constants &constants) {
+/// The variants that may run on the target's largest device. Arrays that an
+/// allocator gives are aligned, so a variant for others is left out.
+static SmallVector<VariantOp> findVariants(KernelOp kernel,
+                                           Constants &constants) {
   SmallVector<VariantOp> variants;
   for (auto op : kernel.getOps<VariantOp>()) {
     std::optional<bool> holds =
@@ -41,6 +41,12 @@ static void explainStrategy(raw_ostream &os, KernelOp kernel,
     if (holds == true)
       break;
   }
+  return variants;
+}
+
+static void explainStrategy(raw_ostream &os, KernelOp kernel,
+                            const TargetInfo &target, Constants &constants) {
+  SmallVector<VariantOp> variants = findVariants(kernel, constants);
   if (variants.size() > 1)
     os << "  the first of these that suits the extents runs\n";
   for (VariantOp op : variants)
@@ -116,4 +122,22 @@ std::string accel::explain(func::FuncOp function, const TargetInfo &target) {
   });
   os << "kernels: " << kernels << ", temporary arrays: " << temporaries << '\n';
   return text;
+}
+
+std::vector<std::string> accel::findLikelyVariants(func::FuncOp function,
+                                                   const TargetInfo &target) {
+  Constants constants = assumeDevice(function, target);
+  std::vector<std::string> labels;
+  function.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto kernel = dyn_cast<KernelOp>(op))
+      if (SmallVector<VariantOp> variants = findVariants(kernel, constants);
+          variants.size() == 1)
+        labels.emplace_back(variants[0].getLabel());
+    auto loop = dyn_cast<scf::ForOp>(op);
+    IntegerAttr begin = loop ? constants.get(loop.getLowerBound()) : nullptr;
+    bool isEmpty = begin && begin == constants.get(loop.getUpperBound());
+    return isEmpty || isa<KernelOp, scf::IfOp>(op) ? WalkResult::skip()
+                                                   : WalkResult::advance();
+  });
+  return labels;
 }

@@ -11,6 +11,10 @@ namespace mlir::accel {
 /// Describes a function of planned kernels.
 std::string explain(func::FuncOp function, const TargetInfo &target);
 
+/// The labels of the variants that its known extents lead to.
+std::vector<std::string> findLikelyVariants(func::FuncOp function,
+                                            const TargetInfo &target);
+
 } // namespace mlir::accel
 
 #endif // ACC_LIB_COMPILER_EXPLAIN_H

@@ -34,6 +34,7 @@ void accel::addDelayPasses(OpPassManager &pm, const CompileOptions &options) {
 void accel::addFusionPasses(OpPassManager &pm, const CompileOptions &options) {
   OpPassManager &functions = pm.nest<func::FuncOp>();
   std::string target = getTargetName(options);
+  functions.addPass(createHoistScalars());
   functions.addPass(createHoistInvariants());
   functions.addPass(createSimplify());
   functions.addPass(createDelayInteriors());
@@ -43,6 +44,11 @@ void accel::addFusionPasses(OpPassManager &pm, const CompileOptions &options) {
   functions.addPass(createSimplify());
   functions.addPass(
       createFuseByShape({.fuse = options.fuse, .target = target}));
+  if (!options.layouts.empty()) {
+    functions.addPass(createReadStrided({llvm::to_vector(options.layouts)}));
+    functions.addPass(createSimplify());
+  }
+  functions.addPass(createAddFallbacks({.target = target}));
   // Guards stay until now, so that fusion moves no read past one.
   functions.addPass(createSimplify({.checked = options.checked}));
   functions.addPass(createLimitContraction());
@@ -50,15 +56,12 @@ void accel::addFusionPasses(OpPassManager &pm, const CompileOptions &options) {
 
 void accel::addBufferPasses(OpPassManager &pm, const CompileOptions &options) {
   OpPassManager &functions = pm.nest<func::FuncOp>();
-  if (!options.layouts.empty()) {
-    functions.addPass(createReadStrided({llvm::to_vector(options.layouts)}));
-    functions.addPass(createSimplify());
-  }
   // A GPU adds in trees, where a CPU's thread adds long runs of elements.
   functions.addPass(
       createWidenSums({.toDouble = options.target == Target::Cpu}));
   functions.addPass(createFlattenKernels());
   functions.addPass(createSimplify());
+  functions.addPass(createCheckAhead({.target = getTargetName(options)}));
   functions.addPass(createAssignBuffers());
 }
 

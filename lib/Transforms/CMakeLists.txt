@@ -1,11 +1,13 @@
 acc_add_mlir_library(AccTransforms
   Buffers/AssignBuffers.cpp
+  Buffers/CheckAhead.cpp
   Buffers/FlattenKernels.cpp
   Buffers/ReadStrided.cpp
   Buffers/WidenSums.cpp
   Delay/DelayArrays.cpp
   Delay/Forecast.cpp
   Delay/ResolveBroadcasts.cpp
+  Fusion/Axes.cpp
   Fusion/Cost.cpp
   Fusion/Fallbacks.cpp
   Fusion/FuseArrays.cpp
@@ -14,17 +16,22 @@ acc_add_mlir_library(AccTransforms
   Fusion/Kernels.cpp
   Fusion/LimitContraction.cpp
   Fusion/Moments.cpp
+  Fusion/Nests.cpp
+  Fusion/Rescaling.cpp
   Fusion/ScanConsumers.cpp
   Fusion/Siblings.cpp
   Fusion/Stencils/Chain.cpp
   Fusion/Stencils/DelayInteriors.cpp
   Fusion/Stencils/FuseStencils.cpp
   Fusion/Stencils/Shifted.cpp
+  Fusion/Sweeps.cpp
   Prepare/CheckSupported.cpp
   Prepare/GuardScalars.cpp
   Prepare/InlineCalls.cpp
   Prepare/ProbeOperators.cpp
   Simplify/HoistInvariants.cpp
+  Simplify/HoistScalars.cpp
+  Simplify/Neighbours.cpp
   Simplify/ReadBeforeUpdating.cpp
   Simplify/Simplify.cpp
   Simplify/SinkScalars.cpp

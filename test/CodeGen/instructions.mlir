@@ -10,8 +10,8 @@
 // A tile goes through shared memory. Thin matrices multiply instead of dividing.
 // TRANSPOSE: st.shared
 // TRANSPOSE: bar.sync
-// TRANSPOSE: ld.shared
-// TRANSPOSE: // acc module
+// TRANSPOSE: ld.shared.v4
+// TRANSPOSE-COUNT-3: // acc module
 // TRANSPOSE-NOT: {{div|rem}}.
 // TRANSPOSE: // acc module
 func.func @transpose(%xs: !matrix) -> !matrix {

@@ -30,10 +30,12 @@ func.func @map(%xs: !vector) -> !vector {
 }
 
 // CHECK-LABEL: func.func @transpose
-// GPU: acc.variant "transposing-tile" {narrow, {{.*}}} if
+// GPU: acc.variant "transposing-tile" {narrow, {{.*}} width = 4 : i64} if
+// GPU-COUNT-2: acc.variant "transposing-tile" {narrow, {{.*}}} if
 // GPU-NEXT: acc.variant "map" {narrow, {{.*}}} if
 // GPU-NEXT: acc.variant "map" {runs = {{.*}}} as
 // CPU: acc.variant "transposing-tile" {} if
+// CPU-NEXT: acc.variant "short-lines" {} if
 // CPU-NEXT: acc.variant "rows" {} as
 func.func @transpose(%xs: !matrix) -> !matrix {
   %ys = acc.transpose %xs [1, 0] : !matrix -> !matrix

@@ -1,4 +1,4 @@
-// RUN: acc-opt %s --acc-read-strided="layouts=dense,ji" --acc-simplify \
+// RUN: acc-opt %s --acc-read-strided="layouts=dense,ji" --acc-simplify --acc-add-fallbacks --acc-simplify \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,TRANSPOSED
 // RUN: acc-opt %s --acc-read-strided="layouts=dense,i*s+J" --acc-simplify \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,PITCHED

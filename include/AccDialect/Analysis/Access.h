@@ -27,6 +27,8 @@ bool enumerates(Value offset, Block *block, ValueRange extents);
 
 /// Whether two lists of extents are known to be equal.
 bool haveSameExtents(ValueRange lhs, ValueRange rhs);
+/// Whether their products are.
+bool haveSameProduct(ValueRange lhs, ValueRange rhs);
 /// The indices that an offset was made of; itself, if it was not.
 Values getIndices(Value offset);
 /// Whether `offset` is that of the kernel's own index, in its own extents.
@@ -35,6 +37,9 @@ bool isOwnOffset(Value offset, KernelOp kernel);
 inline bool isFromHost(Value value, KernelOp kernel) {
   return !kernel.getBody().isAncestor(value.getParentRegion());
 }
+
+/// The values that an op uses, in its regions too, and does not define.
+SetVector<Value> getInputs(Operation *op);
 
 /// Whether two values are the same, or are computed alike from the same values.
 bool areEquivalent(Value lhs, Value rhs);

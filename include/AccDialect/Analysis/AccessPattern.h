@@ -34,6 +34,10 @@ struct Access {
   bool isSameInAllRows() const;
 };
 
+/// What an access costs if neighbouring lanes are a stride apart. A read weighs
+/// more than a write, as its thread must wait for it.
+int64_t weighTraffic(AccessOpInterface access, const Stride &stride);
+
 /// Ops at the top of a kernel whose reads move through memory along another
 /// axis than the last, and which depend on nothing but the kernel's index.
 struct Transposition {
@@ -62,6 +66,10 @@ public:
   /// Whether the stages find neighbouring elements in neighbouring rows rather
   /// than at neighbouring positions, as a fold along an outer axis does.
   bool runsAcrossRows() const { return isAcross; }
+  /// Whether either way, some access of a stage would jump from line to line.
+  bool hasCrossedStages() const;
+  /// The bytes that the stages take from memory for each position.
+  int64_t countStreamedBytes() const;
   std::optional<Transposition> findTransposition() const;
 
 private:

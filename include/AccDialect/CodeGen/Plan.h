@@ -13,6 +13,10 @@ std::string describeVariant(VariantOp op, const TargetInfo &target);
 /// A variant's first GPU kernel has its label as its name. A further one has
 /// this after the label, and then its number.
 inline constexpr StringLiteral kLaterLaunch = "_step";
+inline bool isKernelOf(StringRef name, StringRef label) {
+  return name.consume_front(label) &&
+         (name.empty() || name.starts_with(kLaterLaunch));
+}
 
 } // namespace mlir::accel
 

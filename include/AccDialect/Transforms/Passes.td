@@ -76,6 +76,10 @@ def HoistInvariants : Acc_FunctionPass<"acc-hoist-invariants"> {
   let summary = "Move extents and arrays that do not change out of loops";
 }
 
+def HoistScalars : Acc_FunctionPass<"acc-hoist-scalars"> {
+  let summary = "Compute on the host the arrays that are just its scalars";
+}
+
 def SinkScalars : Acc_FunctionPass<"acc-sink-scalars"> {
   let summary = "Keep elements that only kernels use off the host";
 }
@@ -115,6 +119,15 @@ def FuseByShape : Acc_FunctionPass<"acc-fuse-by-shape"> {
   ];
 }
 
+def AddFallbacks : Acc_FunctionPass<"acc-add-fallbacks"> {
+  let summary = "Order each kernel's axes, and part its stages where that pays";
+  let description = [{
+    A kernel with several stages then stands in the first branch of an `scf.if`
+    on the extents, and the second runs them one by one.
+  }];
+  let options = [targetOption];
+}
+
 def LimitContraction : Acc_FunctionPass<"acc-limit-contraction"> {
   let summary = "Contract only the products that nothing sees rounded";
 }
@@ -125,8 +138,7 @@ def ReadStrided : Acc_FunctionPass<"acc-read-strided"> {
     A strided argument stays, but only to give its extents. The function gains
     an argument for the span of memory from its lowest element to its highest,
     and then one for each stride that is not known. Reads go to the span, and
-    any other use gets a dense copy. A commutative fold of the whole argument
-    takes the elements in the order in which they lie.
+    any other use gets a dense copy. So does a read that reshapes permuted axes.
 
     A layout is `dense`, or the offset of an element in the span, as a sum of
     terms. The axes are named `i` to `p`, and a capital counts from the far end.
@@ -156,6 +168,14 @@ def WidenSums : Acc_FunctionPass<"acc-widen-sums"> {
 
 def FlattenKernels : Acc_FunctionPass<"acc-flatten-kernels"> {
   let summary = "Give each kernel one outer axis, and plain index arithmetic";
+}
+
+def CheckAhead : Acc_FunctionPass<"acc-check-ahead"> {
+  let summary = "Move the checks that a whole row shares to a kernel before it";
+  let description = [{
+    That kernel has no result, so nothing may simplify the function afterwards.
+  }];
+  let options = [targetOption];
 }
 
 def AssignBuffers : Acc_FunctionPass<"acc-assign-buffers"> {

@@ -2,8 +2,8 @@
 
 #include "Stages.h"
 
+#include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -54,9 +54,7 @@ Partial accel::getInit(Emitter &e, Operation *stage, const IRMapping &scope) {
 Value accel::recompute(Emitter &e, Value value, IRMapping &scope) {
   if (!scope.contains(value)) {
     Operation *op = value.getDefiningOp();
-    SetVector<Value> inputs(llvm::from_range, op->getOperands());
-    getUsedValuesDefinedAbove(op->getRegions(), inputs);
-    for (Value input : inputs)
+    for (Value input : getInputs(op))
       recompute(e, input, scope);
     e.clone(*op, scope);
   }

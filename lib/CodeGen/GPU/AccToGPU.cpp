@@ -59,9 +59,7 @@ struct EmitVariant : accel::impl::EmitVariantBase<EmitVariant> {
   VariantOp findVariant() {
     VariantOp found;
     getOperation().walk([&](VariantOp op) {
-      StringRef rest = kernel;
-      if (rest.consume_front(op.getLabel()) &&
-          (rest.empty() || rest.starts_with(kLaterLaunch)))
+      if (isKernelOf(kernel, op.getLabel()))
         found = op;
     });
     if (!found)

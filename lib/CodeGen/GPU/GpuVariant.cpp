@@ -1,13 +1,16 @@
 //===- GpuVariant.cpp - What all skeletons of a GPU share -----------------===//
 //
-// Two things make any skeleton faster, and so are not skeletons themselves. A
-// narrow twin computes offsets in 32 bits. An aligned twin has no code for runs
-// that are cut or misaligned, which is most of a large variant's. Its threads
-// get the same elements, so alignment never changes the bits of a result.
+// Three things make any skeleton faster, and so are not skeletons themselves. A
+// short twin has runs that fit the lines of its stages. A narrow twin computes
+// offsets in 32 bits. An aligned twin has no code for runs that are cut or
+// misaligned, which is most of a large variant's. Its threads get the same
+// elements, so alignment never changes the bits of a result.
 //
 //===----------------------------------------------------------------------===//
 
 #include "GpuVariant.h"
+
+#include "CodeGen/GPU/Device/Lines.h"
 
 #include "AccDialect/Analysis/Access.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -73,6 +76,26 @@ static void fitSharedMemory(GpuVariant &variant, KernelOp kernel) {
          bytes * variant.countExchangedTuples() >
              TargetInfo::kPortableSharedBytes)
     variant.tiling.threads /= 2;
+}
+
+/// Runs that straddle lines move item by item. A scan or an ordered fold needs
+/// long runs regardless.
+static void addShortTwins(Planner &p) {
+  constexpr int kMostRuns = 8;
+  Profile profile(p);
+  if (p.stages.empty() || !profile.lineLength || profile.hasScan ||
+      profile.keepsOrder)
+    return;
+  for (Planner::Offer &offer : std::exchange(p.offers, {})) {
+    Tiling &tiling = getVariant(offer).tiling;
+    while (getVariant(offer).getTwins().aligned && tiling.width > 1) {
+      Planner::Offer &twin = p.offers.emplace_back(copy(p, offer));
+      twin.suits = twin.suits & Lines::suit(p(profile.lineLength), tiling);
+      tiling.width /= 2;
+      tiling.runs = std::min(2 * tiling.runs, kMostRuns);
+    }
+    p.offers.push_back(std::move(offer));
+  }
 }
 
 /// Whether a kernel does index arithmetic for each element.
@@ -150,6 +173,7 @@ static void addAlignedTwins(Planner &p) {
 void accel::addTwins(Planner &p) {
   for (Planner::Offer &offer : p.offers)
     fitSharedMemory(getVariant(offer), p.kernel);
+  addShortTwins(p);
   addNarrowTwins(p);
   addAlignedTwins(p);
   std::erase_if(p.offers, [](const Planner::Offer &offer) {

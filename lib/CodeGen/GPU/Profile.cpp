@@ -2,6 +2,7 @@
 
 #include "Profile.h"
 
+#include "CodeGen/Common/Updates.h"
 #include "CodeGen/GPU/Device/Lines.h"
 #include "CodeGen/Plan/Planner.h"
 
@@ -13,6 +14,18 @@ using namespace mlir::accel;
 
 constexpr int64_t kLongRunBytes = 64;
 constexpr int kMostNarrowItems = 32;
+
+Int accel::updatesWholeLines(Planner &p) {
+  constexpr int64_t kShortestLine = 8;
+  DelinearizeOp split = p.pattern.getSplit();
+  if (!split || !canPrivatizeUpdates(p.kernel))
+    return p.boolean(false);
+  Strides strides(*split->getBlock(), split.getIndices().back());
+  for (auto update : p.kernel.getOps<UpdateOp>())
+    if (!getNativeKind(update) || !strides[update.getOffset()].isUnit())
+      return p.boolean(false);
+  return p(split.getExtents().back()) >= kShortestLine;
+}
 
 int64_t accel::countHeldBytes(TypeRange types) {
   int64_t bytes = 0;
@@ -52,7 +65,7 @@ void Profile::addAccesses(Block &block) {
   for (auto read : block.getOps<ReadOp>()) {
     if (strides.isInvariant(read) || (lines && lines->isInvariant(read)))
       continue;
-    if (strides[read.getOffset()].isUnit() || (lines && lines->isInOrder(read)))
+    if (strides[read.getOffset()].isUnit() || (lines && lines->isStream(read)))
       addStream(read.getType());
     else
       hasScatteredReads = true;
@@ -69,14 +82,15 @@ void Profile::addAccesses(Block &block) {
   // So is most of what a map reads of further slices of one array.
   if (lines && !hasScatteredReads && isa<KernelOp>(block.getParentOp()))
     loaded -= repeated;
-  for (auto write : block.getOps<WriteOp>())
-    if (strides[write.getOffset()].isUnit())
-      addStream(write.getValue().getType());
-  for (auto update : block.getOps<UpdateOp>())
-    if (lines) {
-      addStream(update.getValues()[0].getType());
+  for (Operation &op : block) {
+    auto write = dyn_cast<WriteOp>(op);
+    bool isFlat = write && strides[write.getOffset()].isUnit();
+    if (!isFlat && !(lines && lines->isLineStore(&op)))
+      continue;
+    addStream(op.getOperand(0).getType());
+    if (!isFlat)
       lineLength = lines->getLength();
-    }
+  }
   streamsMemory |= loaded > 0;
   work += estimateWork(*block.getParent());
   // Loads are in flight together, but need not outlast their arrival.

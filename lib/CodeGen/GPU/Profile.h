@@ -46,6 +46,10 @@ private:
   int unrollBudget;
 };
 
+/// Whether a kernel's updates are atomic instructions on long lines, in order.
+/// The lanes of a warp then seldom meet, and the cache takes a line at once.
+Int updatesWholeLines(Planner &p);
+
 /// The bytes of registers that the elements among some types take.
 int64_t countHeldBytes(TypeRange types);
 /// The work of each use of an operator, besides its instructions.

@@ -214,7 +214,8 @@ static void specialize(func::FuncOp function, Constants &constants) {
       op->replaceAllUsesWith(yield->getOperands());
       yield->erase();
     }
-    bool isScalar = llvm::all_of(op->getResultTypes(), isElementType);
+    bool isScalar =
+        !isa<KernelOp>(op) && llvm::all_of(op->getResultTypes(), isElementType);
     if (branch || met.contains(op) || (isScalar && isOpTriviallyDead(op)))
       op->erase();
   }

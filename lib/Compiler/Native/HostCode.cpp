@@ -80,9 +80,9 @@ static void fenceRemainders(llvm::Module &module) {
   }
 }
 
-/// LLVM crashes on some vectors of bf16, which would gain little, as each
-/// result is rounded by a call. It does so too on `minnum` and `maxnum` of f16,
-/// which it may make from wider ones.
+/// LLVM crashes on some vectors of bf16, a type that is left only in the host's
+/// scalars and for foreign functions. It does so too on `minnum` and `maxnum`
+/// of f16, which it may make from wider ones.
 static bool canVectorize(llvm::Module &module) {
   bool hasHalf = false;
   bool hasMinOrMax = false;

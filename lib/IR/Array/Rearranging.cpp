@@ -140,9 +140,11 @@ Values ReshapeOp::delay(Delayer &e) {
   e.require(
       before.eq(after),
       {Fault::Size, "cannot reshape {0} elements to {1}", {before, after}});
-  return e.produce(extents, [&](ValueRange index) {
+  Values results = e.produce(extents, [&](ValueRange index) {
     return e.read(getArrays(), e.linearize(index, extents));
   });
+  results[0].getDefiningOp()->setAttr(kReshapes, e.getUnitAttr());
+  return results;
 }
 
 //===----------------------------------------------------------------------===//

@@ -9,8 +9,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "AccDialect/Analysis/Access.h"
-#include "AccDialect/IR/ArrayEmitter.h"
+#include "Transforms/Fusion/Axes.h"
+
 #include "AccDialect/Transforms/Passes.h"
 
 namespace mlir::accel {
@@ -76,22 +76,21 @@ static void dropUnitAxes(DelinearizeOp op) {
   op.erase();
 }
 
+/// Whether a use is an index of an offset, whose next is `inner` in its extent.
+static bool precedes(OpOperand &use, Value inner, Value extent) {
+  auto op = dyn_cast<LinearizeOp>(use.getOwner());
+  size_t next = use.getOperandNumber() + 1;
+  return op && next < op.getIndices().size() &&
+         op.getIndices()[next] == inner &&
+         llvm::count(op->getOperands(), inner) == 1 &&
+         haveSameExtents(op.getExtents()[next], extent);
+}
+
 /// Whether two neighbouring indices are only ever used together, as one.
 static bool areContiguous(Value outer, Value inner, Value innerExtent) {
-  auto isBeside = [](OpOperand &use, int side, Value other) {
-    auto op = dyn_cast<LinearizeOp>(use.getOwner());
-    size_t place = use.getOperandNumber() + side;
-    return op && use.getOperandNumber() < op.getIndices().size() &&
-           place < op.getIndices().size() && op.getIndices()[place] == other;
-  };
-  return llvm::all_of(
-             outer.getUses(),
-             [&](OpOperand &use) { return isBeside(use, 1, inner); }) &&
-         llvm::all_of(inner.getUses(), [&](OpOperand &use) {
-           return isBeside(use, -1, outer) &&
-                  haveSameExtents(cast<LinearizeOp>(use.getOwner())
-                                      .getExtents()[use.getOperandNumber()],
-                                  innerExtent);
+  return outer.getNumUses() == inner.getNumUses() &&
+         llvm::all_of(outer.getUses(), [&](OpOperand &use) {
+           return precedes(use, inner, innerExtent);
          });
 }
 
@@ -102,10 +101,51 @@ static Values mergeExtents(ValueRange extents, size_t axis, Operation *user) {
               extents.drop_front(axis + 2));
 }
 
+/// A slice of one axis with all of the next is contiguous too, and only starts
+/// later. If no other access keeps the two axes apart, its start is taken out.
+static void moveStartsOut(DelinearizeOp split, size_t axis) {
+  Value outer = split.getResult(axis);
+  Value inner = split.getResult(axis + 1);
+  ValueRange extents = split.getExtents().slice(axis, 2);
+  auto kernel = split->getParentOfType<KernelOp>();
+  SmallVector<std::pair<LinearizeOp, unsigned>> slices;
+  for (OpOperand &use : outer.getUses()) {
+    auto sum = dyn_cast<arith::AddIOp>(use.getOwner());
+    if (!sum || !isFromHost(sum.getRhs(), kernel)) {
+      if (!precedes(use, inner, extents[1]))
+        return;
+      continue;
+    }
+    for (OpOperand &moved : sum->getUses()) {
+      if (!precedes(moved, inner, extents[1]))
+        return;
+      slices.emplace_back(moved.getOwner(), moved.getOperandNumber());
+    }
+  }
+  if (!llvm::all_of(inner.getUsers(), [&](Operation *user) {
+        return llvm::is_contained(outer.getUsers(), user) ||
+               llvm::is_contained(llvm::make_first_range(slices), user);
+      }))
+    return;
+
+  for (auto [op, place] : slices) {
+    ArrayEmitter e(op);
+    Values indices = op.getIndices();
+    auto sum = indices[place].getDefiningOp<arith::AddIOp>();
+    indices[place] = e.linearize({outer, inner}, extents) +
+                     multiplyEarly({sum.getRhs(), extents[1]}, op);
+    indices.erase(indices.begin() + place + 1);
+    op->setOperands(join(indices, mergeExtents(op.getExtents(), place, op)));
+    if (sum->use_empty())
+      sum.erase();
+  }
+}
+
 /// Merges the first pair of axes that it can, and returns the op that is left.
 static DelinearizeOp mergeTwoAxes(DelinearizeOp op) {
   for (size_t axis = 0; axis + 1 < op.getNumResults(); ++axis) {
     Value inner = op.getResult(axis + 1);
+    moveStartsOut(op, axis);
     if (!areContiguous(op.getResult(axis), inner, op.getExtents()[axis + 1]))
       continue;
     while (!inner.use_empty()) {
@@ -158,6 +198,7 @@ namespace {
 struct FlattenKernels : accel::impl::FlattenKernelsBase<FlattenKernels> {
   void runOnOperation() override {
     getOperation().walk(flatten);
+    joinSplits(getOperation());
     getOperation().walk(dropUnitAxes);
     getOperation().walk(collapse);
     SmallVector<DelinearizeOp> splits;

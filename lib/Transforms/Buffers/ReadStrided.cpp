@@ -1,8 +1,8 @@
 //===- ReadStrided.cpp - Read strided arguments where they lie ------------===//
 //
-// Up to here an array is a value, and how it lies in memory plays no part. So a
-// strided call has the kernels of a dense one, and fusion never stores a view.
-// The planner comes later, and sees the offsets that are really used.
+// Up to here an array is a value, and how it lies in memory plays no part. So
+// fusion never stores a view. The choice of a kernel's axes and of its skeleton
+// comes later, and sees the offsets that are really used.
 //
 // Only axes that are contiguous share an `acc.linearize`. One with a pitch for
 // an extent would let a skeleton load whole rows, and the last of those runs
@@ -10,13 +10,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "AccDialect/Analysis/Access.h"
-#include "AccDialect/Analysis/Operator.h"
-#include "AccDialect/IR/ArrayEmitter.h"
+#include "Transforms/Fusion/Axes.h"
+
 #include "AccDialect/Runtime/Executable.h"
 #include "AccDialect/Transforms/Passes.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
+#include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/ADT/SmallBitVector.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -53,7 +53,8 @@ public:
 private:
   Value orient(Emitter &e, Axis axis, Value index) const;
   Value read(ArrayEmitter &e, ValueRange index) const;
-  Values findIndex(ArrayEmitter &e, ReadOp op) const;
+  Values getExtentsAt(ReadOp op) const;
+  bool isReadAcross(ValueRange index) const;
   Value copyFor(Operation *user) const;
 
   BlockArgument array;
@@ -132,36 +133,45 @@ Value StridedArgument::read(ArrayEmitter &e, ValueRange index) const {
   return e.read(span, offset)[0];
 }
 
-/// Whether a read is all that a commutative fold does with its position, which
-/// runs over the whole array. The elements may then come in any order.
-static bool foldsInAnyOrder(ReadOp read, ValueRange extents) {
-  auto fold = dyn_cast<FoldStageOp>(read->getParentOp());
-  Value position = read.getOffset();
-  return fold && position == fold.getReader().getArgument(0) &&
-         position.hasOneUse() &&
-         (fold.getCommutative() || isCommutative(fold.getCombiner())) &&
-         enumerates(position, read->getBlock(), extents);
+/// The extents as a read knows them. Where a check has found one to be equal to
+/// another array's, the read may use that.
+Values StridedArgument::getExtentsAt(ReadOp op) const {
+  auto offset = op.getOffset().getDefiningOp<LinearizeOp>();
+  if (!offset)
+    return extents;
+  llvm::EquivalenceClasses<Value> equal;
+  for (Operation *at = op; !isa<func::FuncOp>(at); at = at->getParentOp())
+    for (auto check : at->getBlock()->getOps<AssertOp>())
+      if (auto test = check.getCondition().getDefiningOp<arith::CmpIOp>();
+          test && test.getPredicate() == arith::CmpIPredicate::eq &&
+          check->isBeforeInBlock(at))
+        equal.unionSets(test.getLhs(), test.getRhs());
+
+  SetVector<Value> factors(llvm::from_range, offset.getExtents());
+  for (size_t next = 0; next < factors.size(); ++next)
+    if (auto product = factors[next].getDefiningOp<arith::MulIOp>())
+      factors.insert_range(product->getOperands());
+  return llvm::map_to_vector(extents, [&](Value own) {
+    const auto *used = llvm::find_if(
+        factors, [&](Value factor) { return equal.isEquivalent(own, factor); });
+    return used == factors.end() ? own : *used;
+  });
 }
 
-/// The index of the element that a read gets.
-Values StridedArgument::findIndex(ArrayEmitter &e, ReadOp op) const {
-  if (!foldsInAnyOrder(op, extents))
-    return e.delinearize(op.getOffset(), extents);
-
-  // The axes as they lie in memory, after those that the layout leaves out.
-  SmallVector<Axis> order;
-  for (const Term &term : layout)
-    order.append(term.axes);
-  for (unsigned number : llvm::seq<unsigned>(extents.size()))
-    if (llvm::none_of(order, [&](Axis axis) { return axis.number == number; }))
-      order.insert(order.begin(), {.number = number});
-  Values lengths = llvm::map_to_vector(
-      order, [&](Axis axis) { return extents[axis.number]; });
-  Values index(extents.size());
-  for (auto [axis, position] :
-       llvm::zip_equal(order, e.delinearize(op.getOffset(), lengths)))
-    index[axis.number] = orient(e, axis, position);
-  return index;
+/// Whether a read takes the array reshaped, so that its kernel has no index for
+/// the axis that lies in order in memory. The planner could then do nothing
+/// for it, and a transposed copy costs less.
+bool StridedArgument::isReadAcross(ValueRange index) const {
+  if (layout.empty() || layout.back().axes.back().number + 1 == index.size())
+    return false;
+  auto split =
+      index[layout.back().axes.back().number].getDefiningOp<DelinearizeOp>();
+  auto offset =
+      split ? split.getOffset().getDefiningOp<LinearizeOp>() : nullptr;
+  return offset && llvm::all_of(offset.getIndices(), [](Value each) {
+           return getAxisExtent(each) || getConstantIntValue(each) ||
+                  each.getDefiningOp<DelinearizeOp>();
+         });
 }
 
 /// The copy is made only in the branch that needs it, but outside all loops.
@@ -191,7 +201,12 @@ void StridedArgument::replaceUses() {
     Operation *user = use.getOwner();
     if (auto op = dyn_cast<ReadOp>(user)) {
       ArrayEmitter e(op);
-      op.replaceAllUsesWith(read(e, findIndex(e, op)));
+      Values index = splitOffset(e, op.getOffset(), getExtentsAt(op));
+      if (KernelOp kernel = getKernel(op); kernel && isReadAcross(index)) {
+        use.set(copyFor(kernel));
+        continue;
+      }
+      op.replaceAllUsesWith(read(e, index));
       op.erase();
     } else if (!isa<tensor::DimOp>(user)) {
       use.set(copyFor(user));

@@ -36,8 +36,28 @@ static bool hasUnknownStride(ReadOp read) {
   });
 }
 
+static int64_t countIndexWork(DelayOp op) {
+  auto isIndex = [](Type type) { return type.isIndex() || type.isInteger(1); };
+  int64_t reads = 0;
+  int64_t work = 0;
+  op.getBody().walk([&](Operation *each) {
+    if (isa<ReadOp>(each))
+      ++reads;
+    else if (isa<GuardOp, scf::IfOp>(each))
+      ++work;
+    else if (each->getNumRegions() == 0 &&
+             llvm::all_of(each->getOperandTypes(), isIndex) &&
+             llvm::all_of(each->getResultTypes(), isIndex))
+      work += estimateWork(each);
+  });
+  return reads == 1 && !holdsStage(op) ? work : 0;
+}
+
 void CostModel::add(DelayOp op) {
   Cost cost{.work = estimateWork(op.getBody()), .carriesFold = holdsStage(op)};
+  // A CPU's vectors meet edges only in kernels with shifts.
+  if (target.isGpu || op.getExtents().size() <= kMaxShiftedRank)
+    cost.indexWork = countIndexWork(op);
   DenseSet<std::pair<Operation *, Value>> evaluated;
   DenseSet<Value> streamed;
   op.walk([&](ReadOp read) {
@@ -50,6 +70,7 @@ void CostModel::add(DelayOp op) {
     auto source = read.getArray().getDefiningOp<DelayOp>();
     Cost behind = source ? get(source) : Cost();
     cost.carriesFold |= behind.carriesFold && isOnce;
+    cost.spreadsFold |= behind.spreadsFold || (behind.carriesFold && !isOnce);
     if (!source || behind.carriesFold ||
         !llvm::all_of(source->getUsers(), llvm::IsaPred<ReadOp>)) {
       cost.bytes += movesBytes ? getStorageSize(read.getType()) : 0;
@@ -70,8 +91,10 @@ bool CostModel::favoursRecomputing(DelayOp op, const Demand &demand) const {
   if (cost.carriesFold)
     return false;
   int64_t size = getStorageSize(getElementTypes(op.getResultTypes()));
-  int64_t recomputing =
-      demand.passes * cost.bytes * workPerByte + demand.evaluations * cost.work;
+  int64_t workPerByte = target.workPerByte;
+  int64_t recomputing = demand.passes * cost.bytes * workPerByte +
+                        demand.evaluations * (cost.work - cost.indexWork) +
+                        demand.places * cost.indexWork;
   int64_t storing = (cost.bytes + (1 + demand.passes) * size) * workPerByte +
                     cost.work +
                     demand.evaluations * op.getNumResults() * kAccessWork;

@@ -22,8 +22,13 @@ inline constexpr size_t kMaxFusedOps = 1024;
 struct Cost {
   int64_t bytes = 0;
   int64_t work = 0;
+  /// If it only rearranges one array: the part of that work which finds an
+  /// element, and which neighbouring reads share.
+  int64_t indexWork = 0;
   /// Whether it is a fold, or a function of one fold's element.
   bool carriesFold = false;
+  /// Whether several of its elements use one result of a fold.
+  bool spreadsFold = false;
 };
 
 /// How a delayed array is read, for each of its elements.
@@ -31,13 +36,14 @@ struct Demand {
   int64_t evaluations = 0;
   /// How many of those would miss the cache.
   int64_t passes = 0;
+  /// How many are not beside another, as the taps of a stencil are.
+  int64_t places = 0;
 };
 
 /// Time is counted in instructions.
 class CostModel {
 public:
-  explicit CostModel(const TargetInfo &target)
-      : workPerByte(target.workPerByte) {}
+  explicit CostModel(const TargetInfo &target) : target(target) {}
 
   /// Takes each delayed array after those that it reads.
   void add(DelayOp op);
@@ -47,7 +53,7 @@ public:
   bool favoursRecomputing(DelayOp op, const Demand &demand) const;
 
 private:
-  int64_t workPerByte;
+  TargetInfo target;
   DenseMap<Operation *, Cost> costs;
 };
 

@@ -8,9 +8,16 @@
 
 #include "Fallbacks.h"
 
+#include "Axes.h"
 #include "Fuser.h"
 
 #include "AccDialect/Analysis/AccessPattern.h"
+#include "AccDialect/Transforms/Passes.h"
+
+namespace mlir::accel {
+#define GEN_PASS_DEF_ADDFALLBACKS
+#include "AccDialect/Transforms/Passes.h.inc"
+} // namespace mlir::accel
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -95,36 +102,93 @@ static Int suitsOneThread(Emitter &e, Operation *stage,
                                /*isCached=*/!readsFreshData(stage));
 }
 
-void accel::addFallback(KernelOp kernel, const TargetInfo &target) {
-  // The turns of a loop stage cannot part.
-  if (holds<LoopStageOp>(kernel))
-    return;
-  SmallVector<Operation *> stages = getAllStages(kernel);
-  if (stages.empty() || (stages.size() == 1 && !isa<MapStageOp>(stages[0])))
-    return;
-
-  Emitter e(kernel);
+/// Whether its stages keep the device busy, and go through memory in order.
+static Int suitsFusedStages(Emitter &e, KernelOp kernel,
+                            const TargetInfo &target) {
+  constexpr int64_t kNegligible = 1 << 14;
   SmallVector<Operation *> shared = getStages(kernel);
-  bool needsWholeRows = shared.size() > 1 || isa<MapStageOp>(shared[0]);
-  bool isAcross = AccessPattern(kernel).runsAcrossRows();
+  bool hasMap = llvm::any_of(shared, llvm::IsaPred<MapStageOp>);
+  AccessPattern pattern(kernel);
   Int rows = e.product(kernel.getExtents());
   Int suits = e.boolean(true);
-  for (Operation *stage : stages) {
+  for (Operation *stage : getAllStages(kernel)) {
     Int length = e(getStageLength(stage));
     if (stage->getParentOp() != kernel)
       suits = suits & suitsOneThread(e, stage, target);
-    else if (needsWholeRows)
-      suits = suits & (isAcross ? target.suitsWholeColumns(rows, length)
-                                : target.suitsWholeRows(rows, length));
+    else if (hasMap && pattern.hasCrossedStages())
+      suits = suits & (rows * length <= kNegligible);
+    else if (hasMap || shared.size() > 1)
+      suits = suits &
+              (pattern.runsAcrossRows() ? target.suitsWholeColumns(rows, length)
+                                        : target.suitsWholeRows(rows, length));
   }
+  return suits;
+}
 
-  addFastPath(e, suits, kernel.getOperation(), kernel.getResults(),
-              [&]() -> Values { return e.clone(*kernel)->getResults(); });
-  // A CPU would divide for each element, and lose its sums in f64.
-  if (target.isGpu)
-    mergeMoments(kernel);
+/// Whether the later stages find a row on the chip. If all of them are folds,
+/// one pass is quicker even beside a row that barely stays there.
+static Int staysOnChip(Emitter &e, KernelOp kernel, const TargetInfo &target) {
+  constexpr int64_t kSpareBytes = 4096;
+  int64_t room = kernel.getOps<MapStageOp>().empty()
+                     ? target.sharedBytes / 4
+                     : target.sharedBytes - kSpareBytes;
+  int64_t bytes =
+      std::max<int64_t>(AccessPattern(kernel).countStreamedBytes(), 1);
+  return getLongestStage(e, kernel) <= room / bytes;
+}
+
+/// Returns whether there is a fold less.
+static bool mergeDependentFolds(KernelOp kernel) {
+  size_t count = getStages(kernel).size();
+  while (llvm::any_of(llvm::to_vector(kernel.getOps<FoldStageOp>()),
+                      [](FoldStageOp fold) {
+                        return trackMoments(fold) || rescaleExponentials(fold);
+                      }))
+    mergeStages(kernel);
+  return getStages(kernel).size() < count;
+}
+
+/// If only some extents suit a kernel, makes it the first branch of an `scf.if`
+/// whose second runs its stages one by one.
+static void addFallback(KernelOp kernel, const TargetInfo &target) {
+  SmallVector<Operation *> stages = getAllStages(kernel);
+  // The turns of a loop stage cannot part.
+  if (holds<LoopStageOp>(kernel) || stages.empty() ||
+      (stages.size() == 1 && !isa<MapStageOp>(stages[0])))
+    return;
+
+  Emitter e(kernel);
+  Int suits = suitsFusedStages(e, kernel, target);
+  KernelOp fused;
+  scf::IfOp branch = addFastPath(e, suits, kernel.getOperation(),
+                                 kernel.getResults(), [&]() -> Values {
+                                   fused = cast<KernelOp>(e.clone(*kernel));
+                                   return fused.getResults();
+                                 });
+  // A CPU would pay more for the arithmetic, and lose its sums in f64.
+  if (target.isGpu && mergeDependentFolds(kernel)) {
+    e.setInsertionPoint(branch);
+    branch.getConditionMutable().assign(suits & staysOnChip(e, fused, target));
+  }
   stages = getAllStages(kernel);
   if (!isa<MapStageOp>(stages.back()))
     stages.pop_back();
   llvm::for_each(stages, extractStage);
+  llvm::for_each(branch.elseBlock()->getOps<KernelOp>(), orderAxes);
 }
+
+namespace {
+struct AddFallbacks : accel::impl::AddFallbacksBase<AddFallbacks> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    getOperation().walk(unrollWindow);
+    SmallVector<KernelOp> kernels;
+    getOperation().walk([&](KernelOp kernel) { kernels.push_back(kernel); });
+    for (KernelOp kernel : kernels) {
+      orderAxes(kernel);
+      addFallback(kernel, TargetInfo::get(target));
+    }
+  }
+};
+} // namespace

@@ -11,10 +11,6 @@ namespace mlir::accel {
 /// reads its results from memory.
 void extractStage(Operation *stage);
 
-/// If only some extents suit a kernel, makes it the first branch of an `scf.if`
-/// whose second runs its stages one by one.
-void addFallback(KernelOp kernel, const TargetInfo &target);
-
 } // namespace mlir::accel
 
 #endif // ACC_LIB_TRANSFORMS_FUSION_FALLBACKS_H

@@ -1,8 +1,8 @@
 //===- FuseByShape.cpp - Fusion that pays only for some extents -----------===//
 
-#include "Fallbacks.h"
 #include "ScanConsumers.h"
 #include "Stencils/Chain.h"
+#include "Sweeps.h"
 
 #include "AccDialect/Transforms/Passes.h"
 
@@ -36,8 +36,6 @@ static void applyRules(func::FuncOp function, const TargetInfo &target) {
   for (KernelOp kernel : llvm::reverse(kernels))
     if (!chained.contains(kernel))
       chained.insert_range(fuseChain(kernel, target));
-  for (KernelOp kernel : kernels)
-    addFallback(kernel, target);
 }
 
 namespace {
@@ -45,12 +43,16 @@ struct FuseByShape : accel::impl::FuseByShapeBase<FuseByShape> {
   using Base::Base;
 
   void runOnOperation() override {
+    TargetInfo info = TargetInfo::get(target);
     if (fuse)
-      applyRules(getOperation(), TargetInfo::get(target));
+      applyRules(getOperation(), info);
     for (ComputeOp barrier : collect<ComputeOp>(getOperation())) {
       barrier->replaceAllUsesWith(barrier.getArrays());
       barrier.erase();
     }
+    // A CPU starts a task about as quickly as a loop.
+    if (fuse && info.isGpu)
+      llvm::for_each(collect<scf::ForOp>(getOperation()), fuseSweep);
   }
 };
 } // namespace

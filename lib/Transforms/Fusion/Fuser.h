@@ -34,9 +34,20 @@ void mergeSiblings(ValueRange arrays, Origins &origins);
 
 /// Merges the independent folds of one length that stand directly in a kernel.
 void mergeStages(KernelOp kernel);
-/// Merges each fold there that sums products of distances from means with the
-/// fold that finds the means. That takes more arithmetic, and one pass less.
-void mergeMoments(KernelOp kernel);
+
+/// If a fold only combines the results of another with its own operator, makes
+/// one of the two.
+void mergeNest(FoldStageOp outer);
+/// If such a fold has a few positions, replaces it by straight code.
+void unrollWindow(FoldStageOp fold);
+
+// These try to free a fold of the results of an earlier one. That takes more
+// arithmetic, and lets the two be one pass.
+
+/// For sums of products of distances from means.
+bool trackMoments(FoldStageOp fold);
+/// For sums of exponentials of distances from a maximum.
+bool rescaleExponentials(FoldStageOp fold);
 
 /// If a kernel is a scan, moves its consumers into its writer.
 void absorbConsumers(KernelOp kernel, Origins &origins);

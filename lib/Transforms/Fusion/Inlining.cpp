@@ -8,10 +8,12 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Axes.h"
 #include "Fuser.h"
 
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
+#include "AccDialect/IR/Array/Delayer.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/ADT/MapVector.h"
@@ -135,6 +137,21 @@ static void exposeRows(KernelOp kernel, Site &site) {
     splitAxes(kernel, kept);
 }
 
+/// A reshape hides the rows of its source from the kernels that compute it. If
+/// those rows share the result of a fold, the kernels take the source's axes.
+static void undoReshape(DelayOp source, ValueRange reshaped) {
+  SetVector<KernelOp> kernels;
+  for (Operation *user : source->getUsers())
+    if (auto kernel = dyn_cast<KernelOp>(user->getParentOp());
+        kernel && isa<ReadOp>(user) && !reshaped.empty() &&
+        isElementwise(kernel) && !holds<UpdateOp>(kernel) &&
+        haveSameExtents(kernel.getExtents(), reshaped) &&
+        isOwnOffset(cast<ReadOp>(user).getOffset(), kernel))
+      kernels.insert(kernel);
+  for (KernelOp kernel : kernels)
+    reshapeKernel(kernel, source.getExtents());
+}
+
 /// Whether a fold here could be taken out again, should the extents turn out
 /// not to suit the kernel: only the first regions of stages may enclose it.
 static bool canHoldFold(Operation *anchor) {
@@ -155,27 +172,33 @@ static void evaluate(DelayOp op, Site &site, ValueRange outs = {}) {
   e.setLoc(op.getLoc());
   Operation *previous = site.anchor->getPrevNode();
 
-  Value offset = site.getOffset();
-  if (Operation *source = offset.getDefiningOp();
-      source && site.anchor->isAncestor(source)) {
-    IRMapping scope;
-    copyWithOperands(e, source, site.anchor, scope);
-    offset = scope.lookup(offset);
-  }
-  Values element =
-      inlineFunction(e, op.getBody(), e.delinearize(offset, op.getExtents()));
+  IRMapping scope;
+  Value offset = copyValue(e, site.getOffset(), site.anchor, scope);
+  Values index = e.delinearize(offset, op.getExtents());
+  Values element = inlineFunction(e, op.getBody(), index);
   if (!outs.empty())
     e.write(element, outs, offset);
 
   for (ReadOp read : site.reads)
     read.replaceAllUsesWith(
         element[cast<OpResult>(read.getArray()).getResultNumber()]);
+  // The offset has cancelled where it is used whole, and now its axes may.
+  if (auto split =
+          index.empty() ? nullptr : index[0].getDefiningOp<DelinearizeOp>();
+      split && split.getOffset() == offset && !split->use_empty() &&
+      offset.getDefiningOp<LinearizeOp>()) {
+    e.setInsertionPoint(split);
+    split->replaceAllUsesWith(splitOffset(e, offset, op.getExtents()));
+  }
   // The reads of unused fields must not count against the arrays behind them.
   eraseDeadOps(previous ? std::next(previous->getIterator())
                         : e.getBlock()->begin(),
                site.anchor->getIterator());
+  auto outer = dyn_cast<FoldStageOp>(site.anchor->getParentOp());
   for (ReadOp read : site.reads)
     read.erase();
+  if (outer && holdsStage(op))
+    mergeNest(outer);
 }
 
 void accel::store(DelayOp op, StringRef reason) {
@@ -190,23 +213,36 @@ void accel::store(DelayOp op, StringRef reason) {
 }
 
 /// Stores an array from the first kernel that uses it, if that kernel computes
-/// each element once anyway.
+/// each element anyway: once, or cheaply in several of its stages.
 static bool storeWhileConsuming(DelayOp op, StringRef reason,
-                                Origins &origins) {
+                                const CostModel &costs, Origins &origins) {
   auto kernel = dyn_cast<KernelOp>(findFirstUser(op));
   if (!kernel || llvm::is_contained(op->getUsers(), kernel))
     return false;
   Sites sites = findSites(op).lookup(kernel);
-  if (sites.size() != 1 ||
-      !enumerates(sites[0].getOffset(), sites[0].anchor->getBlock(),
-                  op.getExtents()) ||
+  // A fold that writes nothing has more ways to run.
+  llvm::partition(sites, [](Site &site) {
+    return isa<MapStageOp>(site.anchor->getParentOp());
+  });
+  auto visitsAll = [&](Site &site) {
+    return enumerates(site.getOffset(), site.anchor->getBlock(),
+                      op.getExtents());
+  };
+  int64_t count = std::ssize(sites);
+  if (count == 0 || !llvm::all_of(sites, visitsAll) ||
+      (count > 1 && (holdsStage(op) || getStages(kernel).size() < 2 ||
+                     !costs.favoursRecomputing(op, {count, 1, count}))) ||
       (holdsStage(op) &&
        (!canHoldFold(sites[0].anchor) || canPrivatizeUpdates(kernel))))
     return false;
 
+  if (count > 1)
+    roundStrictly(op);
   Values arrays =
       ArrayEmitter(op).allocate(op.getResultTypes(), op.getExtents(), reason);
   evaluate(op, sites[0], appendDestinations(kernel, arrays));
+  for (Site &site : llvm::drop_begin(sites))
+    evaluate(op, site);
   origins.add(kernel, op.getLoc());
   op->replaceAllUsesWith(kernel.getResults().take_back(arrays.size()));
   op.erase();
@@ -253,7 +289,9 @@ static std::optional<std::string> findReasonToStore(DelayOp op,
         return "the scatter that reads it can then use private tables";
       demand.evaluations += runs * (site.isOnce() ? 1 : kAssumedReuse);
       gathers |= isGather(site.reads[0]);
+      demand.places += runs * (site.isOnce() ? 0 : kAssumedReuse);
     }
+    demand.places += runs;
     demand.passes += runs * (gathers ? kAssumedReuse : 1);
   }
   if (costs.favoursRecomputing(op, demand))
@@ -276,8 +314,7 @@ static bool overfills(DelayOp op, Cost cost, Origins &origins) {
          });
 }
 
-void accel::inlineOrStore(DelayOp op, const CostModel &costs,
-                          Origins &origins) {
+static void place(DelayOp op, const CostModel &costs, Origins &origins) {
   if (overfills(op, costs.get(op), origins))
     return store(op, "the kernel that reads it is large enough");
   if (costs.get(op).carriesFold) {
@@ -287,7 +324,7 @@ void accel::inlineOrStore(DelayOp op, const CostModel &costs,
   }
 
   if (std::optional<std::string> reason = findReasonToStore(op, costs)) {
-    if (!storeWhileConsuming(op, *reason, origins))
+    if (!storeWhileConsuming(op, *reason, costs, origins))
       store(op, *reason);
     return;
   }
@@ -301,4 +338,15 @@ void accel::inlineOrStore(DelayOp op, const CostModel &costs,
       evaluate(op, site);
   }
   op.erase();
+}
+
+void accel::inlineOrStore(DelayOp op, const CostModel &costs,
+                          Origins &origins) {
+  DelayOp source;
+  if (op->hasAttr(kReshapes) && costs.get(op).spreadsFold)
+    source = (*op.getOps<ReadOp>().begin()).getArray().getDefiningOp<DelayOp>();
+  Values extents = op.getExtents();
+  place(op, costs, origins);
+  if (source)
+    undoReshape(source, extents);
 }

@@ -2,10 +2,15 @@
 
 #include "Kernels.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "AccDialect/IR/Fields.h"
 
 using namespace mlir;
 using namespace mlir::accel;
+
+bool accel::isSum(FoldStageOp fold, unsigned field) {
+  return isa_and_present<arith::AddFOp>(
+      getFieldOperator(fold.getCombiner(), field));
+}
 
 SmallVector<Operation *> accel::getStages(KernelOp kernel) {
   return llvm::filter_to_vector(
@@ -116,9 +121,17 @@ Operation *accel::copyWithOperands(Emitter &e, Operation *op, Operation *outer,
   return copy;
 }
 
-void accel::addFastPath(Emitter &e, Value condition,
-                        ArrayRef<Operation *> slowOps, ValueRange results,
-                        function_ref<Values()> fast) {
+Value accel::copyValue(Emitter &e, Value value, Operation *outer,
+                       IRMapping &scope) {
+  if (Operation *op = value.getDefiningOp();
+      op && outer->isProperAncestor(op) && !scope.contains(value))
+    copyWithOperands(e, op, outer, scope);
+  return scope.lookupOrDefault(value);
+}
+
+scf::IfOp accel::addFastPath(Emitter &e, Value condition,
+                             ArrayRef<Operation *> slowOps, ValueRange results,
+                             function_ref<Values()> fast) {
   Values replaced = results;
   auto branch = scf::IfOp::create(e, results.getTypes(), condition,
                                   /*withElseRegion=*/true);
@@ -134,6 +147,14 @@ void accel::addFastPath(Emitter &e, Value condition,
     old.replaceUsesWithIf(value, [&](OpOperand &use) {
       return !branch->isAncestor(use.getOwner());
     });
+  return branch;
+}
+
+Int accel::countTurns(Emitter &e, scf::ForOp loop) {
+  Int begin = e(loop.getLowerBound());
+  Int end = e(loop.getUpperBound());
+  Int runs = loop.getUnsignedCmp() ? begin.below(end) : begin < end;
+  return runs.select((end - begin).toIndex(), 0).max(0);
 }
 
 Location accel::fuseOrigins(ArrayRef<Location> origins) {

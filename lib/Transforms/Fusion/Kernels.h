@@ -7,6 +7,7 @@
 #include "AccDialect/Analysis/Sharing.h"
 #include "AccDialect/IR/ArrayEmitter.h"
 #include "AccDialect/Target/TargetInfo.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::accel {
 
@@ -23,6 +24,9 @@ inline bool isElementwise(KernelOp kernel) {
 inline bool canMoveIntoStage(KernelOp kernel) {
   return isElementwise(kernel) && !canPrivatizeUpdates(kernel);
 }
+
+/// Whether a fold adds a field of floats.
+bool isSum(FoldStageOp fold, unsigned field);
 
 /// The stages that stand directly in a kernel.
 SmallVector<Operation *> getStages(KernelOp kernel);
@@ -65,11 +69,17 @@ void eraseDeadOps(Block::iterator begin, Block::iterator end);
 /// map yet, and then `op`.
 Operation *copyWithOperands(Emitter &e, Operation *op, Operation *outer,
                             IRMapping &scope);
+/// The same for a value, which may need no copy.
+Value copyValue(Emitter &e, Value value, Operation *outer, IRMapping &scope);
 
 /// Replaces `results` by those of an `scf.if` at the emitter. Its second branch
 /// takes `slowOps`, which define them.
-void addFastPath(Emitter &e, Value condition, ArrayRef<Operation *> slowOps,
-                 ValueRange results, function_ref<Values()> fast);
+scf::IfOp addFastPath(Emitter &e, Value condition,
+                      ArrayRef<Operation *> slowOps, ValueRange results,
+                      function_ref<Values()> fast);
+
+/// How often a loop with the step 1 runs, as an index.
+Int countTurns(Emitter &e, scf::ForOp loop);
 
 /// Has all the ops in `root` round as IEEE says, so that copies of them agree.
 void roundStrictly(Operation *root);

@@ -18,11 +18,6 @@
 using namespace mlir;
 using namespace mlir::accel;
 
-static bool isSum(FoldStageOp fold, unsigned field) {
-  return isa_and_present<arith::AddFOp>(
-      getFieldOperator(fold.getCombiner(), field));
-}
-
 /// Whether `distance` takes from an element a quotient of the sum of them all.
 /// One that is not finite then gives NaN in either form.
 static bool isCentred(Value distance, FoldStageOp fold) {
@@ -133,11 +128,8 @@ void Moments::rewrite() {
         IRMapping scope;
         scope.map(Value(fold.getReader().getArgument(0)), Value(position));
         Values elements{one};
-        for (arith::SubFOp distance : distances) {
-          Operation *copy = copyWithOperands(e, distance, fold, scope);
-          elements.push_back(copy->getOperand(0));
-          copy->erase();
-        }
+        for (arith::SubFOp distance : distances)
+          elements.push_back(copyValue(e, distance.getLhs(), fold, scope));
         return join(elements, nothing);
       },
       [&](ValueRange left, ValueRange right) { return combine(left, right); });
@@ -156,11 +148,9 @@ void Moments::rewrite() {
   fold.erase();
 }
 
-void accel::mergeMoments(KernelOp kernel) {
-  for (FoldStageOp fold : llvm::to_vector(kernel.getOps<FoldStageOp>()))
-    if (std::optional<Moments> moments = Moments::match(fold)) {
-      moments->rewrite();
-      mergeStages(kernel);
-      return mergeMoments(kernel);
-    }
+bool accel::trackMoments(FoldStageOp fold) {
+  std::optional<Moments> found = Moments::match(fold);
+  if (found)
+    found->rewrite();
+  return found.has_value();
 }

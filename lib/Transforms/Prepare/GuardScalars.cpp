@@ -6,6 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Transforms/Simplify/Neighbours.h"
+
 #include "AccDialect/IR/ArrayEmitter.h"
 #include "AccDialect/Transforms/Passes.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -48,8 +50,13 @@ static Value divideSigned(Emitter &e, Operation *op, Int a, Int b) {
 
   Int isInexact = remainder.ne(0);
   Int isNegative = (remainder ^ b) < 0;
-  if (isa<ModOp>(op))
-    return remainder + (isInexact & isNegative).select(b, 0);
+  if (isa<ModOp>(op)) {
+    auto sum = arith::AddIOp::create(e, remainder,
+                                     (isInexact & isNegative).select(b, 0));
+    if (sum.getType().isIndex() && getEnclosingArrayOp(op))
+      sum->setAttr(kModulo, e.getUnitAttr());
+    return sum;
+  }
 
   Int negated = e.constant(a.getType(), 0) - a;
   Int quotient =

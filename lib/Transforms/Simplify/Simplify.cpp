@@ -6,6 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Neighbours.h"
+
 #include "AccDialect/Analysis/Bounds.h"
 #include "AccDialect/IR/ArrayEmitter.h"
 #include "AccDialect/Transforms/Passes.h"
@@ -200,6 +202,7 @@ struct Simplify : accel::impl::SimplifyBase<Simplify> {
     set.add(proveBounds);
     set.add(cancelTerms<arith::AddIOp>);
     set.add(cancelTerms<arith::SubIOp>);
+    addNeighbourPatterns(set);
     patterns = std::move(set);
     return success();
   }

@@ -7,6 +7,10 @@
 
 namespace mlir::accel {
 
+/// On a delayed array, says that it has all the elements of the arrays that it
+/// reads, in their order.
+inline constexpr StringLiteral kReshapes = "reshapes";
+
 /// Emits before an op its size checks and what replaces it, at a location that
 /// bears the op's name, by which kernels later tell what fused into them.
 class Delayer : public ArrayEmitter {

@@ -294,12 +294,16 @@ Values Application::run(ValueRange wanted, const Lines *lines) {
       !llvm::all_of(rest, [](Operation *op) { return isSafeToSpeculate(op); }))
     repeatFirstItems(reads);
   auto byItem = [&](Operation &op) { compute(op); };
-  if (lines)
+  if (lines) {
+    Values byRun;
+    for (int item = 0; item < batch.size(); item += batch.lanes.width)
+      byRun.push_back(batch.exists(item) & mayWrite);
     lines->compute(
-        g, batch, mayWrite, rest, items,
-        [&](Operation *op) { return isPlain(op); }, byItem);
-  else
+        g, byRun, rest, items, [&](Operation *op) { return isPlain(op); },
+        byItem);
+  } else {
     llvm::for_each(llvm::make_pointee_range(rest), byItem);
+  }
   store(writes);
 
   Values results;

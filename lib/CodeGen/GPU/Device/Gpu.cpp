@@ -7,6 +7,8 @@
 
 #include "Gpu.h"
 
+#include "SmallIntegers.h"
+
 #include "AccDialect/Analysis/Operator.h"
 #include "AccDialect/Runtime/Abi.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -50,6 +52,7 @@ void Gpu::defineKernel(gpu::GPUModuleOp module,
   entry = &function.front();
   interface.define(*this, function, extras, skeleton);
   gpu::ReturnOp::create(*this);
+  cheapenSmallIntegers(function);
 
   if (sharedBytes > 0) {
     setInsertionPoint(function);

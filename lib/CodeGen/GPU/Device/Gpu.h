@@ -94,6 +94,8 @@ public:
       updateTable;
   /// Whether it takes them all.
   bool isTableWhole = false;
+  /// Whether adjacent lanes update adjacent elements, and so need not meet.
+  bool updatesLines = false;
 
 private:
   void defineKernel(gpu::GPUModuleOp module, const KernelInterface &interface,

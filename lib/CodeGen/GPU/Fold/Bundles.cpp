@@ -290,7 +290,7 @@ void VectorColumns::match(Planner &p) {
       !p.pattern.runsAcrossRows() || !canStage(p.kernel) ||
       writesArrays(p.splittable))
     return;
-  TileStreams streams(p.pattern);
+  TileStreams streams(p.pattern, TileStreams::Positions::Anywhere);
   int64_t bytes = 0;
   int64_t width = 0;
   for (const TileStream &stream : streams.all) {
@@ -328,7 +328,7 @@ void VectorColumns::launch(Host &h, Gpu &g,
   // The second kernel has few threads for each row.
   constexpr int kSpansPerProcessor = 4;
   constexpr int kTotalsInFlight = 8;
-  TileStreams streams(*interface.pattern);
+  TileStreams streams(*interface.pattern, TileStreams::Positions::Anywhere);
   auto stage = cast<FoldStageOp>(getSplittableStage(interface.kernel));
   Int rows = h(interface.getRows());
   Int length = h(stage.getLength());

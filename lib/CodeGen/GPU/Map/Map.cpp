@@ -19,6 +19,8 @@ static const Knob kThreads("map-threads", {256, 64}, kBlockSizes);
 static const Knob kHeavyWork("heavy-work", {48, 48}, kAnyCount);
 /// The most runs of a thread, if the lines are too uneven for long ones.
 static const Knob kShortRuns("short-runs", {2, 2}, kItemCounts);
+/// For a scatter of lines, which waits for an index before it can update.
+static const Knob kScatterItems("scatter-items", {4, 4}, kItemCounts);
 
 namespace {
 struct Map final : GpuVariant {
@@ -26,6 +28,10 @@ struct Map final : GpuVariant {
 
   static void match(Planner &p);
 
+  void mapParameters(Parameters &parameters) override {
+    GpuVariant::mapParameters(parameters);
+    parameters.map("lines", updatesLines);
+  }
   std::string describeMethod() const override {
     return "a thread for each element";
   }
@@ -33,6 +39,7 @@ struct Map final : GpuVariant {
   void launch(Host &h, Gpu &g,
               const KernelInterface &interface) const override {
     Int blocks = h(interface.getRows()).ceilDiv(tiling.getTileSize());
+    g.updatesLines = updatesLines;
     g.launch(h, interface, blocks, {}, [&](Frame &frame) {
       Lanes block{g.getThread(), g.i32(tiling.threads), tiling.runs,
                   tiling.width};
@@ -41,6 +48,8 @@ struct Map final : GpuVariant {
       batch.apply(frame.getBody(), frame.scope, g.boolean(true));
     });
   }
+
+  bool updatesLines = false;
 };
 } // namespace
 
@@ -49,9 +58,7 @@ struct Map final : GpuVariant {
 static Tiling offerRuns(Planner &p, Tiling tiling, Value lineLength,
                         Int suits) {
   while (lineLength && tiling.width > 1) {
-    Int length = p(lineLength);
-    Int isLong = length >= Lines::kLongLineItems * tiling.getItems();
-    p.offer(Map(tiling), suits & ((length % tiling.width).eq(0) | isLong));
+    p.offer(Map(tiling), suits & Lines::suit(p(lineLength), tiling));
     int shorter = tiling.width >= 8 ? 2 : 1;
     tiling.runs = std::min(tiling.getItems() / shorter, p.tuning[kShortRuns]);
     tiling.width = shorter;
@@ -88,6 +95,10 @@ void Map::match(Planner &p) {
   int threads = p.tuning[kThreads];
   int items =
       p.tuning[kMapItems] * (profile.work >= p.tuning[kHeavyWork] ? 2 : 1);
+  Map scatter(
+      {threads, profile.fit(threads, p.tuning[kScatterItems]).getItems()});
+  scatter.updatesLines = true;
+  p.offer(scatter, updatesWholeLines(p));
   if (profile.hasScatteredReads && p.pattern.getSplit()) {
     Profile close = profile;
     close.hasScatteredReads = false;

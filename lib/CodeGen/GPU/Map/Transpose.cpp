@@ -1,17 +1,21 @@
 //===- Transpose.cpp - Maps whose reads cross their writes ----------------===//
 //
 // A block takes a tile in the plane of the kernel's last axis and of the axis
-// that some reads move along. It first makes those reads, with adjacent threads
-// along their axis, into shared memory. It then runs the kernel's body with
-// adjacent threads along the last axis. A spare cell after each line keeps both
-// off each other's banks.
+// that some reads move along. It first makes those reads, with each thread's
+// runs along their axis, and leaves in shared memory the elements or what it
+// has made of them, whichever is smaller. It then runs the rest of the kernel's
+// body with runs along the last axis. A spare run after every few lines keeps
+// both off each other's banks.
 //
 // The tile is square if the plane has room, and otherwise as thin as the plane.
 //
 //===----------------------------------------------------------------------===//
 
+#include "CodeGen/GPU/Device/Lines.h"
+#include "CodeGen/GPU/Device/Packing.h"
 #include "CodeGen/GPU/GpuVariant.h"
 
+#include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -26,7 +30,7 @@ struct TransposingTile final : GpuVariant {
   using GpuVariant::GpuVariant;
 
   static void match(Planner &p);
-  Twins getTwins() const override { return {.wide = false}; }
+  Twins getTwins() const override { return {.wide = false, .aligned = false}; }
   std::string describeMethod() const override {
     return "a tile whose transposed reads go through shared memory";
   }
@@ -35,35 +39,45 @@ struct TransposingTile final : GpuVariant {
 
 class Tile {
 public:
-  Tile(Gpu &g, Frame &frame, Transposition plane);
+  Tile(Gpu &g, Frame &frame, Transposition found, ArrayRef<Value> cut);
 
   void load();
-  void run();
+  void finish();
 
 private:
-  struct Cell {
-    IRMapping scope;
-    Int exists;
-    /// Where it is in shared memory.
-    Int place;
+  /// A thread's runs along one axis. One that does not exist repeats a place
+  /// that does.
+  struct Runs {
+    unsigned axis;
+    SmallVector<IRMapping, 0> items;
+    Values exists;
+    /// Where each starts in shared memory.
+    SmallVector<Int> places;
   };
-  /// A thread's cells, with adjacent threads along one of the two axes.
-  SmallVector<Cell, 0> getCells(bool isAlongLast);
+  Runs getRuns(unsigned axis);
+  /// Emits what the `wanted` ops need and the runs do not have yet.
+  void compute(Runs &runs, DenseSet<Operation *> wanted);
 
   Gpu &g;
   Frame &frame;
   Transposition plane;
+  Block &body;
   /// The tile has 2^bits cells on each axis.
   Int crossedBits, lastBits;
   SmallVector<Int> extents, origin;
-  /// Where each result of a transposed read waits.
+  /// Where each value of the cut waits.
   llvm::MapVector<Value, Value> memory;
 };
 } // namespace
 
-Tile::Tile(Gpu &g, Frame &frame, Transposition found)
+//===----------------------------------------------------------------------===//
+// Emitting
+//===----------------------------------------------------------------------===//
+
+Tile::Tile(Gpu &g, Frame &frame, Transposition found, ArrayRef<Value> cut)
     : g(g), frame(frame), plane(std::move(found)),
-      crossedBits(g(frame.extras[0])), lastBits(g(frame.extras[1])) {
+      body(frame.getBody().front()), crossedBits(g(frame.extras[0])),
+      lastBits(g(frame.extras[1])) {
   for (Value extent : plane.split.getExtents())
     extents.push_back(g(frame.lookup(extent)).toI32());
   origin.resize(extents.size());
@@ -75,89 +89,149 @@ Tile::Tile(Gpu &g, Frame &frame, Transposition found)
     origin[axis] = (axis > 0 ? rest % tiles : rest) << bits;
     rest = rest / tiles;
   }
-  for (Operation *source : plane.sources)
-    for (Value result : source->getResults())
-      memory[result] =
-          g.allocateShared(result.getType(), g.tiling.getTileSize() * 3 / 2);
+  for (Value value : cut)
+    memory[value] =
+        g.allocateShared(value.getType(), g.tiling.getTileSize() * 3 / 2);
 }
 
-SmallVector<Tile::Cell, 0> Tile::getCells(bool isAlongLast) {
-  SmallVector<Cell, 0> cells;
-  Int bits = isAlongLast ? lastBits : crossedBits;
+Tile::Runs Tile::getRuns(unsigned axis) {
+  Runs runs{.axis = axis};
+  int width = g.tiling.width;
+  Int bits = axis == plane.axis ? crossedBits : lastBits;
   Int mask = (g.i32(1) << bits) - 1;
-  Int pitch = (g.i32(1) << crossedBits) + 1;
-  for (int item : llvm::seq(g.tiling.getItems())) {
-    Int number = g.getThread() + item * g.tiling.threads;
+  for (int run : llvm::seq(g.tiling.runs)) {
+    Int number = (g.getThread() + run * g.tiling.threads) * width;
     Int crossed = number & mask;
     Int last = number >> bits;
-    if (isAlongLast)
+    if (axis != plane.axis)
       std::swap(crossed, last);
+    runs.places.push_back((crossed << lastBits) + (crossed & -width) + last);
 
     SmallVector<Int> index = origin;
-    index[plane.axis] = index[plane.axis] + crossed;
-    index.back() = index.back() + last;
-    Int exists = index[plane.axis] < extents[plane.axis];
-    exists = exists & (index.back() < extents.back());
-
-    Cell &cell =
-        cells.emplace_back(frame.scope, exists, last * pitch + crossed);
-    Int row = g.i32(0);
-    for (auto [result, own, extent] :
-         llvm::zip(plane.split.getIndices(), index, extents)) {
-      cell.scope.map(Value(result), Value(own.toIndex()));
-      row = row * extent + own;
+    Int exists = g.boolean(true);
+    for (auto [own, within] : {std::pair<size_t, Int>(plane.axis, crossed),
+                               {index.size() - 1, last}}) {
+      index[own] = index[own] + within;
+      exists = exists & (index[own] < extents[own]);
+      index[own] = index[own].min(extents[own] - (own == axis ? width : 1));
     }
-    cell.scope.map(plane.split.getOffset(), Value(row.toIndex()));
+    runs.exists.push_back(exists);
+    for (int place = 0; place < width; ++place, index[axis] = index[axis] + 1) {
+      IRMapping &item = runs.items.emplace_back(frame.scope);
+      Int row = g.i32(0);
+      for (auto [result, own, extent] :
+           llvm::zip(plane.split.getIndices(), index, extents)) {
+        item.map(Value(result), Value(own.toIndex()));
+        row = row * extent + own;
+      }
+      item.map(plane.split.getOffset(), Value(row.toIndex()));
+    }
   }
-  return cells;
+  return runs;
+}
+
+void Tile::compute(Runs &runs, DenseSet<Operation *> wanted) {
+  SmallVector<Operation *> ops;
+  for (Operation &op : llvm::reverse(body)) {
+    if (!wanted.contains(&op))
+      continue;
+    ops.push_back(&op);
+    for (Value input : getInputs(&op))
+      if (!runs.items[0].contains(input))
+        wanted.insert(input.getDefiningOp());
+  }
+  std::ranges::reverse(ops);
+
+  // A repeated place may have been overwritten, if the kernel works in place.
+  auto isPlain = [](Operation *op) {
+    return !holds<WriteOp, GuardOp, LoopLikeOpInterface>(op);
+  };
+  auto byItem = [&](Operation &op) {
+    for (auto [number, item] : llvm::enumerate(runs.items)) {
+      auto copy = [&]() -> Values { return g.clone(op, item)->getResults(); };
+      Value mayRun = isPlain(&op) ? Value(g.boolean(true))
+                                  : runs.exists[number / g.tiling.width];
+      item.map(op.getResults(), g.choose(mayRun, copy, [&] {
+        return g.zeros(op.getResultTypes());
+      }));
+    }
+  };
+  Lines(body, plane.split, runs.axis)
+      .compute(g, runs.exists, ops, runs.items, isPlain, byItem);
 }
 
 void Tile::load() {
-  SmallVector<Cell, 0> cells = getCells(/*isAlongLast=*/false);
-  for (Operation *source : plane.sources)
-    for (Cell &cell : cells) {
-      for (Value operand : source->getOperands())
-        recompute(g, operand, cell.scope);
-      auto copy = [&] {
-        IRMapping scope = cell.scope;
-        return llvm::map_to_vector(source->getResults(), [&](Value result) {
-          return recompute(g, result, scope);
-        });
-      };
-      cell.scope.map(
-          source->getResults(),
-          g.choose(cell.exists, copy, g.zeros(source->getResultTypes())));
+  Runs runs = getRuns(plane.axis);
+  compute(runs,
+          {llvm::from_range, llvm::map_range(memory.keys(), [](Value value) {
+             return value.getDefiningOp();
+           })});
+  int width = g.tiling.width;
+  for (auto [value, copy] : memory)
+    for (auto [number, item] : llvm::enumerate(runs.items)) {
+      Int place = runs.places[number / width];
+      place = place + (g.i32(static_cast<int>(number % width)) << lastBits);
+      g.store(item.lookup(value), g.advance(copy, value.getType(), place));
     }
-  for (auto [result, copied] : memory)
-    for (Cell &cell : cells)
-      g.store(cell.scope.lookup(result),
-              g.advance(copied, result.getType(), cell.place));
 }
 
-void Tile::run() {
-  SmallVector<Cell, 0> cells = getCells(/*isAlongLast=*/true);
-  for (Operation &op : frame.kernel.getBody().front().without_terminator()) {
-    if (&op == plane.split)
-      continue;
-    for (Cell &cell : cells) {
-      auto copy = [&]() -> Values {
-        return g.clone(op, cell.scope)->getResults();
-      };
-      Values results;
-      if (llvm::is_contained(plane.sources, &op)) {
-        for (Value result : op.getResults())
-          results.push_back(
-              g.load(result.getType(),
-                     g.advance(memory[result], result.getType(), cell.place)));
-      } else {
-        results =
-            isSafeToSpeculate(&op)
-                ? copy()
-                : g.choose(cell.exists, copy, g.zeros(op.getResultTypes()));
-      }
-      cell.scope.map(op.getResults(), results);
+void Tile::finish() {
+  Runs runs = getRuns(extents.size() - 1);
+  int width = g.tiling.width;
+  for (auto [value, copy] : memory)
+    for (auto [run, place] : llvm::enumerate(runs.places)) {
+      Packing packing(g, value.getType(), width);
+      Values elements = packing.unpack(
+          packing.loadAligned(g.advance(copy, value.getType(), place)));
+      for (auto [number, element] : llvm::enumerate(elements))
+        runs.items[(run * width) + number].map(value, element);
     }
+  compute(runs, {llvm::from_range,
+                 llvm::make_filter_range(llvm::make_pointer_range(body),
+                                         writesArrays)});
+}
+
+//===----------------------------------------------------------------------===//
+// Planning
+//===----------------------------------------------------------------------===//
+
+static int64_t countBytes(ArrayRef<Value> values) {
+  return getStorageSize(ValueRange(values).getTypes());
+}
+
+/// The values that cross the tile: those of the transposed reads, or the last
+/// that need no access along the last axis.
+static Values findCut(const AccessPattern &pattern, Transposition plane) {
+  Block &body = *plane.split->getBlock();
+  DenseSet<Operation *> late;
+  for (const Access &access : pattern.getAccesses())
+    if (!access.isRead() ||
+        access.byAxis[plane.axis].estimateTraffic() >
+            std::max<int64_t>(access.byAxis.back().estimateTraffic(), 1))
+      late.insert(body.findAncestorOpInBlock(*access.op));
+
+  Values read;
+  for (Operation *source : plane.sources) {
+    late.erase(source);
+    llvm::append_range(read, source->getResults());
   }
+  DenseSet<Value> crossed(llvm::from_range, read);
+  SetVector<Value> last;
+  for (Operation &op : body) {
+    SetVector<Value> inputs = getInputs(&op);
+    if (llvm::any_of(inputs, [&](Value input) {
+          return late.contains(input.getDefiningOp());
+        }))
+      late.insert(&op);
+    inputs.remove_if([&](Value input) { return !crossed.contains(input); });
+    if (late.contains(&op))
+      last.insert_range(inputs);
+    else if (!inputs.empty())
+      crossed.insert_range(op.getResults());
+  }
+  return countBytes(last.getArrayRef()) < countBytes(read)
+             ? Values(last.getArrayRef())
+             : read;
 }
 
 /// The extents of the crossed axis and of the last.
@@ -169,20 +243,29 @@ static std::pair<Int, Int> getExtents(Emitter &e, Transposition plane) {
 void TransposingTile::match(Planner &p) {
   constexpr int64_t kMostBytes = 128, kLightWork = 24;
   std::optional<Transposition> plane = p.pattern.findTransposition();
-  if (!plane || plane->countBytes() > kMostBytes)
+  int64_t bytes = plane ? countBytes(findCut(p.pattern, *plane)) : 0;
+  if (bytes == 0 || bytes > kMostBytes)
     return;
   int64_t work = Profile(p).work;
-  TransposingTile variant(
-      {.threads = p.tuning[kThreads],
-       .runs =
-           fitItems(p.tuning[kItems], plane->countBytes(), work, p.tuning)});
+  int items = fitItems(p.tuning[kItems], bytes, work, p.tuning);
+  int64_t widest = 1;
+  for (const Access &access : p.pattern.getAccesses())
+    if (!access.byAxis[plane->axis].isZero() && !access.byAxis.back().isZero())
+      widest = std::max(widest, getStorageSize(access.op.getElementType()));
+
+  TransposingTile variant({.threads = p.tuning[kThreads], .runs = items});
   if (work <= kLightWork)
     variant.tiling.allowRegisters();
   auto [crossed, last] = getExtents(p, *plane);
   // A few narrow channels are so close that the cache sorts them out.
-  Int isPlane = (last > 1) & (crossed > (plane->countBytes() == 1 ? 4 : 1));
-  p.offer(variant,
-          isPlane & (crossed * last >= variant.tiling.getTileSize() / 2));
+  Int suits = (last > 1) & (crossed > (plane->countBytes() == 1 ? 4 : 1));
+  suits = suits & (crossed * last >= variant.tiling.getTileSize() / 2);
+  for (int width = std::min(items, static_cast<int>(kVectorBytes / widest));
+       width > 0; width /= 2) {
+    variant.tiling.width = width;
+    variant.tiling.runs = items / width;
+    p.offer(variant, suits & ((crossed | last) % width).eq(0));
+  }
 }
 
 void TransposingTile::launch(Host &h, Gpu &g,
@@ -199,10 +282,10 @@ void TransposingTile::launch(Host &h, Gpu &g,
   blocks = blocks * (((last - 1) >> lastBits) + 1);
   g.launch(h, interface, blocks, {crossedBits.toI32(), lastBits.toI32()},
            [&](Frame &frame) {
-             Tile tile(g, frame, plane);
+             Tile tile(g, frame, plane, findCut(*interface.pattern, plane));
              tile.load();
              g.barrier();
-             tile.run();
+             tile.finish();
            });
 }
 

@@ -195,6 +195,11 @@ void accel::emitConvergedUpdates(Gpu &g, UpdateOp op,
     for (Value value : op.getValues())
       own.fields.push_back(scope.lookupOrDefault(value));
   }
+  if (g.updatesLines) {
+    for (auto [scope, own] : llvm::zip(scopes, items))
+      update(g, op, scope, own);
+    return;
+  }
   bool isForTable = g.isTableWhole;
   if (!isForTable && chooseUpdateMethod(op) == UpdateMethod::Native) {
     for (size_t first = 0; first < items.size(); first += width)

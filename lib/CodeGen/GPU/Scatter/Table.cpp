@@ -254,7 +254,9 @@ static void scatterThroughTables(Gpu &g, Frame &frame,
 Int PrivateTables::suits(Planner &p) const {
   // Few rows cannot queue up for long.
   constexpr int64_t kRowsPerSlot = 64;
-  Int fits = slots > 0 ? p.rows >= slots * kRowsPerSlot : p.boolean(true);
+  Int fits = slots > 0
+                 ? ~updatesWholeLines(p) & (p.rows >= slots * kRowsPerSlot)
+                 : p.boolean(true);
   Int longest = p.index(slots > 0 ? INT32_MAX : capacity);
   // An entry for a part of the destination must get more updates than it makes.
   if (slots > 0 && capacity > 0)

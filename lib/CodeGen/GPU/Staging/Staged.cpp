@@ -72,9 +72,15 @@ void StagedRows::match(Planner &p) {
   StagedRows variant(
       {.threads = p.tuning[kThreads], .width = countInWord(profile.narrowest)});
   variant.capacity = static_cast<int>(p.tuning[kBytes] / bytes);
+  // A row has one warp at most, and much work needs half of the block's.
+  constexpr int64_t kHeavyWork = 32;
+  int fewestRows = profile.work >= kHeavyWork && profile.narrowest >= kWordBytes
+                       ? std::max(variant.tiling.threads / kWarpSize / 2, 1)
+                       : 1;
   for (bool hasTeams : {false, true}) {
     variant.hasTeams = hasTeams;
-    int longest = variant.capacity / (hasTeams ? 1 : variant.tiling.threads);
+    int longest =
+        variant.capacity / (hasTeams ? fewestRows : variant.tiling.threads);
     Int fits = p.hasShortRows(longest);
     p.offer(variant, suits & (fits & (pitch <= longest)));
   }

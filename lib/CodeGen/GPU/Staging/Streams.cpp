@@ -13,15 +13,17 @@ int64_t TileStream::getElementBytes() const {
   return getStorageSize(getElementType());
 }
 
-static bool movesInOrder(const Access &access, const AccessPattern &pattern) {
+static bool movesInOrder(const Access &access, const AccessPattern &pattern,
+                         TileStreams::Positions positions) {
   const Stride &pitch = access.byPosition;
   if (!pattern.runsAcrossRows())
     return pitch.isUnit();
-  return access.byAxis.back().getConstant() == 1 &&
-         pitch.kind == Stride::Kind::Exact && !pitch.isZero() &&
-         llvm::all_of(pitch.factors, [&](Value factor) {
-           return isFromHost(factor, pattern.getKernel());
-         });
+  bool isPitched = pitch.kind == Stride::Kind::Exact &&
+                   llvm::all_of(pitch.factors, [&](Value factor) {
+                     return isFromHost(factor, pattern.getKernel());
+                   });
+  return access.byAxis.back().getConstant() == 1 && !pitch.isZero() &&
+         (isPitched || positions == TileStreams::Positions::Anywhere);
 }
 
 /// A scan's results can take the place of its elements.
@@ -39,11 +41,11 @@ static std::optional<size_t> findPredecessor(ArrayRef<TileStream> earlier,
   return std::nullopt;
 }
 
-TileStreams::TileStreams(const AccessPattern &pattern)
+TileStreams::TileStreams(const AccessPattern &pattern, Positions positions)
     : isAcross(pattern.runsAcrossRows()), kernel(pattern.getKernel()) {
   for (const Access &access : pattern.getAccesses()) {
     if (!access.function || !access.isUnconditional() ||
-        !movesInOrder(access, pattern) ||
+        !movesInOrder(access, pattern, positions) ||
         !pattern.isPositional(access.op.getOffset(),
                               access.function->getArgument(0)))
       continue;

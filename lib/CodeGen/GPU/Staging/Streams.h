@@ -22,7 +22,11 @@ struct TileStream : Access {
 };
 
 struct TileStreams {
-  explicit TileStreams(const AccessPattern &pattern);
+  /// Across rows, the positions of a stream are a pitch apart, unless they may
+  /// lie anywhere.
+  enum class Positions : uint8_t { Pitched, Anywhere };
+  explicit TileStreams(const AccessPattern &pattern,
+                       Positions positions = Positions::Pitched);
 
   /// How many rows lie side by side in memory. The kernel's rows are a whole
   /// number of such slabs: several if its stage runs along a middle axis.

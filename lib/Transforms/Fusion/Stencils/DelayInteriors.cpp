@@ -9,6 +9,7 @@
 #include "Transforms/Fusion/Kernels.h"
 
 #include "AccDialect/Analysis/Bounds.h"
+#include "AccDialect/Analysis/Lifetime.h"
 #include "AccDialect/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -57,11 +58,17 @@ static void delayInterior(KernelOp kernel) {
   auto offset = update.getOffset().getDefiningOp<LinearizeOp>();
   Values extents = offset ? Values(offset.getExtents()) : e.getExtents(old);
 
+  bool isCopied = needsCopy(kernel.getDestinationsMutable()[0]);
   SmallVector<int64_t> starts;
   for (auto [own, index, size, extent] :
        llvm::zip(kernel.getIndices(), target, kernel.getExtents(), extents)) {
     std::optional<int64_t> start = getDistance(own, index);
-    if (!start || !isFromHost(extent, kernel) || !isNearlyAll(size, extent))
+    if (!start || !isFromHost(extent, kernel))
+      return;
+    // The size may have been taken from another array of the same extents.
+    bool mayBeNearlyAll =
+        isCopied && *start <= kMaxShift && !getConstantIntValue(size);
+    if (!mayBeNearlyAll && !isNearlyAll(size, extent))
       return;
     starts.push_back(*start);
   }

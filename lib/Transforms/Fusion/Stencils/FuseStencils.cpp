@@ -255,11 +255,7 @@ static Int suitsAtStart(ArrayEmitter &e, const StencilChain &chain) {
   scf::ForOp loop = chain.loop;
   IRMapping scope;
   scope.map(loop.getRegionIterArgs(), loop.getInitArgs());
-  auto evaluate = [&](Value value) {
-    if (!loop.isDefinedOutsideOfLoop(value) && !scope.contains(value))
-      copyWithOperands(e, value.getDefiningOp(), loop, scope);
-    return scope.lookupOrDefault(value);
-  };
+  auto evaluate = [&](Value value) { return copyValue(e, value, loop, scope); };
   Int suits = suitsShifts(e, chain, evaluate);
   for (Value carried : chain.getOutputs())
     for (auto [own, extent] :
@@ -277,9 +273,7 @@ void accel::fuseThroughTime(scf::ForOp loop, const TargetInfo &target) {
   ArrayEmitter e(loop);
   e.setLoc(getOrigin(*chain));
   Int begin = e(loop.getLowerBound());
-  Int end = e(loop.getUpperBound());
-  Int runs = loop.getUnsignedCmp() ? begin.below(end) : begin < end;
-  Int count = runs.select((end - begin).toIndex(), 0).max(0);
+  Int count = countTurns(e, loop);
   Int suits = suitsAtStart(e, *chain);
 
   // Passes of half as many turns take part of what is left, and the loop itself
