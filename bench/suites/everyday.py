@@ -100,13 +100,37 @@ def _by_kind(run: Run) -> str:
     return markdown(headings, (_means(*item) for item in (kinds | {"all": run.results}).items()))
 
 
+def _costs(run: Run) -> list[str]:
+    """What the first calls and the memory come to, where the peers have figures."""
+    quicker, excess = [], []
+    for result in run.results:
+        ours, jax, inductor = result.ours[0], result.peer("JAX"), result.peer("Inductor")
+        if jax and jax.compile_ms and ours.compile_ms:
+            quicker.append(jax.compile_ms / ours.compile_ms)
+        if inductor and inductor.footprint and ours.footprint:
+            excess.append((ours.footprint.peak_bytes - inductor.footprint.peak_bytes) / 2**20)
+    sentences = []
+    if quicker := [ratio for ratio in quicker if ratio > 0]:
+        sentences.append(
+            f"A first call is {statistics.geometric_mean(quicker):.2f} times as fast as JAX's on "
+            f"the geometric mean, and {min(quicker):.2f} times at worst."
+        )
+    if excess:
+        larger, smaller = (sum(sign * each >= 1 for each in excess) for sign in (1, -1))
+        sentences.append(
+            f"Peak memory is at least 1 MiB above Inductor's for {larger} programs, by up to "
+            f"{max(*excess, 0):.0f} MiB, and at least 1 MiB below it for {smaller}."
+        )
+    return ["\n".join(sentences)] if sentences else []
+
+
 def summary(run: Run) -> dict[str, str]:
     """The manual has a place for all but the table of every program."""
     failures = [result for result in run.results if result.ours[0].fault]
     ranked = sorted(filter(score, run.results), key=lambda result: score(result) or 0)
     extremes = failures + ranked[:EXTREMES] + ranked[EXTREMES:][-EXTREMES:]
     seed = next((f" with seed {result.labels['Seed']}" for result in run.results), "")
-    parts = [f"Speed-ups over the fastest peer{seed}:", _by_kind(run)]
+    parts = [f"Speed-ups over the fastest peer{seed}:", _by_kind(run), *_costs(run)]
     if failures:
         parts.append("A program that failed has no speed-up, so the means leave it out.")
     if extremes:

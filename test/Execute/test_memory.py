@@ -86,9 +86,12 @@ def test_loops_run_in_flat_memory(target, loop, step, arrays):
     short, long = (cost_of_loop(target, program, 4096, steps) for steps in (40, 88))
     assert long.peak_bytes == short.peak_bytes
     assert long.copies == short.copies
-    # A counted loop over a stencil takes several steps in a launch.
-    is_tiled = loop is FOR and step is STENCIL_STEP
-    assert long.launches - short.launches in (range(1, 25) if is_tiled else [48])
+    # A counted loop takes several steps in a launch, or on a GPU all those of a map.
+    if loop is FOR and step is STENCIL_STEP:
+        assert long.launches - short.launches in range(1, 25)
+    else:
+        is_swept = loop is FOR and step is MAP_STEP and target.name != "cpu"
+        assert long.launches - short.launches == (0 if is_swept else 48)
     assert long.peak_bytes < (arrays + 0.5) * 4096 * 4
     assert long.leaked_bytes == 0
 
@@ -98,7 +101,7 @@ def test_a_long_loop(target):
     program = target.compile(loop_source(FOR, MAP_STEP))
     steps = 300 if target.name == "sim" else 10**6
     short, long = (cost_of_loop(target, program, 1000, count) for count in (2, steps))
-    assert (long.peak_bytes, long.copies) == (short.peak_bytes, 0)
+    assert (long.peak_bytes, long.copies) == (short.peak_bytes, short.copies)
 
 
 def test_rotating_two_arrays_copies_neither(target):

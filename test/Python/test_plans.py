@@ -37,15 +37,18 @@ def in_the_interior(u):
     return u.at[1:-1, 1:-1].set(by_slices(u))
 
 
-def by_padding(u):
-    return by_slices(acc.pad(u, 1))
+def padded(mode):
+    return pytest.param(lambda u: by_slices(acc.pad(u, 1, mode)), id=mode)
 
 
 def by_rolling(u):
     return sum(acc.roll(u, shift, axis) for shift in (1, -1) for axis in (0, 1)) - 4 * u
 
 
-@pytest.mark.parametrize("spelling", [by_slices, in_the_interior, by_padding, by_rolling])
+@pytest.mark.parametrize(
+    "spelling",
+    [by_slices, in_the_interior, by_rolling, *map(padded, ["constant", "edge", "wrap", "reflect"])],
+)
 def test_a_stencil_however_it_is_spelt(plan, spelling):
     u = blank(4096, 4096)
     (expected,) = plan(by_stencil, u)
@@ -200,3 +203,28 @@ def test_a_quotient_is_stored_before_it_is_gathered_in_a_loop():
     f = acc.jit(spread, target="cuda")
     text = f.explain(blank(1000), blank(1000), blank(1000, dtype=np.int32))
     assert "an element costs 8 bytes" in text
+
+
+def gpu_plan(function, *arguments):
+    return re.findall(r"strategy: ([^;(]*)", acc.jit(function, target="cuda").explain(*arguments))
+
+
+def test_a_norm_over_groups_is_one_kernel():
+    def group_norm(x):
+        groups = x.reshape(x.shape[0], 32, -1)
+        centred = groups - groups.mean(2, keepdims=True)
+        return (centred / groups.std(2, keepdims=True)).reshape(x.shape)
+
+    assert len(gpu_plan(group_norm, blank(64, 128, 28, 28))) == 1
+
+
+def test_a_fold_over_outer_and_inner_axes_is_one_kernel():
+    assert len(gpu_plan(lambda x: x.sum((0, 2, 3)), blank(64, 128, 28, 28))) == 1
+
+
+def test_a_maximum_and_its_sum_of_exponentials_take_one_pass():
+    def log_sum_exp(x):
+        most = x.max(1, keepdims=True)
+        return acc.log(acc.exp(x - most).sum(1)) + most[:, 0]
+
+    assert len(gpu_plan(log_sum_exp, blank(16, 1 << 22))) == 1

@@ -7,7 +7,7 @@
 
 #include "Gpu.h"
 
-#include "SmallIntegers.h"
+#include "Scalars.h"
 
 #include "AccDialect/Analysis/Operator.h"
 #include "AccDialect/Runtime/Abi.h"
@@ -52,7 +52,7 @@ void Gpu::defineKernel(gpu::GPUModuleOp module,
   entry = &function.front();
   interface.define(*this, function, extras, skeleton);
   gpu::ReturnOp::create(*this);
-  cheapenSmallIntegers(function);
+  cheapenScalars(function);
 
   if (sharedBytes > 0) {
     setInsertionPoint(function);

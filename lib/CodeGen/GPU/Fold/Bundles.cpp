@@ -285,7 +285,7 @@ static void foldSpanTotals(Gpu &g, const Frame &frame, FoldStageOp stage,
 }
 
 void VectorColumns::match(Planner &p) {
-  constexpr int64_t kMostHeldBytes = 64, kMostItems = 64;
+  constexpr int64_t kMostHeldBytes = 64, kMostItems = 64, kMostItemBytes = 256;
   if (!isa_and_present<FoldStageOp>(p.splittable) ||
       !p.pattern.runsAcrossRows() || !canStage(p.kernel) ||
       writesArrays(p.splittable))
@@ -297,9 +297,9 @@ void VectorColumns::match(Planner &p) {
     bytes += stream.getElementBytes();
     width = std::max(width, kVectorBytes / stream.getElementBytes());
   }
-  int64_t items =
-      std::min(kMostItems, p.tuning[kUnrollBudget] / Profile(p).work);
   int64_t held = countHeldBytes(p.splittable->getResultTypes());
+  int64_t items = std::min({kMostItems, kMostItemBytes / held,
+                            p.tuning[kUnrollBudget] / Profile(p).work});
   width = std::min({width, items, kMostHeldBytes / held});
   if (width < 2)
     return;

@@ -88,13 +88,25 @@ static Int takesShortSteps(Planner &p) {
   return suits;
 }
 
+/// Such loads wait for an index, so more of them must be in flight.
+static bool gathersLines(const AccessPattern &pattern) {
+  return llvm::any_of(pattern.getAccesses(), [](const Access &access) {
+    return access.isRead() && !access.byAxis.empty() &&
+           access.byAxis.back().isUnit() &&
+           llvm::is_contained(
+               llvm::map_range(access.byAxis,
+                               [](const Stride &step) { return step.kind; }),
+               Stride::Kind::Irregular);
+  });
+}
+
 void Map::match(Planner &p) {
   if (!p.stages.empty())
     return;
   Profile profile(p);
   int threads = p.tuning[kThreads];
-  int items =
-      p.tuning[kMapItems] * (profile.work >= p.tuning[kHeavyWork] ? 2 : 1);
+  bool waits = profile.work >= p.tuning[kHeavyWork] || gathersLines(p.pattern);
+  int items = p.tuning[kMapItems] * (waits ? 2 : 1);
   Map scatter(
       {threads, profile.fit(threads, p.tuning[kScatterItems]).getItems()});
   scatter.updatesLines = true;

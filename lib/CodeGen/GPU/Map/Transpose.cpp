@@ -22,7 +22,7 @@
 using namespace mlir;
 using namespace mlir::accel;
 
-static const Knob kThreads("transpose-threads", {256, 32}, kBlockSizes);
+static const Knob kThreads("transpose-threads", {128, 32}, {32, 512, true});
 static const Knob kItems("transpose-items", {16, 2}, {1, 32, true});
 
 namespace {
@@ -253,19 +253,24 @@ void TransposingTile::match(Planner &p) {
     if (!access.byAxis[plane->axis].isZero() && !access.byAxis.back().isZero())
       widest = std::max(widest, getStorageSize(access.op.getElementType()));
 
-  TransposingTile variant({.threads = p.tuning[kThreads], .runs = items});
-  if (work <= kLightWork)
-    variant.tiling.allowRegisters();
   auto [crossed, last] = getExtents(p, *plane);
   // A few narrow channels are so close that the cache sorts them out.
   Int suits = (last > 1) & (crossed > (plane->countBytes() == 1 ? 4 : 1));
-  suits = suits & (crossed * last >= variant.tiling.getTileSize() / 2);
-  for (int width = std::min(items, static_cast<int>(kVectorBytes / widest));
-       width > 0; width /= 2) {
-    variant.tiling.width = width;
-    variant.tiling.runs = items / width;
-    p.offer(variant, suits & ((crossed | last) % width).eq(0));
-  }
+  auto offer = [&](int threads, int width, Int condition) {
+    TransposingTile variant(
+        {.threads = threads, .runs = items / width, .width = width});
+    if (work <= kLightWork)
+      variant.tiling.allowRegisters();
+    condition = condition & (crossed * last >= threads * items / 2);
+    p.offer(variant, suits & condition & ((crossed | last) % width).eq(0));
+  };
+  int threads = p.tuning[kThreads];
+  int most = std::min(items, static_cast<int>(kVectorBytes / widest));
+  // A larger tile moves longer pieces of memory, but wastes more at the edges.
+  if (work <= kLightWork)
+    offer(2 * threads, most, crossed.min(last) >= 4 * threads);
+  for (int width = most; width > 0; width /= 2)
+    offer(threads, width, p.boolean(true));
 }
 
 void TransposingTile::launch(Host &h, Gpu &g,

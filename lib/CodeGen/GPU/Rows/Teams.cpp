@@ -48,6 +48,7 @@ public:
 
 private:
   static void offerThreads(Planner &p, const Profile &profile);
+  static void offerSmallBlocks(Planner &p, Tiling block);
 
   std::string describeMethod() const override {
     constexpr std::array kWords{"threads side by side, each on a row",
@@ -76,6 +77,19 @@ void TeamPerRow::offerThreads(Planner &p, const Profile &profile) {
                                        : p.tuning[kManyRows] / 2);
   p.offer(TeamPerRow(Size::Thread, {.threads = threads, .runs = runs}),
           p.hasShortRows(p.tuning[kShortColumn]) | isMany);
+}
+
+/// A row that one tile holds stays in registers from stage to stage, and a
+/// block that is much larger than that has idle warps.
+void TeamPerRow::offerSmallBlocks(Planner &p, Tiling block) {
+  Int exceedsWarp = p.longest > block.getItems() * kWarpSize;
+  int most = block.threads;
+  for (block.threads = 2 * kWarpSize; block.threads < most;
+       block.threads *= 2) {
+    int spare = 2 * block.threads < most ? 0 : block.getTileSize() / 2;
+    p.offer(TeamPerRow(Size::Block, block),
+            exceedsWarp & p.hasShortRows(block.getTileSize() + spare));
+  }
 }
 
 void TeamPerRow::match(Planner &p) {
@@ -112,6 +126,9 @@ void TeamPerRow::match(Planner &p) {
   p.offer(TeamPerRow(Size::Lanes, lanes),
           p.hasShortRows(
               std::min(lanes.getItems() * kWarpSize / 2, p.tuning[kWarpRow])));
+
+  if (p.stages.size() > 1 && !hasTurns)
+    offerSmallBlocks(p, block);
 
   // Stages after the first find a long row in the cache only if a block has it.
   // And memory is read fastest where a block takes a long piece at once.

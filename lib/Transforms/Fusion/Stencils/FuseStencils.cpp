@@ -92,6 +92,10 @@ static int64_t chooseTurns(const StencilChain &chain,
                            const TargetInfo &target) {
   const TargetInfo::Window &room = target.windows[chain.getRank() - 1];
   Turn turn(chain, target);
+  // A map's wide accesses serve taps within a row just as well.
+  if (!chain.loop && chain.kernels.size() == 1 && chain.getRank() > 1 &&
+      llvm::sum_of(ArrayRef(turn.radius).drop_back()) == 0)
+    return 0;
   int64_t traffic =
       countTraffic(chain.kernels, chain.getOutputs()) * target.workPerByte;
   int64_t best = 0;
