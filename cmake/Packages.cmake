@@ -22,7 +22,7 @@ install(TARGETS ${libraries} EXPORT AccDialect
   INCLUDES DESTINATION include)
 install(EXPORT AccDialect NAMESPACE AccDialect:: FILE AccDialectTargets.cmake
   DESTINATION lib/cmake/AccDialect COMPONENT Dialect)
-install(DIRECTORY include/AccDialect ${PROJECT_BINARY_DIR}/include/AccDialect
+install(DIRECTORY include/AccDialect include/AccDialect-c ${PROJECT_BINARY_DIR}/include/AccDialect
   DESTINATION include COMPONENT Dialect
   FILES_MATCHING PATTERN *.h PATTERN *.inc PATTERN *.td PATTERN CMakeFiles EXCLUDE)
 

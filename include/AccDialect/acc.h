@@ -302,6 +302,8 @@ ACC_API const char *acc_program_kernel_name(const acc_program *program,
 /** Compiles the variant if no call has yet, and is null if that fails. */
 ACC_API const char *acc_program_kernel_ptx(const acc_program *program,
                                            size_t index);
+/** All the variants in one module, which is "" if there are none. */
+ACC_API const char *acc_program_ptx(const acc_program *program);
 
 /*===-- Running -----------------------------------------------------------===*/
 

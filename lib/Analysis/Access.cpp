@@ -12,7 +12,7 @@ using namespace mlir::accel;
 /// How far back a question about an offset follows its computation.
 constexpr int kMaxDepth = 8;
 
-static Value getSegmentsExtent(SegmentsOp op, BlockArgument argument) {
+static Value getRowExtent(RowOpInterface op, BlockArgument argument) {
   if (argument == op.getReader().getArgument(0))
     return op.getLength();
   return argument == op.getWriter().getArgument(0) ? op.getCount() : Value();
@@ -31,8 +31,8 @@ Value accel::getAxisExtent(Value value) {
     axes = kernel.getExtents().size();
   else if (isStage(owner))
     axes = isCombiner(argument.getParentRegion()) ? 0 : 1;
-  else if (auto segments = dyn_cast<SegmentsOp>(owner))
-    return getSegmentsExtent(segments, argument);
+  else if (auto whole = dyn_cast<RowOpInterface>(owner))
+    return getRowExtent(whole, argument);
   unsigned position = argument.getArgNumber();
   return position < axes ? owner->getOperand(position) : Value();
 }
@@ -163,7 +163,7 @@ bool accel::readsEachElementOnce(ReadOp read, Block *block) {
   for (;; block = block->getParentOp()->getBlock()) {
     Operation *owner = block->getParentOp();
     if (isa<UpdateOp, scf::WhileOp>(owner) || isCombiner(block->getParent()) ||
-        (isa<SegmentsOp>(owner) && block->getParent() != &getReader(owner)))
+        (isa<RowOpInterface>(owner) && block->getParent() != &getReader(owner)))
       return false;
     for (BlockArgument argument : block->getArguments())
       if ((isLongAxis(argument) || scf::getForInductionVarOwner(argument)) &&
@@ -212,9 +212,9 @@ bool accel::enumerates(Value offset, Block *block, ValueRange extents) {
   Values runs;
   for (;; block = block->getParentOp()->getBlock()) {
     Operation *owner = block->getParentOp();
-    auto segments = dyn_cast<SegmentsOp>(owner);
-    bool isSegmentWriter = segments && block == &segments.getWriter().front();
-    if (!isa<KernelOp>(owner) && !isSegmentWriter &&
+    auto whole = dyn_cast<RowOpInterface>(owner);
+    bool isRowWriter = whole && block == &whole.getWriter().front();
+    if (!isa<KernelOp>(owner) && !isRowWriter &&
         (!isStage(owner) || isCombiner(block->getParent())))
       return false;
     for (BlockArgument argument : block->getArguments()) {

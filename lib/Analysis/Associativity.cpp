@@ -158,6 +158,11 @@ static bool looksForNaN(Operation *op) {
 /// The values at which an operator is likely to change its ways.
 static SmallVector<Number> findLandmarks(Region &combiner) {
   SmallVector<Number> landmarks;
+  // One passes NaN on and the other does not, so they part ways there.
+  if (!combiner.getOps<arith::CmpFOp>().empty() &&
+      llvm::any_of(combiner.getOps(),
+                   llvm::IsaPred<arith::MaximumFOp, arith::MinimumFOp>))
+    landmarks.push_back(NAN);
   combiner.walk([&](Operation *op) {
     for (Value operand : op->getOperands())
       if (Attribute number; matchPattern(operand, m_Constant(&number)) &&

@@ -18,7 +18,7 @@ function(acc_add_c_library name)
 endfunction()
 
 # The compiler, LLVM and the runtime.
-acc_add_c_library(acc Compile.cpp)
+acc_add_c_library(acc Compile.cpp Hosted.cpp)
 target_link_libraries(acc PRIVATE
   AccCompiler AccStaticMlir $<TARGET_NAME_IF_EXISTS:AccSimulator>)
 

@@ -63,6 +63,7 @@ acc_status acc_program_for_strides(const acc_program *program,
     if (input_count > 0)
       require(inputs, "inputs");
     acc_program handle = require(program, "program");
+    handle.ptx.reset();
     handle.described =
         rt::chooseVersion(*handle.versions, {{inputs, input_count}, strides},
                           rt::getHostInputs(*handle.described));
@@ -123,6 +124,24 @@ const char *acc_program_kernel_ptx(const acc_program *program, size_t index) {
       ptx = program->described->getExecutable().getKernel(index).ptx.c_str();
     });
   return ptx;
+}
+
+/// The modules have one header, and may declare the same shared memory.
+const char *acc_program_ptx(const acc_program *program) {
+  constexpr const char *kHeaderEnd = ".address_size 64\n";
+  std::string all;
+  for (size_t index = 0; index < getKernels(program).size(); ++index) {
+    const char *ptx = acc_program_kernel_ptx(program, index);
+    if (!ptx)
+      return nullptr;
+    all += index == 0 ? ptx
+                      : std::strstr(ptx, kHeaderEnd) + std::strlen(kHeaderEnd);
+  }
+  static std::mutex mutex;
+  std::scoped_lock lock(mutex);
+  if (program && !program->ptx)
+    program->ptx = std::move(all);
+  return program ? program->ptx->c_str() : nullptr;
 }
 
 // NOLINTEND(readability-identifier-naming)

@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 struct acc_context {
   std::shared_ptr<acc::rt::Context> context;
@@ -28,6 +29,8 @@ struct acc_program {
   std::shared_ptr<acc::rt::Versions> versions;
   /// The version whose report and kernels the handle gives.
   std::shared_ptr<const acc::rt::Program> described;
+  /// Its kernels in one module, once someone has asked for that.
+  mutable std::optional<std::string> ptx;
 };
 
 namespace acc::capi {

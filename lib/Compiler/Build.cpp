@@ -20,6 +20,15 @@ using acc::CompileOptions;
 
 /// Leaves the entry as the only public function.
 static FailureOr<func::FuncOp> selectEntry(ModuleOp module, StringRef name) {
+  auto offered = llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(), [](func::FuncOp function) {
+        return function.isPublic() && !function.isExternal();
+      });
+  // Front ends have names of their own for the one function.
+  if (name == CompileOptions().entry && !module.lookupSymbol(name) &&
+      offered.size() == 1)
+    name = offered[0].getName();
+
   func::FuncOp entry;
   SmallVector<StringRef> others;
   for (auto function : module.getOps<func::FuncOp>()) {
@@ -39,10 +48,20 @@ static FailureOr<func::FuncOp> selectEntry(ModuleOp module, StringRef name) {
       error << "; the entry can be one of: " << others;
     return error;
   }
-  for (Operation &op : module)
-    if (!isa<func::FuncOp>(op))
-      return emitError(op.getLoc(), "only functions can stand in a program");
-  return entry;
+  bool isRefused = false;
+  for (Operation &op : llvm::make_early_inc_range(module)) {
+    auto symbol = dyn_cast<SymbolOpInterface>(op);
+    if (isa<func::FuncOp>(op))
+      continue;
+    if (symbol && symbol.isPrivate() &&
+        SymbolTable::symbolKnownUseEmpty(&op, module)) {
+      op.erase();
+      continue;
+    }
+    emitError(op.getLoc(), "only functions can stand in a program");
+    isRefused = true;
+  }
+  return isRefused ? FailureOr<func::FuncOp>() : entry;
 }
 
 static rt::Signature getSignature(func::FuncOp entry) {
@@ -60,15 +79,15 @@ static rt::Signature getSignature(func::FuncOp entry) {
   return signature;
 }
 
-using Phase = function_ref<void(OpPassManager &, const CompileOptions &)>;
+using AddPasses = function_ref<void(OpPassManager &, const CompileOptions &)>;
 
 static LogicalResult run(ModuleOp module, const CompileOptions &options,
-                         ArrayRef<Phase> phases) {
+                         ArrayRef<AddPasses> phases) {
   PassManager pm(module.getContext());
 #ifdef NDEBUG
   pm.enableVerifier(false);
 #endif
-  for (Phase addPhase : phases)
+  for (AddPasses addPhase : phases)
     addPhase(pm, options);
   return pm.run(module);
 }
@@ -196,6 +215,7 @@ static std::optional<T> withModule(StringRef source, StringRef name,
                                    function_ref<FailureOr<T>(ModuleOp)> use) {
   DialectRegistry registry;
   registerDialects(registry);
+  registerInputDialects(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
 

@@ -1,5 +1,6 @@
 # As much as another MLIR compiler needs.
 acc_add_mlir_library(AccPipelines
+  DialectHandle.cpp
   Dialects.cpp
   Pipelines.cpp
   LINK AccCodeGen AccImport AccTransforms)
@@ -13,6 +14,7 @@ acc_add_mlir_library(AccCompiler
   Export/Header.cpp
   Export/Object.cpp
   Native/CodeGen.cpp
+  Native/EmitPtx.cpp
   Native/Foreign.cpp
   Native/HostCode.cpp
   Native/Jit.cpp

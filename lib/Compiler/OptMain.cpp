@@ -1,12 +1,11 @@
 //===- OptMain.cpp - The whole of acc-opt ---------------------------------===//
 
+#include "Native/CodeGen.h"
 #include "Source.h"
 
 #include "AccDialect/Compiler/Pipelines.h"
 #include "AccDialect/Registration.h"
 #include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/Tensor/IR/TensorInferTypeOpInterfaceImpl.h"
 #include "mlir/IR/DialectRegistry.h"
@@ -65,11 +64,14 @@ static LogicalResult optimize(StringRef input, StringRef output,
 int acc::optMain(int argc, char **argv) {
   DialectRegistry registry;
   accel::registerDialects(registry);
-  registry.insert<linalg::LinalgDialect, memref::MemRefDialect>();
+  accel::registerInputDialects(registry);
   func::registerInlinerExtension(registry);
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
   accel::registerAccPasses();
   accel::registerAccPipelines();
+  accel::registerPipeline("acc-to-ptx", "Lower to PTX and the LLVM dialect",
+                          accel::kPhases, rt::Target::Cuda,
+                          accel::createEmitPtx);
   registerCanonicalizerPass();
   registerCSEPass();
   registerInlinerPass();

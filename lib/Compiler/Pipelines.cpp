@@ -22,6 +22,7 @@ std::string accel::getTargetName(const CompileOptions &options) {
 
 void accel::addDelayPasses(OpPassManager &pm, const CompileOptions &options) {
   pm.addPass(createInlineCalls());
+  pm.addNestedPass<func::FuncOp>(createImportProgram());
   pm.addNestedPass<func::FuncOp>(createCheckSupported());
   pm.addNestedPass<func::FuncOp>(createGuardScalars(
       {.contract = options.contract, .fastMath = options.fastMath}));
@@ -87,6 +88,13 @@ void accel::addLLVMPasses(OpPassManager &pm, const CompileOptions &options) {
   pm.addPass(createReconcileUnrealizedCastsPass());
 }
 
+static void addUpstreamPasses(OpPassManager &pm, const CompileOptions &) {
+  OpPassManager &functions = pm.nest<func::FuncOp>();
+  functions.addPass(createSimplify());
+  functions.addPass(createWidenSums());
+  functions.addPass(createConvertAccToUpstream());
+}
+
 namespace {
 struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<bool> checked{*this, "checked", llvm::cl::init(true),
@@ -111,32 +119,27 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 };
 } // namespace
 
-/// Registers a pipeline of the first `count` phases. Without a `target`, it
-/// takes one as an option.
-static void registerPipeline(StringRef name, StringRef description,
-                             size_t count, std::optional<Target> target = {}) {
-  static constexpr std::array kPhases{addDelayPasses,   addFusionPasses,
-                                      addBufferPasses,  addPlanPasses,
-                                      addBackEndPasses, addLLVMPasses};
-  PassPipelineRegistration<PipelineOptions>(
-      name, description, [=](OpPassManager &pm, const PipelineOptions &given) {
-        CompileOptions options{
-            .target = target.value_or(given.target),
-            .chip = given.chip,
-            .checked = given.checked,
-            .contract = given.contract,
-            .fastMath = given.fastMath,
-            .fuse = given.fuse,
-            .tuning = given.tuning,
-            .layouts = {given.layouts.begin(), given.layouts.end()}};
-        // Up to fusion arrays are tensors, which a host's own ops can use.
-        bool keepsTensors = count <= 2;
-        OpPassManager islands(ModuleOp::getOperationName());
-        for (auto addPhase : ArrayRef(kPhases).take_front(count))
-          addPhase(keepsTensors ? islands : pm, options);
-        if (keepsTensors)
-          pm.addPass(createOnIslands(std::move(islands)));
-      });
+void accel::registerPipeline(StringRef name, StringRef description,
+                             ArrayRef<Phase> phases,
+                             std::optional<Target> target, Wrapper wrap) {
+  auto build = [phases = phases.vec(), target,
+                wrap](OpPassManager &pm, const PipelineOptions &given) {
+    CompileOptions options{
+        .target = target.value_or(given.target),
+        .chip = given.chip,
+        .checked = given.checked,
+        .contract = given.contract,
+        .fastMath = given.fastMath,
+        .fuse = given.fuse,
+        .tuning = given.tuning,
+        .layouts = {given.layouts.begin(), given.layouts.end()}};
+    OpPassManager inner(ModuleOp::getOperationName());
+    for (Phase addPhase : phases)
+      addPhase(wrap ? inner : pm, options);
+    if (wrap)
+      pm.addPass(wrap(std::move(inner), options));
+  };
+  PassPipelineRegistration<PipelineOptions>(name, description, build);
 }
 
 void accel::registerAccPasses() {
@@ -146,13 +149,25 @@ void accel::registerAccPasses() {
 }
 
 void accel::registerAccPipelines() {
-  registerPipeline("acc-delay", "Lower to delayed arrays", 1);
-  registerPipeline("acc-fuse", "Lower to fused kernels", 2);
-  registerPipeline("acc-to-buffers", "Lower to kernels on buffers", 3);
-  registerPipeline("acc-plan", "Lower to kernels that list their variants", 4);
-  registerPipeline("acc-to-gpu", "Lower to the gpu dialect", 5, Target::Cuda);
-  registerPipeline("acc-to-nvvm", "Lower to the LLVM and NVVM dialects", 6,
+  // These leave tensors, which a host's own ops can use.
+  Wrapper onIslands = [](OpPassManager passes, const CompileOptions &) {
+    return createOnIslands(std::move(passes));
+  };
+  auto first = [](size_t count) { return ArrayRef(kPhases).take_front(count); };
+  registerPipeline("acc-delay", "Lower to delayed arrays", first(1), {},
+                   onIslands);
+  registerPipeline("acc-fuse", "Lower to fused kernels", first(2), {},
+                   onIslands);
+  registerPipeline("acc-to-linalg", "Lower to upstream's dialects",
+                   {addDelayPasses, addUpstreamPasses}, {}, onIslands);
+
+  registerPipeline("acc-to-buffers", "Lower to kernels on buffers", first(3));
+  registerPipeline("acc-plan", "Lower to kernels that list their variants",
+                   first(4));
+  registerPipeline("acc-to-gpu", "Lower to the gpu dialect", first(5),
                    Target::Cuda);
-  registerPipeline("acc-to-cpu", "Lower to the LLVM dialect for the CPU", 6,
-                   Target::Cpu);
+  registerPipeline("acc-to-nvvm", "Lower to the LLVM and NVVM dialects",
+                   kPhases, Target::Cuda);
+  registerPipeline("acc-to-cpu", "Lower to the LLVM dialect for the CPU",
+                   kPhases, Target::Cpu);
 }

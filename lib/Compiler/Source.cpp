@@ -4,9 +4,23 @@
 
 #include "Nesting.h"
 #include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Index/IR/IndexDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MLProgram/IR/MLProgram.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Parser/Parser.h"
 
 using namespace mlir;
+
+void accel::registerInputDialects(DialectRegistry &registry) {
+  registry
+      .insert<bufferization::BufferizationDialect, complex::ComplexDialect,
+              index::IndexDialect, linalg::LinalgDialect, memref::MemRefDialect,
+              ml_program::MLProgramDialect, ub::UBDialect>();
+}
 
 std::unique_ptr<llvm::MemoryBuffer>
 accel::screenSource(StringRef source, StringRef name, MLIRContext &context) {

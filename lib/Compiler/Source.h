@@ -9,6 +9,10 @@
 
 namespace mlir::accel {
 
+/// Registers those that front ends emit. What acc cannot import of them is then
+/// refused by name, and not as a syntax error.
+void registerInputDialects(DialectRegistry &registry);
+
 /// A copy of text or bytecode that is safe to parse, with no byte-order mark.
 /// Null, after an error in `context`, if it is not.
 std::unique_ptr<llvm::MemoryBuffer>

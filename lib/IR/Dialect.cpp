@@ -29,13 +29,31 @@ using namespace mlir::accel;
 #define GET_OP_CLASSES
 #include "AccDialect/IR/Ops.cpp.inc"
 
+namespace {
+/// Registers as `Op` does, but its syntax errors show its form if it has one.
+template <typename Op>
+struct WithForm : Op {
+  using Op::Op;
+  static TypeID resolveTypeID() { return TypeID::get<Op>(); }
+  static ParseResult parse(OpAsmParser &parser, OperationState &state) {
+    std::string note;
+    if constexpr (requires { Op::kForm; })
+      note =
+          ("\nthe form is: " + Op::getOperationName() + " " + Op::kForm).str();
+    SyntaxNote scope(parser, note);
+    return Op::parse(parser, state);
+  }
+};
+} // namespace
+
 void AccDialect::initialize() {
   addInterfaces<AccBytecodeInterface, AccInlinerInterface>();
   addTypes<WindowType, OutType>();
-  addOperations<
+  [this]<typename... Ops>() { addOperations<WithForm<Ops>...>(); }
+      .operator()<
 #define GET_OP_LIST
 #include "AccDialect/IR/Ops.cpp.inc"
-      >();
+          >();
   attachSliceModels(*getContext());
   attachConcatModels(*getContext());
 }

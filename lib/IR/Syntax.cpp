@@ -7,12 +7,23 @@
 using namespace mlir;
 using namespace mlir::accel;
 
+/// The engine asks the latest handler first, and goes on until one succeeds.
+SyntaxNote::SyntaxNote(AsmParser &parser, StringRef text)
+    : ScopedDiagnosticHandler(parser.getContext(), [text](Diagnostic &error) {
+        if (error.getMetadata().empty()) {
+          error << Twine(text);
+          error.getMetadata().emplace_back(text.size());
+        }
+        return failure();
+      }) {}
+
 ParseResult accel::parseFunction(OpAsmParser &parser, Region &body) {
   SmallVector<OpAsmParser::Argument> arguments;
-  return failure(parser.parseArgumentList(arguments,
-                                          AsmParser::Delimiter::Paren,
-                                          /*allowType=*/true) ||
-                 parser.parseRegion(body, arguments));
+  if (parser.parseArgumentList(arguments, AsmParser::Delimiter::Paren,
+                               /*allowType=*/true))
+    return failure();
+  SyntaxNote none(parser, "");
+  return parser.parseRegion(body, arguments);
 }
 
 void accel::printFunction(OpAsmPrinter &printer, Operation *, Region &body) {

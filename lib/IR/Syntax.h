@@ -7,6 +7,11 @@
 
 namespace mlir::accel {
 
+/// While it lives, adds to each error that no inner one has added to.
+struct SyntaxNote : ScopedDiagnosticHandler {
+  SyntaxNote(AsmParser &parser, StringRef text);
+};
+
 using UnresolvedOperand = OpAsmParser::UnresolvedOperand;
 
 /// `(%x: f32, %y: f32) { … }`

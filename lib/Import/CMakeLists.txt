@@ -1,5 +1,12 @@
 acc_add_mlir_library(AccImport
+  Bodies.cpp
+  Calls.cpp
+  Import.cpp
+  Importer.cpp
   Islands.cpp
-  LinalgToAcc.cpp
   Outline.cpp
+  Scalars.cpp
+  Signs.cpp
+  Structured.cpp
+  Tensors.cpp
   LINK AccTransforms)

@@ -7,6 +7,9 @@
 
 namespace mlir::accel {
 
+/// The nested module that outlined islands are kept in.
+inline constexpr StringLiteral kProgramsName = "acc_programs";
+
 /// Ops of one block, in order, that acc compiles together. They can all move
 /// down to the last of them.
 using Island = SmallVector<Operation *>;

@@ -110,7 +110,7 @@ Outliner::Outliner(ModuleOp host) : host(host), hostSymbols(host) {
   SmallVector<Island> islands = findIslands(host);
   if (islands.empty())
     return;
-  programs = ModuleOp::create(host.getLoc(), "acc_programs");
+  programs = ModuleOp::create(host.getLoc(), kProgramsName);
   hostSymbols.insert(programs);
 
   // The callees are copied first, while they still have their own islands.

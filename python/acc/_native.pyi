@@ -36,7 +36,7 @@ class Arguments:
 class Program:
     explanation: str
     is_cached: bool
-    ptx: list[str]
+    ptx: str
     def for_arguments(self, arguments: Arguments, /) -> Program: ...
     def run(self, arguments: Arguments, /) -> list[View]: ...
 

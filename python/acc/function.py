@@ -225,7 +225,7 @@ class Function:
     def ptx(self, /, *args: Any, **kwargs: Any) -> str:
         """The PTX of those kernels, for the GPU at hand or else for sm_90."""
         program, _ = self._exact_program(self._inspect(args, kwargs)[1], for_gpu=True)
-        return "\n".join(program.ptx)
+        return program.ptx
 
     def cache_info(self) -> CacheInfo:
         """How often the function was traced, compiled, and found compiled on disk."""

@@ -332,14 +332,9 @@ void bindProgram(nb::module_ &m) {
                      return acc_program_explanation(self.handle.get());
                    })
       .def_prop_ro("ptx", [](const Program &self) {
-        std::vector<std::string> modules;
-        while (modules.size() < acc_program_kernel_count(self.handle.get())) {
-          const char *ptx =
-              acc_program_kernel_ptx(self.handle.get(), modules.size());
-          check(ptx ? ACC_OK : ACC_ERROR_INTERNAL);
-          modules.emplace_back(ptx);
-        }
-        return modules;
+        const char *ptx = acc_program_ptx(self.handle.get());
+        check(ptx ? ACC_OK : ACC_ERROR_INTERNAL);
+        return ptx;
       });
 
   nb::class_<Pipeline>(m, "Pipeline")

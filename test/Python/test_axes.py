@@ -175,3 +175,15 @@ def test_quotients_by_one_number_are_exact(jit):
     got = np.asarray(jit(lambda a, b: a / b)(x, by))
     assert_same(got, expected)
     assert_same(np.signbit(got[got == 0]), np.signbit(expected[got == 0]))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_huge_weights_of_exponentials_do_not_overflow(jit, dtype):
+    def program(x, weights):
+        return (acc.exp(x - x.max(1, keepdims=True)) * weights).sum(1)
+
+    x = np.random.default_rng(0).normal(size=(2, 17_001)).astype(dtype)
+    x[0, :9000], x[1, 9000:] = np.finfo(dtype).min, -30
+    weights = np.where(x == -30, np.finfo(dtype).max / 4, x)
+    expected = (np.exp(x - x.max(1, keepdims=True)) * weights).sum(1)
+    assert_same(jit(program)(x, weights), expected, rtol=1e-4)

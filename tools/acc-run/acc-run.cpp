@@ -81,12 +81,9 @@ Program compile(const std::string &source, const Options &options,
 }
 
 void printPtx(const acc_program &program) {
-  for (size_t i = 0; i < acc_program_kernel_count(&program); ++i) {
-    const char *ptx = acc_program_kernel_ptx(&program, i);
-    check(ptx ? ACC_OK : ACC_ERROR_INTERNAL);
-    std::printf("// acc module: %s\n%s\n", acc_program_kernel_name(&program, i),
-                ptx);
-  }
+  const char *ptx = acc_program_ptx(&program);
+  check(ptx ? ACC_OK : ACC_ERROR_INTERNAL);
+  std::fputs(ptx, stdout);
 }
 
 void execute(acc_context &context, const acc_program &program,

@@ -63,6 +63,13 @@ def ConvertAccToCPU : Acc_BackEnd<"convert-acc-to-cpu"> {
   let summary = "Emit tasks for the thread pool for each variant of each kernel";
 }
 
+def ConvertAccToUpstream : Pass<"convert-acc-to-upstream", "::mlir::func::FuncOp"> {
+  let summary = "Rewrite delayed arrays and kernels to linalg and scf on tensors";
+  let description = [{
+    Expects arrays that have not been fused. Each check becomes a `cf.assert`.
+  }];
+}
+
 def SimulateGPU : Pass<"acc-simulate-gpu", "::mlir::ModuleOp"> {
   let summary = "Turn GPU kernels into host functions that call the simulator";
 }

@@ -4,11 +4,7 @@
 #define ACCDIALECT_COMPILER_PIPELINES_H
 
 #include "AccDialect/Compiler/Compiler.h"
-
-namespace mlir {
-class DialectRegistry;
-class OpPassManager;
-} // namespace mlir
+#include "mlir/Pass/PassManager.h"
 
 namespace mlir::accel {
 
@@ -34,6 +30,20 @@ void addPlanPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
 void addBackEndPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
 /// To the LLVM and NVVM dialects.
 void addLLVMPasses(OpPassManager &pm, const ::acc::CompileOptions &options);
+
+using Phase = void (*)(OpPassManager &, const ::acc::CompileOptions &);
+inline constexpr std::array kPhases{addDelayPasses,   addFusionPasses,
+                                    addBufferPasses,  addPlanPasses,
+                                    addBackEndPasses, addLLVMPasses};
+
+/// Makes one pass that runs a pipeline.
+using Wrapper = std::unique_ptr<Pass> (*)(OpPassManager,
+                                          const ::acc::CompileOptions &);
+/// Without a `target`, the pipeline takes one as an option.
+void registerPipeline(StringRef name, StringRef description,
+                      ArrayRef<Phase> phases,
+                      std::optional<::acc::rt::Target> target = {},
+                      Wrapper wrap = nullptr);
 
 } // namespace mlir::accel
 

@@ -21,6 +21,11 @@ def Acc_Dialect : Dialect {
     Arrays are immutable row-major tensors of rank 0 to 8. Several arrays given
     to one op are the fields of one array of tuples, and must have equal
     extents. Scalar functions are regions, which may use outer values.
+
+    Each op's entry starts with its form. There, `<...>?` is optional, `<a | b>`
+    is a choice, and a plural such as `%arrays` or `types` is a list with commas.
+    An entry of a bracketed list is a literal or a value of type `index`. Each
+    region ends in `acc.yield`.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
@@ -107,12 +112,23 @@ class Acc_Op<string mnemonic, list<Trait> traits = []>
     : Op<Acc_Dialect, mnemonic, traits>;
 
 // Marks the ops that users and front ends write. The compiler makes the others.
-def Acc_UserFacing : NativeOpTrait<"UserFacing"> {
+class Acc_UserFacing<string form> : NativeOpTrait<"UserFacing", [],
+    "static constexpr ::llvm::StringLiteral kForm = R\"form(" # form # ")form\";"> {
   let cppNamespace = "::mlir::accel";
 }
 
-class Acc_UserOp<string mnemonic, list<Trait> traits = []>
-    : Acc_Op<mnemonic, traits # [Acc_UserFacing]>;
+class Acc_UserOp<string mnemonic, list<Trait> others = []> : Acc_Op<mnemonic> {
+  // What follows the op's name, for the manual and for syntax errors.
+  string form = ?;
+  let traits = others # [Acc_UserFacing<form>];
+}
+
+// Pieces of forms.
+defvar signature = ": types -> types";
+defvar withAttributes = "<{attributes}>? " # signature;
+defvar elementFunction = "(%x: type, ...) { ... }";
+defvar indexFunction = "(%i: index, ...) { ... }";
+defvar combinerFunction = "(%left: type, ..., %right: type, ...) { ... }";
 
 defvar Acc_Delayed = DeclareOpInterfaceMethods<Acc_DelayOpInterface>;
 defvar Acc_Operator = DeclareOpInterfaceMethods<Acc_OperatorOpInterface>;
@@ -146,6 +162,7 @@ class Acc_ArrayOp<string mnemonic, list<Trait> traits = []>
 
 def Acc_YieldOp : Acc_UserOp<"yield", [Pure, ReturnLike, Terminator]> {
   let summary = "Ends a region of an op of this dialect";
+  let form = "%values : types";
   let description = [{
     Gives the region's results, with one operand for each field of a tuple.
 

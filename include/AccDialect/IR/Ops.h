@@ -127,10 +127,10 @@ inline bool isStage(Operation *op) { return isa<StageOpInterface>(op); }
 inline Value getStageLength(Operation *stage) {
   return cast<StageOpInterface>(stage).getLength();
 }
-/// The function of the position, of a stage or a segmented fold.
+/// The function of the position, of a stage or an op on whole rows.
 inline Region &getReader(Operation *op) {
   auto stage = dyn_cast<StageOpInterface>(op);
-  return stage ? stage.getReader() : cast<ReducingOpInterface>(op).getReader();
+  return stage ? stage.getReader() : cast<RowOpInterface>(op).getReader();
 }
 inline Region &getCombiner(Operation *op) {
   return cast<ReducingOpInterface>(op).getCombiner();

@@ -3,6 +3,7 @@
 #ifndef ACCDIALECT_IMPORT_PASSES_H
 #define ACCDIALECT_IMPORT_PASSES_H
 
+#include "AccDialect/acc.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
 

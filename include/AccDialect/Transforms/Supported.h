@@ -10,6 +10,11 @@ namespace mlir::accel {
 /// Whether a program may hold this op and its operands. Says nothing of what
 /// its regions hold, or of the functions that it calls.
 bool isSupported(Operation *op);
+/// Reports each op in `root` that a program may not hold, but not what is in
+/// such an op. `findObstacle` may give a better reason.
+LogicalResult
+checkSupported(Operation *root,
+               function_ref<std::string(Operation *)> findObstacle = {});
 
 } // namespace mlir::accel
 

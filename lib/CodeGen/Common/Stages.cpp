@@ -101,7 +101,7 @@ Row::Row(Emitter &e, Region &body, IRMapping scope, Value number)
 Operation *Row::advance(Value isLeader) {
   while (!isa<YieldOp>(next)) {
     Operation *op = std::exchange(next, next->getNextNode());
-    if (isSharedStage(op) || isa<SegmentsOp>(op))
+    if (isSharedStage(op) || isa<RowOpInterface>(op))
       return op;
     if (op->getNumResults() == 0)
       e.when(isLeader, [&] { e.clone(*op, scope); });

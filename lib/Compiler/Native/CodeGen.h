@@ -6,6 +6,7 @@
 #include "Foreign.h"
 
 #include "AccDialect/Runtime/Executable.h"
+#include "mlir/Pass/PassManager.h"
 #include "llvm/Support/CodeGen.h"
 #include "llvm/Support/Error.h"
 
@@ -24,6 +25,10 @@ inline constexpr StringLiteral kEntryName = "acc_entry";
 LogicalResult generatePtx(ModuleOp module, StringRef chip,
                           const ForeignFunctions &foreign,
                           ::acc::rt::Executable &executable);
+
+/// A pass that runs `lowering`, and turns each GPU module into a `gpu.binary`.
+std::unique_ptr<Pass> createEmitPtx(OpPassManager lowering,
+                                    const ::acc::CompileOptions &options);
 
 /// Initialises LLVM's back end for this machine's architecture.
 const llvm::Target &getHostTarget();

@@ -94,6 +94,13 @@ static void moveFloatBits(llvm::Module &module) {
   }
 }
 
+/// The modules of a program can then be joined into one.
+static void qualifyLocalNames(llvm::Module &module, StringRef kernel) {
+  for (llvm::GlobalValue &value : module.global_values())
+    if (value.hasLocalLinkage())
+      value.setName(kernel + "_" + value.getName().str());
+}
+
 /// For chips before sm_80, which have no `cp.async`.
 static void copyThroughRegisters(llvm::Module &module) {
   for (llvm::Function &function : module) {
@@ -155,6 +162,7 @@ LogicalResult accel::generatePtx(ModuleOp module, StringRef chip,
     threads.async([&job] {
       optimize(*job.module, *job.machine, /*vectorize=*/false);
       moveFloatBits(*job.module);
+      qualifyLocalNames(*job.module, job.kernel->name);
       job.ptx =
           emit(*job.module, *job.machine, llvm::CodeGenFileType::AssemblyFile);
     });

@@ -41,7 +41,7 @@ LogicalResult KernelOp::verify() {
   if (failed(verifyOnHost(*this)))
     return failure();
   if (hasShifts() && llvm::any_of(getBody().getOps(), [](Operation &op) {
-        return isStage(&op) || isa<SegmentsOp>(op);
+        return isStage(&op) || isa<RowOpInterface>(op);
       }))
     return emitOpError("cannot have both shifts and stages");
   SmallVector<Type> arguments(getExtents().getTypes());
@@ -102,22 +102,46 @@ LogicalResult ScanStageOp::verify() {
   return verifyFunction(*this, getWriter(), "writer", written, reduced);
 }
 
-LogicalResult SegmentsOp::verify() {
-  auto isRival = [&](Operation &op) {
-    return isStage(&op) || (isa<SegmentsOp>(op) && &op != *this);
+static LogicalResult verifyAlone(Operation *op) {
+  auto isRival = [&](Operation &other) {
+    return isStage(&other) || (isa<RowOpInterface>(other) && &other != op);
   };
-  if (llvm::any_of(*(*this)->getBlock(), isRival) ||
-      llvm::any_of(getOperands(), [&](Value operand) {
-        return operand.getParentBlock() == (*this)->getBlock();
+  if (llvm::any_of(*op->getBlock(), isRival) ||
+      llvm::any_of(op->getOperands(), [&](Value operand) {
+        return operand.getParentBlock() == op->getBlock();
       }))
-    return emitOpError("expects operands from outside its kernel, and no "
-                       "stage beside it");
+    return op->emitOpError("expects operands from outside its kernel, and no "
+                           "stage beside it");
+  return success();
+}
+
+LogicalResult SortStageOp::verify() {
+  TypeRange fields = getKey().getArgumentTypes();
+  Type index = getLength().getType();
+  SmallVector<Type> written{index};
+  llvm::append_range(written, fields);
+  if (failed(verifyAlone(*this)) ||
+      failed(verifyFunction(*this, getReader(), "reader", index, fields)) ||
+      failed(verifyFunction(*this, getWriter(), "writer", written, {})))
+    return failure();
+  Block &key = getKey().front();
+  auto yield = key.empty() ? nullptr : dyn_cast<YieldOp>(key.back());
+  if (!yield || yield.getValues().empty() ||
+      !llvm::all_of(yield.getOperandTypes(), [](Type type) {
+        return isElementType(type) && type.isInteger() && !type.isInteger(1);
+      }))
+    return emitOpError("expects a key of integers that have 8 to 64 bits");
+  return success();
+}
+
+LogicalResult SegmentsOp::verify() {
   TypeRange fields = ValueRange(getCombiner().getArguments())
                          .take_front(getCombiner().getNumArguments() / 2);
   Type index = getLength().getType();
   SmallVector<Type> written{index, IntegerType::get(getContext(), 1)};
   llvm::append_range(written, fields);
   return failure(
+      failed(verifyAlone(*this)) ||
       failed(verifyCombiner(*this, getCombiner(), fields)) ||
       failed(verifyFunction(*this, getReader(), "reader", index, fields)) ||
       failed(verifyFunction(*this, getWriter(), "writer", written, {})) ||

@@ -94,7 +94,7 @@ static std::optional<uint32_t> findReturnPosition(Value array) {
 static void addHints(KernelOp kernel) {
   // Several threads run the body of a kernel with stages or shifts.
   bool isRepeated = llvm::any_of(kernel.getBody().getOps(), [](Operation &op) {
-    return isStage(&op) || isa<ShiftOp, SegmentsOp>(op);
+    return isStage(&op) || isa<ShiftOp, RowOpInterface>(op);
   });
   DenseSet<Value> donors;
   for (auto [destination, result, out] : llvm::zip(

@@ -71,7 +71,7 @@ static void checkAhead(KernelOp kernel, bool isGpu) {
   SmallVector<GuardOp> guards;
   kernel.walk([&](GuardOp guard) { guards.push_back(guard); });
   // Nothing waits for the checks in a loop until it has ended.
-  if (guards.empty() || kernel.hasShifts() || holds<SegmentsOp>(kernel) ||
+  if (guards.empty() || kernel.hasShifts() || holds<RowOpInterface>(kernel) ||
       (isGpu && kernel->getParentOfType<LoopLikeOpInterface>()))
     return;
   std::optional<DenseSet<Operation *>> needed = findNeeded(kernel, guards);

@@ -15,7 +15,8 @@ inline bool holdsStage(Operation *op) { return holds(op, isStage); }
 /// Whether each row of a kernel is scalar code that could run anywhere.
 inline bool isElementwise(KernelOp kernel) {
   return !holds(kernel, [](Operation *op) {
-    return isStage(op) || isa<ShiftOp, SegmentsOp>(op) || op->hasAttr(kInOrder);
+    return isStage(op) || isa<ShiftOp, RowOpInterface>(op) ||
+           op->hasAttr(kInOrder);
   });
 }
 

@@ -5,6 +5,10 @@
 // fold can keep that sum for the greatest x that it has seen so far (Milakov
 // and Gimelshein, 2018). It then no longer depends on the first fold.
 //
+// Under a low m, huge weights could overflow where the true sum does not, as
+// when x is its own weight and is masked by the least float. So those are
+// scaled down, and have a sum of their own.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Fuser.h"
@@ -31,7 +35,7 @@ static bool dependsOnFold(Value value, KernelOp kernel) {
 }
 
 namespace {
-/// A fold of tuples of a maximum, and a sum for each weight.
+/// A fold of tuples of a maximum, and one or two sums for each term.
 class Rescaling {
 public:
   static std::optional<Rescaling> match(FoldStageOp fold);
@@ -108,28 +112,42 @@ Values Rescaling::combine(ValueRange left, ValueRange right) {
 
 void Rescaling::rewrite() {
   Type type = power.getType();
-  Values init =
-      join(e.real(type, -INFINITY), Values(weights.size(), e.zero(type)));
+  Value huge = e.real(type, 0x1p64);
+  auto read = [&](Int position) {
+    IRMapping scope;
+    scope.map(Value(fold.getReader().getArgument(0)), Value(position));
+    Values fields{copyValue(e, exponent.getLhs(), fold, scope)};
+    for (Value weight : weights) {
+      if (!weight) {
+        fields.push_back(e.real(type, 1));
+        continue;
+      }
+      weight = copyValue(e, weight, fold, scope);
+      Value isHuge = arith::CmpFOp::create(
+          e, arith::CmpFPredicate::OGT, math::AbsFOp::create(e, weight), huge);
+      Value scaled = arith::MulFOp::create(e, weight, e.real(type, 0x1p-64));
+      Value zero = e.zero(type);
+      fields.append(e.select(isHuge, {zero, scaled}, {weight, zero}));
+    }
+    return fields;
+  };
+  size_t count = (2 * weights.size()) - llvm::count(weights, Value());
+  Values init = join(e.real(type, -INFINITY), Values(count, e.zero(type)));
   FoldStageOp rescaled = e.foldStage(
-      fold.getLength(), ValueRange(init).getTypes(), init,
-      [&](Int position) {
-        Values fields = weights;
-        fields.insert(fields.begin(), exponent.getLhs());
-        IRMapping scope;
-        scope.map(Value(fold.getReader().getArgument(0)), Value(position));
-        for (Value &field : fields)
-          field = field ? copyValue(e, field, fold, scope) : e.real(type, 1);
-        return fields;
-      },
+      fold.getLength(), ValueRange(init).getTypes(), init, read,
       [&](ValueRange left, ValueRange right) { return combine(left, right); });
   rescaled.setCommutative(true);
 
   Value scale =
       exp(arith::SubFOp::create(e, rescaled.getResult(0), exponent.getRhs()));
-  Values sums;
-  for (auto [start, sum] :
-       llvm::zip(fold.getInit(), rescaled.getResults().drop_front()))
-    sums.push_back(math::FmaOp::create(e, sum, scale, start));
+  Values sums = fold.getInit();
+  unsigned next = 1;
+  for (auto [sum, weight] : llvm::zip(sums, weights)) {
+    sum = math::FmaOp::create(e, rescaled.getResult(next++), scale, sum);
+    if (weight)
+      sum = math::FmaOp::create(e, rescaled.getResult(next++),
+                                arith::MulFOp::create(e, scale, huge), sum);
+  }
   fold->replaceAllUsesWith(
       e.select(e(fold.getLength()) > 0, sums, fold.getInit()));
   fold.erase();

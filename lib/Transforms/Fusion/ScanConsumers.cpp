@@ -7,7 +7,8 @@
 //   a fold along the scan  the scan stage reduces what its writer yields;
 //   a fold across rows     the rows take turns, and add into the result.
 //
-// The writer of a segmented fold takes maps and permutes in the same way.
+// The writer of a segmented fold or a sort takes maps and permutes in the same
+// way.
 //
 //===----------------------------------------------------------------------===//
 
@@ -27,7 +28,7 @@ namespace {
 /// A scan, and the first kernel that uses it, which reads it at one offset.
 struct Link {
   KernelOp producer, consumer;
-  /// Null if the producer is a segmented fold.
+  /// Null if the producer is a segmented fold or a sort.
   ScanStageOp scan;
   Region *writer = nullptr;
   SmallVector<ReadOp> reads;
@@ -51,8 +52,8 @@ std::optional<Link> Link::find(KernelOp kernel) {
   link.scan = stages.size() == 1 ? dyn_cast<ScanStageOp>(stages[0]) : nullptr;
   if (link.scan && !link.scan.isReducing())
     link.writer = &link.scan.getWriter();
-  for (auto segments : kernel.getOps<SegmentsOp>())
-    link.writer = &segments.getWriter();
+  for (auto whole : kernel.getOps<RowOpInterface>())
+    link.writer = &whole.getWriter();
   if (!link.consumer || !link.writer)
     return std::nullopt;
 

@@ -144,12 +144,27 @@ bool accel::isSupported(Operation *op) {
          succeeded(checker.check());
 }
 
+LogicalResult
+accel::checkSupported(Operation *root,
+                      function_ref<std::string(Operation *)> findObstacle) {
+  bool isRefused = false;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    Checker checker{op};
+    std::string obstacle = findObstacle ? findObstacle(op) : "";
+    if (!obstacle.empty())
+      checker.refuse() << "is not supported, as " << obstacle;
+    else if (succeeded(checker.check()))
+      return WalkResult::advance();
+    isRefused = true;
+    return op == root ? WalkResult::advance() : WalkResult::skip();
+  });
+  return failure(isRefused);
+}
+
 namespace {
 struct CheckSupported : accel::impl::CheckSupportedBase<CheckSupported> {
   void runOnOperation() override {
-    WalkResult result = getOperation().walk<WalkOrder::PreOrder>(
-        [](Operation *op) -> WalkResult { return Checker{op}.check(); });
-    if (result.wasInterrupted())
+    if (failed(checkSupported(getOperation())))
       signalPassFailure();
   }
 };

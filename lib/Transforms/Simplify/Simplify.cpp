@@ -59,6 +59,19 @@ static LogicalResult cancelTerms(Op op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// Front ends broadcast an axis by `n == 1 ? 0 : i`, which is i if i < n.
+static LogicalResult dropStretch(arith::SelectOp op,
+                                 PatternRewriter &rewriter) {
+  auto test = op.getCondition().getDefiningOp<arith::CmpIOp>();
+  if (!op.getType().isIndex() || !isZeroInteger(op.getTrueValue()) || !test ||
+      test.getPredicate() != arith::CmpIPredicate::eq ||
+      !test.getLhs().getType().isIndex() || !isOneInteger(test.getRhs()) ||
+      !isProvenInBounds(op.getFalseValue(), test.getLhs()))
+    return failure();
+  rewriter.replaceOp(op, op.getFalseValue());
+  return success();
+}
+
 static void assume(GuardOp op, RewriterBase &rewriter) {
   Value holds = Emitter(op).boolean(true);
   rewriter.modifyOpInPlace(op, [&] { op.getConditionMutable().assign(holds); });
@@ -200,6 +213,7 @@ struct Simplify : accel::impl::SimplifyBase<Simplify> {
     set.add(forwardExtent);
     set.add(settleExtent);
     set.add(proveBounds);
+    set.add(dropStretch);
     set.add(cancelTerms<arith::AddIOp>);
     set.add(cancelTerms<arith::SubIOp>);
     addNeighbourPatterns(set);

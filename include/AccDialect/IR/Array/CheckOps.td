@@ -17,6 +17,7 @@ class Acc_CheckOp<string mnemonic, list<Trait> traits = []>
 
 def Acc_AssertOp : Acc_CheckOp<"assert", [MemoryEffects<[MemWrite]>]> {
   let summary = "Fails the call unless a condition holds";
+  let form = "%condition else <size | bounds | division | overflow> \"message\" <(%values)>?";
   let description = [{
     Runs on the host, so it cannot stand in a scalar function. The kind of the
     error is `size`, `bounds`, `division` or `overflow`. It reports up to two
@@ -33,6 +34,7 @@ def Acc_AssertOp : Acc_CheckOp<"assert", [MemoryEffects<[MemWrite]>]> {
 
 def Acc_GuardOp : Acc_CheckOp<"guard", [RecursiveMemoryEffects]> {
   let summary = "Computes values only if a condition holds, else fails the call";
+  let form = "%condition else <size | bounds | division | overflow> \"message\" <(%values)>? -> types { ... }";
   let description = [{
     Reports as `acc.assert` does, but may stand anywhere. A guard whose results
     are unused may be dropped. In a kernel, a thread that fails records the

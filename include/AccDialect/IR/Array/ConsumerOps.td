@@ -30,6 +30,8 @@ defvar segmentClause = [{
 
 def Acc_FoldOp : Acc_CombiningOp<"fold", axisArguments> {
   let summary = "Reduces an array along an axis";
+  let form = "%arrays <init(%scalars)>? " # withAttributes # " "
+    # combinerFunction;
   let description = [{
     Gives `init ⊕ x0 ⊕ x1 ⊕ …` for each row along `axis`, by default the
     innermost. The combiner takes all left fields, then all right fields.
@@ -44,11 +46,31 @@ def Acc_FoldOp : Acc_CombiningOp<"fold", axisArguments> {
     3. The operator only sees real elements and their combinations.
     4. One program gives the same bits on every run on one device and shape.
 
+    | Attribute | Meaning |
+    | --- | --- |
+    | `axis = 0` | The axis to fold, counted from the outermost. |
+    | `associative` | Promises that the operator can be regrouped. |
+    | `commutative` | Promises that its operands can be swapped. |
+    | `in_order` | Runs the plain loop. |
+
     ```mlir
     %sum = acc.fold %xs init(%zero) : tensor<?xf32> -> tensor<f32>
       (%a: f32, %b: f32) {
         %s = arith.addf %a, %b : f32
         acc.yield %s : f32
+      }
+    ```
+
+    This folds a tuple down the columns of a matrix, for the least and the
+    greatest element of each.
+
+    ```mlir
+    %least, %greatest = acc.fold %matrix, %matrix {axis = 0}
+      : tensor<?x?xf32>, tensor<?x?xf32> -> tensor<?xf32>, tensor<?xf32>
+      (%low_a: f32, %high_a: f32, %low_b: f32, %high_b: f32) {
+        %low = arith.minimumf %low_a, %low_b : f32
+        %high = arith.maximumf %high_a, %high_b : f32
+        acc.yield %low, %high : f32, f32
       }
     ```
   }];
@@ -57,9 +79,12 @@ def Acc_FoldOp : Acc_CombiningOp<"fold", axisArguments> {
 def Acc_ScanOp
     : Acc_CombiningOp<"scan", !con(scanArguments, axisArguments), scanPrefix> {
   let summary = "Gives the running totals along an axis";
+  let form = "<left | right> <exclusive>? %arrays <init(%scalars)>? "
+    # withAttributes # " " # combinerFunction;
   let description = [{
-    The rules of `acc.fold` hold. Operands keep array order in a right scan too,
-    where `init` enters on the right. With `+`, `init` 10 and `[1,2,3]`:
+    The rules and attributes are those of `acc.fold`. Operands keep array order in
+    a right scan too, where `init` enters on the right. With `+`, `init` 10 and
+    `[1,2,3]`:
 
     | Form | Result | On `[]` |
     | --- | --- | --- |
@@ -88,12 +113,15 @@ def Acc_ScanOp
 def Acc_FoldSegOp
     : Acc_CombiningOp<"fold_seg", segmentArguments, "", segmentClause> {
   let summary = "Reduces each segment of the innermost axis";
+  let form = "%arrays <init(%scalars)>? <lengths | offsets>(%vector : type) "
+    # withAttributes # " " # combinerFunction;
   let description = [{
     The rules of `acc.fold` hold for each segment. Segments are given by a
     vector of k `lengths`, or of k+1 non-decreasing `offsets` in 0..n, of any
     integer type; it is signed unless the op has `{unsigned}`. Elements that no
     segment covers are skipped. With `+`, `init` 10, `[1,2,3,4]` and lengths
-    `[1,0,2]` the result is `[11,10,15]`.
+    `[1,0,2]` the result is `[11,10,15]`. The other attributes are those of
+    `acc.fold`, without `axis`.
 
     ```mlir
     %sums = acc.fold_seg %xs init(%zero) lengths(%keys : tensor<?xindex>)
@@ -109,10 +137,12 @@ def Acc_FoldSegOp
 def Acc_ScanSegOp : Acc_CombiningOp<"scan_seg",
     !con(scanArguments, segmentArguments), scanPrefix, segmentClause> {
   let summary = "Scans each segment of the innermost axis";
+  let form = "<left | right> <exclusive>? %arrays <init(%scalars)>? <lengths | offsets>(%vector : type) "
+    # withAttributes # " " # combinerFunction;
   let description = [{
-    Segments are given as for `acc.fold_seg`, and must cover the axis. The scan
-    is inclusive, or `exclusive` with an `init`. The result has the extents of
-    the operand.
+    Segments and attributes are as for `acc.fold_seg`, and the segments must cover
+    the axis. The scan is inclusive, or `exclusive` with an `init`. The result
+    has the extents of the operand.
 
     ```mlir
     %sums = acc.scan_seg left %xs offsets(%keys : tensor<?xindex>)
@@ -128,6 +158,8 @@ def Acc_ScanSegOp : Acc_CombiningOp<"scan_seg",
 def Acc_PermuteOp
     : Acc_ArrayOp<"permute", [AttrSizedOperandSegments, Acc_Operator]> {
   let summary = "Scatters elements into a copy of an array";
+  let form = "%arrays into(%defaults : types) " # withAttributes # " target "
+    # indexFunction # " <combine (%new: type, ..., %old: type, ...) { ... }>?";
   let description = [{
     `target` maps a source index to an `i1` that says whether to keep the
     element, and its index in the result. `combine` takes all new fields, then
@@ -138,6 +170,12 @@ def Acc_PermuteOp
 
     Float sums and the winner of an overwrite may vary between runs, and float
     sums may flush subnormals.
+
+    | Attribute | Meaning |
+    | --- | --- |
+    | `unique` | Promises that no two elements have one target. |
+    | `associative` | Promises that the operator can be regrouped and reordered. |
+    | `in_order` | Takes the elements one by one. |
 
     ```mlir
     %sums = acc.permute %xs into(%ys : tensor<?xf32>) : tensor<?xf32> -> tensor<?xf32>
@@ -164,6 +202,7 @@ def Acc_PermuteOp
 
 def Acc_FilterOp : Acc_CollectiveOp<"filter", [Acc_Delayed]> {
   let summary = "Keeps the elements of a vector that pass a test";
+  let form = "%arrays " # signature # " " # elementFunction;
   let description = [{
     The elements keep their order.
 

@@ -8,6 +8,7 @@ include "AccDialect/IR/Base.td"
 def Acc_ForeignOp : Acc_CollectiveOp<"foreign", [
     DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Calls a native routine, or its fallback";
+  let form = "\"routine\" fallback(@function) <%inputs : types>? -> types";
   let description = [{
     If the context that runs the program has a routine of this name, it gets the
     operands' buffers and the stream. Otherwise the fallback runs, a function of
@@ -28,6 +29,7 @@ def Acc_ForeignOp : Acc_CollectiveOp<"foreign", [
 
 def Acc_TraceOp : Acc_UserOp<"trace", [Acc_Collective]> {
   let summary = "Prints arrays to standard error";
+  let form = "\"label\" %arrays : types";
   let description = [{
     Stores the arrays, waits for them, and prints each after the label.
 

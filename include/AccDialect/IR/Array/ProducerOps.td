@@ -32,6 +32,7 @@ class Acc_ElementwiseOp<string mnemonic> : Acc_ArrayOp<mnemonic> {
 
 def Acc_GenerateOp : Acc_ListOp<"generate"> {
   let summary = "Builds an array from a function of the index";
+  let form = "[extents] -> types " # indexFunction;
   let description = [{
     `out[i, j] = f(i, j)`. With `[]` and `()` the result has rank 0. A negative
     extent is an error.
@@ -52,6 +53,7 @@ def Acc_GenerateOp : Acc_ListOp<"generate"> {
 
 def Acc_MapOp : Acc_ElementwiseOp<"map"> {
   let summary = "Applies a function to each element";
+  let form = "%arrays " # signature # " " # elementFunction;
   let description = [{
     `out[i] = f(a[i], b[i], …)`. The arrays must have equal extents.
 
@@ -62,11 +64,24 @@ def Acc_MapOp : Acc_ElementwiseOp<"map"> {
         acc.yield %p : f32
       }
     ```
+
+    For an array of tuples, the function yields several values.
+
+    ```mlir
+    %sums, %differences = acc.map %xs, %ys
+      : tensor<?xf32>, tensor<?xf32> -> tensor<?xf32>, tensor<?xf32>
+      (%x: f32, %y: f32) {
+        %s = arith.addf %x, %y : f32
+        %d = arith.subf %x, %y : f32
+        acc.yield %s, %d : f32, f32
+      }
+    ```
   }];
 }
 
 def Acc_ZipWithOp : Acc_ElementwiseOp<"zip_with"> {
   let summary = "Applies a function where all arrays have an element";
+  let form = "%arrays " # signature # " " # elementFunction;
   let description = [{
     Like `acc.map`, but each extent of the result is the least of the arrays'.
     Elements pair by index: `[[1,2,3],[4,5,6]] + [[10],[20]] = [[11],[24]]`.
@@ -83,6 +98,7 @@ def Acc_ZipWithOp : Acc_ElementwiseOp<"zip_with"> {
 
 def Acc_BackpermuteOp : Acc_RearrangingOp<"backpermute"> {
   let summary = "Gathers elements";
+  let form = "%arrays [extents] " # signature # " " # indexFunction;
   let description = [{
     `out[i] = a[f(i)]`, with the extents given. The function yields one index
     for each axis of the source; one that is out of bounds is an error.
@@ -101,6 +117,7 @@ def Acc_BackpermuteOp : Acc_RearrangingOp<"backpermute"> {
 
 def Acc_ReplicateOp : Acc_RearrangingOp<"replicate"> {
   let summary = "Repeats an array along new axes";
+  let form = "%arrays [<extent | all>, ...] " # signature;
   let description = [{
     The list has an entry for each axis of the result: `all` takes the source's
     next axis, and an extent makes a new one. `[1,2]` with `[2, all]` gives
@@ -114,6 +131,7 @@ def Acc_ReplicateOp : Acc_RearrangingOp<"replicate"> {
 
 def Acc_SliceOp : Acc_RearrangingOp<"slice"> {
   let summary = "Fixes some axes of an array";
+  let form = "%arrays [<index | all>, ...] " # signature;
   let description = [{
     The list has an entry for each axis of the source: `all` keeps the axis, and
     an index removes it. An index that is out of bounds is an error.
@@ -126,6 +144,7 @@ def Acc_SliceOp : Acc_RearrangingOp<"slice"> {
 
 def Acc_ReshapeOp : Acc_RearrangingOp<"reshape"> {
   let summary = "Gives the same elements other extents";
+  let form = "%arrays [extents] " # signature;
   let description = [{
     Keeps the row-major order. The number of elements must not change.
 
@@ -139,6 +158,8 @@ def Acc_StencilOp : Acc_ArrayOp<"stencil", [
     AttrSizedOperandSegments,
     DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Applies a function to each element's neighbourhood";
+  let form = "%arrays boundary(boundaries) " # signature
+    # " (%w: !acc.window<type>, ...) { ... }";
   let description = [{
     The function gets a window on each array, and reads it with `acc.tap`. Each
     extent of the result is the least of the arrays'. There is one boundary for
@@ -179,6 +200,7 @@ def Acc_TapOp : Acc_UserOp<"tap", [NoMemoryEffect, TypesMatchWith<
     "window holds the result type", "result", "window",
     "::mlir::accel::WindowType::get($_ctxt, $_self)">]> {
   let summary = "Reads a neighbour in a stencil";
+  let form = "%window[offsets] : type";
   let description = [{
     Takes a constant offset for each axis, of at most 2^48 either way. See
     `acc.stencil` for an example.
@@ -191,6 +213,7 @@ def Acc_TapOp : Acc_UserOp<"tap", [NoMemoryEffect, TypesMatchWith<
 
 def Acc_ComputeOp : Acc_ArrayOp<"compute"> {
   let summary = "Stores an array";
+  let form = "%arrays : types";
   let description = [{
     Returns its operands. Nothing fuses across it.
 

@@ -22,6 +22,7 @@ class Acc_IndexingOp<string mnemonic>
 
 def Acc_IndexOp : Acc_IndexingOp<"index"> {
   let summary = "Reads one element";
+  let form = "%array[indices] : type";
   let description = [{
     An index that is out of bounds is an error, so the read is never moved out
     of a conditional or a loop. Outside a region it brings the element to the
@@ -35,6 +36,7 @@ def Acc_IndexOp : Acc_IndexingOp<"index"> {
 
 def Acc_LinearIndexOp : Acc_IndexingOp<"linear_index"> {
   let summary = "Reads one element by its row-major position";
+  let form = "%array[position] : type";
   let description = [{
     Otherwise like `acc.index`.
 
@@ -46,6 +48,7 @@ def Acc_LinearIndexOp : Acc_IndexingOp<"linear_index"> {
 
 class Acc_BinaryOp<string mnemonic, Type type, list<Trait> traits = [Pure]>
     : Acc_UserOp<mnemonic, traits # [SameOperandsAndResultType]> {
+  let form = "%lhs, %rhs : type";
   let arguments = (ins type:$lhs, type:$rhs);
   let results = (outs type:$result);
   let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($result)";
@@ -97,6 +100,7 @@ def Acc_LogBaseOp : Acc_BinaryOp<"log_base", AnyFloat> {
 
 def Acc_SignumOp : Acc_UserOp<"signum", [Pure, SameOperandsAndResultType]> {
   let summary = "The sign: -1, 0 or 1";
+  let form = "%operand : type";
   let description = [{
     Integers are signed. NaN and both zeros stay as they are.
 

@@ -7,6 +7,7 @@ include "AccDialect/IR/Array/ProducerOps.td"
 
 def Acc_TransposeOp : Acc_ArrayOp<"transpose"> {
   let summary = "Reorders the axes of an array";
+  let form = "%arrays [axes] " # signature;
   let description = [{
     The list names each axis of the source once. Axis k of the result is the
     axis that entry k names.
@@ -22,6 +23,7 @@ def Acc_TransposeOp : Acc_ArrayOp<"transpose"> {
 
 def Acc_BroadcastOp : Acc_RearrangingOp<"broadcast"> {
   let summary = "Stretches an array to other extents";
+  let form = "%arrays [extents] " # signature;
   let description = [{
     As NumPy's `broadcast_to`. The list has the extents of the result, whose last
     axes are those of the source. Each extent of the source must equal the
@@ -37,6 +39,7 @@ def Acc_BroadcastOp : Acc_RearrangingOp<"broadcast"> {
 def Acc_BroadcastExtentOp : Acc_UserOp<"broadcast_extent", [
     Acc_Collective, Acc_Delayed, NoMemoryEffect]> {
   let summary = "The extent that two extents broadcast to";
+  let form = "%lhs, %rhs";
   let description = [{
     If one operand is 1, the result is the other. Otherwise they must be equal.
 
@@ -83,6 +86,8 @@ def Acc_StretchOp : Acc_Op<"stretch", [
 def Acc_ContractOp
     : Acc_ArrayOp<"contract", [AttrSizedOperandSegments, Acc_Operator]> {
   let summary = "Folds a function of several arrays' elements";
+  let form = "%array [loops], ... <init(%scalars : types)>? " # withAttributes
+    # " " # elementFunction # " combine " # combinerFunction;
   let description = [{
     A nest of loops, as in `einsum`, but with any function and operator.
 
@@ -93,7 +98,8 @@ def Acc_ContractOp
        row-major order.
     3. The first function takes an element of each array, and gives one field
        for each result.
-    4. `combine`, `init` and the attributes are those of `acc.fold`.
+    4. `combine`, `init` and the attributes other than `axis` are those of
+       `acc.fold`.
 
     This is the product of two matrices. With `addf` in the first function and
     `minimumf` in the second, it would give shortest paths.
@@ -129,8 +135,10 @@ def Acc_ContractOp
   }];
 }
 
-def Acc_SortOp : Acc_ArrayOp<"sort"> {
+def Acc_SortOp : Acc_ArrayOp<"sort", [AttrSizedOperandSegments]> {
   let summary = "Sorts each row along an axis";
+  let form = "%arrays by [<ascending | descending> <unsigned>?, ...] <first(%count)>? "
+    # withAttributes;
   let description = [{
     1. The first arrays are the keys, the most significant first, and the list
        has an entry for each. Any further arrays move with them.
@@ -138,19 +146,22 @@ def Acc_SortOp : Acc_ArrayOp<"sort"> {
        unless `unsigned` follows. `false` is less than `true`.
     3. NaN is greater than any number, and the two zeros are equal.
     4. Elements with equal keys keep their order, in either direction.
-    5. `axis` is by default the innermost.
+    5. The attribute `axis` is by default the innermost.
+    6. With `first`, each row keeps only so many elements, and the others are
+       never sorted. The count must be from 0 to the length of a row.
 
     ```mlir
     %sorted, %moved = acc.sort %xs, %keys by [descending]
       : tensor<?xf32>, tensor<?xindex> -> tensor<?xf32>, tensor<?xindex>
     ```
   }];
-  let arguments = (ins Variadic<Acc_Array>:$arrays,
+  let arguments = (ins Variadic<Acc_Array>:$arrays, Optional<Index>:$count,
                        DenseBoolArrayAttr:$descending,
                        DenseBoolArrayAttr:$unsignedKeys,
                        OptionalAttr<I64Attr>:$axis);
   let assemblyFormat = [{
-    $arrays `by` custom<SortKeys>($descending, $unsignedKeys) attr-dict
+    $arrays `by` custom<SortKeys>($descending, $unsignedKeys)
+    (`first` `(` $count^ `)`)? attr-dict
     `:` type($arrays) `->` type($results)
   }];
 }

@@ -18,6 +18,21 @@ def Acc_StageOpInterface : Acc_KernelInterface<"StageOpInterface"> {
   ];
 }
 
+def Acc_RowOpInterface : Acc_KernelInterface<"RowOpInterface"> {
+  let description = [{
+    Makes a row of results from a whole row of elements. Its operands come from
+    outside its kernel, which has no stage beside it.
+  }];
+  let methods = [
+    InterfaceMethod<"The number of elements.", "::mlir::Value", "getLength">,
+    InterfaceMethod<"The number of results.", "::mlir::Value", "getCount">,
+    InterfaceMethod<"The function from a position to its element.",
+                    "::mlir::Region &", "getReader">,
+    InterfaceMethod<"The function that takes each result after its number.",
+                    "::mlir::Region &", "getWriter">
+  ];
+}
+
 def Acc_ReducingOpInterface : Acc_KernelInterface<"ReducingOpInterface"> {
   let description = "Combines the tuples that a function of the position yields.";
   let methods = [

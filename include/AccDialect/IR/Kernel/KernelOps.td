@@ -140,8 +140,14 @@ def Acc_ScanStageOp : Acc_StageOp<"scan", [Acc_ReducingOpInterface]> {
   }];
 }
 
-def Acc_SegmentsOp : Acc_Op<"kernel.segments", [
-    Acc_ReducingOpInterface, RecursiveMemoryEffects, HasParent<"KernelOp">]> {
+class Acc_RowOp<string mnemonic, list<Trait> traits = []>
+    : Acc_Op<"kernel." # mnemonic, traits # [
+        Acc_RowOpInterface, RecursiveMemoryEffects, HasParent<"KernelOp">]> {
+  let arguments = (ins Index:$length, Index:$count);
+  let hasVerifier = 1;
+}
+
+def Acc_SegmentsOp : Acc_RowOp<"segments", [Acc_ReducingOpInterface]> {
   let summary = "Folds each of `count` segments of an inner axis";
   let description = [{
     `boundary` gives where each segment starts, and for `count` where the last
@@ -152,7 +158,6 @@ def Acc_SegmentsOp : Acc_Op<"kernel.segments", [
     The reader may also run where there is no segment. Both operands come from
     outside the kernel, which has no stages beside this op.
   }];
-  let arguments = (ins Index:$length, Index:$count);
   let regions = (region SizedRegion<1>:$reader, SizedRegion<1>:$combiner,
                         SizedRegion<1>:$writer, SizedRegion<1>:$boundary);
   let assemblyFormat = [{
@@ -161,7 +166,25 @@ def Acc_SegmentsOp : Acc_Op<"kernel.segments", [
     `write` `` custom<Function>($writer)
     `boundary` `` custom<Function>($boundary)
   }];
-  let hasVerifier = 1;
+}
+
+def Acc_SortStageOp : Acc_RowOp<"sort"> {
+  let summary = "Hands the `count` least elements of an inner axis to a writer";
+  let description = [{
+    `key` makes unsigned integers of 8 to 64 bits from an element, the most
+    significant first. Elements with equal keys keep their order. The writer gets
+    a rank and the element that has it.
+
+    The reader may run several times at a position. Both operands come from
+    outside the kernel, which has no stages beside this op.
+  }];
+  let regions = (region SizedRegion<1>:$reader, SizedRegion<1>:$key,
+                        SizedRegion<1>:$writer);
+  let assemblyFormat = [{
+    $count `in` ` ` `[` $length `]` attr-dict
+    `read` `` custom<Function>($reader) `key` `` custom<Function>($key)
+    `write` `` custom<Function>($writer)
+  }];
 }
 
 //===----------------------------------------------------------------------===//
