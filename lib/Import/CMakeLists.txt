@@ -1,6 +1,7 @@
 acc_add_mlir_library(AccImport
   Bodies.cpp
   Calls.cpp
+  Idioms.cpp
   Import.cpp
   Importer.cpp
   Islands.cpp

@@ -110,7 +110,7 @@ struct ImportProgram : accel::impl::ImportProgramBase<ImportProgram> {
     if (!holds(function, [](Operation *op) { return !isSupported(op); }))
       return markAllAnalysesPreserved();
     dropSigns(function);
-    uncoverExtents(function);
+    shortenIdioms(function);
     importArrays(function, [](Operation *) { return true; });
     importScalars(function);
     if (failed(checkSupported(function, explainRefusal)))

@@ -49,8 +49,10 @@ LogicalResult importTensorOp(Operation *op);
 bool isImportableScalar(Operation *op);
 /// Replaces all such ops in `root`.
 void importScalars(Operation *root);
-/// Finds the extents again that a front end has put into tensors or `i64`s.
-void uncoverExtents(Operation *root);
+
+/// Finds the extents, broadcasts, joins and scans that front ends spell at
+/// length.
+void shortenIdioms(Operation *root);
 
 /// Takes the signs off all integer types, and marks the arguments and results
 /// that were unsigned.

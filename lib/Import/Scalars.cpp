@@ -7,7 +7,6 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Index/IR/IndexDialect.h"
 #include "mlir/Dialect/Index/IR/IndexOps.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -145,57 +144,4 @@ void accel::importScalars(Operation *root) {
       op->erase();
     }
   }
-}
-
-//===----------------------------------------------------------------------===//
-// Extents
-//===----------------------------------------------------------------------===//
-
-/// The index that an `i64` was made from, or null.
-static Value findIndex(Emitter &e, Value value) {
-  if (!value.getType().isInteger(64))
-    return {};
-  if (std::optional<int64_t> constant = getConstantIntValue(value))
-    return e.index(*constant);
-  auto cast = value.getDefiningOp<arith::IndexCastOp>();
-  return cast ? cast.getIn() : Value();
-}
-
-static Value uncover(Emitter &e, Operation *op) {
-  if (auto cast = dyn_cast<arith::IndexCastOp>(op))
-    return findIndex(e, cast.getIn());
-  if (auto test = dyn_cast<arith::CmpIOp>(op)) {
-    Value lhs = test.getLhs().getDefiningOp<arith::IndexCastOp>()
-                    ? findIndex(e, test.getLhs())
-                    : Value();
-    Value rhs = lhs ? findIndex(e, test.getRhs()) : Value();
-    return rhs ? arith::CmpIOp::create(e, test.getPredicate(), lhs, rhs)
-               : Value();
-  }
-  auto extract = dyn_cast<tensor::ExtractOp>(op);
-  auto listed =
-      extract ? extract.getTensor().getDefiningOp<tensor::FromElementsOp>()
-              : nullptr;
-  if (!listed || extract.getIndices().size() > 1)
-    return {};
-  std::optional<int64_t> at =
-      extract.getIndices().empty()
-          ? 0
-          : getConstantIntValue(extract.getIndices()[0]);
-  bool isWithin = at && *at >= 0 && *at < std::ssize(listed.getElements());
-  return isWithin ? listed.getElements()[*at] : Value();
-}
-
-void accel::uncoverExtents(Operation *root) {
-  root->walk([](Operation *op) {
-    Emitter e(op);
-    Value plainer = uncover(e, op);
-    if (!plainer)
-      return;
-    auto listed = op->getOperand(0).getDefiningOp<tensor::FromElementsOp>();
-    op->getResult(0).replaceAllUsesWith(plainer);
-    op->erase();
-    if (listed && listed->use_empty())
-      listed.erase();
-  });
 }

@@ -15,9 +15,10 @@
 
 #include "AccDialect/Transforms/Supported.h"
 #include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -58,6 +59,9 @@ private:
   /// those that are folded.
   bool isFlat(ArrayRef<unsigned> loops) const {
     return loops.size() > kMaxRank;
+  }
+  OpOperand &getOperand(Value argument) const {
+    return op->getOpOperand(cast<BlockArgument>(argument).getArgNumber());
   }
   Values getShape(ArrayRef<unsigned> loops);
   /// The index of each loop, at an index of such an array.
@@ -193,29 +197,36 @@ Values Converter::compute(ValueRange roots, ArrayRef<unsigned> loops) {
   auto slice = BodySlice::withChecks(body, roots);
   IRMapping scope;
   Values arrays, parameters;
+  SmallVector<linalg::IndexOp> counters;
   for (Value source : slice.sources) {
     if (auto counter = source.getDefiningOp<linalg::IndexOp>()) {
-      arrays.append(
-          generate(getIndexType(), getShape(loops), [&](ValueRange index) {
-            return Values{spread(loops, index)[counter.getDim()]};
-          }));
-    } else if (OpOperand &operand =
-                   op->getOpOperand(cast<BlockArgument>(source).getArgNumber());
-               op.isScalar(&operand)) {
+      counters.push_back(counter);
+      continue;
+    }
+    OpOperand &operand = getOperand(source);
+    if (op.isScalar(&operand)) {
       scope.map(source, operand.get());
       continue;
-    } else {
-      arrays.push_back(
-          view(operand.get(), op.getMatchingIndexingMap(&operand), loops));
     }
     parameters.push_back(source);
+    arrays.push_back(
+        view(operand.get(), op.getMatchingIndexingMap(&operand), loops));
   }
+  if (llvm::equal(parameters, roots) && !holds<cf::AssertOp>(op))
+    return arrays;
   auto copy = [&](ValueRange elements) {
     scope.map(parameters, elements);
     return slice.emit(*this, scope);
   };
-  return arrays.empty() ? generate(fields, getShape(loops), copy)
-                        : map(fields, arrays, copy);
+  if (counters.empty() && !arrays.empty())
+    return map(fields, arrays, copy);
+  return generate(fields, getShape(loops), [&](ValueRange index) {
+    Values indices = spread(loops, index);
+    for (linalg::IndexOp counter : counters)
+      scope.map(Value(counter), indices[counter.getDim()]);
+    return copy(llvm::map_to_vector(
+        arrays, [&](Value array) { return readAt(array, index); }));
+  });
 }
 
 //===----------------------------------------------------------------------===//
@@ -247,10 +258,9 @@ std::optional<Values> Converter::contract(const Reduction &reduction,
   SmallVector<Attribute> lists;
   DenseSet<unsigned> covered;
   for (Value source : slice.sources) {
-    auto argument = dyn_cast<BlockArgument>(source);
-    if (!argument)
+    if (!isa<BlockArgument>(source))
       return std::nullopt;
-    OpOperand &operand = op->getOpOperand(argument.getArgNumber());
+    OpOperand &operand = getOperand(source);
     AffineMap map = op.getMatchingIndexingMap(&operand);
     Loops own = getLoops(map);
     if (op.isScalar(&operand) || own.size() < map.getNumResults())
@@ -310,8 +320,7 @@ Values Converter::runLoops(ArrayRef<unsigned> loops, Values indices,
     if (auto counter = source.getDefiningOp<linalg::IndexOp>()) {
       scope.map(source, indices[counter.getDim()]);
     } else if (!scope.contains(source)) {
-      OpOperand &operand =
-          op->getOpOperand(cast<BlockArgument>(source).getArgNumber());
+      OpOperand &operand = getOperand(source);
       Values at = locate(op.getMatchingIndexingMap(&operand), indices);
       scope.map(source, op.isScalar(&operand) ? operand.get()
                                               : readAt(operand.get(), at));
@@ -412,10 +421,9 @@ static Operation *findForeignOp(LinalgOp op) {
 std::string accel::findObstacle(LinalgOp op) {
   if (!op.hasPureTensorSemantics() || op->getNumResults() == 0)
     return "it does not work on tensors";
-  if (!llvm::all_of(op->getOperandTypes(), [](Type type) {
-        return isArrayType(type) || isElementType(type);
-      }))
-    return "acc has no arrays of its types";
+  for (Type type : op->getOperandTypes())
+    if (!isArrayType(type) && !isElementType(type))
+      return "acc has no arrays of its types, such as " + llvm::to_string(type);
   if (getEnclosingArrayOp(op) || op->getParentOfType<LinalgOp>())
     return "it stands in a scalar function";
   if (Operation *foreign = findForeignOp(op))

@@ -47,6 +47,7 @@ TargetInfo TargetInfo::get(StringRef name) {
   target.threadsPerProcessor = chip.threadsPerProcessor;
   target.registersPerProcessor = 1 << 16;
   target.hasAsyncCopies = chip.version >= 80;
+  target.hasTensorCores = chip.version >= 80;
   target.manyBlocks = 256;
   target.windows = {{{{128}, 0}, {{256, 128}, 24}, {{64, 12, 64}, 6}}};
   return target;

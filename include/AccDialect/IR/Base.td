@@ -121,14 +121,14 @@ class Acc_UserOp<string mnemonic, list<Trait> others = []> : Acc_Op<mnemonic> {
   // What follows the op's name, for the manual and for syntax errors.
   string form = ?;
   let traits = others # [Acc_UserFacing<form>];
-}
 
-// Pieces of forms.
-defvar signature = ": types -> types";
-defvar withAttributes = "<{attributes}>? " # signature;
-defvar elementFunction = "(%x: type, ...) { ... }";
-defvar indexFunction = "(%i: index, ...) { ... }";
-defvar combinerFunction = "(%left: type, ..., %right: type, ...) { ... }";
+  // Pieces of forms.
+  string signature = ": types -> types";
+  string withAttributes = "<{attributes}>? " # signature;
+  string elementFunction = "(%x: type, ...) { ... }";
+  string indexFunction = "(%i: index, ...) { ... }";
+  string combinerFunction = "(%left: type, ..., %right: type, ...) { ... }";
+}
 
 defvar Acc_Delayed = DeclareOpInterfaceMethods<Acc_DelayOpInterface>;
 defvar Acc_Operator = DeclareOpInterfaceMethods<Acc_OperatorOpInterface>;

@@ -31,6 +31,8 @@ struct TargetInfo {
 
   /// Whether threads can copy to shared memory without their registers.
   bool hasAsyncCopies = false;
+  /// Whether it has `mma.sync` for tiles of 16 by 8 by 16 halves.
+  bool hasTensorCores = false;
 
   /// The instructions that a thread runs while a byte moves to or from memory.
   int64_t workPerByte = 0;

@@ -118,7 +118,7 @@ LogicalResult Checker::checkArrayResult() const {
 }
 
 LogicalResult Checker::check() const {
-  if (failed(checkKind()) || failed(checkTypes(op->getResultTypes())))
+  if (failed(checkTypes(op->getResultTypes())) || failed(checkKind()))
     return failure();
   if (auto function = dyn_cast<func::FuncOp>(op))
     return checkSignature(function);

@@ -9,6 +9,8 @@ class Acc_CheckOp<string mnemonic, list<Trait> traits = []>
     : Acc_UserOp<mnemonic, traits> {
   let arguments = (ins I1:$condition, Acc_Fault:$fault, StrAttr:$message,
                        Variadic<Index>:$values);
+  string headerForm = "%condition else <size | bounds | division | overflow> "
+    # "\"message\" <(%values)>?";
   string header =
     "$condition `else` $fault $message (`(` $values^ `)`)? attr-dict";
   let hasVerifier = 1;
@@ -17,7 +19,7 @@ class Acc_CheckOp<string mnemonic, list<Trait> traits = []>
 
 def Acc_AssertOp : Acc_CheckOp<"assert", [MemoryEffects<[MemWrite]>]> {
   let summary = "Fails the call unless a condition holds";
-  let form = "%condition else <size | bounds | division | overflow> \"message\" <(%values)>?";
+  let form = headerForm;
   let description = [{
     Runs on the host, so it cannot stand in a scalar function. The kind of the
     error is `size`, `bounds`, `division` or `overflow`. It reports up to two
@@ -34,7 +36,7 @@ def Acc_AssertOp : Acc_CheckOp<"assert", [MemoryEffects<[MemWrite]>]> {
 
 def Acc_GuardOp : Acc_CheckOp<"guard", [RecursiveMemoryEffects]> {
   let summary = "Computes values only if a condition holds, else fails the call";
-  let form = "%condition else <size | bounds | division | overflow> \"message\" <(%values)>? -> types { ... }";
+  let form = headerForm # " -> types { ... }";
   let description = [{
     Reports as `acc.assert` does, but may stand anywhere. A guard whose results
     are unused may be dropped. In a kernel, a thread that fails records the

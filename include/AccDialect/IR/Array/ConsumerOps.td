@@ -137,7 +137,8 @@ def Acc_FoldSegOp
 def Acc_ScanSegOp : Acc_CombiningOp<"scan_seg",
     !con(scanArguments, segmentArguments), scanPrefix, segmentClause> {
   let summary = "Scans each segment of the innermost axis";
-  let form = "<left | right> <exclusive>? %arrays <init(%scalars)>? <lengths | offsets>(%vector : type) "
+  let form = "<left | right> <exclusive>? %arrays <init(%scalars)>? "
+    # "<lengths | offsets>(%vector : type) "
     # withAttributes # " " # combinerFunction;
   let description = [{
     Segments and attributes are as for `acc.fold_seg`, and the segments must cover

@@ -137,8 +137,8 @@ def Acc_ContractOp
 
 def Acc_SortOp : Acc_ArrayOp<"sort", [AttrSizedOperandSegments]> {
   let summary = "Sorts each row along an axis";
-  let form = "%arrays by [<ascending | descending> <unsigned>?, ...] <first(%count)>? "
-    # withAttributes;
+  let form = "%arrays by [<ascending | descending> <unsigned>?, ...] "
+    # "<first(%count)>? " # withAttributes;
   let description = [{
     1. The first arrays are the keys, the most significant first, and the list
        has an entry for each. Any further arrays move with them.

@@ -21,7 +21,8 @@ def Acc_VariantOp : Acc_Op<"variant", [HasParent<"KernelOp">]> {
 
 def Acc_DeviceLimit : I32EnumAttr<"DeviceLimit", "a property of a device", [
   I32EnumAttrCase<"Processors", 0, "processors">,
-  I32EnumAttrCase<"SharedBytes", 1, "shared_bytes">
+  I32EnumAttrCase<"SharedBytes", 1, "shared_bytes">,
+  I32EnumAttrCase<"HasBlas", 2, "has_blas">
 ]> {
   let cppNamespace = "::mlir::accel";
 }
@@ -30,7 +31,7 @@ def Acc_QueryOp : Acc_Op<"query", [Pure]> {
   let summary = "Asks the device that the program runs on";
   let description = [{
     Gives the number of its `processors`, or the `shared_bytes` that a block can
-    have.
+    have. `has_blas` is 1 if cuBLAS is installed, and else 0.
   }];
   let arguments = (ins Acc_DeviceLimit:$limit);
   let results = (outs Index:$result);
