@@ -28,7 +28,7 @@ FAMILIES = {
     "BufferOps.td": "Buffers",
 }
 
-# The parts of the page, by whether their ops have the trait `Acc_UserFacing`.
+# The parts of the page, by whether their ops have a form.
 PARTS = {True: "Ops that users write", False: "Ops that the compiler makes"}
 
 # What the examples may use without defining it.
@@ -40,6 +40,8 @@ FALLBACK = """\
 func.func private @slow_sort(%xs: tensor<?xf32>) -> tensor<?xf32> {
   return %xs : tensor<?xf32>
 }"""
+
+FORM_WIDTH = 100
 
 Record = dict[str, Any]
 
@@ -56,7 +58,18 @@ def describe(record: Record) -> str:
 
 
 def is_user_facing(op: Record) -> bool:
-    return any(trait["def"] == "Acc_UserFacing" for trait in op["traits"])
+    return "form" in op
+
+
+def show_form(op: Record) -> str:
+    """A code block, whose lines break only before attributes, types and regions."""
+    lines = [f"acc.{op['opName']}"]
+    for piece in re.split(r" (?=<\{|: types|target |<?combine )|(?<=types) (?=[({])", op["form"]):
+        if len(lines[-1]) + len(piece) < FORM_WIDTH:
+            lines[-1] += f" {piece}"
+        else:
+            lines.append(f"  {piece}")
+    return "\n".join(["```text", *lines, "```"])
 
 
 def group_ops(records: Record) -> dict[str, list[Record]]:
@@ -86,6 +99,8 @@ def page(records: Record) -> Iterator[str]:
                 yield f"### {heading}"
             for op in ops:
                 yield f"#### `acc.{op['opName']}`"
+                if is_for_users:
+                    yield show_form(op)
                 yield f"{op['summary']}."
                 if describe(op):
                     yield describe(op)
