@@ -11,9 +11,9 @@
 // TRANSPOSE: st.shared
 // TRANSPOSE: bar.sync
 // TRANSPOSE: ld.shared.v4
-// TRANSPOSE-COUNT-3: // acc module
+// TRANSPOSE-COUNT-4: .entry
 // TRANSPOSE-NOT: {{div|rem}}.
-// TRANSPOSE: // acc module
+// TRANSPOSE: .entry
 func.func @transpose(%xs: !matrix) -> !matrix {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -31,7 +31,7 @@ func.func @map(%xs: !vector) -> !vector {
 
 // CHECK-LABEL: func.func @transpose
 // GPU: acc.variant "transposing-tile" {narrow, {{.*}} width = 4 : i64} if
-// GPU-COUNT-2: acc.variant "transposing-tile" {narrow, {{.*}}} if
+// GPU-COUNT-3: acc.variant "transposing-tile" {narrow, {{.*}}} if
 // GPU-NEXT: acc.variant "map" {narrow, {{.*}}} if
 // GPU-NEXT: acc.variant "map" {runs = {{.*}}} as
 // CPU: acc.variant "transposing-tile" {} if

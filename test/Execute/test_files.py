@@ -9,18 +9,22 @@ from .directives import ENTRIES, Failure, Near
 from .expectations import assert_same, fails
 
 
+def check_results(results, call):
+    for found, expected in zip(results, call.expected, strict=True):
+        if isinstance(expected, Near):
+            assert found.shape == np.shape(expected.values), call.text
+            np.testing.assert_allclose(found, expected.values, rtol=2e-6, err_msg=call.text)
+        else:
+            assert_same(found, np.asarray(expected, found.dtype), call.text)
+
+
 def check(program, entry, call, inputs):
     if isinstance(call.expected, Failure):
         location = f"{entry.path.name}:{entry.failing_line}"
         with fails(call.expected.kind, *call.expected.values, location=location):
             program.run(*inputs)
         return
-    for found, expected in zip(program.run(*inputs), call.expected, strict=True):
-        if isinstance(expected, Near):
-            assert found.shape == np.shape(expected.values), call.text
-            np.testing.assert_allclose(found, expected.values, rtol=2e-6, err_msg=call.text)
-        else:
-            assert_same(found, np.asarray(expected, found.dtype), call.text)
+    check_results(program.run(*inputs), call)
 
 
 def check_calls(program, entry):

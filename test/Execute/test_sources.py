@@ -61,7 +61,23 @@ def test_a_function_that_nothing_defines(target):
 
 
 def test_a_missing_entry(target):
-    check_refused(target, NEGATE.replace("@main", "@other"), "main")
+    two = NEGATE.replace("@main", "@one") + NEGATE.replace("@main", "@other")
+    check_refused(target, two, "one of: one, other")
+    with pytest.raises(CompileError, match="absent"):
+        target.compile(NEGATE, entry="absent")
+
+
+def test_the_only_public_function_is_the_entry(target):
+    source = NEGATE.replace("@main", "private @unused") + NEGATE.replace("@main", "@forward")
+    assert_same(target.compile(source)([1, -2]), [-1, 2])
+
+
+def test_only_unused_private_globals_are_dropped(target):
+    private = 'memref.global "private" @seed : memref<i64> = dense<0>\n'
+    assert_same(target.compile(private + NEGATE)([1]), [-1])
+    check_refused(target, private.replace("private", "public") + NEGATE, "only functions", line=1)
+    reader = NEGATE.replace("  return", "%seed = memref.get_global @seed : memref<i64>\nreturn")
+    check_refused(target, private + reader, "only functions", line=1)
 
 
 def test_selecting_arrays_by_an_array(target):
@@ -69,7 +85,7 @@ def test_selecting_arrays_by_an_array(target):
       %r = arith.select %p, %q, %p : tensor<4xi1>, tensor<4xi1>
       return %r : tensor<4xi1>
     }"""
-    check_refused(target, source, "arith.select", line=2)
+    assert_same(target.compile(source)([0, 0, 1, 1], [0, 1, 0, 1]), [False, False, False, True])
 
 
 @pytest.mark.parametrize(

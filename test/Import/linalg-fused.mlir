@@ -22,3 +22,33 @@ func.func @dot(%a: tensor<?xf32>, %b: tensor<?xf32>, %zero: f32) -> tensor<f32> 
     dimensions = [0]
   return %sum : tensor<f32>
 }
+
+// CONVERTED-LABEL: func.func @matmul
+// CONVERTED: acc.contract %arg0 [0, 2], %arg1 [2, 1]
+
+// The product is added to its init in the kernel that makes it.
+// CHECK-LABEL: func.func @matmul
+// CHECK: acc.alloc
+// CHECK: acc.kernel.fold
+// CHECK-NOT: acc.alloc
+func.func @matmul(%a: tensor<?x?xf32>, %b: tensor<?x?xf32>, %c: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  %r = linalg.matmul ins(%a, %b : tensor<?x?xf32>, tensor<?x?xf32>)
+    outs(%c : tensor<?x?xf32>) -> tensor<?x?xf32>
+  return %r : tensor<?x?xf32>
+}
+
+// CONVERTED-LABEL: func.func @convolution
+// CONVERTED: acc.backpermute %arg0
+// CONVERTED: acc.fold
+
+// The windows are not stored.
+// CHECK-LABEL: func.func @convolution
+// CHECK: acc.alloc {{.*}}tensor<8xf32>
+// CHECK: acc.kernel.fold
+// CHECK-NOT: acc.alloc
+func.func @convolution(%xs: tensor<10xf32>, %weights: tensor<3xf32>) -> tensor<8xf32> {
+  %zeros = arith.constant dense<0.0> : tensor<8xf32>
+  %r = linalg.conv_1d ins(%xs, %weights : tensor<10xf32>, tensor<3xf32>)
+    outs(%zeros : tensor<8xf32>) -> tensor<8xf32>
+  return %r : tensor<8xf32>
+}

@@ -14,22 +14,8 @@ func.func @odd_element(%x: i4, %a: tensor<?xi4>) {
   return
 }
 
-func.func @matmul(%a: tensor<?x?xf32>) {
-  // expected-remark @below {{a contraction is better left to a library}}
-  %0 = linalg.matmul ins(%a, %a : tensor<?x?xf32>, tensor<?x?xf32>)
-    outs(%a : tensor<?x?xf32>) -> tensor<?x?xf32>
-  return
-}
-
-func.func @convolution(%a: tensor<?xf32>) {
-  // expected-remark @below {{it computes its indices}}
-  %0 = linalg.conv_1d ins(%a, %a : tensor<?xf32>, tensor<?xf32>)
-    outs(%a : tensor<?xf32>) -> tensor<?xf32>
-  return
-}
-
 func.func @effect(%a: tensor<?xf32>, %cell: memref<f32>) {
-  // expected-remark @below {{its body is not pure scalar code}}
+  // expected-remark @below {{its body has 'memref.store'}}
   %0 = linalg.map ins(%a : tensor<?xf32>) outs(%a : tensor<?xf32>) (%x: f32, %old: f32) {
     memref.store %x, %cell[] : memref<f32>
     linalg.yield %x : f32
@@ -37,30 +23,26 @@ func.func @effect(%a: tensor<?xf32>, %cell: memref<f32>) {
   return
 }
 
-func.func @last_write_wins(%a: tensor<?xf32>, %out: tensor<f32>) {
-  // expected-remark @below {{its results are not indexed by just its parallel loops}}
-  %0 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> ()>],
-                       iterator_types = ["parallel"]}
-      ins(%a : tensor<?xf32>) outs(%out : tensor<f32>) {
-  ^body(%x: f32, %old: f32):
-    linalg.yield %x : f32
-  } -> tensor<f32>
-  return
+func.func @crossed_totals(%a: tensor<?xf32>, %sum: tensor<f32>) -> tensor<?xf32> {
+  // expected-remark @below {{a result depends on another that has other indices}}
+  %0:2 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> ()>],
+                         iterator_types = ["reduction"]}
+      outs(%a, %sum : tensor<?xf32>, tensor<f32>) {
+  ^body(%x: f32, %total: f32):
+    %next = arith.addf %x, %total : f32
+    linalg.yield %next, %next : f32, f32
+  } -> (tensor<?xf32>, tensor<f32>)
+  return %0#0 : tensor<?xf32>
 }
 
-func.func @not_associative(%a: tensor<?xf32>, %init: tensor<f32>) {
-  // expected-remark @below {{it does not reduce each result with one associative op}}
-  %0 = linalg.reduce { arith.subf } ins(%a : tensor<?xf32>) outs(%init : tensor<f32>) dimensions = [0]
-  return
-}
-
-func.func @total_used_twice(%a: tensor<?xf32>, %init: tensor<f32>) {
-  // expected-remark @below {{it does not reduce each result with one associative op}}
-  %0 = linalg.reduce ins(%a : tensor<?xf32>) outs(%init : tensor<f32>) dimensions = [0]
-    (%x: f32, %total: f32) {
-      %product = arith.mulf %x, %total : f32
-      %sum = arith.addf %product, %total : f32
-      linalg.yield %sum : f32
-    }
-  return
+func.func @no_scatter(%a: tensor<?xf32>) -> tensor<?xf32> {
+  // expected-remark @below {{it computes the index of a result, and is no scatter}}
+  %0 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i floordiv 2)>],
+                       iterator_types = ["reduction"]}
+      ins(%a : tensor<?xf32>) outs(%a : tensor<?xf32>) {
+  ^body(%x: f32, %total: f32):
+    %square = arith.mulf %total, %total : f32
+    linalg.yield %square : f32
+  } -> tensor<?xf32>
+  return %0 : tensor<?xf32>
 }

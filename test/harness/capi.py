@@ -99,6 +99,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "acc_program_is_cached": (c_uint32, _Handle),
     "acc_program_kernel_count": (c_size_t, _Handle),
     "acc_program_kernel_ptx": (c_char_p, _Handle, c_size_t),
+    "acc_program_ptx": (c_char_p, _Handle),
     "acc_run": (_Status, _Handle, _Handle, _Handle, _Arrays, c_size_t, _Arrays, _Out, c_size_t),
 }
 

@@ -97,6 +97,11 @@ class Program:
             for index in range(library.acc_program_kernel_count(self._handle))
         ]
 
+    @property
+    def joined_ptx(self) -> str:
+        """One module with all of them."""
+        return str(capi.library().acc_program_ptx(self._handle), "utf-8")
+
     def run(self, *inputs: ArrayLike | DeviceArray) -> list[Values]:
         """A NumPy array for each result, of rank 0 for a scalar."""
         with self.buffers_of(*inputs) as buffers:
