@@ -12,6 +12,7 @@
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace mlir;
@@ -208,6 +209,16 @@ static FailureOr<rt::KernelImage> lowerKernel(ModuleOp module, StringRef name,
   });
 }
 
+static CompileOptions tuneFor(const Cpu &cpu, CompileOptions options) {
+  std::unique_ptr<llvm::TargetMachine> machine =
+      options.target == rt::Target::Cpu ? cpu.createMachine() : nullptr;
+  if (machine && machine->getTargetTriple().isX86() &&
+      machine->getMCSubtargetInfo()->checkFeatures("+avx512f"))
+    options.tuning.insert(0, options.tuning.empty() ? "cpu-vector-bytes=64"
+                                                    : "cpu-vector-bytes=64,");
+  return options;
+}
+
 /// Parses a module in a context of its own, and returns what `use` makes of it.
 template <typename T>
 static std::optional<T> withModule(StringRef source, StringRef name,
@@ -234,7 +245,7 @@ std::optional<rt::Artifact> accel::build(StringRef source, StringRef name,
                                          std::string &diagnostics) {
   std::optional<rt::Artifact> artifact =
       withModule<rt::Artifact>(source, name, diagnostics, [&](ModuleOp module) {
-        return lower(module, options, cpu, form);
+        return lower(module, tuneFor(cpu, options), cpu, form);
       });
   if (artifact)
     artifact->warnings = diagnostics;

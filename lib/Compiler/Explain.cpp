@@ -61,6 +61,8 @@ static Constants assumeDevice(func::FuncOp function, const TargetInfo &target) {
     constants.assume(op, b.getIntegerAttr(b.getI1Type(), 1));
   });
   function.walk([&](QueryOp op) {
+    if (op.getLimit() == DeviceLimit::HasBlas)
+      return;
     bool isMemory = op.getLimit() == DeviceLimit::SharedBytes;
     constants.assume(
         op, b.getIndexAttr(isMemory ? target.sharedBytes : target.processors));

@@ -152,13 +152,12 @@ Values Reduction::combine(Emitter &e, ValueRange left, ValueRange right) const {
   return results;
 }
 
-void Reduction::define(Emitter &e, Region &combiner, bool isFlipped) const {
+void Reduction::define(Emitter &e, Region &combiner) const {
   e.define(combiner, ValueRange(join(totals, totals)).getTypes(),
            [&](ValueRange both) {
              ValueRange first = both.take_front(totals.size());
              ValueRange second = both.drop_front(totals.size());
-             return isFlipped ? combine(e, second, first)
-                              : combine(e, first, second);
+             return combine(e, first, second);
            });
 }
 

@@ -47,9 +47,8 @@ public:
   static std::optional<Reduction> find(Block &body, const ResultGroup &group);
 
   Values combine(Emitter &e, ValueRange left, ValueRange right) const;
-  /// Makes a region a function of two tuples, or if flipped, of the later
-  /// first.
-  void define(Emitter &e, Region &combiner, bool isFlipped = false) const;
+  /// Makes a region a function of two tuples.
+  void define(Emitter &e, Region &combiner) const;
   /// If each field is combined by one associative and commutative op.
   bool isPlain() const;
   /// For such a one, the values that leave a total as it is.

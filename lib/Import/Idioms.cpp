@@ -61,25 +61,51 @@ static Value findListed(Importer &, tensor::ExtractOp op) {
 // Broadcasts, joins and scans
 //===----------------------------------------------------------------------===//
 
+/// Where an extent comes from: an axis of an array, or with no axis an index.
+static std::pair<Value, int64_t> findOrigin(Value value, int64_t axis = -1) {
+  Operation *op = value.getDefiningOp();
+  if (auto dim = dyn_cast_if_present<tensor::DimOp>(op))
+    if (std::optional<int64_t> own = dim.getConstantIndex())
+      return findOrigin(dim.getSource(), *own);
+  if (!op || axis < 0 || !isArrayType(value.getType()) ||
+      axis >= getArrayType(value).getRank())
+    return {value, axis};
+  if (isa<tensor::CastOp>(op))
+    return findOrigin(op->getOperand(0), axis);
+  if (auto tied = dyn_cast<DestinationStyleOpInterface>(op))
+    return findOrigin(tied.getTiedOpOperand(cast<OpResult>(value))->get(),
+                      axis);
+  OpFoldResult given;
+  if (auto empty = dyn_cast<tensor::EmptyOp>(op))
+    given = empty.getMixedSizes()[axis];
+  else if (auto expanded = dyn_cast<tensor::ExpandShapeOp>(op))
+    given = expanded.getMixedOutputShape()[axis];
+  auto extent = dyn_cast_if_present<Value>(given);
+  return extent ? findOrigin(extent) : std::pair(value, axis);
+}
+
 /// TOSA's `if (extent == 1) repeat the array along that axis`.
 static Value broadcast(Importer &e, scf::IfOp op) {
   auto test = op.getCondition().getDefiningOp<arith::CmpIOp>();
-  auto dim = test ? test.getLhs().getDefiningOp<tensor::DimOp>() : nullptr;
-  if (!dim || test.getPredicate() != arith::CmpIPredicate::eq ||
+  if (!test || test.getPredicate() != arith::CmpIPredicate::eq ||
       !isOneInteger(test.getRhs()) || op.getNumResults() != 1 ||
       !isArrayType(op.getType(0)) ||
       !op.elseBlock()->without_terminator().empty() || !isMemoryEffectFree(op))
     return {};
   Value array = op.elseYield().getOperand(0);
-  int64_t axis = dim.getConstantIndex().value_or(-1);
   int64_t rank = getArrayType(array).getRank();
   auto copy = op.thenYield().getOperand(0).getDefiningOp<linalg::GenericOp>();
-  if (axis < 0 || axis >= rank || !copy || !copy.isSingleInputOutput() ||
-      copy.getInputs()[0] != array ||
+  if (!copy || !copy.isSingleInputOutput() || copy.getInputs()[0] != array ||
       copy.getBlock()->getTerminator()->getOperand(0) !=
           copy.getBlock()->getArgument(0))
     return {};
   AffineMap same = e.getMultiDimIdentityMap(rank);
+  ArrayRef<AffineExpr> indices = copy.getIndexingMapsArray()[0].getResults();
+  int64_t axis =
+      llvm::find(indices, e.getAffineConstantExpr(0)) - indices.begin();
+  Value tested = test.getLhs();
+  if (axis == rank || findOrigin(tested) != findOrigin(array, axis))
+    return {};
   AffineMap fixed =
       same.dropResult(axis).insertResult(e.getAffineConstantExpr(0), axis);
   auto empty = copy.getOutputs()[0].getDefiningOp<tensor::EmptyOp>();
@@ -90,13 +116,13 @@ static Value broadcast(Importer &e, scf::IfOp op) {
   if (wanted.getParentBlock() == op.thenBlock())
     return {};
 
-  // The extent may be that of another array, which this one was mapped from.
+  // This holds, and tells the passes that follow so.
   Value own = e.getExtent(array, axis);
-  e.require(e(own).eq(dim.getResult()),
-            {Fault::Size, "the extents {0} and {1} differ", {own, dim}});
+  e.require(e(own).eq(tested),
+            {Fault::Size, "the extents {0} and {1} differ", {own, tested}});
   Values extents;
   for (int64_t each : llvm::seq(rank))
-    extents.push_back(each == axis ? e(test).select(wanted, dim.getResult())
+    extents.push_back(each == axis ? e(test).select(wanted, tested)
                                    : e.getExtent(array, each));
   return accel::BroadcastOp::create(e, op.getType(0), array, extents,
                                     Importer::getDynamic(rank))

@@ -354,17 +354,29 @@ Values Converter::reduce() {
 // Results
 //===----------------------------------------------------------------------===//
 
-/// Without a reduction, the targets all differ.
+/// Without a reduction, the targets all differ. Each result goes alone, as its
+/// extents may be its own.
 Values Converter::scatter(ValueRange arrays, const Reduction *reduction) {
-  auto made = PermuteOp::create(*this, ValueRange(group.inits).getTypes(),
-                                arrays, group.inits, /*unique=*/!reduction);
-  define(made.getTarget(), SmallVector<Type>(kept.size(), getIndexType()),
-         [&](ValueRange index) {
-           return join(boolean(true), locate(group.map, spread(kept, index)));
-         });
-  if (reduction)
-    reduction->define(*this, made.getCombiner(), /*isFlipped=*/true);
-  return made.getResults();
+  Values results;
+  for (auto [field, array, init] : llvm::enumerate(arrays, group.inits)) {
+    auto made = PermuteOp::create(*this, init.getType(), array, init,
+                                  /*unique=*/!reduction);
+    define(made.getTarget(), SmallVector<Type>(kept.size(), getIndexType()),
+           [&](ValueRange index) {
+             return join(boolean(true), locate(group.map, spread(kept, index)));
+           });
+    if (reduction)
+      define(made.getCombiner(), {fields[field], fields[field]},
+             [&, field](ValueRange both) {
+               Values left = reduction->getNeutral(*this);
+               Values right = left;
+               std::tie(right[field], left[field]) =
+                   std::pair(both[0], both[1]);
+               return Values{reduction->combine(*this, left, right)[field]};
+             });
+    results.push_back(made.getResult(0));
+  }
+  return results;
 }
 
 /// Takes arrays with an axis for each kept loop.
@@ -437,10 +449,12 @@ std::string accel::findObstacle(LinalgOp op) {
   FailureOr<std::vector<ResultGroup>> groups = groupResults(op);
   if (failed(groups))
     return "a result depends on another that has other indices";
-  for (const ResultGroup &group : *groups)
+  for (const ResultGroup &group : *groups) {
+    std::optional<Reduction> reduction = Reduction::find(body, group);
     if (computesIndices(group.map) &&
-        (op.getNumLoops() > kMaxRank || !Reduction::find(body, group)))
+        (op.getNumLoops() > kMaxRank || !reduction || !reduction->isPlain()))
       return "it computes the index of a result, and is no scatter of up to 8 "
              "loops";
+  }
   return {};
 }

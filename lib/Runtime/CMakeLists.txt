@@ -24,6 +24,7 @@ add_library(AccRuntime STATIC
   Cpu/HostDevice.cpp
   Cpu/ThreadPool.cpp
   Cuda/Batcher.cpp
+  Cuda/Cublas.cpp
   Cuda/CudaDevice.cpp
   Cuda/CudaDriver.cpp
   Cuda/CudaInfo.cpp

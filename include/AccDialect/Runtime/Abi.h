@@ -49,6 +49,19 @@ inline constexpr int32_t kMaxKernelParameters = 500;
 /// A program that may run for long has a site with this message.
 inline constexpr const char *kInterruptibleSite = "may be interrupted";
 
+/// `results = left * right`, for each matrix of a batch. Sums are kept in
+/// `f32`, or in `f64` for operands of that type.
+struct MatrixProduct {
+  /// One of the first two strides is 1.
+  struct Matrix {
+    void *data;
+    int64_t element;
+    int64_t down, across, toNext;
+  };
+  int64_t rows, columns, depth, batches;
+  Matrix left, right, results;
+};
+
 /// Runs items [begin, end) of a CPU kernel.
 using Task = void (*)(const Slot *slots, int64_t begin, int64_t end);
 
@@ -105,6 +118,10 @@ int32_t acc_rt_launch(Call *call, int32_t kernel, int64_t blocks,
 /// items, and waits. Fails if a check did.
 int32_t acc_rt_parallel(Call *call, Task task, const Slot *slots, int64_t count,
                         int64_t grain);
+
+/// Whether the device has a library for the next function. This loads it.
+int64_t acc_rt_has_blas(Call *call);
+int32_t acc_rt_multiply(Call *call, const MatrixProduct *product);
 
 /// Whether `Executable::routines[routine]` is registered. Never fails.
 int32_t acc_rt_has_routine(Call *call, int32_t routine);

@@ -78,6 +78,18 @@ public:
   virtual double getSecondsSince(const Event &start) const = 0;
 };
 
+/// A vendor's library of matrix products.
+class Blas {
+public:
+  /// Each product borrows its own, so that those on several streams can
+  /// overlap.
+  static constexpr int64_t kWorkspaceBytes = (4 << 20) + 256;
+
+  virtual ~Blas() = default;
+  virtual void multiply(const MatrixProduct &product, void *workspace,
+                        Stream stream) = 0;
+};
+
 /// Host memory that kernels can write, by its address on each side.
 struct MappedMemory {
   void *host = nullptr;
@@ -150,6 +162,9 @@ public:
   virtual std::unique_ptr<Kernel> load(const KernelImage &image);
   virtual void runTask(Task task, const Slot *slots, int64_t count,
                        int64_t grain);
+
+  /// Null if there is none.
+  virtual Blas *getBlas() { return nullptr; }
 
   /// A number that no other stream ever has, if graphs can be launched on it.
   virtual std::optional<uint64_t> identifyForGraphs(Stream) { return {}; }

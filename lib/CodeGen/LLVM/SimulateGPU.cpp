@@ -58,6 +58,16 @@ private:
     return call("shuffle", getI32Type(), {shuffle.getValue(), source});
   }
 
+  /// The call works on the words in memory, and leaves four results first.
+  Value callOnWords(StringRef name, ValueRange words, ValueRange arguments) {
+    Value memory = allocateOnStack(getI32Type(), 10);
+    for (auto [place, word] : llvm::enumerate(words))
+      LLVM::StoreOp::create(*this, word, advance(memory, getI32Type(), place),
+                            4);
+    call(name, {}, join(memory, arguments));
+    return LLVM::LoadOp::create(*this, op->getResult(0).getType(), memory);
+  }
+
   std::optional<Values> replace() {
     return llvm::TypeSwitch<Operation *, std::optional<Values>>(op)
         .Case([&](gpu::ThreadIdOp) {
@@ -88,6 +98,20 @@ private:
                                  copy.getSrc()),
                       copy.getDst());
           return Values();
+        })
+        .Case([&](NVVM::LdMatrixOp load) {
+          call("check_alignment", {}, {load.getPtr(), i64(kWidestAccess)});
+          Value isTransposed = i32(load.getLayout() == NVVM::MMALayout::col);
+          return Values{
+              callOnWords("load_matrices", {}, {load.getPtr(), isTransposed})};
+        })
+        .Case([&](NVVM::MmaOp mma) {
+          Value isBFloat =
+              i32(mma.getMultiplicandAPtxType() == NVVM::MMATypes::bf16);
+          return Values{callOnWords(
+              "multiply_matrices",
+              join(mma.getOperandC(), mma.getOperandA(), mma.getOperandB()),
+              isBFloat)};
         })
         .Case([&](LLVM::AddressOfOp) {
           return Values{call("shared_memory", getPointerType())};

@@ -34,6 +34,53 @@ static void foldSegments(Emitter &e, SegmentsOp op) {
   });
 }
 
+/// Merges runs of positions, of which each finds its place by a binary search.
+static void sort(Emitter &e, SortStageOp op) {
+  Int zero = e.index(0);
+  Int length = e(op.getLength());
+  auto getKey = [&](Value position) {
+    return e.apply(op.getKey(), e.apply(op.getReader(), position));
+  };
+  auto get = [&](Value order, Value at) {
+    return e(tensor::ExtractOp::create(e, order, at));
+  };
+  auto arrange = [&](function_ref<Values(Int)> placeAndPosition) {
+    Value blank = tensor::EmptyOp::create(e, {OpFoldResult(Value(length))},
+                                          e.getIndexType());
+    return e.loop(zero, length, 1, blank, [&](Int at, ValueRange order) {
+      Values both = placeAndPosition(at);
+      return Values{tensor::InsertOp::create(e, both[1], order[0], both[0])};
+    });
+  };
+  auto merge = [&](Int level, ValueRange order) {
+    return arrange([&](Int at) -> Values {
+      Int position = get(order[0], at);
+      Values own = getKey(position);
+      Int run = at >> level;
+      Int first = ((run ^ 1) << level).min(length);
+      auto narrow = [&](ValueRange bounds) -> Values {
+        Int middle = (e(bounds[0]) + bounds[1]) >> 1;
+        Values other = getKey(get(order[0], middle));
+        Int isBefore = middle < at;
+        for (auto [a, b] : llvm::zip(llvm::reverse(other), llvm::reverse(own)))
+          isBefore = e(a).below(b) | (e(a).eq(b) & isBefore);
+        return {isBefore.select(middle + 1, bounds[0]),
+                isBefore.select(bounds[1], middle)};
+      };
+      Values bounds{first, (((run ^ 1) + 1) << level).min(length)};
+      bounds = e.repeat(
+          bounds, [&](ValueRange now) { return e(now[0]) < now[1]; }, narrow);
+      return {at - ((run & 1) << level) + (e(bounds[0]) - first), position};
+    });
+  };
+  Values order = arrange([](Int at) { return Values{at, at}; });
+  order = e.loop(zero, length.max(1).ceilLog2(), 1, order, merge);
+  e.loop(zero, op.getCount(), 1, [&](Int rank) {
+    e.apply(op.getWriter(),
+            join(rank, e.apply(op.getReader(), get(order[0], rank))));
+  });
+}
+
 static void update(ArrayEmitter &e, UpdateOp op) {
   e.when(op.getCondition(), [&] {
     Values values = op.getValues();
@@ -54,6 +101,8 @@ void accel::expandStages(Operation *root) {
       op->replaceAllUsesWith(runSequentially(e, op, {}));
     } else if (auto segments = dyn_cast<SegmentsOp>(op)) {
       foldSegments(e, segments);
+    } else if (auto sorting = dyn_cast<SortStageOp>(op)) {
+      sort(e, sorting);
     } else if (auto scatter = dyn_cast<UpdateOp>(op)) {
       update(e, scatter);
     } else if (auto guard = dyn_cast<GuardOp>(op)) {

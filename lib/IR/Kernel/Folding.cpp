@@ -185,8 +185,23 @@ static LogicalResult dropUnusedFields(ScanStageOp op,
   return success();
 }
 
+static LogicalResult dropUnusedFields(SortStageOp op,
+                                      PatternRewriter &rewriter) {
+  Block &writer = op.getWriter().front();
+  BitVector dead = findUnused(op.getKey().getArguments());
+  dead &= findUnused(writer.getArguments().drop_front());
+  if (dead.none() || dead.all())
+    return failure();
+  eraseYielded(rewriter, op.getReader(), dead);
+  op.getKey().front().eraseArguments(dead);
+  writer.eraseArguments([&](BlockArgument argument) {
+    return argument.getArgNumber() > 0 && dead[argument.getArgNumber() - 1];
+  });
+  return success();
+}
+
 /// Drops the results that are unused or never written, and then the fields that
-/// a scan had only for them.
+/// a scan or a sort had only for them.
 LogicalResult KernelOp::canonicalize(KernelOp op, PatternRewriter &rewriter) {
   for (auto [result, out] : llvm::zip(op.getResults(), op.getOuts())) {
     bool isDead = result.use_empty() &&
@@ -210,6 +225,9 @@ LogicalResult KernelOp::canonicalize(KernelOp op, PatternRewriter &rewriter) {
   }
   for (auto scan : op.getOps<ScanStageOp>())
     if (succeeded(dropUnusedFields(scan, rewriter)))
+      return success();
+  for (auto sort : op.getOps<SortStageOp>())
+    if (succeeded(dropUnusedFields(sort, rewriter)))
       return success();
   return failure();
 }

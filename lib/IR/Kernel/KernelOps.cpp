@@ -131,6 +131,11 @@ LogicalResult SortStageOp::verify() {
         return isElementType(type) && type.isInteger() && !type.isInteger(1);
       }))
     return emitOpError("expects a key of integers that have 8 to 64 bits");
+  if (holds((*this)->getParentOp(), [&](Operation *op) {
+        return isa<WriteOp, UpdateOp>(op) &&
+               !getWriter().findAncestorOpInRegion(*op);
+      }))
+    return emitOpError("expects its kernel to write only in its writer");
   return success();
 }
 

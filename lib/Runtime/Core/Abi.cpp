@@ -117,6 +117,16 @@ int32_t acc_rt_parallel(Call *call, Task task, const Slot *slots, int64_t count,
   return call->attempt([&] { call->runTask(task, slots, count, grain); });
 }
 
+int64_t acc_rt_has_blas(Call *call) {
+  bool hasBlas = false;
+  call->attempt([&] { hasBlas = call->getContext().getDevice().getBlas(); });
+  return hasBlas;
+}
+
+int32_t acc_rt_multiply(Call *call, const MatrixProduct *product) {
+  return call->attempt([&] { call->multiply(*product); });
+}
+
 int32_t acc_rt_has_routine(Call *call, int32_t routine) {
   return call->getRoutine(routine).function != nullptr;
 }
@@ -136,17 +146,19 @@ std::span<const Symbol> getAbiSymbols() {
   Symbol { #function, reinterpret_cast<void *>(function) }
   static const std::vector<Symbol> symbols = [] {
     std::vector<Symbol> all = getBuiltinSymbols();
-    all.insert(all.end(),
-               {ACC_SYMBOL(acc_rt_allocate), ACC_SYMBOL(acc_rt_clear),
-                ACC_SYMBOL(acc_rt_retain), ACC_SYMBOL(acc_rt_release),
-                ACC_SYMBOL(acc_rt_own), ACC_SYMBOL(acc_rt_truncate),
-                ACC_SYMBOL(acc_rt_constant), ACC_SYMBOL(acc_rt_read),
-                ACC_SYMBOL(acc_rt_fail), ACC_SYMBOL(acc_rt_failure_record),
-                ACC_SYMBOL(acc_rt_processors), ACC_SYMBOL(acc_rt_shared_bytes),
-                ACC_SYMBOL(acc_rt_launch), ACC_SYMBOL(acc_rt_parallel),
-                ACC_SYMBOL(acc_rt_has_routine), ACC_SYMBOL(acc_rt_call_routine),
-                ACC_SYMBOL(acc_rt_trace), ACC_SYMBOL(acc_rt_interrupt_record),
-                ACC_SYMBOL(acc_rt_poll)});
+    all.insert(
+        all.end(),
+        {ACC_SYMBOL(acc_rt_allocate),    ACC_SYMBOL(acc_rt_clear),
+         ACC_SYMBOL(acc_rt_retain),      ACC_SYMBOL(acc_rt_release),
+         ACC_SYMBOL(acc_rt_own),         ACC_SYMBOL(acc_rt_truncate),
+         ACC_SYMBOL(acc_rt_constant),    ACC_SYMBOL(acc_rt_read),
+         ACC_SYMBOL(acc_rt_fail),        ACC_SYMBOL(acc_rt_failure_record),
+         ACC_SYMBOL(acc_rt_processors),  ACC_SYMBOL(acc_rt_shared_bytes),
+         ACC_SYMBOL(acc_rt_launch),      ACC_SYMBOL(acc_rt_parallel),
+         ACC_SYMBOL(acc_rt_has_routine), ACC_SYMBOL(acc_rt_call_routine),
+         ACC_SYMBOL(acc_rt_trace),       ACC_SYMBOL(acc_rt_interrupt_record),
+         ACC_SYMBOL(acc_rt_poll),        ACC_SYMBOL(acc_rt_has_blas),
+         ACC_SYMBOL(acc_rt_multiply)});
     return all;
   }();
 #undef ACC_SYMBOL

@@ -276,6 +276,16 @@ void Call::launchSpilling(Kernel &kernel, int64_t blocks,
   heap.release(spill);
 }
 
+void Call::multiply(const MatrixProduct &product) {
+  pollChecks();
+  context.countLaunch();
+  std::array extents{Blas::kWorkspaceBytes};
+  Array &workspace = heap.allocate(makeArray(ACC_I8, extents));
+  batcher.flush();
+  device.getBlas()->multiply(product, workspace.data, stream);
+  heap.release(workspace);
+}
+
 void Call::runTask(Task task, const Slot *slots, int64_t count, int64_t grain) {
   if (count > 0) {
     context.countLaunch();

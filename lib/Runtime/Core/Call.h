@@ -61,6 +61,7 @@ public:
   void pollChecks() const;
   void launch(int32_t kernel, int64_t blocks, std::span<const Slot> slots);
   void runTask(Task task, const Slot *slots, int64_t count, int64_t grain);
+  void multiply(const MatrixProduct &product);
   void trace(int32_t site, const Array &array);
 
   /// As registered when the call began.

@@ -270,6 +270,11 @@ public:
     return loadCudaKernel(context.get(), getInfo(), image);
   }
 
+  Blas *getBlas() override {
+    std::call_once(loadingBlas, [&] { blas = loadCublas(context.get()); });
+    return blas.get();
+  }
+
   std::optional<uint64_t> identifyForGraphs(Stream stream) override {
     // The caller's graph is better off with the kernels themselves.
     if (!usesGraphs || isCapturing(stream))
@@ -339,6 +344,8 @@ private:
   bool usesGraphs = getEnvironmentInteger("ACC_CUDA_GRAPHS", 0, 1) != 0;
   CudaContext context;
   Pinner pinner{context.getDevice()};
+  std::once_flag loadingBlas;
+  std::unique_ptr<Blas> blas;
   std::mutex loadingClearer;
   std::unique_ptr<Kernel> clearer;
   /// Never empty, but made with the context current.

@@ -1,5 +1,7 @@
 //===- DelayArrays.cpp - Collective ops to delayed arrays and kernels -----===//
 
+#include "PartialSorts.h"
+
 #include "AccDialect/IR/Array/Delayer.h"
 #include "AccDialect/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -62,6 +64,10 @@ static void delayScalar(Operation *op) {
 }
 
 static void delayAll(func::FuncOp function) {
+  SmallVector<SortOp> sorts;
+  function.walk([&](SortOp op) { sorts.push_back(op); });
+  llvm::for_each(sorts, shortenSort);
+
   SmallVector<Operation *> ops;
   function.walk<WalkOrder::PreOrder>([&](Operation *op) {
     ops.push_back(op);

@@ -42,6 +42,9 @@ static bool isOnlyAdded(Operation *product) {
 namespace {
 struct LimitContraction : accel::impl::LimitContractionBase<LimitContraction> {
   void runOnOperation() override {
+    // A sort reads an element several times, and must find one key.
+    getOperation().walk([](SortStageOp sort) { roundStrictly(sort); });
+
     // Values with one hash are computed alike from elements of the same arrays.
     DenseMap<Value, size_t> hashes;
     auto getHash = [&](Value value) -> size_t {

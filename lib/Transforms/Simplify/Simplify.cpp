@@ -239,6 +239,8 @@ struct Simplify : accel::impl::SimplifyBase<Simplify> {
           assume(op, rewriter);
       });
     }
+    // Extents that are one value let a whole chain of tests fold in one round.
+    mergeEqualOps(getOperation());
     foldAndMerge();
 
     SmallVector<AssertOp> assertions;

@@ -226,8 +226,8 @@ class _Printer:
         for role, group in op.groups.items():
             if role in ("shape", "index"):
                 words.append(f"[{self._list(group)}]")
-            elif role == "init" and op.name != "acc.contract":
-                words.append(f"init({self._list(group)})")
+            elif role == "first" or (role == "init" and op.name != "acc.contract"):
+                words.append(f"{role}({self._list(group)})")
             elif role != "constants":
                 words.append(f"{role}({self._typed(group)})")
         text = " ".join(filter(None, words))

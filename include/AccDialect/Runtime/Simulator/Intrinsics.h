@@ -27,6 +27,12 @@ int32_t acc_sim_shuffle(int32_t value, int32_t source);
 int32_t acc_sim_ballot(int32_t predicate);
 /// The mask of the lanes that passed the same key as the caller.
 int32_t acc_sim_match(int64_t key);
+/// As `ldmatrix.x4`.
+void acc_sim_load_matrices(int32_t *words, const void *line,
+                           int32_t isTransposed);
+/// As `mma.sync.m16n8k16`. The words are four totals, four of the left matrix
+/// and two of the right.
+void acc_sim_multiply_matrices(int32_t *words, int32_t isBFloat);
 /// Lets other threads run. Called before every atomic access.
 void acc_sim_yield();
 /// Fails the launch unless the address is a multiple of `alignment`. Called

@@ -145,6 +145,16 @@ Int Gpu::match(Value key) {
                                            bits, NVVM::MatchSyncKind::any)};
 }
 
+Int Gpu::matchBits(Int key, int bits) {
+  Int peers = i32(kAllLanes);
+  for (int bit : llvm::seq(bits)) {
+    Int isSet = (key & (1 << bit)).ne(0);
+    Int having = ballot(isSet);
+    peers = peers & isSet.select(having, ~having);
+  }
+  return peers;
+}
+
 void Gpu::pause(Value nanoseconds) {
   NVVM::NanosleepOp::create(*this, nanoseconds);
 }
@@ -205,8 +215,55 @@ void Gpu::startCopy(Value from, Value to) {
 }
 
 void Gpu::awaitCopies() {
-  NVVM::CpAsyncCommitGroupOp::create(*this);
-  NVVM::CpAsyncWaitGroupOp::create(*this, 0);
+  commitCopies();
+  awaitCommitted(0);
+}
+
+void Gpu::commitCopies() { NVVM::CpAsyncCommitGroupOp::create(*this); }
+
+void Gpu::awaitCommitted(int pending) {
+  NVVM::CpAsyncWaitGroupOp::create(*this, pending);
+}
+
+static Type getFour(Type field) {
+  return LLVM::LLVMStructType::getLiteral(field.getContext(),
+                                          SmallVector<Type>(4, field));
+}
+
+static Values unpackFour(Gpu &g, Value all) {
+  return llvm::map_to_vector(
+      llvm::seq<int64_t>(4), [&](int64_t field) -> Value {
+        return LLVM::ExtractValueOp::create(g, all, field);
+      });
+}
+
+Values Gpu::loadMatrices(Value line, bool isTransposed) {
+  Value shared = LLVM::AddrSpaceCastOp::create(
+      *this, getType<LLVM::LLVMPointerType>(kSharedSpace), line);
+  return unpackFour(
+      *this, NVVM::LdMatrixOp::create(*this, getFour(getI32Type()), shared, 4,
+                                      isTransposed ? NVVM::MMALayout::col
+                                                   : NVVM::MMALayout::row,
+                                      getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
+                                      NVVM::LdStMatrixEltType::B16));
+}
+
+Values Gpu::multiplyMatrices(Type half, ValueRange left, ValueRange right,
+                             ValueRange totals) {
+  auto asPairs = [&](Values words) {
+    if (half.isF16())
+      for (Value &word : words)
+        word = LLVM::BitcastOp::create(*this, VectorType::get(2, half), word);
+    return words;
+  };
+  auto kind = half.isF16() ? NVVM::MMATypes::f16 : NVVM::MMATypes::bf16;
+  Values a = asPairs(left);
+  Values b = asPairs(right);
+  return unpackFour(
+      *this, NVVM::MmaOp::create(
+                 *this, getFour(getF32Type()), a, b, totals, {16, 8, 16},
+                 std::nullopt, std::nullopt, std::array{kind, kind},
+                 std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
 }
 
 Values Gpu::loadTuple(Value array, Int position, TypeRange fields) {

@@ -61,6 +61,8 @@ public:
   Int ballot(Value condition);
   /// The mask of the lanes with the same index as the caller.
   Int match(Value key);
+  /// The same for the lowest bits of an `i32`, in a time that no key changes.
+  Int matchBits(Int key, int bits);
   void pause(Value nanoseconds) override;
   bool predictsBranches() const override { return false; }
 
@@ -78,6 +80,16 @@ public:
   void startCopy(Value from, Value to);
   /// Waits for the copies that the thread has started.
   void awaitCopies();
+  /// Makes a group of those, and waits for all but the latest few groups.
+  void commitCopies();
+  void awaitCommitted(int pending);
+  /// A lane's words of four matrices of 8 by 8 halves in shared memory. Each
+  /// lane gives the address of one line.
+  Values loadMatrices(Value line, bool isTransposed);
+  /// `totals + left * right` for 16 by 8 by 16 halves, of which each lane has
+  /// its part, as PTX lays them out.
+  Values multiplyMatrices(Type half, ValueRange left, ValueRange right,
+                          ValueRange totals);
   /// Access an array of tuples.
   Values loadTuple(Value array, Int position, TypeRange fields);
   void storeTuple(ValueRange tuple, Value array, Int position);
