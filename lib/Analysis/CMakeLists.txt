@@ -4,6 +4,7 @@ acc_add_mlir_library(AccAnalysis
   Associativity.cpp
   Bounds.cpp
   Constants.cpp
+  Contraction.cpp
   Interpreter.cpp
   Lifetime.cpp
   Operator.cpp

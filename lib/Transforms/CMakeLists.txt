@@ -18,9 +18,11 @@ acc_add_mlir_library(AccTransforms
   Fusion/LimitContraction.cpp
   Fusion/Moments.cpp
   Fusion/Nests.cpp
+  Fusion/Pairs.cpp
   Fusion/Rescaling.cpp
   Fusion/ScanConsumers.cpp
   Fusion/Siblings.cpp
+  Fusion/Softmax.cpp
   Fusion/Stencils/Chain.cpp
   Fusion/Stencils/DelayInteriors.cpp
   Fusion/Stencils/FuseStencils.cpp

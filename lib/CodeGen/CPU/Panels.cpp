@@ -344,7 +344,8 @@ void Panels::match(Planner &p) {
   constexpr int kRegisterRows = 6, kFewestRows = 4, kFewestColumns = 8;
   constexpr int64_t kMostBytes = 32;
   std::optional<Contraction> c = Contraction::find(p.kernel);
-  if (!c || (!c->productType && !llvm::all_of(c->pairwise, canVectorize)))
+  if (!c || c->inner ||
+      (!c->productType && !llvm::all_of(c->pairwise, canVectorize)))
     return;
   SmallVector<Type> staged = c->getStagedTypes(Contraction::kColumns);
   int64_t bytes = getStorageSize(staged);

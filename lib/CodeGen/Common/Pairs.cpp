@@ -127,6 +127,12 @@ void Pairs::enter(const Contraction::Group &group, Int index,
 IRMapping Pairs::enter(Side side, Int index, bool mayBePast) const {
   IRMapping scope = uniform;
   enter(c.sides[side], mayBePast ? index.min(counts[side] - 1) : index, scope);
+  Value number = c.kernel->getRegion(0).getArgument(0);
+  if (c.outer && side == Contraction::kRows && !scope.contains(number))
+    scope.map(number,
+              LinearizeOp::create(e, recomputeAll(e, c.all.indices, scope),
+                                  recomputeAll(e, c.all.extents, scope))
+                  .getResult());
   return scope;
 }
 
@@ -153,37 +159,10 @@ Values Pairs::prepare(Values operands) const {
 // Totals
 //===----------------------------------------------------------------------===//
 
-static bool isSum(FoldStageOp fold, unsigned field) {
-  return isa_and_present<arith::AddFOp, arith::AddIOp>(
-      getFieldOperator(fold.getCombiner(), field));
-}
-
-bool Pairs::sumsInSingles() const {
-  return llvm::all_of(
-      llvm::enumerate(getYielded(c.fold.getReader())), [&](auto term) {
-        Operation *op = term.value().getDefiningOp();
-        return op && op->hasAttr(kWidened) && isSum(c.fold, term.index()) &&
-               term.value().getType().isF64() &&
-               op->getOperand(0).getType().isF32() &&
-               llvm::none_of(c.sides, [&](const Contraction::Group &side) {
-                 return llvm::is_contained(side.operands, term.value());
-               });
-      });
-}
-
-SmallVector<Type> Pairs::getStepTypes() const {
-  if (c.productType)
-    return {c.productType};
-  SmallVector<Type> types(c.fold.getResultTypes());
-  if (sumsInSingles())
-    llvm::fill(types, e.getF32Type());
-  return types;
-}
-
 Values Pairs::getZeros() const {
   Values zeros;
-  for (auto [field, type] : llvm::enumerate(getStepTypes())) {
-    if (!isSum(c.fold, field))
+  for (auto [field, type] : llvm::enumerate(c.getStepTypes())) {
+    if (!c.isSum(field))
       return {};
     zeros.push_back(isa<FloatType>(type) ? e.real(type, -0.0) : e.zero(type));
   }
@@ -199,11 +178,11 @@ Values Pairs::step(ValueRange totals, ValueRange left, ValueRange right) const {
   scope.map(c.sides[Contraction::kRows].operands, left);
   scope.map(c.sides[Contraction::kColumns].operands, right);
   Values terms = getYielded(c.fold.getReader());
-  if (sumsInSingles())
+  if (c.sumsInSingles())
     for (Value &term : terms)
       term = term.getDefiningOp()->getOperand(0);
   terms = recomputeAll(e, terms, scope);
-  if (totals.empty() || !sumsInSingles())
+  if (totals.empty() || !c.sumsInSingles())
     return totals.empty() ? terms : getCombiner()(totals, terms);
   for (auto [term, total, model] :
        llvm::zip(terms, totals, getYielded(c.fold.getCombiner())))
@@ -222,12 +201,6 @@ Values Pairs::widen(Values totals) const {
 
 Values Pairs::getOuterElement(IRMapping scope, Int column,
                               ValueRange totals) const {
-  Value number = c.kernel->getRegion(0).getArgument(0);
-  if (!scope.contains(number))
-    scope.map(number,
-              LinearizeOp::create(e, recomputeAll(e, c.all.indices, scope),
-                                  recomputeAll(e, c.all.extents, scope))
-                  .getResult());
   scope.map(Value(c.outer.getReader().getArgument(0)), Value(column));
   Values results = totals;
   if (!c.fold.getInit().empty())

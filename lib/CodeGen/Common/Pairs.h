@@ -9,8 +9,9 @@
 #ifndef ACC_LIB_CODEGEN_COMMON_PAIRS_H
 #define ACC_LIB_CODEGEN_COMMON_PAIRS_H
 
-#include "Contraction.h"
 #include "Stages.h"
+
+#include "AccDialect/Analysis/Contraction.h"
 
 namespace mlir::accel {
 
@@ -45,9 +46,6 @@ public:
   /// Those as `step` takes them.
   Values prepare(Values operands) const;
 
-  /// The types that `step` keeps its totals in. A sum that was widened to `f64`
-  /// is not, so it should take only so many positions.
-  SmallVector<Type> getStepTypes() const;
   /// Totals before any position, if the operator has such.
   Values getZeros() const;
   /// With no totals, this starts them.
@@ -77,7 +75,6 @@ public:
 private:
   void enter(const Contraction::Group &group, Int index,
              IRMapping &scope) const;
-  bool sumsInSingles() const;
 
   MemoryEmitter &e;
   const Frame &frame;

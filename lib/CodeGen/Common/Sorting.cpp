@@ -64,6 +64,11 @@ SmallVector<Type> SortedRow::getRecordTypes(SortStageOp op) {
   return types;
 }
 
+bool SortedRow::isKeyField(SortStageOp op, size_t field) {
+  return movesPositions(op) ? field < getYielded(op.getKey()).size()
+                            : !op.getKey().getArgument(field).use_empty();
+}
+
 Values SortedRow::readRecord(Int position) const {
   Values element = read(position);
   return movesPositions(op) ? join(getKey(element), position.toIndex())

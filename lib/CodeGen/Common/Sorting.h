@@ -33,6 +33,7 @@ public:
   void write(Int rank, ValueRange element) const;
 
   static SmallVector<Type> getRecordTypes(SortStageOp op);
+  static bool isKeyField(SortStageOp op, size_t field);
   Values readRecord(Int position) const;
   Values getRecordKey(ValueRange record) const;
   void writeRecord(Int rank, ValueRange record) const;

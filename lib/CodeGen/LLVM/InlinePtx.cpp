@@ -9,6 +9,7 @@
 #include "InlinePtx.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -86,8 +87,43 @@ static void approximate(arith::ArithFastMathInterface op) {
   op->erase();
 }
 
+/// `match` takes a turn for each distinct key. LLVM would spell these ballots
+/// with twice the instructions.
+static void matchByBallots(NVVM::MatchSyncOp op) {
+  if (!op->hasAttr(accel::kMatchesByte))
+    return;
+  std::string text =
+      "{ .reg .pred p; .reg .b32 peers, each; mov.b32 peers, -1;";
+  for (int bit = 1; bit < 256; bit *= 2)
+    text += " and.b32 each, $1, " + std::to_string(bit) +
+            "; setp.ne.u32 p, each, 0; vote.sync.ballot.b32 each, p, -1;"
+            " @!p not.b32 each, each; and.b32 peers, peers, each;";
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  auto ballots = cast<LLVM::InlineAsmOp>(emit(
+      b, op.getType(), op.getVal(), text + " mov.b32 $0, peers; }", "=r,r"));
+  ballots.setHasSideEffects(true);
+  op->replaceAllUsesWith(ballots);
+  op.erase();
+}
+
+/// The instruction for two numbers has four times the rate of that for one, and
+/// leaves the first where an `f32` has it.
+static void roundInPlace(arith::ExtFOp op) {
+  auto rounded = op.getIn().getDefiningOp<arith::TruncFOp>();
+  if (!rounded || !rounded.getType().isBF16() || rounded.getRoundingmode() ||
+      !rounded.getIn().getType().isF32() || !op.getType().isF32())
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  op->replaceAllUsesWith(emit(b, op.getType(), rounded.getIn(),
+                              "cvt.rn.bf16x2.f32 $0, $1, 0f00000000;", "=f,f"));
+  op.erase();
+}
+
 void accel::useInlinePtx(Operation *gpuModule) {
   gpuModule->walk(dropReply);
   gpuModule->walk(prefetch);
   gpuModule->walk(approximate);
+  gpuModule->walk(matchByBallots);
+  if (gpuModule->removeAttr(kHasBFloat))
+    gpuModule->walk(roundInPlace);
 }

@@ -12,6 +12,7 @@
 #include "Fuser.h"
 
 #include "AccDialect/Analysis/AccessPattern.h"
+#include "AccDialect/Analysis/Contraction.h"
 #include "AccDialect/Transforms/Passes.h"
 
 namespace mlir::accel {
@@ -21,14 +22,6 @@ namespace mlir::accel {
 
 using namespace mlir;
 using namespace mlir::accel;
-
-/// The indices of the kernel and the positions of the stages around `op`.
-static Values getEnclosingAxes(Operation *op) {
-  Operation *parent = op->getParentOp();
-  if (auto kernel = dyn_cast<KernelOp>(parent))
-    return Values(kernel.getIndices());
-  return join(getEnclosingAxes(parent), op->getBlock()->getArgument(0));
-}
 
 static Values getExtents(ValueRange axes) {
   return llvm::map_to_vector(axes, getAxisExtent);
@@ -155,6 +148,9 @@ static void addFallback(KernelOp kernel, const TargetInfo &target) {
   // The turns of a loop stage cannot part.
   if (holds<LoopStageOp>(kernel) || stages.empty() ||
       (stages.size() == 1 && !isa<MapStageOp>(stages[0])))
+    return;
+  if (std::optional<Contraction> c = Contraction::find(kernel);
+      c && (c->inner || c->getStage()->hasAttr(kRescales)))
     return;
 
   Emitter e(kernel);

@@ -1,5 +1,6 @@
 //===- FuseByShape.cpp - Fusion that pays only for some extents -----------===//
 
+#include "Pairs.h"
 #include "ScanConsumers.h"
 #include "Stencils/Chain.h"
 #include "Sweeps.h"
@@ -26,6 +27,8 @@ static SmallVector<Op> collect(func::FuncOp function) {
 }
 
 static void applyRules(func::FuncOp function, const TargetInfo &target) {
+  if (target.hasTensorCores)
+    fusePairs(function);
   SmallVector<KernelOp> kernels = collect<KernelOp>(function);
   for (KernelOp kernel : kernels)
     accumulateAcrossRows(kernel, target);

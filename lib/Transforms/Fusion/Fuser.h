@@ -6,6 +6,8 @@
 #include "Cost.h"
 #include "Kernels.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 namespace mlir::accel {
 
 /// The source ops behind each kernel. A kernel is known by its body, which
@@ -48,6 +50,14 @@ void unrollWindow(FoldStageOp fold);
 bool trackMoments(FoldStageOp fold);
 /// For sums of exponentials of distances from a maximum.
 bool rescaleExponentials(FoldStageOp fold);
+
+/// Whether a value needs the result of a stage that stands in the kernel.
+bool dependsOnFold(Value value, KernelOp kernel);
+/// A fold of tuples (x, w...). It gives the maximum M of the x, and for each w
+/// the sum of `exp(x - M) * w`.
+FoldStageOp foldRescaled(ArrayEmitter &e, Value length, Type type, size_t sums,
+                         ArrayEmitter::Reader reader,
+                         arith::FastMathFlags flags);
 
 /// If a kernel is a scan, moves its consumers into its writer.
 void absorbConsumers(KernelOp kernel, Origins &origins);

@@ -160,3 +160,10 @@ Int accel::countTurns(Emitter &e, scf::ForOp loop) {
 Location accel::fuseOrigins(ArrayRef<Location> origins) {
   return FusedLoc::get(origins[0].getContext(), origins);
 }
+
+Values accel::getEnclosingAxes(Operation *op) {
+  Operation *parent = op->getParentOp();
+  if (auto kernel = dyn_cast<KernelOp>(parent))
+    return Values(kernel.getIndices());
+  return join(getEnclosingAxes(parent), op->getBlock()->getArgument(0));
+}

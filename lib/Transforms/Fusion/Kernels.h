@@ -47,6 +47,9 @@ inline KernelOp getKernel(Operation *op) {
   return op->getParentOfType<KernelOp>();
 }
 
+/// The indices of the kernel and the positions of the stages around `op`.
+Values getEnclosingAxes(Operation *op);
+
 /// The first op in the block of `op` that uses one of its results, or holds an
 /// op that does.
 Operation *findFirstUser(Operation *op);

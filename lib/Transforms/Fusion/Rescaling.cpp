@@ -20,7 +20,7 @@
 using namespace mlir;
 using namespace mlir::accel;
 
-static bool dependsOnFold(Value value, KernelOp kernel) {
+bool accel::dependsOnFold(Value value, KernelOp kernel) {
   SetVector<Value> needed;
   needed.insert(value);
   for (size_t next = 0; next < needed.size(); ++next) {
@@ -45,8 +45,6 @@ private:
   explicit Rescaling(FoldStageOp fold) : e(fold), fold(fold) {}
 
   bool addTerm(Value term);
-  Value exp(Value x) { return math::ExpOp::create(e, x, power.getFastmath()); }
-  Values combine(ValueRange left, ValueRange right);
 
   ArrayEmitter e;
   FoldStageOp fold;
@@ -92,7 +90,8 @@ std::optional<Rescaling> Rescaling::match(FoldStageOp fold) {
 
 /// Only the side with the lesser maximum is scaled, so there is one
 /// exponential. Equal maxima need none, and may be infinite.
-Values Rescaling::combine(ValueRange left, ValueRange right) {
+static Values combine(Emitter &e, ValueRange left, ValueRange right,
+                      arith::FastMathFlags flags) {
   auto compare = [&](arith::CmpFPredicate predicate) -> Value {
     return arith::CmpFOp::create(e, predicate, left[0], right[0]);
   };
@@ -100,7 +99,9 @@ Values Rescaling::combine(ValueRange left, ValueRange right) {
       math::AbsFOp::create(e, arith::SubFOp::create(e, left[0], right[0]));
   Value scale =
       e(compare(arith::CmpFPredicate::OEQ))
-          .select(e.real(gap.getType(), 1), exp(arith::NegFOp::create(e, gap)));
+          .select(e.real(gap.getType(), 1),
+                  math::ExpOp::create(e, arith::NegFOp::create(e, gap), flags)
+                      .getResult());
   Value isLess = compare(arith::CmpFPredicate::OLT);
   Values results{arith::MaximumFOp::create(e, left[0], right[0])};
   for (auto [a, b] : llvm::drop_begin(llvm::zip(left, right))) {
@@ -108,6 +109,19 @@ Values Rescaling::combine(ValueRange left, ValueRange right) {
     results.push_back(math::FmaOp::create(e, ordered[0], scale, ordered[1]));
   }
   return results;
+}
+
+FoldStageOp accel::foldRescaled(ArrayEmitter &e, Value length, Type type,
+                                size_t sums, ArrayEmitter::Reader reader,
+                                arith::FastMathFlags flags) {
+  Values init = join(e.real(type, -INFINITY), Values(sums, e.zero(type)));
+  FoldStageOp fold =
+      e.foldStage(length, ValueRange(init).getTypes(), init, reader,
+                  [&](ValueRange left, ValueRange right) {
+                    return combine(e, left, right, flags);
+                  });
+  fold.setCommutative(true);
+  return fold;
 }
 
 void Rescaling::rewrite() {
@@ -132,14 +146,12 @@ void Rescaling::rewrite() {
     return fields;
   };
   size_t count = (2 * weights.size()) - llvm::count(weights, Value());
-  Values init = join(e.real(type, -INFINITY), Values(count, e.zero(type)));
-  FoldStageOp rescaled = e.foldStage(
-      fold.getLength(), ValueRange(init).getTypes(), init, read,
-      [&](ValueRange left, ValueRange right) { return combine(left, right); });
-  rescaled.setCommutative(true);
+  FoldStageOp rescaled =
+      foldRescaled(e, fold.getLength(), type, count, read, power.getFastmath());
 
-  Value scale =
-      exp(arith::SubFOp::create(e, rescaled.getResult(0), exponent.getRhs()));
+  Value scale = math::ExpOp::create(
+      e, arith::SubFOp::create(e, rescaled.getResult(0), exponent.getRhs()),
+      power.getFastmath());
   Values sums = fold.getInit();
   unsigned next = 1;
   for (auto [sum, weight] : llvm::zip(sums, weights)) {

@@ -6,10 +6,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "CodeGen/Common/Contraction.h"
 #include "CodeGen/GPU/GpuVariant.h"
 
 #include "AccDialect/Analysis/Access.h"
+#include "AccDialect/Analysis/Contraction.h"
 #include "AccDialect/Analysis/Operator.h"
 #include "AccDialect/CodeGen/Tables.h"
 #include "AccDialect/Runtime/Abi.h"
@@ -117,7 +117,7 @@ Int Matrix::suits(Emitter &e, Value height, Value width) const {
 
 std::optional<Product> Product::find(KernelOp kernel) {
   std::optional<Contraction> found = Contraction::find(kernel);
-  if (!found || !found->productType || found->outer ||
+  if (!found || !found->productType || found->outer || found->inner ||
       findSplit(found->fold.getReader()) ||
       !llvm::all_of(found->fold.getInit(),
                     [](Value init) {
@@ -131,7 +131,7 @@ std::optional<Product> Product::find(KernelOp kernel) {
   const Contraction &c = p.c;
   Value row = c.sides[0].indices.back();
   Value column = c.sides[1].indices.back();
-  Value position = c.getInnermost().first;
+  Value position = Contraction::getInnermost(c.fold).first;
   p.extents = {c.sides[0].extents.back(), c.sides[1].extents.back(),
                c.getDepth()};
   Value batch;
@@ -230,7 +230,7 @@ void Library::launch(Host &h, Gpu &g, const KernelInterface &interface) const {
   for (Value value : getInputs(kernel))
     origin.map(value, value);
   for (Value index : join(kernel.getIndices(), product.c.all.indices,
-                          product.c.getInnermost().first))
+                          Contraction::getInnermost(product.c.fold).first))
     origin.map(index, Value(h.index(0)));
 
   auto multiply = [&](Value results) {

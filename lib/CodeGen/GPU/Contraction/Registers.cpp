@@ -238,13 +238,16 @@ SmallVector<Values> RegisterTiles::foldTile(Gpu &g, const Pairs &pairs,
 
 void RegisterTiles::match(Planner &p) {
   std::optional<Contraction> c = Contraction::find(p.kernel);
-  if (!c)
+  if (!c || c->inner)
     return;
-  int64_t words = countHeldBytes(c->fold.getResultTypes()) / kWordBytes;
+  int64_t words = countHeldBytes(c->getStepTypes()) / kWordBytes;
+  // What an outer fold does for a pair is emitted once, and a step several
+  // times.
   int64_t work = c->work;
   if (c->outer)
-    work =
-        std::max(work, (estimateWork(c->outer) - estimateWork(c->fold)) / 64);
+    work += (estimateWork(c->outer.getReader()) - estimateWork(c->fold) +
+             estimateWork(c->outer.getCombiner())) /
+            4;
   int64_t cells =
       std::min(p.tuning[kWords] / words, p.tuning[kUnrollBudget] / (2 * work));
   if (cells < 4)

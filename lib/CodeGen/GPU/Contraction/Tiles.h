@@ -33,8 +33,7 @@ protected:
                     Int suits) {
     variant.tiling.threads = variant.countDown() * variant.countAcross();
     variant.tiling.width = variant.ownRows * variant.ownColumns;
-    if (variant.countSharedBytes(c) <= TargetInfo::kPortableSharedBytes)
-      p.offer(variant, suits);
+    p.offer(variant, suits & p.hasSharedBytes(variant.countSharedBytes(c)));
   }
   /// Whether tiles pay at all.
   static Int hasPairs(Planner &p, const Contraction &c);

@@ -7,6 +7,8 @@
 
 #include "Gpu.h"
 
+#include "CodeGen/LLVM/InlinePtx.h"
+
 #include "Scalars.h"
 
 #include "AccDialect/Analysis/Operator.h"
@@ -71,6 +73,8 @@ void Gpu::launch(Host &host, const KernelInterface &interface, Value blocks,
   if (program.definesKernels) {
     auto module = gpu::GPUModuleOp::create(*this, name);
     name = program.symbols.insert(module);
+    if (program.target.hasTensorCores)
+      module->setAttr(kHasBFloat, getUnitAttr());
     defineKernel(module, interface, extras, skeleton);
     declareCallees(module, program.symbols);
   }
@@ -145,13 +149,9 @@ Int Gpu::match(Value key) {
                                            bits, NVVM::MatchSyncKind::any)};
 }
 
-Int Gpu::matchBits(Int key, int bits) {
-  Int peers = i32(kAllLanes);
-  for (int bit : llvm::seq(bits)) {
-    Int isSet = (key & (1 << bit)).ne(0);
-    Int having = ballot(isSet);
-    peers = peers & isSet.select(having, ~having);
-  }
+Int Gpu::matchByte(Int key) {
+  Int peers = match(key);
+  peers.getDefiningOp()->setAttr(kMatchesByte, getUnitAttr());
   return peers;
 }
 

@@ -61,8 +61,8 @@ public:
   Int ballot(Value condition);
   /// The mask of the lanes with the same index as the caller.
   Int match(Value key);
-  /// The same for the lowest bits of an `i32`, in a time that no key changes.
-  Int matchBits(Int key, int bits);
+  /// The same for an `i32` below 256, in a time that no key changes.
+  Int matchByte(Int key);
   void pause(Value nanoseconds) override;
   bool predictsBranches() const override { return false; }
 

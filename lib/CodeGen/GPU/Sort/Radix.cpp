@@ -225,7 +225,7 @@ SmallVector<Values> DigitPass::load() {
 }
 
 Int DigitPass::rank(Int digit) {
-  Int peers = g.matchBits(digit, kDigitBits);
+  Int peers = g.matchByte(digit);
   Int earlier = (peers & ((g.i32(1) << g.getLane()) - 1)).countOnes();
   Int own = loadCounter(g.getWarp(), digit) + earlier;
   g.syncWarp();
@@ -323,8 +323,15 @@ void DigitPass::run() {
       g.i32(cells)};
   for (int item : llvm::seq(g.tiling.width))
     ranks[item] = ranks[item] + loadCounter(g.getWarp(), getOwnDigit(item));
-  for (auto [slot, record] : llvm::zip(ranks, records))
-    ordered.store(slot, record);
+  auto order = [&](bool isKey) {
+    for (auto [slot, record] : llvm::zip(ranks, records))
+      for (auto [field, value] : llvm::enumerate(record))
+        if (SortedRow::isKeyField(row.op, field) == isKey)
+          g.store(value, ordered.locate(field, slot));
+  };
+  // Only now are there registers for the other fields.
+  order(/*isKey=*/true);
+  records = load();
   Value shifts = g.allocateShared(countType, kDigits);
   g.when(hasDigit, [&] {
     Int runStart =
@@ -332,6 +339,7 @@ void DigitPass::run() {
     publish(runStart + count, finalTag);
     g.store(runStart - before[0], g.advance(shifts, countType, digit));
   });
+  order(/*isKey=*/false);
   g.barrier();
 
   auto writeRuns = [&](function_ref<void(Int, ValueRange)> write) {
@@ -401,12 +409,15 @@ void Radix::match(Planner &p) {
   if (!op)
     return;
   SmallVector<Type> fields = SortedRow::getRecordTypes(op);
+  std::array<int64_t, 2> words{};
+  for (auto [field, type] : llvm::enumerate(fields))
+    words[SortedRow::isKeyField(op, field)] += Gpu::countWords(type);
   Radix variant;
   Tiling &tiling = variant.tiling;
   tiling.threads = p.tuning[kThreads] / kWarpSize * kWarpSize;
-  tiling.width = static_cast<int>(
-      std::clamp<int64_t>(p.tuning[kRegisters] / (Gpu::countWords(fields) + 1),
-                          1, p.tuning[kItems]));
+  tiling.width = static_cast<int>(std::clamp<int64_t>(
+      p.tuning[kRegisters] / (std::max(words[0], words[1]) + 1), 1,
+      p.tuning[kItems]));
   tiling.residentBlocks = p.tuning[kResident];
   Int isShort = p(op.getLength()) <= p.tuning[kNarrow];
   p.offer(variant,

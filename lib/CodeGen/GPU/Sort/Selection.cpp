@@ -5,7 +5,7 @@
 // what is within the bound, which is seldom many more than k, and sorts that.
 // If it does not fit, what was collected gives a closer bound for another pass.
 //
-// Few rows are cut into parts, and a second kernel selects from what they
+// Few rows are cut into parts, and further kernels select from what those
 // found.
 //
 //===----------------------------------------------------------------------===//
@@ -184,45 +184,58 @@ void Selection::launch(Host &h, Gpu &g,
                        const KernelInterface &interface) const {
   SortStageOp op = findSort(interface.kernel);
   Int rows = h(interface.getRows());
-  auto finish = [](const SortedRow &row, Selector selector) {
-    selector.run(
-        [&](Int rank, Int position) { row.write(rank, row.read(position)); });
-  };
   if (!isSplit)
     return g.launch(h, interface, rows, {}, [&](Frame &frame) {
       SortedRow row(g, frame, g.getBlockNumber());
-      finish(row, {g, row, g.index(0), row.length, std::identity()});
+      Selector(g, row, g.index(0), row.length, std::identity())
+          .run([&](Int rank, Int position) {
+            row.write(rank, row.read(position));
+          });
     });
 
+  // Selects from each of `parts`, of the row or of the positions found so far.
   Type i32 = h.getI32Type();
+  auto select = [&](Int parts, Int length, Value from, Value to) {
+    Gpu level(h, tiling);
+    Values extras{parts, length, to, from ? from : to};
+    level.launch(h, interface, rows * parts, extras, [&](Frame &frame) {
+      Int count = level(frame.extras[0]);
+      Int all = level(frame.extras[1]);
+      Int block = level.getBlockNumber();
+      SortedRow row(level, frame, block / count);
+      Value found = level.advance(frame.extras[3], i32, block / count * all);
+      auto locate = [&](Int at) {
+        return from ? level(level.load(i32, level.advance(found, i32, at)))
+                    : at;
+      };
+      Selector(level, row, all * (block % count) / count,
+               all * (block % count + 1) / count, locate)
+          .run([&](Int rank, Int position) {
+            Int isLast = from ? count.eq(1) : level.boolean(false);
+            level.when(isLast, [&] { row.write(rank, row.read(position)); });
+            level.when(~isLast, [&] {
+              level.store(position,
+                          level.advance(frame.extras[2], i32,
+                                        block * row.count + rank.toIndex()));
+            });
+          });
+    });
+  };
+  constexpr int64_t kFewestMerged = 4;
   Int parts = countParts(h, op, rows, h.program.target, g.tuning);
-  h.withScratch(
-      rows * parts * op.getCount() * sizeof(int32_t), h.index(0),
-      [&](Value found) {
-        g.launch(h, interface, rows * parts, {parts, found}, [&](Frame &frame) {
-          Int count = g(frame.extras[0]);
-          Int part = g.getBlockNumber() % count;
-          SortedRow row(g, frame, g.getBlockNumber() / count);
-          Value own =
-              g.advance(frame.extras[1], i32, g.getBlockNumber() * row.count);
-          Selector(g, row, row.length * part / count,
-                   row.length * (part + 1) / count, std::identity())
-              .run([&](Int rank, Int position) {
-                g.store(position, g.advance(own, i32, rank));
-              });
-        });
-        Gpu last(h, tiling);
-        last.launch(h, interface, rows, {parts, found}, [&](Frame &frame) {
-          SortedRow row(last, frame, last.getBlockNumber());
-          Int length = row.count * frame.extras[0];
-          Value own = last.advance(frame.extras[1], i32,
-                                   last.getBlockNumber() * length);
-          finish(row,
-                 {last, row, last.index(0), length, [&](Int at) {
-                    return last(last.load(i32, last.advance(own, i32, at)));
-                  }});
-        });
-      });
+  Int count = h(op.getCount());
+  Int merged = (h.index(g.tuning[kPart]) / count).max(kFewestMerged);
+  Int bytes = rows * parts * count * sizeof(int32_t);
+  h.withScratch(bytes * 2, h.index(0), [&](Value memory) {
+    select(parts, h(op.getLength()), nullptr, memory);
+    h.repeat({parts, h.index(0)}, [&](ValueRange state) -> Values {
+      Int fewer = h(state[0]).ceilDiv(merged);
+      Int other = bytes - state[1];
+      select(fewer, count * state[0], h.advanceBytes(memory, state[1]),
+             h.advanceBytes(memory, other));
+      return {fewer > 1, fewer, other};
+    });
+  });
 }
 
 void Selection::match(Planner &p) {

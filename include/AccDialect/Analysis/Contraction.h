@@ -9,19 +9,28 @@
 // one side alone counts as that side's operand, so it is computed once for a
 // tile. The columns j may also be the positions of an outer fold, as in a
 // search for the nearest neighbour, and the pairs are then never stored.
+// Nor are they in a chain, such as attention, whose left operand is made from a
+// product of its own.
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef ACC_LIB_CODEGEN_COMMON_CONTRACTION_H
-#define ACC_LIB_CODEGEN_COMMON_CONTRACTION_H
+#ifndef ACCDIALECT_ANALYSIS_CONTRACTION_H
+#define ACCDIALECT_ANALYSIS_CONTRACTION_H
 
 #include "AccDialect/Analysis/AccessPattern.h"
 
 namespace mlir::accel {
 
+/// On a fold: its first field is the maximum M of some x. Each other is the sum
+/// of `exp(x - M)` times that field of the elements. Where those are halves,
+/// the exponentials may be rounded to halves too.
+inline constexpr StringLiteral kRescales = "rescales";
+
 class Contraction {
 public:
-  /// Takes a flat kernel.
+  /// The longest inner fold of a chain that a GPU has tiles for.
+  static constexpr int64_t kLongestInner = 128;
+
   static std::optional<Contraction> find(KernelOp kernel);
 
   enum Side : uint8_t { kRows, kColumns };
@@ -42,17 +51,32 @@ public:
   FloatType productType;
   /// The types of a side's operands as they are used.
   SmallVector<Type> getStagedTypes(Side side) const;
+  bool isSum(unsigned field) const;
+  /// A tile keeps a sum in `f32` although it was widened to `f64`.
+  bool sumsInSingles() const;
+  /// The types that a tile keeps its totals in.
+  SmallVector<Type> getStepTypes() const;
   /// Whether a side's reads move least along the fold, rather than along it.
-  bool runsAlongDepth(Side side) const;
+  bool runsAlongDepth(Side side) const {
+    return runsAlong(sides[side].operands, getInnermost(fold).first,
+                     sides[side].indices.back());
+  }
+  bool runsAlong(ValueRange operands, Value along, Value across) const;
   /// The stride of a value along an index, or along the fold's last axis.
   Stride getStride(Value value, Value index) const;
-  /// The fold's last axis.
-  std::pair<Value, Value> getInnermost() const;
+  /// The index and the extent of a fold's last axis.
+  static std::pair<Value, Value> getInnermost(FoldStageOp fold);
 
   KernelOp kernel;
   mutable FoldStageOp fold;
   /// Null unless it folds the columns.
   mutable FoldStageOp outer;
+  /// Null unless it is a chain. This sums the products of two halves, of which
+  /// one is the same for all positions of `fold`, and the other for all rows.
+  /// `fold` then sums products of halves too, or else has `kRescales` with the
+  /// fields x, 1 and the columns' operand.
+  mutable FoldStageOp inner;
+  std::array<Value, 2> innerFactors;
   std::array<Group, 2> sides;
   Group batch;
   /// The kernel's own axes, in order.
@@ -65,8 +89,9 @@ public:
 
 private:
   class Finder;
+  static std::optional<Contraction> findColumns(Contraction c);
 };
 
 } // namespace mlir::accel
 
-#endif // ACC_LIB_CODEGEN_COMMON_CONTRACTION_H
+#endif // ACCDIALECT_ANALYSIS_CONTRACTION_H

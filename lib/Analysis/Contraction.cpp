@@ -1,6 +1,6 @@
 //===- Contraction.cpp - Folds over pairs of operands ---------------------===//
 
-#include "Contraction.h"
+#include "AccDialect/Analysis/Contraction.h"
 
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
@@ -30,6 +30,7 @@ private:
   bool isPairwise(Mask mask) const { return (mask & rows) && (mask & columns); }
   bool cut();
   void findFactors();
+  bool findChain();
 
   Contraction &c;
   DelinearizeOp split;
@@ -38,7 +39,9 @@ private:
 };
 
 Contraction::Finder::Finder(Contraction &found)
-    : c(found), split(findSplit(found.kernel.getBody())) {
+    : c(found), split(found.kernel.getIndices().size() == 1
+                          ? findSplit(found.kernel.getBody())
+                          : nullptr) {
   c.all.indices =
       split ? Values(split.getIndices()) : Values(c.kernel.getIndices());
   c.all.extents = split ? split.getExtents() : c.kernel.getExtents();
@@ -83,6 +86,7 @@ bool Contraction::Finder::tryColumns(unsigned axis) {
     return false;
 
   c.sides = {};
+  c.productType = nullptr;
   c.batch = {};
   auto order = llvm::to_vector(llvm::seq<unsigned>(axes.indices.size()));
   std::rotate(&order[axis], &order[axis] + 1, order.end());
@@ -96,7 +100,7 @@ bool Contraction::Finder::tryColumns(unsigned axis) {
   if (!cut())
     return false;
   findFactors();
-  return true;
+  return !c.inner || findChain();
 }
 
 /// Goes back from what the fold takes to the values that depend on one side.
@@ -161,6 +165,59 @@ void Contraction::Finder::findFactors() {
     side.operands[0] = narrow(side.operands[0]);
 }
 
+static bool isHalf(Value value) {
+  return value.getType().isF16() || value.getType().isBF16();
+}
+
+bool Contraction::Finder::findChain() {
+  auto product =
+      getYielded(c.inner.getReader())[0].getDefiningOp<arith::MulFOp>();
+  if (!product || c.inner.getNumResults() != 1 || !product.getType().isF32() ||
+      !isa_and_present<arith::AddFOp>(
+          getFieldOperator(c.inner.getCombiner(), 0)) ||
+      c.inner.getInit().empty() ||
+      !matchPattern(c.inner.getInit()[0], m_Constant()) ||
+      c.sides[kRows].operands.size() != 1 ||
+      c.sides[kColumns].operands.size() != 1)
+    return false;
+  auto &[left, right] = c.innerFactors;
+  left = narrow(product.getLhs());
+  right = narrow(product.getRhs());
+  if (masks.lookup(left) & kDepth)
+    std::swap(left, right);
+  if (masks.lookup(left) & (kDepth | columns) ||
+      masks.lookup(right) & (rows | columns) || !isHalf(left) ||
+      left.getType() != right.getType())
+    return false;
+
+  Value &weight = c.sides[kColumns].operands[0];
+  Value score = c.sides[kRows].operands[0];
+  if (!c.fold->hasAttr(kRescales))
+    return c.productType && c.productType.isF32() && isHalf(score) &&
+           score.getType() == weight.getType();
+  ValueRange fields = getYielded(c.fold.getReader());
+  if (fields.size() != 3 || fields[0] != score || !score.getType().isF32() ||
+      !matchPattern(fields[1], m_OneFloat()) || fields[2] != weight)
+    return false;
+  weight = narrow(weight);
+  return isHalf(weight);
+}
+
+/// The columns had best lie side by side in the results.
+std::optional<Contraction> Contraction::findColumns(Contraction c) {
+  Finder finder(c);
+  auto isAdjacent = [&](unsigned axis) {
+    return llvm::any_of(c.kernel.getOps<WriteOp>(), [&](WriteOp write) {
+      return c.getStride(write.getOffset(), c.all.indices[axis]).isUnit();
+    });
+  };
+  for (bool wanted : {true, false})
+    for (unsigned axis : llvm::reverse(llvm::seq(c.all.indices.size())))
+      if (isAdjacent(axis) == wanted && finder.tryColumns(axis))
+        return c;
+  return std::nullopt;
+}
+
 std::optional<Contraction> Contraction::find(KernelOp kernel) {
   SmallVector<Operation *> stages;
   kernel.walk([&](StageOpInterface stage) { stages.push_back(stage); });
@@ -171,30 +228,21 @@ std::optional<Contraction> Contraction::find(KernelOp kernel) {
     return std::nullopt;
   Contraction c;
   c.kernel = kernel;
-  c.fold = cast<FoldStageOp>(stages[0]);
-  if (stages.size() == 2) {
-    c.outer = cast<FoldStageOp>(stages[1]);
-    Region &combiner = c.outer.getCombiner();
-    if (c.fold->getParentRegion() != &c.outer.getReader() ||
-        !(c.outer.getCommutative() || isCommutative(combiner)))
-      return std::nullopt;
-  }
+  c.fold = cast<FoldStageOp>(stages.back());
+  if (stages.size() == 1)
+    return findColumns(c);
+  c.inner = cast<FoldStageOp>(stages[0]);
+  if (c.inner->getParentRegion() != &c.fold.getReader())
+    return std::nullopt;
+  if (std::optional<Contraction> chain = findColumns(c))
+    return chain;
 
+  c.outer = std::exchange(c.fold, std::exchange(c.inner, nullptr));
   Finder finder(c);
-  unsigned count = finder.axes.indices.size();
-  if (c.outer)
-    return finder.tryColumns(count - 1) ? std::optional(c) : std::nullopt;
-  // The columns had best lie side by side in the results.
-  auto isAdjacent = [&](unsigned axis) {
-    return llvm::any_of(kernel.getOps<WriteOp>(), [&](WriteOp write) {
-      return c.getStride(write.getOffset(), c.all.indices[axis]).isUnit();
-    });
-  };
-  for (bool wanted : {true, false})
-    for (unsigned axis : llvm::reverse(llvm::seq(count)))
-      if (isAdjacent(axis) == wanted && finder.tryColumns(axis))
-        return c;
-  return std::nullopt;
+  bool isFound =
+      (c.outer.getCommutative() || isCommutative(c.outer.getCombiner())) &&
+      finder.tryColumns(finder.axes.indices.size() - 1);
+  return isFound ? std::optional(c) : std::nullopt;
 }
 
 Int Contraction::count(Emitter &e, const Group &group,
@@ -209,23 +257,58 @@ SmallVector<Type> Contraction::getStagedTypes(Side side) const {
   return SmallVector<Type>(ValueRange(sides[side].operands).getTypes());
 }
 
+bool Contraction::isSum(unsigned field) const {
+  return isa_and_present<arith::AddFOp, arith::AddIOp>(
+      getFieldOperator(fold.getCombiner(), field));
+}
+
+bool Contraction::sumsInSingles() const {
+  return llvm::all_of(
+      llvm::enumerate(getYielded(fold.getReader())), [&](auto term) {
+        Operation *op = term.value().getDefiningOp();
+        return op && op->hasAttr(kWidened) && isSum(term.index()) &&
+               term.value().getType().isF64() &&
+               op->getOperand(0).getType().isF32() &&
+               llvm::none_of(sides, [&](const Group &side) {
+                 return llvm::is_contained(side.operands, term.value());
+               });
+      });
+}
+
+SmallVector<Type> Contraction::getStepTypes() const {
+  if (productType)
+    return {productType};
+  SmallVector<Type> types(fold.getResultTypes());
+  if (sumsInSingles())
+    llvm::fill(types, Float32Type::get(fold.getContext()));
+  return types;
+}
+
 Stride Contraction::getStride(Value value, Value index) const {
   return Strides(*index.getParentBlock(), index)[value];
 }
 
-std::pair<Value, Value> Contraction::getInnermost() const {
+std::pair<Value, Value> Contraction::getInnermost(FoldStageOp fold) {
   if (DelinearizeOp split = findSplit(fold.getReader()))
     return {split.getIndices().back(), split.getExtents().back()};
   return {fold.getReader().getArgument(0), fold.getLength()};
 }
 
-bool Contraction::runsAlongDepth(Side side) const {
+bool Contraction::runsAlong(ValueRange operands, Value along,
+                            Value across) const {
   int64_t saved = 0;
-  fold.getReader().walk([&](ReadOp read) {
-    Stride across = getStride(read.getOffset(), sides[side].indices.back());
-    Stride along = getStride(read.getOffset(), getInnermost().first);
-    if (!across.isZero() && !along.isZero())
-      saved += across.estimateTraffic() - along.estimateTraffic();
-  });
+  SetVector<Value> needed(llvm::from_range, operands);
+  for (size_t next = 0; next < needed.size(); ++next) {
+    Operation *op = needed[next].getDefiningOp();
+    if (!op || !kernel->isProperAncestor(op))
+      continue;
+    needed.insert_range(getInputs(op));
+    op->walk([&](ReadOp read) {
+      Stride down = getStride(read.getOffset(), along);
+      Stride side = getStride(read.getOffset(), across);
+      if (!down.isZero() && !side.isZero())
+        saved += side.estimateTraffic() - down.estimateTraffic();
+    });
+  }
   return saved >= 0;
 }
