@@ -25,6 +25,7 @@ from .dtypes import (
 from .function import Function, jit
 from .locations import TraceError
 from .numpy import indexing
+from .numpy.einsum import einsum
 from .numpy.elementwise import (
     abs,
     absolute,
@@ -141,7 +142,7 @@ from .numpy.shapes import (
     zeros,
     zeros_like,
 )
-from .numpy.sorting import argsort, sort
+from .numpy.sorting import argpartition, argsort, partition, sort, sort_seg, top_k
 from .numpy.views import (
     broadcast_arrays,
     broadcast_to,
@@ -182,6 +183,7 @@ __all__ = [
     "arctanh",
     "argmax",
     "argmin",
+    "argpartition",
     "argsort",
     "asarray",
     "astype",
@@ -212,6 +214,7 @@ __all__ = [
     "cumsum",
     "divide",
     "e",
+    "einsum",
     "equal",
     "erf",
     "erfc",
@@ -279,6 +282,7 @@ __all__ = [
     "ones",
     "ones_like",
     "pad",
+    "partition",
     "permute",
     "pi",
     "positive",
@@ -306,6 +310,7 @@ __all__ = [
     "sin",
     "sinh",
     "sort",
+    "sort_seg",
     "sqrt",
     "square",
     "squeeze",
@@ -318,6 +323,7 @@ __all__ = [
     "take",
     "tan",
     "tanh",
+    "top_k",
     "transpose",
     "true_divide",
     "trunc",

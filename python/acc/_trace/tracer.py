@@ -353,7 +353,8 @@ class Tracer:
     sum, prod, mean = _method("sum"), _method("prod"), _method("mean")
     var, std = _method("var"), _method("std")
     min, max, all, any = _method("min"), _method("max"), _method("all"), _method("any")
-    argmin, argmax, argsort = _method("argmin"), _method("argmax"), _method("argsort")
+    argmin, argmax = _method("argmin"), _method("argmax")
+    argsort, argpartition = _method("argsort"), _method("argpartition")
     cumsum, cumprod = _method("cumsum"), _method("cumprod")
     take, repeat = _method("take"), _method("repeat")
 

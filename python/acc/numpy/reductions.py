@@ -169,7 +169,7 @@ def cumprod(x: Operand, axis: int | None = None, dtype: Any = None) -> Tracer:
 
 @takes_out
 def matmul(x: Operand, y: Operand) -> Tracer:
-    """As `numpy.matmul`, as a contraction. Large matrices are for a vendor's library."""
+    """As `numpy.matmul`, as a contraction."""
     left, right = lift(x), lift(y)
     if not left.ndim or not right.ndim:
         raise located(ValueError, "matmul needs arrays; multiply scalars with *")

@@ -99,12 +99,20 @@ def contract(
     return result
 
 
-def sort(arrays: Sequence[Tracer], descending: Sequence[bool], axis: int) -> list[Tracer]:
-    """The keys come first, the most significant of them first, and each has its direction."""
+def sort(
+    arrays: Sequence[Tracer], descending: Sequence[bool], axis: int, count: Extent | None = None
+) -> list[Tracer]:
+    """The keys come first, the most significant of them first, and each has its direction.
+
+    With a count, each row keeps only its first elements.
+    """
     by = [
         ("descending" if falls else "ascending") + " unsigned" * (dtypes.kind(key.type) == "u")
         for key, falls in zip(arrays, descending, strict=False)
     ]
-    results = define_like(arrays, arrays[0].shape)
-    emit_op("acc.sort", arrays, results, attributes={"by": by, "axis": axis})
+    shape, groups = list(arrays[0].shape), {}
+    if count is not None:
+        shape[axis], groups["first"] = count, [convert(count, int)]
+    results = define_like(arrays, tuple(shape))
+    emit_op("acc.sort", arrays, results, (), {"by": by, "axis": axis}, **groups)
     return results
