@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, overload
 
 from . import _native, trees
-from ._call import devices, explanation, interop, streaming
+from ._call import cublas, devices, explanation, interop, streaming
 from ._call.arguments import Arguments, Statics
 from ._call.programs import Family, Programs
 from ._call.specializations import MOST_KEPT, Match, Specializations
@@ -35,7 +35,11 @@ class Options:
     def compile(self, context: _native.Context | None, source: str) -> _native.Program:
         """With no context, it is for a GPU that need not be there."""
         flags = self.checked, self.contract, self.fast_math, self.fuse
-        return _native.compile(context, source, *flags, self.tuning, None)
+        program = _native.compile(context, source, *flags, self.tuning, None)
+        is_for_gpu = context is not None and devices.TARGETS[context.target] == "cuda"
+        if is_for_gpu and "cuBLAS" in program.explanation:
+            cublas.load()
+        return program
 
 
 class CacheInfo(NamedTuple):
