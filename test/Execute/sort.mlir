@@ -45,3 +45,27 @@ func.func @static_extents(%xs: tensor<2x?xi8>) -> tensor<?x3xi8> {
   %r = acc.sort %xs by [ascending] : tensor<2x?xi8> -> tensor<?x3xi8> // FAILS
   return %r : tensor<?x3xi8>
 }
+
+// CALL: [2.0, nan, 5.0, 2.0], [0, 1, 2, 3], 3 -> [nan, 5.0, 2.0], [1, 2, 0]
+// CALL: [2.0, 5.0], [0, 1], 0 -> [], []
+// CALL: [2.0, 5.0], [0, 1], 1 -> [5.0], [1]
+// CALL: [2.0, 5.0], [0, 1], 2 -> [5.0, 2.0], [1, 0]
+// CALL: [], [], 0 -> [], []
+// CALL: [i % 1000 / 2 for i in range(9000)], list(range(9000)), 10
+//   -> [499.5] * 9 + [499.0], [*range(999, 9000, 1000), 998]
+// CALL: [2.0, 5.0], [0, 1], 3 -> size_error(3, 2)
+// CALL: [2.0, 5.0], [0, 1], -1 -> size_error(-1, 2)
+func.func @first(%keys: !floats, %values: !vector, %count: index) -> (!floats, !vector) {
+  %r:2 = acc.sort %keys, %values by [descending] first(%count) : !floats, !vector -> !floats, !vector // FAILS
+  return %r#0, %r#1 : !floats, !vector
+}
+
+// CALL: [[3, 1], [0, 5], [2, -4]] -> [[0, -4], [2, 1]]
+// CALL: [[i * 37 % 900, -i] for i in range(900)] -> [[0, -899], [1, -898]]
+// CALL: [[3, 1]] -> size_error(2, 1)
+// ALSO: fuse=False
+func.func @first_of_columns(%xs: tensor<?x2xi32>) -> tensor<2x2xi32> {
+  %two = arith.constant 2 : index
+  %r = acc.sort %xs by [ascending] first(%two) {axis = 0} : tensor<?x2xi32> -> tensor<2x2xi32> // FAILS
+  return %r : tensor<2x2xi32>
+}

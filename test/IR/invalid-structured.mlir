@@ -175,6 +175,23 @@ func.func @no_such_axis(%a: tensor<?xf32>) {
 
 // -----
 
+// expected-note @below {{prior use here}}
+func.func @count_is_an_index(%a: tensor<?xf32>, %n: i32) {
+  // expected-error @below {{expects different type than prior uses: 'index' vs 'i32'}}
+  %0 = acc.sort %a by [ascending] first(%n) : tensor<?xf32> -> tensor<?xf32>
+  return
+}
+
+// -----
+
+func.func @first_shortens_one_axis(%a: tensor<5x9xf32>, %n: index) {
+  // expected-error @below {{expects a result like 'tensor<5x?xf32>', but has 'tensor<2x9xf32>'}}
+  %0 = acc.sort %a by [ascending] first(%n) : tensor<5x9xf32> -> tensor<2x9xf32>
+  return
+}
+
+// -----
+
 func.func @sort_has_no_operator(%a: tensor<?xf32>) {
   // expected-error @below {{has no attribute 'associative'}}
   %0 = acc.sort %a by [ascending] {associative} : tensor<?xf32> -> tensor<?xf32>

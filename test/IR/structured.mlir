@@ -40,3 +40,12 @@ func.func @sort(%a: tensor<?x3xf32>, %b: tensor<?x?xi8>) {
     : tensor<?x3xf32>, tensor<?x?xi8>, tensor<?x3xf32> -> tensor<?x3xf32>, tensor<?x?xi8>, tensor<?x?xf32>
   return
 }
+
+// CHECK-LABEL: func @sort_first(
+// CHECK: acc.sort %arg0 by [descending] first(%arg1) : tensor<5x9xf32> -> tensor<5x?xf32>
+// CHECK: acc.sort %arg0 by [ascending] first(%arg1) {axis = 0 : i64} : tensor<5x9xf32> -> tensor<2x9xf32>
+func.func @sort_first(%a: tensor<5x9xf32>, %n: index) {
+  %0 = acc.sort %a by [descending] first(%n) : tensor<5x9xf32> -> tensor<5x?xf32>
+  %1 = acc.sort %a by [ascending] first(%n) {axis = 0} : tensor<5x9xf32> -> tensor<2x9xf32>
+  return
+}

@@ -104,7 +104,7 @@ def test_fusion_leaves_a_histogram_its_table(plan, function):
 @pytest.mark.parametrize(
     ("function", "shapes"),
     [
-        (lambda a, b: a @ b, [(512, 512), (512, 512)]),
+        (lambda a, b: a @ b, [(100_000,), (100_000, 300)]),
         (lambda x: x.var(0), [(100_000, 300)]),
         (lambda x: x[:, ::2].sum(0), [(100_000, 300)]),
         (lambda x: x.T.sum(1), [(100_000, 300)]),
