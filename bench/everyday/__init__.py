@@ -6,7 +6,7 @@ from .draft import Draft
 from .kinds import KINDS
 from .program import Program
 
-COUNT = 70
+COUNT = 90
 
 
 def _draw_one(size: int, seed: int, kind: str, index: int) -> Program:

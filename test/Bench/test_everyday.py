@@ -17,14 +17,14 @@ from bench.suites import SMALL_SIZE, SUITES
 
 
 def test_a_program_of_each_kind_is_right(tmp_path):
-    finished = command("everyday", "--seed=2", "--count=7", f"--json={tmp_path}/run.json")
+    finished = command("everyday", "--seed=2", "--count=9", f"--json={tmp_path}/run.json")
     assert finished.returncode == 0, finished.stdout + finished.stderr
     results = Run.load(tmp_path / "run.json").results
     assert [result.name.split("/")[0] for result in results] == list(KINDS)
     for (ours,) in (result.ours for result in results):
         assert ours.ms > 0
         assert ours.result_bytes <= ours.footprint.peak_bytes
-    assert "| all | 7 | 0 |" in python("bench.report", tmp_path / "run.json").stdout
+    assert "| all | 9 | 0 |" in python("bench.report", tmp_path / "run.json").stdout
 
 
 def test_a_seed_fixes_the_programs():

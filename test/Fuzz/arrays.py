@@ -352,13 +352,16 @@ def contract(model, op, operands):
     return [x[..., 0] for x in fold_segments(model, op, rows, [length])]
 
 
-def sort(_, op, fields):
+def sort(model, op, fields):
     shape, axis, ranks = common_shape(fields), op.attributes["axis"], []
     for x, operand, order in zip(fields, op.operands, op.clauses["by"], strict=False):
         keys = unsigned(x, operand.element) if "unsigned" in order else x
         rank = np.unique(keys, return_inverse=True)[1].reshape(shape)
         ranks.append(-rank if "descending" in order else rank)
     positions = np.lexsort(ranks[::-1], axis)
+    for count in model.get(op.clauses.get("first", [])):
+        check(0 <= count <= shape[axis], "size")
+        positions = positions.take(np.arange(count), axis)
     return [np.take_along_axis(x, positions, axis) for x in fields]
 
 

@@ -4,7 +4,7 @@ Only the arrangement is fixed. Types, operators, axes and bodies are random, so 
 motif is as often a near miss, on which the rule must not fire, as a hit.
 """
 
-from . import consumers, control, expressions, operators, producers, sizes
+from . import consumers, control, expressions, operators, producers, sizes, structured
 from .builder import Builder
 from .consumers import choose_axis, fold, scan
 from .expressions import compute, convert, read
@@ -241,6 +241,71 @@ def diamonds(b: Builder, fields):
     return [array]
 
 
+def end_of_a_sort(b: Builder, fields):
+    """A few elements from either end of each sorted row, forwards or backwards."""
+    axis, rank = choose_axis(b, fields[0]), fields[0].rank
+    with b.setting(scope=[]):  # Another use of the whole would keep it whole.
+        results = structured.sort(b, fields, axis)
+    extents = b.dims(fields[0])
+    length, count = extents[axis], structured.few_of(b, extents[axis])
+    zero, rest = b.constant(0, "index"), b.op("arith.subi", length, count)
+    backwards = b.op("arith.subi", length, 1), length, -1
+    forms = [(zero, count, 1)], [(rest, count, 1)], [backwards, (zero, count, 1)]
+    for bounds in b.pick(forms):
+        ranges = [bounds if k == axis else (zero, n, 1) for k, n in enumerate(extents)]
+        parts = zip(("offsets", "sizes", "strides"), zip(*ranges, strict=True), strict=True)
+        clauses = dict(parts)
+        with b.setting(scope=[]):
+            results = [
+                structured.emit_shared(
+                    b, "tensor.extract_slice", [x], rank, clauses=structured.copied(clauses)
+                )
+                for x in results
+            ]
+    return b.share(results)
+
+
+def matrix_product(b: Builder, _):
+    """Matrices that are large enough for tiles, in any layout, by any operator."""
+    most = min(int(b.program.limit ** (1 / 3)) + 1, 70)
+    extents = [b.rng.randint(min(4, most), most) for _ in range(3)]
+    loops = [b.rng.sample(own, 2) for own in ([0, 2], [1, 2])]
+    is_plain, element = b.chance(0.5), b.pick(("f16", "bf16", "f32", "f64", "i32"))
+
+    def matrix(own):
+        shape = [extents[loop] for loop in own]
+        if is_plain:
+            return b.given(sizes.bulk(b.rng).randint(-3, 4, shape), element)
+        x = b.input(tuple(shape))
+        return map_(b, [x])[0] if b.chance(0.3) else x
+
+    operands = [matrix(own) for own in loops]
+    if is_plain:
+        wide = "f32" if "16" in element else element
+        operator = Operator("sum", [wide], lambda x, y: [operators.add(b, x[0], y[0])])
+        init = [b.constant(0, wide)]
+    else:
+        operator = operators.choose(b, operands[:1])
+        init = operator.seed(b)
+
+    def pair(*xs):
+        if is_plain:
+            widened = [x if x.element == wide else b.op("arith.extf", x, to=wide) for x in xs]
+            return [operators.multiply(b, *widened)]
+        mixed = compute(b, xs, elements_of(operands[:1]))
+        return operator.enter(*mixed) if operator.enter else mixed
+
+    totals = b.collective(
+        "acc.contract",
+        operands,
+        operator.elements,
+        clauses={"init": init},
+        attributes={"loops": loops, "rank": 2},
+        regions=[b.body(elements_of(operands), pair), operator.region(b)],
+    )
+    return b.pick((map_, fold))(b, totals) if b.chance(0.6) else totals
+
+
 MOTIFS = (
     sibling_folds,
     dependent_folds,
@@ -259,4 +324,6 @@ MOTIFS = (
     cancelling_maps,
     equal_ops,
     diamonds,
+    end_of_a_sort,
+    matrix_product,
 )

@@ -221,8 +221,8 @@ class Printer:
             return f"[{self.names(items)}]"
         if keyword == "by":
             return f"by [{self.names(items)}]"
-        if keyword == "init":
-            return f"init({self.names(items)})"
+        if keyword in ("init", "first"):
+            return f"{keyword}({self.names(items)})"
         return f"{keyword}({self.typed(items)})"
 
     def boundary(self, boundary: Boundary) -> str:

@@ -146,16 +146,25 @@ def contract(b: Builder, fields):
     )
 
 
-def sort(b: Builder, fields):
+def sort(b: Builder, fields, axis: int | None = None):
+    """Along a given axis, it is a whole sort."""
     keys = [
         b.pick(("ascending", "descending"))
         + " unsigned" * (x.element not in FLOATS and b.chance(0.3))
         for x in fields[: b.pick((1, 1, 2))]
     ]
-    attributes = {"axis": choose_axis(b, fields[0])}
+    clauses = {"by": keys}
+    if axis is None:
+        axis = choose_axis(b, fields[0])
+        if b.chance(0.4):
+            clauses["first"] = [few_of(b, b.dim(fields[0], axis))]
     return b.collective(
-        "acc.sort", fields, elements_of(fields), clauses={"by": keys}, attributes=attributes
+        "acc.sort", fields, elements_of(fields), clauses=clauses, attributes={"axis": axis}
     )
+
+
+def few_of(b: Builder, extent: Value) -> Value:
+    return b.op("arith.minsi", extent, b.known(b.pick((0, 1, 2, 5, 17, 100)), "index"))
 
 
 STEPS = {

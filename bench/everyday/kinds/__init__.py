@@ -1,7 +1,7 @@
 """The kinds of program, each with its forms."""
 
 from ..draft import Form
-from . import axes, dependent, narrow, scan, scatter, stencil, update
+from . import axes, contraction, dependent, narrow, scan, scatter, sort, stencil, update
 
 KINDS: dict[str, tuple[Form, ...]] = {
     "narrow": narrow.FORMS,
@@ -11,4 +11,6 @@ KINDS: dict[str, tuple[Form, ...]] = {
     "stencil": stencil.FORMS,
     "update": update.FORMS,
     "scan": scan.FORMS,
+    "sort": sort.FORMS,
+    "contraction": contraction.FORMS,
 }

@@ -140,3 +140,22 @@ class Common:
         if weights is None:
             return self.add_at(self.np.zeros(bins, self.np.int32), keys, 1)
         return self.add_at(self.np.zeros(bins, weights.dtype), keys, weights)
+
+    def sort(self, x: Array, axis: int) -> Array:
+        return self.np.sort(x, axis)
+
+    def argsort(self, x: Array, axis: int) -> Array:
+        """It is stable."""
+        return self.np.argsort(x, axis)
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        return a @ b
+
+    def einsum(self, subscripts: str, a: Array, b: Array) -> Array:
+        return self.np.einsum(subscripts, a, b)
+
+    def linear(self, x: Array, weights: Array, bias: Array) -> Array:
+        return self.matmul(x, weights.T) + bias
+
+    def nearest(self, points: Array, centres: Array) -> Array:
+        return ((centres * centres).sum(1) - 2 * self.matmul(points, centres.T)).argmin(1)

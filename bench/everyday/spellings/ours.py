@@ -20,3 +20,15 @@ class Ours(Common):
 
     def recurrence(self, a: Array, b: Array, axis: int) -> Array:
         return acc.scan(compose, (a, b), axis=axis)[1]
+
+    def sort_by_key(self, keys: Array, values: Array) -> Array:
+        return acc.sort(keys, values=values)
+
+    def greatest(self, x: Array, count: int) -> Array:
+        return acc.top_k(x, count)[0]
+
+    def least(self, x: Array, count: int) -> Array:
+        return acc.sort(x)[..., :count]
+
+    def nearest(self, points: Array, centres: Array) -> Array:
+        return acc.square(points[:, None] - centres).sum(2).argmin(1)

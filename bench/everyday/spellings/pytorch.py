@@ -20,6 +20,7 @@ sum, mean, max, min, argmax = torch.sum, torch.mean, torch.amax, torch.amin, tor
 softmax, log_softmax, logsumexp = torch.softmax, torch.log_softmax, torch.logsumexp
 transpose, moveaxis, roll, copy = torch.permute, torch.moveaxis, torch.roll, torch.clone
 concatenate, stack, cumprod, count = torch.cat, torch.stack, torch.cumprod, torch.count_nonzero
+matmul, einsum, linear = torch.matmul, torch.einsum, functional.linear
 group_norm, fori_loop, while_loop = functional.group_norm, count_up, repeat_while
 
 
@@ -139,3 +140,28 @@ def bincount(keys: Array, bins: int, weights: Array = None) -> Array:
         return torch.bincount(keys, weights, bins).to(dtype)
     values = torch.ones_like(keys, dtype=int32) if weights is None else weights
     return values.new_zeros(bins).index_add_(0, keys.int(), values)
+
+
+def sort(x: Array, axis: int) -> Array:
+    return torch.sort(x, dim=axis)[0]
+
+
+def argsort(x: Array, axis: int) -> Array:
+    return torch.argsort(x, dim=axis, stable=True)
+
+
+def sort_by_key(keys: Array, values: Array) -> Array:
+    keys, order = torch.sort(keys, stable=True)
+    return keys, values[order]
+
+
+def greatest(x: Array, count: int) -> Array:
+    return torch.topk(x, count)[0]
+
+
+def least(x: Array, count: int) -> Array:
+    return torch.topk(x, count, largest=False)[0]
+
+
+def nearest(points: Array, centres: Array) -> Array:
+    return torch.addmm((centres * centres).sum(1), points, centres.T, alpha=-2).argmin(1)

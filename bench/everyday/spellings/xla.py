@@ -14,6 +14,11 @@ jax.jit(jnp.negative)(jnp.ones(2))  # Starts the compiler up, which no program s
 _UNCHECKED = "promise_in_bounds"
 
 
+def _precision(x: Array) -> str | None:
+    """By default, JAX would round f32 to TF32, which the others do not."""
+    return "highest" if x.dtype == jnp.float32 else None
+
+
 class Xla(Common):
     def __init__(self) -> None:
         super().__init__(jnp, jnp.bfloat16)
@@ -36,3 +41,21 @@ class Xla(Common):
 
     def max_at(self, x: Array, ids: Array, values: Array) -> Array:
         return x.at[ids].max(values, mode=_UNCHECKED)
+
+    def sort(self, x: Array, axis: int) -> Array:
+        return jnp.sort(x, axis, stable=False)
+
+    def sort_by_key(self, keys: Array, values: Array) -> Array:
+        return jax.lax.sort_key_val(keys, values)
+
+    def greatest(self, x: Array, count: int) -> Array:
+        return jax.lax.top_k(x, count)[0]
+
+    def least(self, x: Array, count: int) -> Array:
+        return -self.greatest(-x, count)
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        return jnp.matmul(a, b, precision=_precision(a))
+
+    def einsum(self, subscripts: str, a: Array, b: Array) -> Array:
+        return jnp.einsum(subscripts, a, b, precision=_precision(a))
