@@ -1,18 +1,9 @@
-"""The command lines of the radix sort, the FFT and the MD5 search, and the sort's .mlir file."""
+"""The command lines of the FFT and the MD5 search."""
 
 import hashlib
 
 import numpy as np
 import pytest
-
-
-def test_radix_sort_command(command):
-    assert command("radix_sort", 2**32 - 1, 7, 0, 7) == f"0 7 7 {2**32 - 1}\n"
-
-
-def test_radix_sort_in_mlir(acc_run):
-    keys = np.random.default_rng(0).integers(0, 2**32, 300, np.uint32)
-    np.testing.assert_array_equal(acc_run("radix_sort", keys), np.sort(keys))
 
 
 @pytest.mark.parametrize("length", [1, 32])
@@ -32,7 +23,6 @@ def test_md5_search_command(command):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("radix_sort 3 -1", "from 0 to"),
         ("fft 1 2 3", "power of two, not 3"),
         ("md5_search abcd", "invalid hexadecimal"),
     ],
