@@ -6,8 +6,9 @@
 // `mma.sync` leaves its totals just as it takes its left operand, so the scores
 // stay in registers.
 //
-// If the fold rescales, a row's totals follow the greatest score so far. Its
-// exponentials are rounded to halves, so approximate ones are enough.
+// If the fold rescales, a row's exponentials are taken from a base that follows
+// the greatest score only when that has grown by much. They are rounded to
+// halves, so approximate ones are enough.
 //
 //===----------------------------------------------------------------------===//
 
@@ -58,14 +59,17 @@ struct ChainedTiles final : TensorVariant {
 /// What a lane keeps of each of its rows, from round to round.
 struct Totals {
   Totals(ValueRange packed, size_t rows)
-      : maxima(packed.take_front(rows)), sums(packed.slice(rows, rows)),
-        products(packed.drop_front(2 * rows)) {}
-  Values pack() const { return join(maxima, sums, products); }
+      : maxima(packed.take_front(rows)), bases(packed.slice(rows, rows)),
+        sums(packed.slice(2 * rows, rows)),
+        products(packed.drop_front(3 * rows)) {}
+  Values pack() const { return join(maxima, bases, sums, products); }
 
   /// Turns a round's scores into their exponentials.
-  void rescale(Gpu &g, MutableArrayRef<Value> scores);
+  void weigh(Gpu &g, MutableArrayRef<Value> scores);
+  /// Makes each row's greatest score its base.
+  void rescale(Gpu &g);
 
-  Values maxima, sums, products;
+  Values maxima, bases, sums, products;
 };
 } // namespace
 
@@ -77,31 +81,48 @@ static Value foldRow(Gpu &g, Value own) {
   return own;
 }
 
-void Totals::rescale(Gpu &g, MutableArrayRef<Value> scores) {
-  size_t width = scores.size() / maxima.size();
+static Value expFrom(Gpu &g, Value x, Value base) {
+  return math::ExpOp::create(g, arith::SubFOp::create(g, x, base),
+                             arith::FastMathFlags::afn);
+}
+
+void Totals::rescale(Gpu &g) {
   size_t columns = products.size() / maxima.size();
   for (size_t row : llvm::seq(maxima.size())) {
-    MutableArrayRef<Value> own = scores.slice(row * width, width);
-    Value most = maxima[row];
-    for (Value score : own)
-      most = arith::MaximumFOp::create(g, most, score);
-    most = foldRow<arith::MaximumFOp>(g, most);
-    // A row that is all masked so far gets zeros, and not NaN.
-    Value base = arith::MaximumFOp::create(
-        g, most, g.real(most.getType(), std::numeric_limits<float>::lowest()));
-    auto exp = [&](Value x) -> Value {
-      return math::ExpOp::create(g, arith::SubFOp::create(g, x, base),
-                                 arith::FastMathFlags::afn);
-    };
-    Value scale = exp(std::exchange(maxima[row], most));
+    Value base = foldRow<arith::MaximumFOp>(
+        g, arith::MaximumFOp::create(g, maxima[row], bases[row]));
+    Value scale = expFrom(g, std::exchange(bases[row], base), base);
     for (Value &product :
          MutableArrayRef(products).slice(row * columns, columns))
       product = arith::MulFOp::create(g, product, scale);
     sums[row] = arith::MulFOp::create(g, sums[row], scale);
-    for (Value &score : own) {
-      score = exp(score);
-      sums[row] = arith::AddFOp::create(g, sums[row], score);
-    }
+  }
+}
+
+void Totals::weigh(Gpu &g, MutableArrayRef<Value> scores) {
+  constexpr double kSlack = 4;
+  size_t width = scores.size() / maxima.size();
+  for (auto [number, score] : llvm::enumerate(scores))
+    maxima[number / width] =
+        arith::MaximumFOp::create(g, maxima[number / width], score);
+  Int isBehind = g.boolean(false);
+  for (auto [most, base] : llvm::zip(maxima, bases))
+    isBehind =
+        isBehind | arith::CmpFOp::create(g, arith::CmpFPredicate::OGT,
+                                         arith::SubFOp::create(g, most, base),
+                                         g.real(base.getType(), kSlack))
+                       .getResult();
+  auto catchUp = [&] {
+    Totals later = *this;
+    later.rescale(g);
+    return later.pack();
+  };
+  *this = Totals(g.choose(g.ballot(isBehind).ne(0), catchUp, pack()),
+                 maxima.size());
+  for (auto [number, score] : llvm::enumerate(scores)) {
+    score = expFrom(g, score, bases[number / width]);
+    sums[number / width] =
+        arith::AddFOp::create(g, sums[number / width], score);
   }
 }
 
@@ -217,8 +238,11 @@ SmallVector<Values> ChainedTiles::foldTile(Gpu &g, const Pairs &pairs,
     return g.choose(size < shape.depth, mask, scores);
   };
 
-  Values blank = join(Values(ownRows, g.real(f32, -INFINITY)),
-                      Values(ownRows + tiling.width, g.zero(f32)));
+  // With a finite base, a row that is all masked so far gets zeros and not NaN.
+  Values blank =
+      join(Values(ownRows, g.real(f32, -INFINITY)),
+           Values(ownRows, g.real(f32, std::numeric_limits<float>::lowest())),
+           Values(ownRows + tiling.width, g.zero(f32)));
   Totals totals(
       g.loop(g.index(0), count, 1, blank,
              [&](Int round, ValueRange before) {
@@ -226,7 +250,7 @@ SmallVector<Values> ChainedTiles::foldTile(Gpu &g, const Pairs &pairs,
                Totals now(before, ownRows);
                Values weights = score(round);
                if (rescales)
-                 now.rescale(g, weights);
+                 now.weigh(g, weights);
                for (int position = 0; position < shape.depth;
                     position += kMatrixStep)
                  multiplyFragments(
@@ -240,11 +264,14 @@ SmallVector<Values> ChainedTiles::foldTile(Gpu &g, const Pairs &pairs,
              }),
       ownRows);
 
+  if (rescales)
+    totals.rescale(g);
   SmallVector<Values> tuples;
   for (int row : llvm::seq(ownRows)) {
     Values ofRow;
     if (rescales)
-      ofRow = {totals.maxima[row], foldRow<arith::AddFOp>(g, totals.sums[row])};
+      ofRow = {foldRow<arith::MaximumFOp>(g, totals.maxima[row]),
+               foldRow<arith::AddFOp>(g, totals.sums[row])};
     for (int column : llvm::seq(ownColumns))
       tuples.push_back(
           join(ofRow, totals.products[(row * ownColumns) + column]));

@@ -91,8 +91,8 @@ HalfPanel::HalfPanel(Gpu &g, const Contraction &c, HalfMatrix given,
 }
 
 Value HalfPanel::locate(Int buffer, Int index, Int position) const {
-  Int cell = isAlongDepth ? index * (shape.depth + kHalfRun) + position
-                          : position * (shape.size + kHalfRun) + index;
+  Int cell = isAlongDepth ? index * getPitch() + position
+                          : position * getPitch() + index;
   return g.advance(table, matrix.operand.getType(),
                    buffer * shape.countCells() + cell);
 }
@@ -112,7 +112,6 @@ HalfPanel::Run HalfPanel::getRun(Int buffer, Int round, Int done) const {
           locate(buffer, index, position)};
 }
 
-/// A row past the end repeats the last.
 std::pair<Int, Int> HalfPanel::findSource(const Run &run) const {
   IRMapping scope = matrix.enter(run.index.min(matrix.across.end - 1),
                                  run.position.min(matrix.along.end - 1));
@@ -159,16 +158,22 @@ void HalfPanel::stage(Int buffer, Int round) const {
   int length = shape.movesAcross ? shape.size : shape.depth;
   Int isQuick = isSteady & (moving.first + (round + 1) * length <= moving.end);
   auto copyAll = [&] {
-    for (auto [number, offset] : llvm::enumerate(offsets))
-      copyRun(
-          offset + round * step,
-          getRun(buffer, round, g.i32(static_cast<int64_t>(number) * threads)));
+    int lines = threads * kHalfRun / (isAlongDepth ? shape.depth : shape.size);
+    Value to = getRun(buffer, round, g.i32(0)).to;
+    for (auto [number, offset] : llvm::enumerate(offsets)) {
+      auto done = static_cast<int>(number);
+      Run run = getRun(buffer, g.index(0), g.i32(int64_t{done} * threads));
+      run.to = g.advance(to, read.getType(), done * lines * getPitch());
+      g.when(run.index < matrix.across.end,
+             [&] { copyRun(offset + round * step, run); });
+    }
     return Values();
   };
   g.choose(isQuick, copyAll, [&] {
     g.repeat(g.i32(0), [&](ValueRange done) -> Values {
       Run run = getRun(buffer, round, g(done[0]));
       auto [offset, canCopy] = findSource(run);
+      canCopy = canCopy & (run.index < matrix.across.end);
       g.when(canCopy, [&] { copyRun(offset, run); });
       g.when(~canCopy, [&] { computeRun(run); });
       Int next = g(done[0]) + threads;
@@ -182,12 +187,16 @@ void HalfPanel::stage(Int buffer, Int round) const {
 Fragments HalfPanel::load(Contraction::Side side, Int buffer, Int first,
                           int count, int position) const {
   Int index = first + g.getLane() / (side ? 16 : 8) % 2 * 8;
-  Int own = g.getLane() / (side ? 8 : 16) % 2 * 8 + position;
+  Int own = g.getLane() / (side ? 8 : 16) % 2 * 8;
   Int &across = isAlongDepth ? index : own;
   across = across + g.getLane() % 8;
+  Value origin = locate(buffer, index, own);
   Fragments fragments;
-  for (int done = 0; done < count; done += kMatrixStep)
-    fragments.push_back(
-        g.loadMatrices(locate(buffer, index + done, own), !isAlongDepth));
+  for (int done = 0; done < count; done += kMatrixStep) {
+    int cells = isAlongDepth ? (done * getPitch()) + position
+                             : (position * getPitch()) + done;
+    fragments.push_back(g.loadMatrices(
+        g.advance(origin, matrix.operand.getType(), cells), !isAlongDepth));
+  }
   return fragments;
 }

@@ -53,7 +53,8 @@ struct HalfMatrix {
   std::function<IRMapping(Int index, Int position)> enter;
 };
 
-/// Tiles of such a matrix in shared memory, with zeros past its end.
+/// Tiles of such a matrix in shared memory, with zeros past its last position.
+/// Rows past its end hold anything.
 class HalfPanel {
 public:
   struct Shape {
@@ -86,6 +87,9 @@ private:
   std::pair<Int, Int> findSource(const Run &run) const;
   void copyRun(Int offset, const Run &run) const;
   void computeRun(const Run &run) const;
+  int getPitch() const {
+    return (isAlongDepth ? shape.depth : shape.size) + kHalfRun;
+  }
   int countRuns() const { return shape.size * shape.depth / kHalfRun; }
 
   Gpu &g;

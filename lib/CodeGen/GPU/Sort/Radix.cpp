@@ -26,14 +26,14 @@
 using namespace mlir;
 using namespace mlir::accel;
 
-static const Knob kThreads("radix-threads", {384, 256}, {256, 1024});
+static const Knob kThreads("radix-threads", {320, 256}, {256, 1024});
 /// The most records of a thread, and the registers that they and their ranks
 /// may take.
-static const Knob kItems("radix-items", {20, 2}, {1, 32});
-static const Knob kRegisters("radix-registers", {48, 48}, kPositive);
+static const Knob kItems("radix-items", {24, 2}, {1, 32});
+static const Knob kRegisters("radix-registers", {54, 54}, kPositive);
 static const Knob kResident("radix-resident", {2, 1}, kAnyCount);
 /// The earlier tiles that a thread asks at once.
-static const Knob kAsked("radix-asked", {4, 2}, {1, 16});
+static const Knob kAsked("radix-asked", {6, 2}, {1, 16});
 /// The longest row whose counts have 32 bits.
 static const Knob kNarrow("radix-narrow", {(1 << 30) - 1, 3000},
                           {0, (1 << 30) - 1});
