@@ -30,7 +30,7 @@ include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include)
 
 foreach(directory
     include/AccDialect
-    lib/IR lib/Analysis lib/Target lib/Transforms lib/CodeGen lib/Import
+    lib/IR lib/Analysis lib/Target lib/Transforms lib/CodeGen lib/Import lib/Functions
     lib/Compiler lib/Runtime lib/Runtime/Simulator lib/CAPI
     tools/acc-export tools/acc-opt tools/acc-plugin tools/acc-run python test)
   add_subdirectory(${directory})

@@ -12,7 +12,7 @@ install(FILES cmake/accConfig.cmake ${PROJECT_BINARY_DIR}/accConfigVersion.cmake
 
 # find_package(AccDialect), for other MLIR compilers. It is the component
 # Dialect; all else is the component Runtime, which needs no LLVM.
-set(libraries AccIR AccAnalysis AccTarget AccTransforms AccCodeGen AccImport
+set(libraries AccIR AccAnalysis AccTarget AccTransforms AccCodeGen AccImport AccFunctions
   AccPipelines)
 foreach(library ${libraries})
   target_compile_features(${library} INTERFACE cxx_std_20)

@@ -196,8 +196,9 @@ bool Contraction::Finder::findChain() {
     return c.productType && c.productType.isF32() && isHalf(score) &&
            score.getType() == weight.getType();
   ValueRange fields = getYielded(c.fold.getReader());
-  if (fields.size() != 3 || fields[0] != score || !score.getType().isF32() ||
-      !matchPattern(fields[1], m_OneFloat()) || fields[2] != weight)
+  bool hasTotal = fields.size() == 3 && matchPattern(fields[1], m_OneFloat());
+  if (fields.size() != 2U + hasTotal || fields[0] != score ||
+      !score.getType().isF32() || fields.back() != weight)
     return false;
   weight = narrow(weight);
   return isHalf(weight);

@@ -3,7 +3,7 @@ acc_add_mlir_library(AccPipelines
   DialectHandle.cpp
   Dialects.cpp
   Pipelines.cpp
-  LINK AccCodeGen AccImport AccTransforms)
+  LINK AccCodeGen AccFunctions AccImport AccTransforms)
 
 acc_add_mlir_library(AccCompiler
   Build.cpp

@@ -24,6 +24,7 @@ void accel::addDelayPasses(OpPassManager &pm, const CompileOptions &options) {
   pm.addPass(createInlineCalls());
   pm.addNestedPass<func::FuncOp>(createImportProgram());
   pm.addNestedPass<func::FuncOp>(createCheckSupported());
+  pm.addNestedPass<func::FuncOp>(createExpandFunctions());
   pm.addNestedPass<func::FuncOp>(createGuardScalars(
       {.contract = options.contract, .fastMath = options.fastMath}));
   pm.addNestedPass<func::FuncOp>(createProbeOperators());

@@ -4,6 +4,7 @@ acc_add_mlir_library(AccIR
   Array/Delayer.cpp
   Array/Elementwise.cpp
   Array/Fold.cpp
+  Array/FunctionOps.cpp
   Array/HostOps.cpp
   Array/Indexing.cpp
   Array/Permute.cpp

@@ -160,6 +160,7 @@ from .primitives.collectives import fold, fold_seg, permute, scan, scan_seg
 from .primitives.control import cond, fori_loop, while_loop
 from .primitives.expansion import expand, repeat
 from .primitives.stencils import Window, constant, stencil
+from .transforms import custom_vjp, grad, jvp, map_accum, stop_gradient, value_and_grad, vjp, vmap
 
 __all__ = [
     "Array",
@@ -212,6 +213,7 @@ __all__ = [
     "count_trailing_zeros",
     "cumprod",
     "cumsum",
+    "custom_vjp",
     "divide",
     "e",
     "einsum",
@@ -239,6 +241,7 @@ __all__ = [
     "full",
     "full_like",
     "generate",
+    "grad",
     "greater",
     "greater_equal",
     "hypot",
@@ -253,6 +256,7 @@ __all__ = [
     "isinf",
     "isnan",
     "jit",
+    "jvp",
     "left_shift",
     "less",
     "less_equal",
@@ -266,6 +270,7 @@ __all__ = [
     "logical_or",
     "logical_xor",
     "map",
+    "map_accum",
     "matmul",
     "max",
     "maximum",
@@ -318,6 +323,7 @@ __all__ = [
     "statistics",
     "std",
     "stencil",
+    "stop_gradient",
     "subtract",
     "sum",
     "take",
@@ -331,8 +337,11 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "value_and_grad",
     "var",
     "view",
+    "vjp",
+    "vmap",
     "where",
     "while_loop",
     "zeros",

@@ -6,7 +6,7 @@ import functools
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, overload
 
 from . import _native, trees
@@ -96,6 +96,11 @@ class Function:
         self._specializations = Specializations(function)
         self._programs = Programs(options.compile)
         self._shortcuts: dict[tuple[type, ...], list[_Shortcut]] = {}
+
+    @property
+    def options(self) -> Options:
+        """Those of a function made from this one, which has other arguments."""
+        return replace(self._options, static_argnames=())
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if ir.active.get() is not None:

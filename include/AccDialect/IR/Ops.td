@@ -3,6 +3,7 @@
 include "AccDialect/IR/Kernel/BufferOps.td"
 include "AccDialect/IR/Array/CheckOps.td"
 include "AccDialect/IR/Array/ConsumerOps.td"
+include "AccDialect/IR/Array/FunctionOps.td"
 include "AccDialect/IR/Array/HostOps.td"
 include "AccDialect/IR/Kernel/KernelOps.td"
 include "AccDialect/IR/Kernel/PlanOps.td"

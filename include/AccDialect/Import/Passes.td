@@ -19,6 +19,11 @@ def ImportProgram : Pass<"acc-import", "::mlir::func::FuncOp"> {
   let dependentDialects = ["::mlir::accel::AccDialect"];
 }
 
+def ExpandFunctions : Pass<"acc-expand-functions", "::mlir::func::FuncOp"> {
+  let summary = "Replace derivatives and batches of functions by ordinary ops";
+  let dependentDialects = ["::mlir::accel::AccDialect"];
+}
+
 def OutlinePrograms : Pass<"acc-outline", "::mlir::ModuleOp"> {
   let summary = "Move acc ops out of a host's functions, into programs";
   let description = [{

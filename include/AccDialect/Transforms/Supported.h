@@ -16,6 +16,10 @@ LogicalResult
 checkSupported(Operation *root,
                function_ref<std::string(Operation *)> findObstacle = {});
 
+/// Marks each operator that threads may not regroup, as `--acc-probe-operators`
+/// does.
+void probeOperators(Operation *root);
+
 } // namespace mlir::accel
 
 #endif // ACCDIALECT_TRANSFORMS_SUPPORTED_H

@@ -10,6 +10,7 @@
 #include "AccDialect/Analysis/Associativity.h"
 #include "AccDialect/IR/ArrayEmitter.h"
 #include "AccDialect/Transforms/Passes.h"
+#include "AccDialect/Transforms/Supported.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -90,14 +91,16 @@ static void probe(Operation *op, const CombiningLoop &loop) {
   op->erase();
 }
 
+void accel::probeOperators(Operation *root) {
+  root->walk([](OperatorOpInterface op) {
+    std::optional<CombiningLoop> loop = op.getCombiningLoop();
+    if (loop && !op->hasAttr(kAssociative) && !op->hasAttr(kInOrder))
+      probe(op, *loop);
+  });
+}
+
 namespace {
 struct ProbeOperators : accel::impl::ProbeOperatorsBase<ProbeOperators> {
-  void runOnOperation() override {
-    getOperation().walk([](OperatorOpInterface op) {
-      std::optional<CombiningLoop> loop = op.getCombiningLoop();
-      if (loop && !op->hasAttr(kAssociative) && !op->hasAttr(kInOrder))
-        probe(op, *loop);
-    });
-  }
+  void runOnOperation() override { probeOperators(getOperation()); }
 };
 } // namespace

@@ -150,7 +150,9 @@ class _Printer:
                 return _constant(attributes["value"], op.results[0].type)
             case "acc.broadcast_extent":
                 return self._list(inputs)
-            case "acc.compute":
+            case "acc.vjp" | "acc.jvp" | "acc.custom_vjp":
+                return self._array_op(op)
+            case "acc.compute" | "acc.stop_gradient":
                 return self._typed(inputs)
             case "tensor.dim":
                 return f"{self._list(inputs)} : {_type(inputs[0].type)}"

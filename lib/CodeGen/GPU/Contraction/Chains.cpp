@@ -272,6 +272,7 @@ SmallVector<Values> ChainedTiles::foldTile(Gpu &g, const Pairs &pairs,
     if (rescales)
       ofRow = {foldRow<arith::MaximumFOp>(g, totals.maxima[row]),
                foldRow<arith::AddFOp>(g, totals.sums[row])};
+    ofRow.resize(c.fold.getNumResults() - 1);
     for (int column : llvm::seq(ownColumns))
       tuples.push_back(
           join(ofRow, totals.products[(row * ownColumns) + column]));

@@ -1,0 +1,127 @@
+//===- ExpandFunctions.cpp - Derivatives and batches, as ordinary ops -----===//
+//
+// Inner ops are expanded first, so each rule sees only ordinary ops, and they
+// compose to any order.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Batcher.h"
+#include "Pusher.h"
+
+#include "AccDialect/Import/Passes.h"
+#include "AccDialect/Transforms/Passes.h"
+#include "AccDialect/Transforms/Supported.h"
+
+namespace mlir::accel {
+#define GEN_PASS_DEF_EXPANDFUNCTIONS
+#include "AccDialect/Import/Passes.h.inc"
+} // namespace mlir::accel
+
+using namespace mlir;
+using namespace mlir::accel;
+
+static bool hasChoices(Operation *root) {
+  return holds(root, [](Operation *op) {
+    bool chooses = isa<arith::SelectOp, scf::IfOp>(op) &&
+                   llvm::any_of(op->getResults(), [](Value each) {
+                     return isFloat(each) && !isArray(each);
+                   });
+    return chooses || getStrongZeros(op);
+  });
+}
+
+namespace {
+struct ExpandFunctions : accel::impl::ExpandFunctionsBase<ExpandFunctions> {
+  void expand(Operation *op);
+  void runOnOperation() override;
+
+  Reverser::Setting setting;
+};
+} // namespace
+
+/// Requires of each seed the extents of the value that it belongs to.
+static void checkSeeds(ArrayBuilder &e, ValueRange seeds, ValueRange values) {
+  for (auto [seed, value] : llvm::zip(seeds, values))
+    for (auto [given, wanted] : llvm::zip(e.measure(seed), e.measure(value)))
+      e.require(
+          e(given).eq(wanted),
+          {Fault::Size,
+           "a tangent or cotangent has the extent {0}, but its value has {1}",
+           {given, wanted}});
+}
+
+void ExpandFunctions::expand(Operation *op) {
+  ArrayBuilder e(op);
+  Values results;
+  if (auto batch = dyn_cast<VmapOp>(op)) {
+    results = expandBatch(e, batch);
+  } else {
+    probeOperators(op);
+    setting.hasChoices = hasChoices(op);
+    setting.isScalar = getEnclosingArrayOp(op) != nullptr;
+    if (auto forward = dyn_cast<JvpOp>(op)) {
+      checkSeeds(e, forward.getSeeds(), forward.getInputs());
+      results = pushForward(e, forward.getBody(), forward.getInputs(),
+                            forward.getSeeds(), setting);
+    } else {
+      auto reverse = cast<VjpOp>(op);
+      ArrayBuilder last(reverse.getBody().front().getTerminator());
+      checkSeeds(last, reverse.getSeeds(), getYielded(reverse.getBody()));
+      results = pullBack(e, reverse.getBody(), reverse.getInputs(),
+                         reverse.getSeeds(), setting);
+    }
+  }
+  for (auto [old, value] : llvm::zip(op->getResults(), results))
+    old.replaceAllUsesWith(e.recast(value, old.getType()));
+  op->erase();
+}
+
+/// Takes out what only derivatives look at.
+static void finish(Operation *op) {
+  if (isa<CustomVjpOp, StopGradientOp>(op)) {
+    ArrayBuilder e(op);
+    for (auto [result, operand] :
+         llvm::zip(op->getResults(), op->getOperands()))
+      result.replaceAllUsesWith(e.recast(operand, result.getType()));
+    op->erase();
+  } else if (unsigned strong = getStrongZeros(op)) {
+    op->removeAttr(kStrongZeros);
+    Emitter e(op);
+    Value product = op->getResult(0);
+    Value zero = e.zero(product.getType());
+    Int isZero = e.boolean(false);
+    for (auto [number, factor] : llvm::enumerate(op->getOperands()))
+      if (strong >> number & 1)
+        isZero = isZero | arith::CmpFOp::create(e, arith::CmpFPredicate::OEQ,
+                                                factor, zero)
+                              .getResult();
+    e.setInsertionPointAfter(op);
+    auto safe = arith::SelectOp::create(e, isZero, zero, product);
+    product.replaceAllUsesExcept(safe, safe);
+  }
+}
+
+void ExpandFunctions::runOnOperation() {
+  func::FuncOp function = getOperation();
+  if (!holds<VjpOp, JvpOp, VmapOp, CustomVjpOp, StopGradientOp>(function))
+    return markAllAnalysesPreserved();
+  bool hasFailed = false;
+  setting.hasFailed = &hasFailed;
+  WalkResult result = function.walk([&](Operation *op) {
+    if (!isa<VjpOp, JvpOp, VmapOp>(op))
+      return WalkResult::advance();
+    Location place = op->getLoc();
+    expand(op);
+    int64_t count = 0;
+    function.walk([&](Operation *) { ++count; });
+    if (count > kMaxOps && !std::exchange(hasFailed, true))
+      emitError(place, "with this expanded, the function passes the limit of ")
+          << kMaxOps << " ops";
+    return hasFailed ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  if (result.wasInterrupted())
+    return signalPassFailure();
+  function.walk(finish);
+  if (failed(checkSupported(function)))
+    signalPassFailure();
+}
