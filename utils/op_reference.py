@@ -19,6 +19,7 @@ FAMILIES = {
     "ProducerOps.td": "Ops with independent elements",
     "ConsumerOps.td": "Ops that combine elements",
     "StructuredOps.td": "Structured ops",
+    "FunctionOps.td": "Derivatives and batches",
     "ScalarOps.td": "Ops on single elements",
     "CheckOps.td": "Checks",
     "HostOps.td": "Calls out of the program",

@@ -1,6 +1,7 @@
 """The examples, run as a user would run them, against NumPy."""
 
 import itertools
+import re
 import shutil
 import subprocess
 import sys
@@ -55,6 +56,16 @@ def test_first_benchmark(target):
         sys.executable, script, f"--acc-run={BIN_DIR / 'acc-run'}", f"--target={target.name}"
     )
     assert "agrees with the CPU" in report
+
+
+def test_diffusivity_is_recovered(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(BIN_DIR.parent / "python"))
+    picture = tmp_path / "fields.png"
+    options = "--size=16", "--steps=50", "--turns=200", f"--output={picture}"
+    report = run(sys.executable, EXAMPLES / "diffusivity.py", *options)
+    before, after = map(float, re.findall(r"([\d.]+)%", report))
+    assert after < before / 2
+    assert picture.read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.fixture(scope="module")
