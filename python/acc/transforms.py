@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,6 +22,14 @@ from acc.primitives.arrays import as_array, forbid_nesting
 def _compiled(wrapper: Callable[..., Any], like: Callable[..., Any]) -> Function:
     """It is part of any trace that calls it, and else runs as `like` would."""
     return Function(wrapper, like.options if isinstance(like, Function) else Options())
+
+
+def _in_place_of(wrapper: Callable[..., Any], like: Callable[..., Any]) -> Function:
+    """As `_compiled`, for a function that takes the same arguments. Static ones stay so."""
+    if not isinstance(like, Function) or not like._options.static_argnames:
+        return _compiled(wrapper, like)
+    wrapper.__dict__["__signature__"] = inspect.signature(like)
+    return Function(wrapper, like._options)
 
 
 def _is_float(x: Tracer) -> bool:
@@ -136,17 +145,16 @@ def value_and_grad(
             raise located(TypeError, f"argnums is {argnums}, but there are {len(args)} arguments")
 
         def call(chosen: Nest) -> tuple[Nest, Nest]:
-            changed = list(args)
-            for k, x in zip(numbers, chosen, strict=True):
-                changed[k] = x
+            changed = (chosen.get(k, x) for k, x in enumerate(args))
             return _with_extra(fun(*changed, **kwargs), has_aux)
 
-        value, extra, slopes = _pull(call, tuple(args[k] for k in numbers), _one)
-        return (value, extra) if has_aux else value, slopes[0] if isinstance(
-            argnums, int
-        ) else slopes
+        positions = [k % len(args) for k in numbers]
+        value, extra, found = _pull(call, {k: args[k] for k in positions}, _one)
+        slopes = tuple(found[k] for k in positions)
+        result = (value, extra) if has_aux else value
+        return result, (slopes[0] if isinstance(argnums, int) else slopes)
 
-    return _compiled(both, fun)
+    return _in_place_of(both, fun)
 
 
 def grad(
@@ -159,7 +167,7 @@ def grad(
         value, slopes = both(*args, **kwargs)
         return (slopes, value[1]) if has_aux else slopes
 
-    return _compiled(gradient, fun)
+    return _in_place_of(gradient, fun)
 
 
 def vjp(fun: Callable[..., Any], *primals: Nest, has_aux: bool = False) -> tuple[Any, ...]:
@@ -240,9 +248,16 @@ class custom_vjp:  # noqa: N801
     def defvjp(self, forward: Callable[..., Any], backward: Callable[..., Any]) -> None:
         self._rules = forward, backward
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        bound = inspect.signature(self._fun).bind(*args, **kwargs)
+        bound.apply_defaults()
+        if bound.kwargs.keys() & kwargs.keys():
+            raise located(TypeError, "a custom_vjp function takes no keyword-only arguments")
+        return self._call(*bound.args)
+
+    def _call(self, *args: Any) -> Any:
         if ir.active.get() is None:
-            return _compiled(self.__call__, self._fun)(*args)
+            return _compiled(self._call, self._fun)(*args)
         if self._rules is None:
             raise located(TypeError, "a custom_vjp function needs a call of its defvjp")
         within = _running.__dict__.setdefault("rules", [])
@@ -302,6 +317,16 @@ def _axes_of(axes: Any, nest: Nest, what: str) -> list[int | None]:
     return [axis for part, child in pairs for axis in _axes_of(part, child, what)]
 
 
+def _varying(region: ir.Region) -> list[bool]:
+    """For each result, whether it may depend on the elements of the arguments."""
+    values = set(region.arguments)
+    for op in region.ops:
+        used = [*op.operands, *(x for inner in op.regions for x in inner.outer_values())]
+        if op.name != "tensor.dim" and not values.isdisjoint(used):
+            values.update(op.results)
+    return [x in values for x in region.ops[-1].inputs]
+
+
 def vmap(fun: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Function:
     """A function that applies `fun` along an axis of its arguments, and stacks the results.
 
@@ -332,17 +357,18 @@ def vmap(fun: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Functi
             return [*map(_firm, trees.flatten(found[0])[0])]
 
         region, slots = _trace(fun, body)
+        to = _axes_of(out_axes, found[0], "out_axes")
+        if any(varies and axis is None for varies, axis in zip(_varying(region), to, strict=True)):
+            raise located(ValueError, "out_axes is None for a result that depends on the slice")
         slots = [slot._replace(extents=(size, *(slot.extents or ()))) for slot in slots]
         results = [slot.declare(define) for slot in slots]
         if results:
             emit("acc.vmap", arrays.values(), results, [region])
-        wanted = zip(
-            paths.measured(slots, results), _axes_of(out_axes, found[0], "out_axes"), strict=True
-        )
+        wanted = zip(paths.measured(slots, results), to, strict=True)
         moved = (y[0] if axis is None else acc.moveaxis(y, 0, axis) for y, axis in wanted)
         return trees.flatten(found[0])[1].build(moved)
 
-    return _compiled(mapped, fun)
+    return _in_place_of(mapped, fun)
 
 
 def map_accum(
@@ -353,6 +379,9 @@ def map_accum(
     reverse: bool = False,
 ) -> tuple[Nest, Nest]:
     """Steps `carry, y = f(carry, x)` through the slices of `xs`, in order. Gives `(carry, ys)`."""
+    if ir.active.get() is None:
+        carry, ys = _compiled(lambda c, x: map_accum(f, c, x, axis, reverse), f)(init, xs)
+        return carry, ys
     xs = trees.map_leaves(lambda x: acc.moveaxis(x, axis, 0), xs)
     if not (arrays := trees.flatten(xs)[0]):
         raise located(ValueError, "map_accum needs an array to go through; else use fori_loop")
