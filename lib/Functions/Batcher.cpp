@@ -2,8 +2,8 @@
 //
 // A value that differs within the batch becomes an array with one more axis,
 // and an op on such values becomes the op that one would write for those
-// arrays. An op with no such form, such as a filter or a loop whose bounds
-// differ, runs in a loop over the batch.
+// arrays. An op with no such form runs in a loop over the batch. If its extents
+// may differ too, as a filter's do, then the whole function does.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,8 +22,13 @@ public:
   /// Copies a function, some of whose arguments and results have the new axis.
   Values apply(Region &function, ValueRange arguments, const BitVector &given,
                const BitVector &wanted);
+  Values stackByTurns(ValueRange models, function_ref<Values(Value)> run);
+
+  /// Set if what has been emitted cannot be used.
+  bool isRagged = false;
 
 private:
+  bool mayBeRagged(Operation *op) const;
   bool differs(Value value) const { return differing.contains(value); }
   bool anyDiffers(const auto &values) const {
     return llvm::any_of(values, [&](Value value) { return differs(value); });
@@ -428,8 +433,17 @@ Values Batcher::batchCustom(CustomVjpOp op) {
   return made.getResults();
 }
 
-/// The first member gives the extents of the results.
+/// Whether an op's results may have other extents for each member.
+bool Batcher::mayBeRagged(Operation *op) const {
+  return holds<FilterOp>(op) ||
+         (isCollective(op) && !isa<tensor::InsertSliceOp>(op) &&
+          llvm::any_of(op->getOperands(), [&](Value each) {
+            return differs(each) && each.getType().isIndex();
+          }));
+}
+
 Values Batcher::batchByTurns(Operation *op) {
+  isRagged |= mayBeRagged(op);
   auto run = [&](Value member) {
     IRMapping inner;
     for (Value input : getSources(op))
@@ -438,6 +452,12 @@ Values Batcher::batchByTurns(Operation *op) {
                            : get(input));
     return Values(e.clone(*op, inner)->getResults());
   };
+  return stackByTurns(op->getResults(), run);
+}
+
+/// The first member gives the extents of the results.
+Values Batcher::stackByTurns(ValueRange models,
+                             function_ref<Values(Value)> run) {
   auto runAll = [&] {
     Values stacks = run(e.index(0));
     for (Value &first : stacks)
@@ -449,7 +469,7 @@ Values Batcher::batchByTurns(Operation *op) {
     });
   };
   return e.choose(e(size) > 0, runAll, [&]() -> Values {
-    return llvm::map_to_vector(op->getResults(), [&](Value result) {
+    return llvm::map_to_vector(models, [&](Value result) {
       Values extents{size};
       for (unsigned axis : llvm::seq(getRank(result)))
         extents.push_back(e.index(
@@ -493,7 +513,20 @@ Values accel::expandBatch(ArrayBuilder &e, VmapOp op) {
                                 "the mapped axes have the extents {0} and {1}",
                                 {size, own}});
   }
-  return Batcher(e, size).apply(op.getBody(), op.getArrays(),
-                                BitVector(op.getArrays().size(), true),
-                                BitVector(op.getNumResults(), true));
+  Batcher batcher(e, size);
+  Draft draft(e);
+  e.define(draft.get(), {}, [&](ValueRange) {
+    return batcher.apply(op.getBody(), op.getArrays(),
+                         BitVector(op.getArrays().size(), true),
+                         BitVector(op.getNumResults(), true));
+  });
+  if (!batcher.isRagged)
+    return e.apply(draft.get(), {});
+  return batcher.stackByTurns(getYielded(op.getBody()), [&](Value member) {
+    Values slices;
+    for (auto [array, type] :
+         llvm::zip(op.getArrays(), op.getBody().getArgumentTypes()))
+      slices.push_back(e.peek(array, member, type));
+    return e.apply(op.getBody(), slices);
+  });
 }

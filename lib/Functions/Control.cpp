@@ -92,8 +92,9 @@ void Reverser::pullCustom(CustomVjpOp op, ValueRange seeds) {
   for (auto [seed, output] : llvm::zip(seeds, op.getOutputs()))
     given.push_back(
         e.recast(seed ? seed : getZero(primal(output)), output.getType()));
-  for (auto [input, share] :
-       llvm::zip(op.getInputs(), apply(op.getBody(), given)))
+  Values shares = apply(op.getBody(), given);
+  checkSeeds(e, shares, primals(op.getInputs()));
+  for (auto [input, share] : llvm::zip(op.getInputs(), shares))
     add(input, share);
 }
 
@@ -127,7 +128,7 @@ void Reverser::pullWhile(scf::WhileOp op, ValueRange seeds) {
 static BitVector findNeeded(Region &function, ValueRange roots) {
   SetVector<std::pair<Value, int>> needed;
   enum : uint8_t { kExtents, kElements };
-  auto need = [&](auto values, bool onlyExtents) {
+  auto need = [&](const auto &values, bool onlyExtents) {
     for (Value value : values)
       needed.insert(
           {value, onlyExtents && isArray(value) ? kExtents : kElements});
@@ -137,8 +138,8 @@ static BitVector findNeeded(Region &function, ValueRange roots) {
     if (holds<AssertOp>(&op))
       need(getSources(&op), false);
   BitVector arguments(function.getNumArguments());
-  for (size_t next = 0; next < needed.size(); ++next) {
-    auto [value, what] = needed[next];
+  for (size_t next = 0; next < needed.size();) {
+    auto [value, what] = needed[next++];
     Operation *op = value.getDefiningOp();
     if (value.getParentRegion() != &function)
       continue;
@@ -167,6 +168,7 @@ private:
     return e(r.primal(op.getLowerBound())) +
            turn.toSigned(op.getStep().getType()) * r.primal(op.getStep());
   }
+  void requireSteadyExtents();
   void defineTurn();
   Values goBack(Int begin, Int end, ValueRange cotangents,
                 function_ref<Values(Int)> recall);
@@ -299,7 +301,22 @@ Values Reverser::Loop::recall(ValueRange stacks, Int position,
   return state;
 }
 
+void Reverser::Loop::requireSteadyExtents() {
+  auto copy = r.primal(op.getResult(0)).getDefiningOp<scf::ForOp>();
+  ArrayBuilder last(copy.getBody()->getTerminator());
+  for (auto [before, after] :
+       llvm::zip(copy.getRegionIterArgs(), copy.getYieldedValues()))
+    for (auto [old, extent] :
+         llvm::zip(last.measure(before), last.measure(after)))
+      last.require(last(old).eq(extent),
+                   {Fault::Size,
+                    "an array must keep its extents in a loop that is "
+                    "differentiated, but {0} becomes {1}",
+                    {old, extent}});
+}
+
 void Reverser::Loop::pull() {
+  requireSteadyExtents();
   defineTurn();
   Int lower = e(r.primal(op.getLowerBound()));
   Int upper = e(r.primal(op.getUpperBound()));

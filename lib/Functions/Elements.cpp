@@ -154,14 +154,15 @@ void Reverser::Elements::make(const Deposit &deposit) {
     };
     return e.choose(exists, find, e.zeros(ValueRange(wanted).getTypes()));
   };
-  Value total;
-  if (getElement(shares) == getElement(array))
-    total = std::exchange(r.cotangents[deposit.array], nullptr);
-  r.add(deposit.array,
-        e.scatter(shares,
-                  total ? total
-                        : e.fill(e.measure(array), e.zero(getElement(shares))),
-                  target, std::bind_front(&ArrayBuilder::add, &e)));
+  bool isInPlace = getElement(shares) == getElement(array);
+  Value total =
+      isInPlace ? std::exchange(r.cotangents[deposit.array], nullptr) : nullptr;
+  total = e.scatter(
+      shares,
+      total ? total : e.fill(e.measure(array), e.zero(getElement(shares))),
+      target, std::bind_front(&ArrayBuilder::add, &e));
+  r.add(deposit.array, total);
+  r.sparse.insert(total);
 }
 
 /// A loop reads any number of elements, so only a kernel can scatter to them.
@@ -287,41 +288,57 @@ LogicalResult Reverser::pullElementwise(Operation *op, ValueRange seeds) {
   return success();
 }
 
+/// A cotangent that was only extended can then go to tensor cores as it was.
+static Value storeAsHalves(ArrayBuilder &e, Value seed) {
+  auto map = seed ? seed.getDefiningOp<MapOp>() : nullptr;
+  auto extension =
+      map ? getYielded(map.getBody())[0].getDefiningOp<arith::ExtFOp>()
+          : nullptr;
+  if (!extension || map.getNumResults() != 1 ||
+      extension.getIn() != map.getBody().getArgument(0))
+    return seed;
+  Value halves = map.getArrays()[0];
+  return e.convert(ComputeOp::create(e, halves.getType(), halves).getResult(0),
+                   getElement(seed));
+}
+
 /// A cotangent is then a sum of products again, which a test of each for zero
 /// would hide from the tiles.
 void Reverser::pullContraction(ContractOp op, ValueRange seeds) {
   bool hadChoices =
       std::exchange(setting.hasChoices, holds<arith::SelectOp, scf::IfOp>(op));
-  pullThrough(seeds, [&] {
-    Values extents;
-    for (auto [number, array] : llvm::enumerate(op.getArrays()))
-      for (auto [axis, loop] : llvm::enumerate(op.getLoopsOf(number))) {
-        extents.resize(std::max<size_t>(extents.size(), loop + 1));
-        extents[loop] =
-            extents[loop] ? extents[loop] : e.getExtent(array, axis);
-      }
-    unsigned kept = getRank(op.getResult(0));
-    Values terms =
-        e.generate(op.getResultTypes(), extents, [&](ValueRange index) {
-          Values element;
-          for (auto [number, array] : llvm::enumerate(op.getArrays()))
-            element.push_back(
-                e.readAt(array, llvm::map_to_vector(op.getLoopsOf(number),
-                                                    [&](int64_t loop) {
-                                                      return index[loop];
-                                                    })));
-          return e.apply(op.getBody(), element);
-        });
-    if (extents.size() != kept + 1)
-      terms =
-          e.reshape(terms, join(ArrayRef(extents).take_front(kept),
-                                e.product(ArrayRef(extents).drop_front(kept))));
-    auto fold = FoldOp::create(e, op.getResultTypes(), terms, op.getInit(),
-                               IntegerAttr(), op.getCommutative());
-    fold->setDiscardableAttrs(op->getDiscardableAttrDictionary());
-    IRMapping none;
-    op.getCombiner().cloneInto(&fold.getCombiner(), none);
-    return Values(fold.getResults());
-  });
+  pullThrough(
+      llvm::map_to_vector(seeds, std::bind_front(storeAsHalves, std::ref(e))),
+      [&] {
+        Values extents;
+        for (auto [number, array] : llvm::enumerate(op.getArrays()))
+          for (auto [axis, loop] : llvm::enumerate(op.getLoopsOf(number))) {
+            extents.resize(std::max<size_t>(extents.size(), loop + 1));
+            extents[loop] =
+                extents[loop] ? extents[loop] : e.getExtent(array, axis);
+          }
+        unsigned kept = getRank(op.getResult(0));
+        Values terms =
+            e.generate(op.getResultTypes(), extents, [&](ValueRange index) {
+              Values element;
+              for (auto [number, array] : llvm::enumerate(op.getArrays()))
+                element.push_back(
+                    e.readAt(array, llvm::map_to_vector(op.getLoopsOf(number),
+                                                        [&](int64_t loop) {
+                                                          return index[loop];
+                                                        })));
+              return e.apply(op.getBody(), element);
+            });
+        if (extents.size() != kept + 1)
+          terms = e.reshape(
+              terms, join(ArrayRef(extents).take_front(kept),
+                          e.product(ArrayRef(extents).drop_front(kept))));
+        auto fold = FoldOp::create(e, op.getResultTypes(), terms, op.getInit(),
+                                   IntegerAttr(), op.getCommutative());
+        fold->setDiscardableAttrs(op->getDiscardableAttrDictionary());
+        IRMapping none;
+        op.getCombiner().cloneInto(&fold.getCombiner(), none);
+        return Values(fold.getResults());
+      });
   setting.hasChoices = hadChoices;
 }

@@ -39,17 +39,6 @@ struct ExpandFunctions : accel::impl::ExpandFunctionsBase<ExpandFunctions> {
 };
 } // namespace
 
-/// Requires of each seed the extents of the value that it belongs to.
-static void checkSeeds(ArrayBuilder &e, ValueRange seeds, ValueRange values) {
-  for (auto [seed, value] : llvm::zip(seeds, values))
-    for (auto [given, wanted] : llvm::zip(e.measure(seed), e.measure(value)))
-      e.require(
-          e(given).eq(wanted),
-          {Fault::Size,
-           "a tangent or cotangent has the extent {0}, but its value has {1}",
-           {given, wanted}});
-}
-
 void ExpandFunctions::expand(Operation *op) {
   ArrayBuilder e(op);
   Values results;

@@ -52,10 +52,22 @@ void Reverser::add(Value value, Value cotangent) {
   cotangent = e.convert(cotangent, isArray(value) ? getElement(value)
                                                   : e.widen(value.getType()));
   Value &total = cotangents[value];
-  total = total ? e.add(total, cotangent) : cotangent;
+  if (total && sparse.contains(cotangent))
+    std::swap(total, cotangent);
+  auto scatter = total ? total.getDefiningOp<PermuteOp>() : nullptr;
+  if (!scatter || !sparse.contains(total) || !total.use_empty() ||
+      total == cotangent) {
+    total = total ? e.add(total, cotangent) : cotangent;
+    return;
+  }
+  // A scatter comes last, and so updates the sum of the others in place.
+  OpOperand &others = scatter.getDefaultsMutable()[0];
+  others.set(e.recast(e.add(others.get(), cotangent), total.getType()));
+  scatter->moveBefore(e.getInsertionBlock(), e.getInsertionPoint());
 }
 
 void Reverser::add(const Pulled &pulled) {
+  sparse.insert_range(pulled.sparse);
   for (auto [value, cotangent] : pulled.captured)
     add(value, cotangent);
   deposits.append(pulled.deposits);
@@ -107,7 +119,8 @@ Reverser::Pulled Reverser::pull(Region &function, const Call &call,
   e.setLoc(place);
 
   Pulled pulled{.results = r.primals(getYielded(function)),
-                .deposits = r.deposits};
+                .deposits = r.deposits,
+                .sparse = r.sparse};
   for (Value argument : function.getArguments())
     pulled.arguments.push_back(r.cotangents.lookup(argument));
   for (Value value : captures)
@@ -124,6 +137,8 @@ void Reverser::visit(Operation *op) {
                    [](Value result) { return getRank(result) >= kMaxRank; }) &&
       isa<scf::ForOp, scf::WhileOp>(op))
     return refuse(op, ", as an array that it carries has no axis to spare");
+  for (Value seed : seeds)
+    sparse.erase(seed);
   e.setLoc(op->getLoc());
   auto by = [&](auto rule) {
     return [=, this](auto each) { (this->*rule)(each, seeds); };
@@ -145,8 +160,8 @@ void Reverser::visit(Operation *op) {
                ", as it is a foreign function; give it a rule with custom_vjp");
       })
       .Case([&](KernelOp) {
-        refuse(op, ", which is also how a gradient reads arrays in a scalar "
-                   "function's loop");
+        refuse(op, "; a loop in a scalar function that reads arrays has no "
+                   "second derivative by them");
       })
       .Default([&](Operation *) {
         if (failed(pullRearranging(op, seeds)) &&
@@ -166,4 +181,14 @@ Values accel::pullBack(ArrayBuilder &e, Region &function, ValueRange arguments,
     pulled.results.push_back(e.recast(
         cotangent ? cotangent : e.zerosLike(argument), argument.getType()));
   return pulled.results;
+}
+
+void accel::checkSeeds(ArrayBuilder &e, ValueRange seeds, ValueRange values) {
+  for (auto [seed, value] : llvm::zip(seeds, values))
+    for (auto [given, wanted] : llvm::zip(e.measure(seed), e.measure(value)))
+      e.require(
+          e(given).eq(wanted),
+          {Fault::Size,
+           "a tangent or cotangent has the extent {0}, but its value has {1}",
+           {given, wanted}});
 }

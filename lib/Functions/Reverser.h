@@ -59,6 +59,7 @@ public:
     Values arguments;
     llvm::MapVector<Value, Value> captured;
     SmallVector<Deposit> deposits;
+    DenseSet<Value> sparse;
   };
   struct Call {
     Values arguments;
@@ -146,12 +147,16 @@ private:
   DenseMap<Value, Value> cotangents;
   /// The values whose cotangents outlast a turn of a loop.
   DenseSet<Value> carried;
+  /// The cotangents that are scatters which add, and that no other value has.
+  DenseSet<Value> sparse;
   SmallVector<Deposit> deposits;
 };
 
 /// Gives the function's results, and then a cotangent for each argument.
 Values pullBack(ArrayBuilder &e, Region &function, ValueRange arguments,
                 ValueRange seeds, const Reverser::Setting &setting);
+/// Requires of each seed the extents of the value that it belongs to.
+void checkSeeds(ArrayBuilder &e, ValueRange seeds, ValueRange values);
 /// Reports it if the outputs vary with anything but the inputs.
 LogicalResult checkInputs(CustomVjpOp op, function_ref<bool(Value)> varies);
 

@@ -6,7 +6,7 @@ import functools
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, overload
 
 from . import _native, trees
@@ -99,8 +99,7 @@ class Function:
 
     @property
     def options(self) -> Options:
-        """Those of a function made from this one, which has other arguments."""
-        return replace(self._options, static_argnames=())
+        return self._options
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if ir.active.get() is not None:

@@ -6,6 +6,7 @@ import functools
 import inspect
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import acc
@@ -21,15 +22,18 @@ from acc.primitives.arrays import as_array, forbid_nesting
 
 def _compiled(wrapper: Callable[..., Any], like: Callable[..., Any]) -> Function:
     """It is part of any trace that calls it, and else runs as `like` would."""
-    return Function(wrapper, like.options if isinstance(like, Function) else Options())
+    return Function(
+        wrapper,
+        replace(like.options, static_argnames=()) if isinstance(like, Function) else Options(),
+    )
 
 
 def _in_place_of(wrapper: Callable[..., Any], like: Callable[..., Any]) -> Function:
     """As `_compiled`, for a function that takes the same arguments. Static ones stay so."""
-    if not isinstance(like, Function) or not like._options.static_argnames:
+    if not isinstance(like, Function) or not like.options.static_argnames:
         return _compiled(wrapper, like)
     wrapper.__dict__["__signature__"] = inspect.signature(like)
-    return Function(wrapper, like._options)
+    return Function(wrapper, like.options)
 
 
 def _is_float(x: Tracer) -> bool:

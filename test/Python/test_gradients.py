@@ -175,9 +175,9 @@ def test_against_differences(jit, target, name):
     check_derivatives(jit, f, normal(*shapes), second and name != "scalar_loop")
 
 
-@pytest.mark.xfail(raises=RuntimeError, reason="a gradient's own kernel has no derivative")
 def test_second_derivative_of_a_scalar_loop(jit):
-    check_derivatives(jit, row_loops, normal(M, V), second=True)
+    with pytest.raises(RuntimeError, match="no second derivative"):
+        check_derivatives(jit, row_loops, normal(M, V), second=True)
 
 
 def bounded_while(a, b):
@@ -236,7 +236,6 @@ def composition(seed):
             values.append(acc.sin(STEPS[name](values[-1], values[other])))
         return values[-1] + values[0]
 
-    composed.steps = [name for name, _ in plan]
     return composed
 
 
@@ -486,7 +485,12 @@ def test_a_rule_without_a_tuple(jit):
         jit(acc.grad(bad_rule(lambda _, g: g)))(np.ones(3))
 
 
-@pytest.mark.xfail(reason="the extents of a rule's cotangents are not checked")
+def test_a_carry_that_shrinks(jit):
+    slope = acc.grad(lambda x: acc.fori_loop(0, 3, lambda _, u: 2 * u[1:], x).sum())
+    with pytest.raises(ValueError, match="must keep its extents"):
+        np.asarray(jit(slope)(np.arange(6.0)))
+
+
 def test_a_rule_with_the_wrong_extent(jit):
     with pytest.raises(ValueError, match="extent"):
         np.asarray(jit(acc.grad(bad_rule(lambda _, g: (g[1:],))))(np.ones(3)))

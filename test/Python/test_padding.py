@@ -51,7 +51,8 @@ def test_an_index_that_is_clamped_or_wrapped_by_hand(jit):
     def program(x):
         n = x.shape[0]
         return acc.generate(
-            n, lambda i: x[acc.maximum(i - 2, 0)] + 3 * x[acc.minimum(i + 1, n - 1)] - x[(i - 3) % n]
+            n,
+            lambda i: x[acc.maximum(i - 2, 0)] + 3 * x[acc.minimum(i + 1, n - 1)] - x[(i - 3) % n],
         )
 
     compiled = jit(program)

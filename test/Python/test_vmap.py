@@ -25,11 +25,6 @@ import acc
 
 MIXED = ["matmul", "sort", "fori_loop", "stencil_clamp", "permute_add"]
 LOOPED = [name for k, name in enumerate(CASES) if IS_THOROUGH or k % 2 == 0 or name in MIXED]
-RAGGED = pytest.mark.xfail(raises=ValueError, reason="a filter's length differs between slices")
-
-
-def marked(names):
-    return [pytest.param(name, marks=[RAGGED] if name == "filter" else []) for name in names]
 
 
 def check_batch(jit, f, shapes, in_axes, out_axis=0, size=3, seed=0):
@@ -46,7 +41,7 @@ def check_batch(jit, f, shapes, in_axes, out_axis=0, size=3, seed=0):
     close(jit(acc.vmap(f, in_axes, out_axis))(*inputs), expected)
 
 
-@pytest.mark.parametrize("name", marked(LOOPED))
+@pytest.mark.parametrize("name", LOOPED)
 def test_against_a_loop(jit, target, name):
     """The cases take turns at the ways to map their arguments."""
     share(target, LOOPED, name)
@@ -57,12 +52,10 @@ def test_against_a_loop(jit, target, name):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_composition(request, jit, target, seed):
+def test_composition(jit, target, seed):
     share(target, SEEDS, seed)
     in_axes = [(0, 0), (None, 1), (2, None)][seed % 3]
     f = composition(seed)
-    if "filter" in f.steps:
-        request.applymarker(RAGGED)
     check_batch(jit, f, (M, M), in_axes, seed=seed)
 
 
@@ -147,12 +140,6 @@ def test_jacobian(jit):
 def test_few_elements(jit, shape):
     x = np.ones(shape)
     close(jit(acc.vmap(lambda row: acc.cumsum(acc.sort(row)) + row.sum()))(x), x * 2)
-
-
-@pytest.mark.xfail(raises=IndexError, reason="it is read from the first slice")
-def test_an_unmapped_result_of_no_slices(jit):
-    mapped = acc.vmap(lambda x, y: y * 2, (0, None), None)
-    close(jit(mapped)(np.ones(0), np.ones(2)), [2, 2])
 
 
 ERRORS = {

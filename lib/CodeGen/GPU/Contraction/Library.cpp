@@ -21,8 +21,12 @@ using namespace mlir::accel;
 static const Knob kWork("library-work", {1 << 18, 1 << 18}, kAnyCount);
 
 constexpr int64_t kShortestSide = 64;
-/// With fewer positions, a second pass over the results would cost too much.
-constexpr int64_t kShortestBeforeMap = 512;
+
+/// With fewer positions, a second pass over the results would cost more than
+/// our own tiles lose.
+static int64_t getShortestBeforeMap(Type operand) {
+  return operand.isF64() ? 64 : operand.isF32() ? 256 : 384;
+}
 
 namespace {
 /// A matrix of a product, in each batch.
@@ -178,8 +182,10 @@ void Library::match(Planner &p) {
   if (!product || p.tuning[kWork] == 0)
     return;
   ArrayRef<Value> extents = product->extents;
-  Int suits = p(extents[2]) >=
-              (product->write ? kShortestSide / 2 : kShortestBeforeMap);
+  Int suits =
+      p(extents[2]) >=
+      (product->write ? kShortestSide / 2
+                      : getShortestBeforeMap(product->reads[0].getType()));
   suits = suits & (p(extents[0]).min(extents[1]) >= kShortestSide);
   suits = suits &
           (p.rows / 1024 >= p.index(p.tuning[kWork]) / p(extents[2]).max(1));
