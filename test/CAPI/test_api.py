@@ -72,4 +72,5 @@ def test_only_the_api_is_exported():
     }
     header = (REPOSITORY / "include" / "AccDialect" / "acc.h").read_text()
     declared = set(re.findall(r"^ACC_API[^(]*\b(acc_\w+)\(", header, re.MULTILINE))
-    assert exported == declared | {"acc_export_main", "acc_opt_main"}
+    for_generated_code = {"acc_hosted_run", "acc_hosted_finish"}
+    assert exported == declared | {"acc_export_main", "acc_opt_main"} | for_generated_code

@@ -86,7 +86,8 @@ private:
           return Values{call("ballot", getI32Type(), i32(0))};
         })
         .Case([&](NVVM::MatchSyncOp match) {
-          return Values{call("match", getI32Type(), match.getVal())};
+          return Values{
+              call("match", getI32Type(), Int(*this, match.getVal()).toI64())};
         })
         .Case<NVVM::NanosleepOp, NVVM::CpAsyncCommitGroupOp,
               NVVM::CpAsyncWaitGroupOp>([&](Operation *) { return Values(); })
