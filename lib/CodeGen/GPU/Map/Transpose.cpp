@@ -201,7 +201,8 @@ static int64_t countBytes(ArrayRef<Value> values) {
 
 /// The values that cross the tile: those of the transposed reads, or the last
 /// that need no access along the last axis.
-static Values findCut(const AccessPattern &pattern, Transposition plane) {
+static Values findCut(const AccessPattern &pattern,
+                      const Transposition &plane) {
   Block &body = *plane.split->getBlock();
   DenseSet<Operation *> late;
   for (const Access &access : pattern.getAccesses())
