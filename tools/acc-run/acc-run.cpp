@@ -82,7 +82,8 @@ Program compile(const std::string &source, const Options &options,
 
 void printPtx(const acc_program &program) {
   const char *ptx = acc_program_ptx(&program);
-  check(ptx ? ACC_OK : ACC_ERROR_INTERNAL);
+  if (!ptx)
+    throw rt::Error(ACC_ERROR_INTERNAL, acc_last_error());
   std::fputs(ptx, stdout);
 }
 
