@@ -15,6 +15,8 @@ _BASES = {
 }
 # These override indexing only to choose the class of the result.
 _HARMLESS_CLASSES = {("numpy", "memmap"), ("numpy", "recarray")}
+# These stand for plain tensors while PyTorch traces.
+_HARMLESS_CLASSES |= {("torch", "FakeTensor"), ("torch", "FunctionalTensor")}
 # What a class may override without changing any value.
 _HARMLESS_METHODS = {
     *("__new__", "__init__", "__init_subclass__", "__del__", "__hash__", "__dir__"),

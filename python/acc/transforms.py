@@ -87,7 +87,7 @@ def _trace(user: Any, body: Callable[[], Sequence[Tracer]]) -> tuple[ir.Region, 
     return region, slots
 
 
-def _pull(
+def pull_back(
     fun: Callable[[Nest], tuple[Nest, Nest]], primals: Nest, seed: Callable[[Nest], Nest]
 ) -> tuple[Nest, Nest, Nest]:
     """The two results of `fun`, and the cotangents of `primals` for `seed` of the first."""
@@ -153,7 +153,7 @@ def value_and_grad(
             return _with_extra(fun(*changed, **kwargs), has_aux)
 
         positions = [k % len(args) for k in numbers]
-        value, extra, found = _pull(call, {k: args[k] for k in positions}, _one)
+        value, extra, found = pull_back(call, {k: args[k] for k in positions}, _one)
         slopes = tuple(found[k] for k in positions)
         result = (value, extra) if has_aux else value
         return result, (slopes[0] if isinstance(argnums, int) else slopes)
@@ -184,7 +184,7 @@ def vjp(fun: Callable[..., Any], *primals: Nest, has_aux: bool = False) -> tuple
     value, extra = _compiled(lambda nest: _with_extra(fun(*nest), has_aux), fun)(kept)
 
     def pull(at: Nest, seed: Nest) -> Nest:
-        return _pull(lambda x: (_with_extra(fun(*x), has_aux)[0], None), at, lambda _: seed)[2]
+        return pull_back(lambda x: (_with_extra(fun(*x), has_aux)[0], None), at, lambda _: seed)[2]
 
     pullback = functools.partial(_compiled(pull, fun), kept)
     return (value, pullback, extra) if has_aux else (value, pullback)

@@ -50,6 +50,8 @@ def kind_of(leaf: Any) -> Kind | None:
         return _kind_of_view(leaf.view, Access.WRITABLE if leaf.view.shape else Access.IMMUTABLE)
     if type(leaf) is _native.View:
         return _kind_of_view(leaf, Access.READ_ONLY)
+    if weak := interop.stands_for_number(leaf):
+        return _WEAK[weak]
     if isinstance(leaf, np.generic) and not isinstance(leaf, str):
         return Kind(_as_dtype(leaf.dtype), None)
     if not interop.is_array(leaf) or isinstance(leaf, type):
@@ -66,7 +68,7 @@ def shape_of(leaf: Any, kind: Kind) -> tuple[int, ...] | None:
     if kind.rank is None:
         return None
     is_known = type(leaf) in (Array, _native.View) or _is_known(leaf)
-    return tuple((leaf if is_known else interop.borrow(leaf, None)).shape)
+    return interop.example_shape(leaf if is_known else interop.borrow(leaf, None))
 
 
 def _is_known(array: Any) -> bool:
@@ -85,7 +87,7 @@ def _kind_of_foreign(array: Any) -> Kind:
         access = Access.WRITABLE
         is_dense = array.is_contiguous() if library == "torch" else array.flags.c_contiguous
     elif interop.is_immutable(array):
-        access, is_dense = Access.IMMUTABLE, True
+        return Kind(_as_dtype(array.dtype), array.ndim)
     else:
         return _kind_of_view(interop.borrow(array, None), Access.READ_ONLY)
     rank = array.ndim or (None if interop.device_of(array) == devices.HOST else 0)

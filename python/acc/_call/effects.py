@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Sequence
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from acc import _native, dtypes, trees
-from acc.array import Array
+from acc import trees
 from acc.locations import Location
 
-from . import devices, interop
+from . import memory
 from .arguments import Arguments
 
 _MOST_WORK = 100_000
@@ -38,45 +35,11 @@ class Item(NamedTuple):
     key: Any
 
 
-def _layout(array: Any) -> np.ndarray[Any, Any] | None:
-    """An array with the same addresses, which must not be read. None if it has no elements."""
-    if isinstance(array, np.ndarray):
-        return array if array.size else None
-    if interop.is_immutable(array):
-        return None
-    view = array.view if isinstance(array, Array) else array
-    if interop.is_array(view):
-        view = interop.borrow(view, None)
-    if type(view) is not _native.View:
-        return None
-    size = dtypes.DTYPES[view.dtype].itemsize
-    interface = {
-        "version": 3,
-        "typestr": f"|V{size}",
-        "data": (view.address, True),
-        "shape": tuple(view.shape),
-        "strides": tuple(stride * size for stride in view.strides) or None,
-    }
-    return np.asarray(SimpleNamespace(__array_interface__=interface)) if all(view.shape) else None
-
-
 def _overlap(first: Any, second: Any) -> bool:
     try:
         return bool(np.shares_memory(first, second, max_work=_MOST_WORK))  # type: ignore[arg-type]
     except np.exceptions.TooHardError:
         return True
-
-
-def _overwrite(array: Any, result: Array) -> None:
-    if isinstance(array, Array):
-        array.overwrite(result)
-    elif isinstance(array, np.ndarray):
-        np.copyto(array, result.on_host())
-    elif devices.library_of(array) == "torch":
-        array.copy_(sys.modules["torch"].from_dlpack(result))
-    else:
-        with devices.selecting("cupy", interop.device_of(array)):
-            array[...] = sys.modules["cupy"].asarray(result)
 
 
 class Effects(NamedTuple):
@@ -94,7 +57,7 @@ class Effects(NamedTuple):
         """
         uses = [*self.uses, *[Use(math.inf)] * len(others)]
         pairs = zip(uses, [*inputs[: len(self.uses)], *others], strict=True)
-        layouts = [(use, _layout(x)) for use, x in pairs if use.read_at or use.updated_at]
+        layouts = [(use, memory.layout(x)) for use, x in pairs if use.read_at or use.updated_at]
         spans = [
             (byte_bounds(layout), use, layout) for use, layout in layouts if layout is not None
         ]
@@ -110,10 +73,10 @@ class Effects(NamedTuple):
                     )
             around.append((high, use, layout))
 
-    def apply(self, arguments: Arguments, inputs: Sequence[Any], results: Sequence[Array]) -> None:
+    def apply(self, arguments: Arguments, inputs: Sequence[Any], results: Sequence[Any]) -> None:
         for use, array in zip(self.uses, inputs, strict=False):
             if use.updated_at:
-                _overwrite(array, results[use.result])
+                memory.overwrite(array, results[use.result])
         if not self.refilled.children:
             return
         containers = list(trees.containers(arguments.nest))

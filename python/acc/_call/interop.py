@@ -15,6 +15,8 @@ from . import devices
 from .devices import HOST, Stream
 
 _DLPACK_GPUS = (2, 13)
+_SYMBOLS: dict[str, type[int | float]] = {"SymInt": int, "SymFloat": float}
+_ANY_EXTENT = 2
 
 
 def is_array(candidate: Any) -> bool:
@@ -30,6 +32,20 @@ def device_of(leaf: Any) -> int:
 
 def is_immutable(array: Any) -> bool:
     return type(array).__module__.partition(".")[0] in ("jax", "jaxlib")
+
+
+def stands_for_number(leaf: Any) -> type[int | float] | None:
+    """The class of the Python number for which PyTorch or JAX has put this in, while tracing."""
+    if devices.library_of(leaf) == "torch":
+        return _SYMBOLS.get(type(leaf).__name__)
+    is_weak = is_immutable(leaf) and getattr(leaf, "weak_type", False) and not leaf.ndim
+    return {"i": int, "f": float}.get(leaf.dtype.kind) if is_weak else None
+
+
+def example_shape(array: Any) -> tuple[int, ...]:
+    """An extent that PyTorch keeps symbolic has the value that it had in the call being traced."""
+    hints = (n if type(n) is int else n.node.hint for n in array.shape)
+    return tuple(_ANY_EXTENT if n is None else n for n in hints)
 
 
 def reason_to_copy(leaf: Any) -> str | None:

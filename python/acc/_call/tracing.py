@@ -31,6 +31,8 @@ class Traced:
     results: list[ir.Port]
     structure: trees.Structure
     effects: Effects | None
+    outputs: Sequence[Tracer] = ()
+    """The results, with their dtypes and shapes."""
 
     def __post_init__(self) -> None:
         self.conditions = self.trace.conditions
@@ -219,4 +221,4 @@ def trace(
         ports = [ir.Port.of(result.value, result.type) for result in results.values]
     has_effects = refilled.children or any(use.updated_at for use in uses)
     effects = Effects(uses, refilled, items, program.location) if has_effects else None
-    return Traced(program, ports, shape, effects)
+    return Traced(program, ports, shape, effects, results.values)

@@ -32,7 +32,7 @@ def _broadcast_extent(first: int, second: int) -> int:
 
 
 def _unsigned(function: Callable[..., Number]) -> Callable[..., Number]:
-    return lambda *numbers: function(*(n % 2**64 for n in numbers))
+    return lambda *numbers: function(*(n + 2**64 if n < 0 else n for n in numbers))
 
 
 def _named(dialect: str, **functions: Callable[..., Number]) -> dict[str, Callable[..., Number]]:
@@ -69,7 +69,7 @@ def _relation(predicate: str, is_integer: bool) -> Callable[..., Number]:
     return _unsigned(relation) if is_integer and predicate[0] == "u" else relation
 
 
-def _exact_meaning(op: Op) -> Callable[..., Number] | None:
+def exact_meaning(op: Op) -> Callable[..., Number] | None:
     if op.name == "arith.constant":
         literal = ir.literal_of(op)
         return lambda: literal.numbers[0] if literal else op.attributes["value"]
@@ -78,7 +78,7 @@ def _exact_meaning(op: Op) -> Callable[..., Number] | None:
     return _EXACT.get(op.name)
 
 
-def _as_element(number: Number, of: ir.Type) -> Number:
+def as_element(number: Number, of: ir.Type) -> Number:
     if of.element == "i64":
         return (int(number) + 2**63) % 2**64 - 2**63
     return _TYPES[of](number)
@@ -120,8 +120,8 @@ class Conditions:
         try:
             for op in self.ops:
                 operands = [numbers[each] for each in op.inputs]
-                if meaning := _exact_meaning(op):
-                    numbers[op.results[0]] = _as_element(meaning(*operands), op.results[0].type)
+                if meaning := exact_meaning(op):
+                    numbers[op.results[0]] = as_element(meaning(*operands), op.results[0].type)
                 elif not operands[0]:
                     return False
         except (ArithmeticError, ValueError):
@@ -131,7 +131,7 @@ class Conditions:
     def _formula(self, value: Value) -> tuple[Callable[..., Number], Sequence[Value]] | None:
         if value.op is None or value.type not in _TYPES:
             return None
-        meaning = _exact_meaning(value.op) or _ROUNDED.get(value.op.name)
+        meaning = exact_meaning(value.op) or _ROUNDED.get(value.op.name)
         return (meaning, value.op.inputs) if meaning else self._formulas.get(value)
 
     def _steps_to(self, value: Value) -> list[Value] | None:
@@ -156,8 +156,8 @@ class Conditions:
         assert op
         (function, operands), is_copied = formula, False
         try:
-            number = _as_element(function(*(self._numbers[x] for x in operands)), value.type)
-            is_copied = bool(operands and _exact_meaning(op))
+            number = as_element(function(*(self._numbers[x] for x in operands)), value.type)
+            is_copied = bool(operands and exact_meaning(op))
         finally:
             # The function may catch an error, so that too is an answer.
             for operand in () if is_copied else operands:

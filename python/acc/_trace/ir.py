@@ -58,6 +58,8 @@ class Op:
     groups: Mapping[str, Sequence[Entry]] = field(default_factory=dict)
     """The other operands by their role, such as `init` or `shape`."""
     location: Location | None = None
+    shapes: Sequence[Sequence[Value | int]] = ()
+    """What the trace knows of the extents of each input."""
 
     @property
     def operands(self) -> list[Value]:

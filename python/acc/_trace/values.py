@@ -93,9 +93,16 @@ def emit(
     **groups: Iterable[Extent | None],
 ) -> None:
     """Appends an op. The keywords are its other operands, among which None stands for `all`."""
+    inputs = list(inputs)
     operands, defined = [x.value for x in inputs], [x.value for x in results]
     entries = {role: [*map(_entry, group)] for role, group in groups.items()}
-    ir.current().append(ir.Op(name, operands, defined, regions, attributes or {}, entries))
+    op = ir.Op(name, operands, defined, regions, attributes or {}, entries)
+    op.shapes = [shape_in_ir(x) for x in inputs]
+    ir.current().append(op)
+
+
+def shape_in_ir(array: Tracer) -> list[ir.Value | int]:
+    return [n._value if isinstance(n, Tracer) else n for n in array.shape]
 
 
 def scalar_op(
