@@ -68,7 +68,9 @@ typedef enum acc_dtype {
   ACC_U8 = 9,
   ACC_U16 = 10,
   ACC_U32 = 11,
-  ACC_U64 = 12
+  ACC_U64 = 12,
+  ACC_C64 = 13, /**< `complex<f32>`: the real part, then the imaginary one. */
+  ACC_C128 = 14
 } acc_dtype;
 
 /** The bytes of one element, or 0 if `dtype` is none of the above. */

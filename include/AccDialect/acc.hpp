@@ -12,6 +12,7 @@
 #include "acc.h"
 
 #include <algorithm>
+#include <complex>
 #include <initializer_list>
 #include <memory>
 #include <stdexcept>
@@ -47,6 +48,15 @@ constexpr acc_dtype getDtype() {
     return sizeof(T) == 4 ? ACC_F32 : ACC_F64;
   return static_cast<acc_dtype>((std::is_signed_v<T> ? ACC_I8 : ACC_U8) +
                                 kLog2);
+}
+
+template <>
+constexpr acc_dtype getDtype<std::complex<float>>() {
+  return ACC_C64;
+}
+template <>
+constexpr acc_dtype getDtype<std::complex<double>>() {
+  return ACC_C128;
 }
 
 /// A view of an array. With no extents, it is a scalar.

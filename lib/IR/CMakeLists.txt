@@ -3,6 +3,7 @@ acc_add_mlir_library(AccIR
   Array/Contract.cpp
   Array/Delayer.cpp
   Array/Elementwise.cpp
+  Array/Fft.cpp
   Array/Fold.cpp
   Array/FunctionOps.cpp
   Array/HostOps.cpp

@@ -20,7 +20,8 @@ def Acc_Dialect : Dialect {
   let description = [{
     Arrays are immutable row-major tensors of rank 0 to 8. Several arrays given
     to one op are the fields of one array of tuples, and must have equal
-    extents. Scalar functions are regions, which may use outer values.
+    extents. Scalar functions are regions, which may use outer values and
+    [ops on arrays](language.md#nested-parallelism).
 
     Each op's entry starts with its form. There, `<...>?` is optional, `<a | b>`
     is a choice, and a plural such as `%arrays` or `types` is a list with commas.
@@ -42,6 +43,11 @@ def Acc_Dialect : Dialect {
     static std::string getUnsignedAttrName() {
       return (getDialectNamespace() + ".unsigned").str();
     }
+    /// Marks an argument or result that was complex, and now has a last axis for
+    /// the two parts.
+    static std::string getComplexAttrName() {
+      return (getDialectNamespace() + ".complex").str();
+    }
     /// Gives the extents that an argument will have, with -1 for any. Unlike
     /// those of its type, they have no say in how the function is planned.
     static std::string getExtentsAttrName() {
@@ -55,7 +61,7 @@ def Acc_Dialect : Dialect {
 //===----------------------------------------------------------------------===//
 
 def Acc_Element : Type<CPred<"::mlir::accel::isElementType($_self)">,
-    "i1, i8, i16, i32, i64, index, f16, bf16, f32 or f64">;
+    "i1, i8 to i64, index, f16, bf16, f32, f64, or a complex of f32 or f64">;
 def Acc_Integer : AnyTypeOf<[AnySignlessInteger, Index], "integer">;
 def Acc_Array : Type<CPred<"::mlir::accel::isArrayType($_self)">,
     "array of rank 0 to 8", "::mlir::RankedTensorType">;

@@ -100,7 +100,7 @@ struct UserFacing : OpTrait::TraitBase<Op, UserFacing> {};
 bool isCollective(Operation *op);
 LogicalResult verifyCollective(Operation *op);
 
-/// An op on whole arrays, which cannot stand in a scalar function.
+/// An op on whole arrays.
 template <typename Op>
 struct Collective : OpTrait::TraitBase<Op, Collective> {
   static LogicalResult verifyTrait(Operation *op) {

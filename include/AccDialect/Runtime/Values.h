@@ -23,7 +23,16 @@ const char *getName(acc_dtype dtype);
 constexpr bool isFloat(acc_dtype dtype) {
   return dtype >= ACC_F16 && dtype <= ACC_F64;
 }
-constexpr bool isUnsigned(acc_dtype dtype) { return dtype >= ACC_U8; }
+constexpr bool isUnsigned(acc_dtype dtype) {
+  return dtype >= ACC_U8 && dtype <= ACC_U64;
+}
+constexpr bool isComplex(acc_dtype dtype) { return dtype >= ACC_C64; }
+/// The dtype of a complex number's parts, and any other dtype itself.
+constexpr acc_dtype getPart(acc_dtype dtype) {
+  if (!isComplex(dtype))
+    return dtype;
+  return dtype == ACC_C64 ? ACC_F32 : ACC_F64;
+}
 
 /// The extents of an `acc_array` or an `acc_type`.
 std::span<const int64_t> getExtents(const auto &shaped) {
@@ -33,6 +42,12 @@ std::span<const int64_t> getExtents(const auto &shaped) {
 /// An array on the host with no data yet. There are at most `ACC_MAX_RANK`
 /// extents.
 acc_array makeArray(acc_dtype dtype, std::span<const int64_t> extents);
+
+/// An array as compiled code sees it: if it is complex, with a last axis for the
+/// parts.
+acc_array viewParts(acc_array array);
+/// The reverse, given the dtype of the signature.
+acc_array viewWhole(acc_array parts, acc_dtype dtype);
 
 /// Empty if an extent is negative, or they exceed `ACC_MAX_ELEMENTS`.
 std::optional<int64_t> countElements(std::span<const int64_t> extents);

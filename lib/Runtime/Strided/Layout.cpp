@@ -15,6 +15,7 @@
 #include "AccDialect/Runtime/Values.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 namespace acc::rt {
@@ -161,8 +162,10 @@ std::shared_ptr<void> Layout::pack() const {
     return packAs<uint16_t>(array, strides.data());
   case 4:
     return packAs<uint32_t>(array, strides.data());
+  case 8:
+    return packAs<std::array<uint32_t, 2>>(array, strides.data());
   default:
-    return packAs<uint64_t>(array, strides.data());
+    return packAs<std::array<uint64_t, 2>>(array, strides.data());
   }
 }
 

@@ -138,6 +138,12 @@ private:
     case ACC_F64:
       printFloat(load<double>(at));
       break;
+    case ACC_C64:
+      printComplex(shortenF32(load<float>(2 * at)), shortenF32(load<float>((2 * at) + 1)));
+      break;
+    case ACC_C128:
+      printComplex(load<double>(2 * at), load<double>((2 * at) + 1));
+      break;
     }
   }
 
@@ -168,6 +174,14 @@ private:
       if (isFixed && value == std::trunc(value))
         text += ".0";
     }
+  }
+
+  void printComplex(double real, double imaginary) {
+    text += '[';
+    printFloat(real);
+    text += ", ";
+    printFloat(imaginary);
+    text += ']';
   }
 
   void flush() {

@@ -61,7 +61,7 @@ Place validateData(const acc_array &array, Subject subject, Device &device) {
   if (!array.data)
     throw mismatch(subject, "the elements of a " + describe(array),
                    "a null pointer");
-  int64_t alignment = getElementSize(array.dtype);
+  int64_t alignment = getElementSize(getPart(array.dtype));
   if (size_t excess = reinterpret_cast<uintptr_t>(array.data) % alignment)
     throw mismatch(subject, concat("data aligned to ", alignment, " bytes"),
                    concat("an address ", pluralize(excess, "byte"), " off"));

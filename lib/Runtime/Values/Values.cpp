@@ -30,7 +30,7 @@ DtypeInfo getInfo(acc_dtype dtype) {
                                                            {"u8", 1},
                                                            {"u16", 2},
                                                            {"u32", 4},
-                                                           {"u64", 8}});
+                                                           {"u64", 8}, {"c64", 8}, {"c128", 16}});
   auto index = static_cast<size_t>(dtype);
   return index < kTable.size() ? kTable[index] : DtypeInfo{};
 }
@@ -46,6 +46,20 @@ acc_array makeArray(acc_dtype dtype, std::span<const int64_t> extents) {
                   .rank = static_cast<int32_t>(extents.size())};
   std::ranges::copy(extents, array.extents);
   return array;
+}
+
+acc_array viewParts(acc_array array) {
+  if (isComplex(array.dtype))
+    array.extents[array.rank++] = 2;
+  array.dtype = getPart(array.dtype);
+  return array;
+}
+
+acc_array viewWhole(acc_array parts, acc_dtype dtype) {
+  if (isComplex(dtype))
+    parts.extents[--parts.rank] = 0;
+  parts.dtype = dtype;
+  return parts;
 }
 
 std::optional<int64_t> countElements(std::span<const int64_t> extents) {

@@ -21,9 +21,9 @@ def Acc_AssertOp : Acc_CheckOp<"assert", [MemoryEffects<[MemWrite]>]> {
   let summary = "Fails the call unless a condition holds";
   let form = headerForm;
   let description = [{
-    Runs on the host, so it cannot stand in a scalar function. The kind of the
-    error is `size`, `bounds`, `division` or `overflow`. It reports up to two
-    values, for which `{0}` and `{1}` in the message stand.
+    The kind of the error is `size`, `bounds`, `division` or `overflow`. It
+    reports up to two values, for which `{0}` and `{1}` in the message stand. In a
+    scalar function, it guards all that follows it.
 
     ```mlir
     %two = arith.constant 2 : index

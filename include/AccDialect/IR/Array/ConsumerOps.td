@@ -110,9 +110,24 @@ def Acc_ScanOp
   let extraClassDefinition = "";
 }
 
-def Acc_FoldSegOp
-    : Acc_CombiningOp<"fold_seg", segmentArguments, "", segmentClause> {
-  let summary = "Reduces each segment of the innermost axis";
+// Its axis is a discardable attribute, as a property would change its bytecode.
+class Acc_SegmentedOp<string mnemonic, dag extra, string prefix = "">
+    : Acc_CombiningOp<mnemonic, !con(extra, segmentArguments), prefix,
+                      segmentClause> {
+  let extraClassDeclaration = [{
+    IntegerAttr getAxisAttr() { return (*this)->getAttrOfType<IntegerAttr>("axis"); }
+    std::optional<uint64_t> getAxis() {
+      IntegerAttr axis = getAxisAttr();
+      return axis ? std::optional(axis.getValue().getZExtValue()) : std::nullopt;
+    }
+    void setAxis(int64_t axis) {
+      (*this)->setAttr("axis", Builder(getContext()).getI64IntegerAttr(axis));
+    }
+  }];
+}
+
+def Acc_FoldSegOp : Acc_SegmentedOp<"fold_seg", (ins)> {
+  let summary = "Reduces each segment of an axis";
   let form = "%arrays <init(%scalars)>? <lengths | offsets>(%vector : type) "
     # withAttributes # " " # combinerFunction;
   let description = [{
@@ -121,7 +136,7 @@ def Acc_FoldSegOp
     integer type; it is signed unless the op has `{unsigned}`. Elements that no
     segment covers are skipped. With `+`, `init` 10, `[1,2,3,4]` and lengths
     `[1,0,2]` the result is `[11,10,15]`. The other attributes are those of
-    `acc.fold`, without `axis`.
+    `acc.fold`.
 
     ```mlir
     %sums = acc.fold_seg %xs init(%zero) lengths(%keys : tensor<?xindex>)
@@ -134,9 +149,8 @@ def Acc_FoldSegOp
   }];
 }
 
-def Acc_ScanSegOp : Acc_CombiningOp<"scan_seg",
-    !con(scanArguments, segmentArguments), scanPrefix, segmentClause> {
-  let summary = "Scans each segment of the innermost axis";
+def Acc_ScanSegOp : Acc_SegmentedOp<"scan_seg", scanArguments, scanPrefix> {
+  let summary = "Scans each segment of an axis";
   let form = "<left | right> <exclusive>? %arrays <init(%scalars)>? "
     # "<lengths | offsets>(%vector : type) "
     # withAttributes # " " # combinerFunction;

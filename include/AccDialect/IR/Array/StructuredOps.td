@@ -166,4 +166,35 @@ def Acc_SortOp : Acc_ArrayOp<"sort", [AttrSizedOperandSegments]> {
   }];
 }
 
+def Acc_FftOp : Acc_ArrayOp<"fft"> {
+  let summary = "The discrete Fourier transform along an axis";
+  let form = "<inverse>? %array length(n) " # withAttributes;
+  let description = [{
+    `out[k] = Σ x[j] · exp(-2πi · j · k / n)`. The `inverse` has the other sign,
+    and neither is scaled. The length is any positive literal, and the axis must
+    have that extent. The attribute `axis` is by default the innermost.
+
+    The elements are complex. An array of `f32` or `f64` with a further last axis,
+    for the real and the imaginary part, means the same.
+
+    ```mlir
+    %waves = acc.map %xs : tensor<?xf32> -> tensor<?xcomplex<f32>> (%x: f32) {
+      %z = complex.create %x, %zero : complex<f32>
+      acc.yield %z : complex<f32>
+    }
+    %spectrum = acc.fft %waves length(12)
+      : tensor<?xcomplex<f32>> -> tensor<?xcomplex<f32>>
+    ```
+  }];
+  let arguments = (ins Acc_Array:$array, ConfinedAttr<I64Attr, [IntPositive]>:$length,
+                       UnitAttr:$inverse, OptionalAttr<I64Attr>:$axis);
+  let assemblyFormat = [{
+    (`inverse` $inverse^)? $array `length` `(` $length `)` attr-dict
+    `:` type($array) `->` type($results)
+  }];
+  let extraClassDeclaration = [{
+    unsigned getTransformedAxis();
+  }];
+}
+
 #endif // ACC_STRUCTURED_OPS_TD

@@ -268,8 +268,8 @@ class Acc_OutAccessOp<string mnemonic>
 def Acc_ReloadOp : Acc_OutAccessOp<"reload"> {
   let summary = "Reads what the row has written";
   let description = [{
-    The element is arbitrary unless it was written at this very position of this
-    stage, in an earlier turn of an `acc.kernel.loop`.
+    Gives the destination's element, or what has since been written there. No other
+    row may write it, and no other position of a stage.
   }];
   let arguments = (ins Arg<Acc_Out, "", [MemRead]>:$out, Index:$offset);
   let results = (outs Acc_Element:$value);
