@@ -83,9 +83,11 @@ Strides::Strides(Block &block, Value index) {
 }
 
 void Strides::visit(Operation *op) {
-  bool varies = llvm::any_of(op->getOperands(), [&](Value operand) {
-    return !(*this)[operand].isZero();
-  });
+  // What a reload gives may change with a write, wherever it is.
+  bool varies =
+      isa<ReloadOp>(op) || llvm::any_of(op->getOperands(), [&](Value operand) {
+        return !(*this)[operand].isZero();
+      });
   for (Region &region : op->getRegions()) {
     for (BlockArgument argument : region.getArguments())
       if (!getAxisExtent(argument))

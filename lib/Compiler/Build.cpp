@@ -67,16 +67,24 @@ static FailureOr<func::FuncOp> selectEntry(ModuleOp module, StringRef name) {
 
 static rt::Signature getSignature(func::FuncOp entry) {
   rt::Signature signature = getRuntimeSignature(entry.getFunctionType());
-  std::string name = AccDialect::getUnsignedAttrName();
+  auto applyMarks = [](rt::ValueType &type, DictionaryAttr marks) {
+    type.isUnsigned =
+        marks && marks.contains(AccDialect::getUnsignedAttrName());
+    if (!marks || !marks.contains(AccDialect::getComplexAttrName()))
+      return;
+    type.extents.pop_back();
+    type.element =
+        type.element == rt::Element::F32 ? rt::Element::C64 : rt::Element::C128;
+  };
   for (auto [position, type] : llvm::enumerate(signature.arguments)) {
-    type.isUnsigned = entry.getArgAttr(position, name) != nullptr;
+    applyMarks(type, entry.getArgAttrDict(position));
     if (auto bound = entry.getArgAttrOfType<DenseI64ArrayAttr>(
             position, AccDialect::getExtentsAttrName()))
       for (auto [extent, given] : llvm::zip(type.extents, bound.asArrayRef()))
         extent = std::max(extent, given);
   }
   for (auto [position, type] : llvm::enumerate(signature.results))
-    type.isUnsigned = entry.getResultAttr(position, name) != nullptr;
+    applyMarks(type, entry.getResultAttrDict(position));
   return signature;
 }
 

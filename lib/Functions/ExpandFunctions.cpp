@@ -1,12 +1,13 @@
 //===- ExpandFunctions.cpp - Derivatives and batches, as ordinary ops -----===//
 //
-// Inner ops are expanded first, so each rule sees only ordinary ops, and they
-// compose to any order.
+// Inner ops are expanded first, so each rule sees only ordinary ops with flat
+// scalar functions, and they compose to any order.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Batcher.h"
-#include "Pusher.h"
+#include "Batching/Batcher.h"
+#include "Batching/Nesting.h"
+#include "Derivatives/Pusher.h"
 
 #include "AccDialect/Import/Passes.h"
 #include "AccDialect/Transforms/Passes.h"
@@ -47,7 +48,8 @@ void ExpandFunctions::expand(Operation *op) {
   } else {
     probeOperators(op);
     setting.hasChoices = hasChoices(op);
-    setting.isScalar = getEnclosingArrayOp(op) != nullptr;
+    setting.isScalar = getEnclosingArrayOp(op) && !holdsArrayOps(op) &&
+                       llvm::none_of(op->getOperands(), isArray);
     if (auto forward = dyn_cast<JvpOp>(op)) {
       checkSeeds(e, forward.getSeeds(), forward.getInputs());
       results = pushForward(e, forward.getBody(), forward.getInputs(),
@@ -92,15 +94,19 @@ static void finish(Operation *op) {
 
 void ExpandFunctions::runOnOperation() {
   func::FuncOp function = getOperation();
-  if (!holds<VjpOp, JvpOp, VmapOp, CustomVjpOp, StopGradientOp>(function))
+  if (!holds<VjpOp, JvpOp, VmapOp, CustomVjpOp, StopGradientOp>(function) &&
+      !holds(function, isNesting))
     return markAllAnalysesPreserved();
   bool hasFailed = false;
   setting.hasFailed = &hasFailed;
   WalkResult result = function.walk([&](Operation *op) {
-    if (!isa<VjpOp, JvpOp, VmapOp>(op))
-      return WalkResult::advance();
     Location place = op->getLoc();
-    expand(op);
+    if (isa<VjpOp, JvpOp, VmapOp>(op))
+      expand(op);
+    else if (isNesting(op))
+      hasFailed |= failed(flatten(op));
+    else
+      return WalkResult::advance();
     int64_t count = 0;
     function.walk([&](Operation *) { ++count; });
     if (count > kMaxOps && !std::exchange(hasFailed, true))

@@ -22,7 +22,11 @@ Values ArrayEmitter::guard(Value condition, const Complaint &complaint,
                            function_ref<Values()> body) {
   if (matchPattern(condition, m_One()))
     return body();
-  Region region;
+  // The types are not known yet, and the body must be able to see its parents.
+  OwningOpRef<GuardOp> draft =
+      GuardOp::create(*this, TypeRange(), condition, complaint.fault,
+                      complaint.message, complaint.values);
+  Region &region = draft->getBody();
   define(region, {}, [&](ValueRange) { return body(); });
   auto op =
       GuardOp::create(*this, getYielded(region).getTypes(), condition,

@@ -63,8 +63,17 @@ Operation *AccDialect::materializeConstant(OpBuilder &builder, Attribute value,
   return arith::ConstantOp::materialize(builder, value, type, loc);
 }
 
-static LogicalResult verifySignatureAttribute(Operation *op,
+static LogicalResult verifySignatureAttribute(Operation *op, Type type,
                                               NamedAttribute attribute) {
+  if (attribute.getName() == AccDialect::getComplexAttrName()) {
+    auto array = dyn_cast_if_present<RankedTensorType>(type);
+    if (array && array.getRank() > 0 && array.getShape().back() == 2 &&
+        isa<Float32Type, Float64Type>(array.getElementType()))
+      return success();
+    return op->emitError()
+           << attribute.getName()
+           << " needs an array of f32 or f64 with a last axis of 2";
+  }
   std::string expected = AccDialect::getUnsignedAttrName();
   if (attribute.getName() == expected && isa<UnitAttr>(attribute.getValue()))
     return success();
@@ -97,16 +106,20 @@ LogicalResult AccDialect::verifyRegionArgAttribute(Operation *op, unsigned,
   auto function = dyn_cast<FunctionOpInterface>(op);
   if (function && attribute.getName() == getExtentsAttrName())
     return verifyExtents(op, function.getArgumentTypes()[position], attribute);
-  return verifySignatureAttribute(op, attribute);
+  return verifySignatureAttribute(
+      op, function ? function.getArgumentTypes()[position] : Type(), attribute);
 }
 
-LogicalResult
-AccDialect::verifyRegionResultAttribute(Operation *op, unsigned, unsigned,
-                                        NamedAttribute attribute) {
-  return verifySignatureAttribute(op, attribute);
+LogicalResult AccDialect::verifyRegionResultAttribute(
+    Operation *op, unsigned, unsigned position, NamedAttribute attribute) {
+  auto function = dyn_cast<FunctionOpInterface>(op);
+  return verifySignatureAttribute(
+      op, function ? function.getResultTypes()[position] : Type(), attribute);
 }
 
 bool accel::isElementType(Type type) {
+  if (auto pair = dyn_cast<ComplexType>(type))
+    return isa<Float32Type, Float64Type>(pair.getElementType());
   if (type.isSignlessInteger())
     return llvm::is_contained({1U, 8U, 16U, 32U, 64U},
                               type.getIntOrFloatBitWidth());

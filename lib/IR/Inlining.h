@@ -8,7 +8,7 @@
 
 namespace mlir::accel {
 
-/// Anything can be inlined, except the host's work into a scalar function.
+/// Anything can be inlined, except the host's work into a kernel.
 struct AccInlinerInterface : DialectInlinerInterface {
   explicit AccInlinerInterface(Dialect *dialect)
       : DialectInlinerInterface(dialect) {}
@@ -20,13 +20,12 @@ struct AccInlinerInterface : DialectInlinerInterface {
   bool isLegalToInline(Operation *op, Region *destination, bool,
                        IRMapping &) const override {
     Operation *owner = destination->getParentOp();
-    bool isScalarFunction = isArrayOp(owner) || getEnclosingArrayOp(owner);
-    return !isScalarFunction || !(isArrayOp(op) || isa<AssertOp, AllocOp>(op));
-  }
-
-private:
-  static bool isArrayOp(Operation *op) {
-    return isCollective(op) || isa<DelayOp, KernelOp>(op);
+    if (!isa<DelayOp, KernelOp>(owner) && !isCollective(owner))
+      owner = getEnclosingArrayOp(owner);
+    if (isa<DelayOp, KernelOp, AllocOp>(op))
+      return !owner;
+    return !isa_and_present<DelayOp, KernelOp>(owner) ||
+           !(isCollective(op) || isa<AssertOp>(op));
   }
 };
 

@@ -12,16 +12,15 @@ static ArrayRef<int64_t> getShape(Type array) {
 }
 
 LogicalResult accel::verifyCollective(Operation *op) {
-  if (Operation *outer = getEnclosingArrayOp(op)) {
-    InFlightDiagnostic error =
-        op->emitOpError("cannot stand in a scalar function, as parallelism "
-                        "does not nest; loop with scf.for instead");
-    error.attachNote(outer->getLoc()) << "the function belongs to this op";
-    return error;
-  }
+  if (isa_and_present<DelayOp, KernelOp>(getEnclosingArrayOp(op)))
+    return op->emitOpError("cannot stand in a kernel or a delayed array");
   // A misspelt `axis` would otherwise be a silent wrong answer.
   for (NamedAttribute attribute : op->getDiscardableAttrs()) {
     StringRef name = attribute.getName();
+    auto number = dyn_cast<IntegerAttr>(attribute.getValue());
+    if (name == "axis" && isa<FoldSegOp, ScanSegOp>(op) && number &&
+        number.getType().isSignlessInteger(64))
+      continue;
     bool isKnown =
         (name == kUnsignedSegments && isa<FoldSegOp, ScanSegOp>(op)) ||
         ((name == kAssociative || name == kInOrder) &&

@@ -1,6 +1,7 @@
 acc_add_mlir_library(AccImport
   Bodies.cpp
   Calls.cpp
+  ComplexMath.cpp
   Idioms.cpp
   Import.cpp
   Importer.cpp
@@ -8,6 +9,7 @@ acc_add_mlir_library(AccImport
   Outline.cpp
   Scalars.cpp
   Signs.cpp
+  SplitComplex.cpp
   Structured.cpp
   Tensors.cpp
   LINK AccTransforms)

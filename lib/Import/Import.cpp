@@ -6,10 +6,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Importer.h"
+#include "Complex.h"
 
 #include "AccDialect/Import/Passes.h"
 #include "AccDialect/Transforms/Supported.h"
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace mlir::accel {
@@ -89,6 +90,10 @@ static std::string explainRefusal(Operation *op) {
 namespace {
 struct ConvertLinalgToAcc
     : accel::impl::ConvertLinalgToAccBase<ConvertLinalgToAcc> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<AccDialect, complex::ComplexDialect>();
+  }
+
   void runOnOperation() override {
     importArrays(getOperation(), isAmongAccOps);
     getOperation()->walk<WalkOrder::PreOrder>([](Operation *op) {
@@ -105,6 +110,10 @@ struct ConvertLinalgToAcc
 };
 
 struct ImportProgram : accel::impl::ImportProgramBase<ImportProgram> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<AccDialect, complex::ComplexDialect>();
+  }
+
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     if (!holds(function, [](Operation *op) { return !isSupported(op); }))
@@ -113,7 +122,8 @@ struct ImportProgram : accel::impl::ImportProgramBase<ImportProgram> {
     shortenIdioms(function);
     importArrays(function, [](Operation *) { return true; });
     importScalars(function);
-    if (failed(checkSupported(function, explainRefusal)))
+    if (failed(splitComplex(function)) ||
+        failed(checkSupported(function, explainRefusal)))
       signalPassFailure();
   }
 };

@@ -2,6 +2,7 @@
 
 #include "Importer.h"
 
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -11,6 +12,14 @@ SmallVector<Type> Importer::getArrayTypes(size_t rank, TypeRange elements) {
   return llvm::map_to_vector(getElementTypes(elements), [&](Type each) -> Type {
     return RankedTensorType::get(getDynamic(rank), each);
   });
+}
+
+Value Importer::zero(Type type) {
+  auto pair = dyn_cast<ComplexType>(type);
+  if (!pair)
+    return Emitter::zero(type);
+  Value part = zero(pair.getElementType());
+  return complex::CreateOp::create(*this, type, part, part);
 }
 
 /// Nothing then needs an array that only gives a shape.

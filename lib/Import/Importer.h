@@ -22,6 +22,8 @@ public:
   /// Arrays of these elements, or of the elements of these arrays.
   static SmallVector<Type> getArrayTypes(size_t rank, TypeRange elements);
 
+  /// Also of a complex type.
+  Value zero(Type type);
   Value getExtent(Value array, unsigned axis);
   Value readAt(Value array, ValueRange index);
   Values generate(TypeRange elements, ValueRange extents, Function body);

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Complex.h"
 #include "Islands.h"
 
 #include "AccDialect/IR/Emitter.h"
@@ -231,8 +232,13 @@ struct OnIslands : PassWrapper<OnIslands, OperationPass<ModuleOp>> {
     if (failed(runPipeline(pipeline, outliner.programs)))
       return signalPassFailure();
     for (auto [call, function] : outliner.calls) {
-      call->replaceAllUsesWith(
-          Emitter(call).apply(function.getBody(), call.getOperands()));
+      Importer e(call);
+      Values values = call.getOperands();
+      for (auto [value, type] : llvm::zip(values, function.getArgumentTypes()))
+        value = convertParts(e, value, type);
+      values = e.apply(function.getBody(), values);
+      for (auto [value, result] : llvm::zip(values, call.getResults()))
+        result.replaceAllUsesWith(convertParts(e, value, result.getType()));
       call.erase();
     }
     outliner.programs.erase();

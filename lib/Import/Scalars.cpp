@@ -77,7 +77,9 @@ static Value convert(Emitter &e, Operation *op) {
                                                   : best.max(other);
             return best;
           })
-      .Case([&](ub::PoisonOp poison) { return e.zero(poison.getType()); });
+      .Case([&](ub::PoisonOp poison) {
+        return Importer(op).zero(poison.getType());
+      });
 }
 
 //===----------------------------------------------------------------------===//

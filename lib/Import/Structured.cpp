@@ -11,6 +11,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Bodies.h"
+#include "Complex.h"
 #include "Importer.h"
 
 #include "AccDialect/Transforms/Supported.h"
@@ -422,7 +423,7 @@ static Operation *findForeignOp(LinalgOp op) {
   Operation *found = nullptr;
   op.getBlock()->walk<WalkOrder::PreOrder>([&](Operation *each) {
     bool isFine = isa<linalg::YieldOp, linalg::IndexOp>(each) ||
-                  isImportableScalar(each) ||
+                  isImportableScalar(each) || touchesComplex(each) ||
                   (isSupported(each) &&
                    llvm::all_of(each->getResultTypes(), isElementType));
     found = found || isFine ? found : each;

@@ -20,6 +20,9 @@ acc_add_mlir_library(AccTransforms
   Fusion/Nests.cpp
   Fusion/Pairs.cpp
   Fusion/Rescaling.cpp
+  Fusion/ScalarLoops/Independence.cpp
+  Fusion/ScalarLoops/ScalarLoops.cpp
+  Fusion/ScalarLoops/Translator.cpp
   Fusion/ScanConsumers.cpp
   Fusion/Siblings.cpp
   Fusion/Softmax.cpp
@@ -28,6 +31,7 @@ acc_add_mlir_library(AccTransforms
   Fusion/Stencils/FuseStencils.cpp
   Fusion/Stencils/Shifted.cpp
   Fusion/Sweeps.cpp
+  Prepare/Assertions.cpp
   Prepare/CheckSupported.cpp
   Prepare/GuardScalars.cpp
   Prepare/InlineCalls.cpp

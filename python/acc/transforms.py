@@ -17,7 +17,7 @@ from acc._trace.tracer import Nest, Operand, Tracer
 from acc._trace.values import argument, as_axis, convert, define, emit, lift, require
 from acc.function import Function, Options
 from acc.locations import TraceError, located
-from acc.primitives.arrays import as_array, forbid_nesting
+from acc.primitives.arrays import as_array
 
 
 def _compiled(wrapper: Callable[..., Any], like: Callable[..., Any]) -> Function:
@@ -338,7 +338,6 @@ def vmap(fun: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Functi
     """
 
     def mapped(*args: Any, **kwargs: Any) -> Any:
-        forbid_nesting("vmap")
         leaves, structure = trees.flatten((args, kwargs))
         axes = _axes_of((in_axes, 0), (args, kwargs), "in_axes")
         arrays = {

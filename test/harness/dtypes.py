@@ -22,6 +22,8 @@ NUMPY_TYPES: dict[str, type[np.generic]] = {
     "u16": np.uint16,
     "u32": np.uint32,
     "u64": np.uint64,
+    "c64": np.complex64,
+    "c128": np.complex128,
 }
 ELEMENTS = list(NUMPY_TYPES)
 

@@ -67,7 +67,7 @@ HostArray makeRandom(std::string_view shape, const acc_type &type,
   HostArray array(type.dtype, extents);
   withBitsOf(type.dtype, [&]<typename Bits>(Bits) {
     for (Bits &element : array.as<Bits>())
-      element = static_cast<Bits>(toElement(engine(), type.dtype));
+      element = static_cast<Bits>(toElement(engine(), rt::getPart(type.dtype)));
   });
   return array;
 }

@@ -81,7 +81,7 @@ Bits parseFloat(const std::string &text, acc_dtype dtype) {
 std::string describeElement(acc_dtype dtype) {
   if (dtype == ACC_BOOL)
     return "true or false";
-  if (rt::isFloat(dtype))
+  if (rt::isFloat(rt::getPart(dtype)))
     return rt::concat("a number in the range of ", rt::getName(dtype));
   Range range = getRange(dtype);
   return rt::concat("an integer from ", range.low, " to ", range.high, " (",
@@ -150,7 +150,7 @@ private:
 
   void parseItem(int32_t depth) {
     if (depth == type.rank) {
-      parseElement();
+      rt::isComplex(type.dtype) ? parseComplex() : parseElement();
       return;
     }
     bool isList = scanner.consume('[');
@@ -164,18 +164,46 @@ private:
     extents[depth] = length;
   }
 
+  /// Takes `[1, 2]`, as acc-run prints it, or Python's `(1+2j)`, `2j` or `1`.
+  void parseComplex() {
+    if (scanner.consume('[')) {
+      parseElement();
+      scanner.expect(',');
+      parseElement();
+      return scanner.expect(']');
+    }
+    bool isEnclosed = scanner.consume('(');
+    std::string word(scanner.takeWord(element));
+    char *end = word.data();
+    std::strtod(word.c_str(), &end);
+    std::string real = word;
+    std::string imaginary = "0";
+    if (word.ends_with('j')) {
+      size_t length = *end == 'j' ? 0 : end - word.data();
+      real = length ? word.substr(0, length) : "0";
+      imaginary = word.substr(length, word.size() - 1 - length);
+    }
+    for (const std::string &part : {real, imaginary})
+      addElement(part.empty() ? word : part);
+    if (isEnclosed)
+      scanner.expect(')');
+  }
+
   void parseElement() {
     if (scanner.consume('['))
       throw rt::invalidArgument("expected ", rt::describe(type),
                                 ", found a list of rank above ", type.rank);
     // Documents and spreadsheets have a minus sign of their own.
     std::string word = scanner.consume("\xE2\x88\x92") ? "-" : "";
-    word += scanner.takeWord(element);
+    addElement(word.append(scanner.takeWord(element)));
+  }
+
+  void addElement(const std::string &word) {
     Bits bits;
     if (type.dtype == ACC_BOOL)
       bits = parseBool(word);
-    else if (rt::isFloat(type.dtype))
-      bits = parseFloat(word, type.dtype);
+    else if (rt::isFloat(rt::getPart(type.dtype)))
+      bits = parseFloat(word, rt::getPart(type.dtype));
     else
       bits = parseIntegral(word, type.dtype);
     if (!bits)

@@ -37,6 +37,8 @@ std::string getCode(acc_dtype dtype) {
     kind = "b";
   else if (rt::isFloat(dtype))
     kind = "f";
+  else if (rt::isComplex(dtype))
+    kind = "c";
   else if (rt::isUnsigned(dtype))
     kind = "u";
   return rt::concat(kind, rt::getElementSize(getStoredDtype(dtype)));
@@ -45,7 +47,7 @@ std::string getCode(acc_dtype dtype) {
 std::optional<acc_dtype> findDtype(std::string_view code) {
   if (code == "V2")
     return ACC_BF16;
-  for (int i = ACC_BOOL; i <= ACC_U64; ++i)
+  for (int i = ACC_BOOL; i <= ACC_C128; ++i)
     if (auto dtype = static_cast<acc_dtype>(i); getCode(dtype) == code)
       return getStoredDtype(dtype);
   return std::nullopt;
@@ -121,19 +123,22 @@ Header parseHeader(std::string_view text) {
 
 void swapBytes(const HostArray &array) {
   std::span<char> bytes = array.as<char>();
-  int64_t size = rt::getElementSize(array.getView().dtype);
+  int64_t size = rt::getElementSize(rt::getPart(array.getView().dtype));
   for (auto element = bytes.begin(); element != bytes.end(); element += size)
     std::reverse(element, element + size);
 }
 
 /// Walks the result in order, stepping through the source like an odometer.
 HostArray toRowMajor(const HostArray &source) {
-  const acc_array &view = source.getView();
-  std::array<int64_t, ACC_MAX_RANK> strides{1}, index{};
-  for (int32_t axis = 1; axis < view.rank; ++axis)
+  const acc_array &whole = source.getView();
+  acc_array view = rt::viewParts(whole);
+  std::array<int64_t, ACC_MAX_RANK> strides{}, index{};
+  strides.fill(1);
+  strides[0] += whole.rank > 0 && rt::isComplex(whole.dtype);
+  for (int32_t axis = 1; axis < whole.rank; ++axis)
     strides[axis] = strides[axis - 1] * view.extents[axis - 1];
 
-  HostArray result(view.dtype, rt::getExtents(view));
+  HostArray result(whole.dtype, rt::getExtents(whole));
   withBitsOf(view.dtype, [&]<typename Bits>(Bits) {
     std::span<Bits> from = source.as<Bits>();
     int64_t offset = 0;

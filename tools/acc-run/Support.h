@@ -64,9 +64,10 @@ private:
 std::vector<Buffer> run(acc_context &context, const acc_program &program,
                         std::span<const acc_array> inputs);
 
-/// Calls `body` with a zero of the unsigned type that is as wide as a dtype.
+/// Calls `body` with a zero of the unsigned type that is as wide as a dtype, or
+/// as one part of a complex one.
 void withBitsOf(acc_dtype dtype, const auto &body) {
-  switch (rt::getElementSize(dtype)) {
+  switch (rt::getElementSize(rt::getPart(dtype))) {
   case 1:
     return body(uint8_t{});
   case 2:

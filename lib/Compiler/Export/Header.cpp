@@ -76,8 +76,10 @@ static std::string getCType(acc_dtype dtype) {
   case ACC_BOOL:
     return "bool";
   case ACC_F32:
+  case ACC_C64: // C and C++ share no complex type, so these go as their parts.
     return "float";
   case ACC_F64:
+  case ACC_C128:
     return "double";
   default: // C has no portable 16-bit floats, so they go as their bits.
     return (rt::getName(dtype)[0] == 'i' ? "int" : "uint") + bits + "_t";

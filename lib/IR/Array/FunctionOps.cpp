@@ -8,7 +8,7 @@ using namespace mlir;
 using namespace mlir::accel;
 
 static bool isDifferentiable(Type type) {
-  return isa<FloatType>(getElementTypeOrSelf(type));
+  return isa<FloatType, ComplexType>(getElementTypeOrSelf(type));
 }
 
 static bool areAlike(TypeRange left, TypeRange right) {
@@ -87,8 +87,6 @@ LogicalResult CustomVjpOp::verify() {
 LogicalResult VmapOp::verify() {
   if (getArrays().empty())
     return emitOpError("expects at least one array");
-  if (getEnclosingArrayOp(*this))
-    return emitOpError("cannot stand in a scalar function");
   SmallVector<Type> slices;
   for (Value array : getArrays()) {
     RankedTensorType type = getArrayType(array);

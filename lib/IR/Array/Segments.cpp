@@ -1,9 +1,10 @@
 //===- Segments.cpp - Segmented folds and scans ---------------------------===//
 //
-// A fold is one kernel, which the back ends share out along the merge path. A
-// scan marks the first element of each segment, and is then a plain scan whose
-// operator starts afresh at a mark. An operator that is not associative gets a
-// loop for each segment.
+// A fold of the last axis is one kernel, which the back ends share out along
+// the merge path. Along any other, neighbouring columns go down a segment
+// together. A scan marks the first element of each segment, and is then a plain
+// scan whose operator starts afresh at a mark. An operator that is not
+// associative gets a loop for each segment.
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,7 +25,11 @@ static FailureOr<Shape> verifySegmented(Op op) {
   if (segments.getRank() != 1 || !segments.getElementType().isIntOrIndex())
     return op.emitOpError("expects segments as a vector of integers, but has ")
            << segments;
-  return verifyCombining(op, op.getArrays(), op.getInit(), op.getCombiner());
+  FailureOr<Shape> shape =
+      verifyCombining(op, op.getArrays(), op.getInit(), op.getCombiner());
+  if (failed(shape) || failed(verifyAxis(op, op.getAxisAttr(), *shape)))
+    return failure();
+  return shape;
 }
 
 //===----------------------------------------------------------------------===//
@@ -75,13 +80,15 @@ static Value sumLengths(Delayer &e, Value lengths, Int limit, bool isUnsigned) {
 }
 
 namespace {
-/// The segments of an op's last axis, by their offsets.
-class Descriptor {
+/// The segments of an op's axis, by their offsets.
+class Descriptor : public RowLayout {
 public:
   template <typename Op>
   Descriptor(Delayer &e, Op op);
 
-  ValueRange getOuterExtents() const { return ArrayRef(extents).drop_back(); }
+  Int locate(ValueRange row, Value position) const {
+    return RowLayout::getOffset(e, row, position);
+  }
   Int getOffset(Value number) const {
     return readEntry(e, offsets, number, isUnsigned);
   }
@@ -95,7 +102,6 @@ public:
     return e(e.guard(condition, complaint, [&] { return Values{flag}; })[0]);
   }
 
-  Values extents;
   Int length, count;
 
 private:
@@ -113,9 +119,9 @@ private:
 
 template <typename Op>
 Descriptor::Descriptor(Delayer &e, Op op)
-    : extents(e.getTupleExtents(op.getArrays())), length(e, extents.back()),
-      count(countSegments(e, op)), e(e), offsets(op.getSegments()),
-      isUnsigned(op->hasAttr(kUnsignedSegments)) {
+    : RowLayout{e.getTupleExtents(op.getArrays()), getCombinedAxis(op)},
+      length(e, getLength()), count(countSegments(e, op)), e(e),
+      offsets(op.getSegments()), isUnsigned(op->hasAttr(kUnsignedSegments)) {
   if (!op.getByOffsets()) {
     offsets = sumLengths(e, offsets, length, isUnsigned);
     return;
@@ -165,7 +171,7 @@ LogicalResult FoldSegOp::verify() {
   int64_t count = getArrayType(getSegments()).getDimSize(0);
   if (getByOffsets() && ShapedType::isStatic(count))
     count = count == 0 ? ShapedType::kDynamic : count - 1;
-  shape->back() = count;
+  (*shape)[getCombinedAxis(*this)] = count;
   return verifySameFields(*this, *shape);
 }
 
@@ -175,7 +181,7 @@ std::optional<CombiningLoop> FoldSegOp::getCombiningLoop() {
 
 Values FoldSegOp::inferExtents(Delayer &e) {
   Values extents = e.getTupleExtents(getArrays());
-  extents.back() = countSegments(e, *this);
+  extents[getCombinedAxis(*this)] = countSegments(e, *this);
   return extents;
 }
 
@@ -191,14 +197,14 @@ static Values requireElements(Delayer &e, Int segment, Value exists,
 static Values foldInOrder(Delayer &e, FoldSegOp op, const Descriptor &segments,
                           ValueRange extents) {
   return e.produce(extents, [&](ValueRange index) {
-    Int segment = e(index.back());
+    Int segment = e(index[segments.axis]);
     auto [start, length] = segments.getRange(segment);
     Values total = e.scanInOrder(
         length, getElementTypes(op.getResultTypes()), op.getInit(),
         [&](Int position) {
-          return e.read(op.getArrays(),
-                        e.linearize(join(index.drop_back(), start + position),
-                                    segments.extents));
+          return e.read(
+              op.getArrays(),
+              segments.locate(segments.dropAxis(index), start + position));
         },
         inScanOrder(e, op.getCombiner(), Direction::Left));
     return op.getInit().empty() ? requireElements(e, segment, length > 0, total)
@@ -206,12 +212,115 @@ static Values foldInOrder(Delayer &e, FoldSegOp op, const Descriptor &segments,
   });
 }
 
+constexpr int64_t kChunk = 512;
+
+/// The total of each chunk that lies within one segment. It keeps a long
+/// segment from being one thread's work.
+static Values foldChunks(Delayer &e, FoldSegOp op, const Descriptor &segments,
+                         const RowLayout &chunks) {
+  SmallVector<Type> fields = getElementTypes(op.getResultTypes());
+  auto body = [&](ValueRange index, ValueRange outs) {
+    Int first = e(index[segments.axis]) * kChunk;
+    Values found = e.repeat(
+        {e.index(0), segments.count},
+        [&](ValueRange range) { return e(range[0]) < range[1]; },
+        [&](ValueRange range) {
+          Int middle = (e(range[0]) + range[1]) / 2;
+          Int isPast = segments.getOffset(middle) > first;
+          return e.select(isPast, {range[0], middle}, {middle + 1, range[1]});
+        });
+    Int isWhole =
+        (e(found[0]) > 0) & (segments.getOffset(found[0]) >= first + kChunk);
+    auto read = [&](Int position) {
+      return e.read(op.getArrays(), segments.locate(segments.dropAxis(index),
+                                                    first + position));
+    };
+    auto fold = [&] {
+      return e.loop(
+          e.index(0), e.index(kChunk), 1, e.zeros(fields),
+          [&](Int position, ValueRange total) {
+            Values element = read(position);
+            return e.choose(
+                position > 0,
+                [&] { return e.apply(op.getCombiner(), join(total, element)); },
+                element);
+          });
+    };
+    e.write(e.choose(isWhole, fold, e.zeros(fields)), outs,
+            e.linearize(index, chunks.extents));
+  };
+  SmallVector<Type> types =
+      llvm::map_to_vector(fields, [&](Type field) -> Type {
+        return RankedTensorType::get(
+            Shape(chunks.extents.size(), ShapedType::kDynamic), field);
+      });
+  return e
+      .kernel(chunks.extents,
+              e.allocate(types, chunks.extents,
+                         "it has the totals of long segments' chunks"),
+              body)
+      .getResults();
+}
+
+/// A segment is some elements, some whole chunks, and some more elements.
+static Values foldColumns(Delayer &e, FoldSegOp op, const Descriptor &segments,
+                          ValueRange extents) {
+  RowLayout chunks{
+      segments.getIndex(segments.getOuterExtents(), segments.length / kChunk),
+      segments.axis};
+  Values totals = foldChunks(e, op, segments, chunks);
+  // The state says whether there is a total yet, and then has that.
+  auto add = [&](ValueRange state, ValueRange element) {
+    auto combine = [&] {
+      return e.apply(op.getCombiner(), join(state.drop_front(), element));
+    };
+    return join(e.boolean(true),
+                e.choose(op.getInit().empty() ? state[0] : e.boolean(true),
+                         combine, element));
+  };
+  return e.produce(extents, [&](ValueRange index) {
+    Values row = segments.dropAxis(index);
+    Int segment = e(index[segments.axis]);
+    auto [start, length] = segments.getRange(segment);
+    Int end = start + length;
+    Int firstChunk = (length > 0).select(start.ceilDiv(kChunk), 0);
+    Int endChunk = (length > 0).select(end / kChunk, 0);
+    Int gap = (firstChunk < endChunk).select(firstChunk * kChunk, end);
+    Int width = (endChunk - firstChunk).max(0) * kChunk;
+    Values state = join(e.boolean(false),
+                        op.getInit().empty()
+                            ? e.zeros(getElementTypes(op.getResultTypes()))
+                            : Values(op.getInit()));
+    state = e.loop(
+        e.index(0), e.index(2), 1, state, [&](Int side, ValueRange before) {
+          Int isHead = side.eq(0);
+          Values after =
+              e.loop(isHead.select(start, gap + width), isHead.select(gap, end),
+                     1, before, [&](Int position, ValueRange now) {
+                       return add(now, e.read(op.getArrays(),
+                                              segments.locate(row, position)));
+                     });
+          return e.loop(firstChunk, isHead.select(endChunk, firstChunk), 1,
+                        after, [&](Int chunk, ValueRange now) {
+                          return add(now, e.read(totals, chunks.getOffset(
+                                                             e, row, chunk)));
+                        });
+        });
+    Values total(ArrayRef(state).drop_front());
+    return op.getInit().empty() ? requireElements(e, segment, length > 0, total)
+                                : total;
+  });
+}
+
 Values FoldSegOp::delay(Delayer &e) {
   Descriptor segments(e, *this);
-  Values extents = join(segments.getOuterExtents(), segments.count);
+  Values extents =
+      segments.getIndex(segments.getOuterExtents(), segments.count);
   e.requireValid(extents);
   if (e.isInOrder())
     return foldInOrder(e, *this, segments, extents);
+  if (segments.axis + 1 < extents.size())
+    return foldColumns(e, *this, segments, extents);
   Values arrays = e.allocateResults(getResultTypes(), extents);
 
   auto finish = [&](Int segment, Value exists, ValueRange total) {
@@ -229,8 +338,7 @@ Values FoldSegOp::delay(Delayer &e) {
     auto fold = SegmentsOp::create(e, segments.length, segments.count);
     Type index = e.getIndexType();
     e.define(fold.getReader(), index, [&](ValueRange position) {
-      return e.read(getArrays(),
-                    e.linearize(join(row, position), segments.extents));
+      return e.read(getArrays(), segments.locate(row, position[0]));
     });
     e.define(fold.getCombiner(), getCombiner().getArgumentTypes(),
              [&](ValueRange both) { return e.apply(getCombiner(), both); });
@@ -320,8 +428,7 @@ static Values scanInOrder(Delayer &e, ScanSegOp op,
     auto locate = [&](Int position) {
       if (op.getDirection() == Direction::Right)
         position = length - 1 - position;
-      return e.linearize(join(index.drop_back(), start + position),
-                         segments.extents);
+      return segments.locate(index.drop_back(), start + position);
     };
     e.scanInOrder(
         length, getElementTypes(op.getResultTypes()), op.getInit(),
@@ -360,7 +467,7 @@ Values ScanSegOp::delay(Delayer &e) {
 
   auto body = [&](ValueRange row, ValueRange outs) {
     auto locate = [&](Int position) {
-      return e.linearize(join(row, getColumn(position)), segments.extents);
+      return segments.locate(row, getColumn(position));
     };
     e.scanStage(
         segments.length, fields, {},

@@ -184,7 +184,9 @@ static LogicalResult verifyCheck(Op op) {
 }
 
 LogicalResult AssertOp::verify() {
-  return failure(failed(verifyOnHost(*this)) || failed(verifyCheck(*this)));
+  if (isa_and_present<DelayOp, KernelOp>(getEnclosingArrayOp(*this)))
+    return emitOpError("cannot stand in a kernel or a delayed array");
+  return verifyCheck(*this);
 }
 
 LogicalResult GuardOp::verify() {

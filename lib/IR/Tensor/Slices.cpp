@@ -56,6 +56,9 @@ Slice::Slice(Delayer &e, Op op, Value array)
 /// The terms are arranged to fold away if the slice takes the whole axis.
 void Slice::requireWithin(unsigned axis, Int isExempt) const {
   Int start = e(starts[axis]);
+  if (isOneInteger(sizes[axis]))
+    return e.require(isExempt | start.below(whole[axis]),
+                     Delayer::describeIndex(start, whole[axis], axis));
   Int stride = e(strides[axis]);
   Int steps = e(sizes[axis]) - 1;
   Int isBackward = stride < 0;

@@ -101,7 +101,7 @@ private:
   }
 
   Array &bindArray(Heap &heap, size_t index) {
-    const acc_array &input = inputs[index];
+    acc_array input = viewParts(inputs[index]);
     Place place = inputPlaces[index];
     if (place == Place::Local || place == Place::Peer)
       return heap.borrow(input, Ownership::ReadOnly);
@@ -133,13 +133,13 @@ private:
   Array &isolate(Heap &heap, size_t index) {
     Array &array = toArray(results[index]);
     acc_array view = array.getView();
-    view.dtype = types.results[index].dtype;
     const acc_array *output = outputs[index];
     if (!output)
       return array.isPrivate() ? array : heap.copy(array, view);
 
-    if (!std::ranges::equal(getExtents(view), getExtents(*output)))
-      throw invalidArgument("output ", index, ": expected ", describe(view),
+    acc_array whole = viewWhole(view, types.results[index].dtype);
+    if (!std::ranges::equal(getExtents(whole), getExtents(*output)))
+      throw invalidArgument("output ", index, ": expected ", describe(whole),
                             ", found ", describe(*output));
     for (size_t i = 0; i < outputs.size(); ++i)
       if (outputs[i] && overlap(view, *outputs[i]) && !keepsContents(i))
@@ -159,6 +159,7 @@ private:
     const acc_array *output = outputs[index];
     if (!output) {
       array.dtype = types.results[index].dtype;
+      array.rank -= isComplex(array.dtype);
       return heap.detach(array);
     }
     if (!isInPlace(array, index))

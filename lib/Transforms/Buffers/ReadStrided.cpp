@@ -59,6 +59,8 @@ private:
 
   BlockArgument array;
   Layout layout;
+  /// If so, the layout leaves out the last axis, which has the two parts.
+  bool isComplex;
   Values extents;
   Value span;
   /// One for each term.
@@ -93,6 +95,11 @@ static std::optional<Layout> parseLayout(StringRef text, int64_t rank) {
   return layout;
 }
 
+static bool hasParts(func::FuncOp function, BlockArgument array) {
+  return function.getArgAttr(array.getArgNumber(),
+                             AccDialect::getComplexAttrName()) != nullptr;
+}
+
 static Value appendArgument(func::FuncOp function, Type type, Location loc) {
   (void)function.insertArgument(function.getNumArguments(), type, {}, loc);
   return function.getArguments().back();
@@ -100,14 +107,17 @@ static Value appendArgument(func::FuncOp function, Type type, Location loc) {
 
 StridedArgument::StridedArgument(func::FuncOp function, BlockArgument array,
                                  Layout layout)
-    : array(array), layout(std::move(layout)) {
+    : array(array), layout(std::move(layout)),
+      isComplex(hasParts(function, array)) {
   ArrayEmitter e(array.getLoc(), &function.front(), function.front().begin());
   extents = e.getExtents(array);
-  span = appendArgument(
-      function, getArrayType(array).clone({ShapedType::kDynamic}), e.getLoc());
-  std::string name = AccDialect::getUnsignedAttrName();
-  if (Attribute mark = function.getArgAttr(array.getArgNumber(), name))
-    function.setArgAttr(function.getNumArguments() - 1, name, mark);
+  SmallVector<int64_t> shape{ShapedType::kDynamic};
+  shape.append(isComplex, 2);
+  span = appendArgument(function, getArrayType(array).clone(shape), e.getLoc());
+  for (const std::string &name :
+       {AccDialect::getUnsignedAttrName(), AccDialect::getComplexAttrName()})
+    if (Attribute mark = function.getArgAttr(array.getArgNumber(), name))
+      function.setArgAttr(function.getNumArguments() - 1, name, mark);
   for (const Term &term : this->layout)
     strides.push_back(
         ShapedType::isDynamic(term.stride)
@@ -130,7 +140,7 @@ Value StridedArgument::read(ArrayEmitter &e, ValueRange index) const {
     }
     offset = offset + e.linearize(positions, lengths) * stride;
   }
-  return e.read(span, offset)[0];
+  return e.read(span, isComplex ? offset * 2 + index.back() : offset)[0];
 }
 
 /// The extents as a read knows them. Where a check has found one to be equal to
@@ -162,7 +172,8 @@ Values StridedArgument::getExtentsAt(ReadOp op) const {
 /// the axis that lies in order in memory. The planner could then do nothing
 /// for it, and a transposed copy costs less.
 bool StridedArgument::isReadAcross(ValueRange index) const {
-  if (layout.empty() || layout.back().axes.back().number + 1 == index.size())
+  if (layout.empty() ||
+      layout.back().axes.back().number + 1 == index.size() - isComplex)
     return false;
   auto split =
       index[layout.back().axes.back().number].getDefiningOp<DelinearizeOp>();
@@ -227,7 +238,8 @@ struct ReadStrided : accel::impl::ReadStridedBase<ReadStrided> {
       BlockArgument array = function.getArgument(position);
       std::optional<Layout> layout;
       if (isArrayType(array.getType()))
-        layout = parseLayout(text, getArrayType(array).getRank());
+        layout = parseLayout(text, getArrayType(array).getRank() -
+                                       hasParts(function, array));
       if (!layout)
         return emitError(array.getLoc())
                << "'" << text << "' is not a layout of " << array.getType();

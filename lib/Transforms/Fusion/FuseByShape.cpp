@@ -1,6 +1,7 @@
 //===- FuseByShape.cpp - Fusion that pays only for some extents -----------===//
 
 #include "Pairs.h"
+#include "ScalarLoops/ScalarLoops.h"
 #include "ScanConsumers.h"
 #include "Stencils/Chain.h"
 #include "Sweeps.h"
@@ -53,6 +54,8 @@ struct FuseByShape : accel::impl::FuseByShapeBase<FuseByShape> {
       barrier->replaceAllUsesWith(barrier.getArrays());
       barrier.erase();
     }
+    if (fuse)
+      fuseScalarLoops(getOperation(), info);
     // A CPU starts a task about as quickly as a loop.
     if (fuse && info.isGpu)
       llvm::for_each(collect<scf::ForOp>(getOperation()), fuseSweep);

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
 
 namespace mlir::accel {
 #define GEN_PASS_DEF_CHECKSUPPORTED
@@ -77,11 +78,13 @@ LogicalResult Checker::checkTypes(TypeRange types) const {
     return refuse() << "has the type " << *large
                     << ", past the limit of 2^48 elements";
   for (Type type : types)
-    if (!isElementType(type) && !isArrayType(type) && !isa<OutType>(type))
-      return refuse() << "has the unsupported type " << type
-                      << "; elements are i1, i8 to i64, index, f16, bf16, "
-                         "f32 or f64, and arrays are tensors of rank 0 to "
-                      << kMaxRank;
+    if ((!isElementType(type) && !isArrayType(type) && !isa<OutType>(type)) ||
+        isa<ComplexType>(getElementTypeOrSelf(type)))
+      return refuse()
+             << "has the unsupported type " << type
+             << "; elements are i1, i8 to i64, index, f16, bf16, "
+                "f32, f64 or complex, and arrays are tensors of rank 0 to "
+             << kMaxRank;
   return success();
 }
 
@@ -112,7 +115,8 @@ LogicalResult Checker::checkArrayResult() const {
   if (isScalarOp(op) && !picksArray)
     return refuse() << "works on scalars only; apply it with "
                     << MapOp::getOperationName();
-  if (getEnclosingArrayOp(op))
+  if (isa_and_present<DelayOp, KernelOp>(getEnclosingArrayOp(op)) ||
+      (isa<DelayOp, KernelOp, AllocOp>(op) && getEnclosingArrayOp(op)))
     return refuse() << "cannot give an array inside a scalar function";
   return success();
 }
@@ -122,7 +126,7 @@ LogicalResult Checker::check() const {
     return failure();
   if (auto function = dyn_cast<func::FuncOp>(op))
     return checkSignature(function);
-  // Inlining may have put it in a scalar function.
+  // Inlining may have put it in a kernel.
   if (op->hasTrait<Collective>())
     return isQuiet ? success() : verifyCollective(op);
   if (auto assertion = dyn_cast<AssertOp>(op))

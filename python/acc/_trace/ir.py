@@ -90,10 +90,17 @@ def literal_of(op: Op) -> Literal | None:
 
 
 @dataclass(eq=False)
+class ScalarOp:
+    """An array operation with a scalar function. Two of one name may lie in each other."""
+
+    name: str
+
+
+@dataclass(eq=False)
 class Region:
     parent: Region | None = None
-    scalar_op: str | None = None
-    """The array operation whose scalar function this is, or lies in."""
+    scalar_op: ScalarOp | None = None
+    """The innermost array operation whose scalar function this is, or lies in."""
     depth: int = 0
     arguments: list[Value] = field(default_factory=list)
     ops: list[Op] = field(default_factory=list)
@@ -167,7 +174,8 @@ class Trace:
 
     def region_in_here(self, scalar_op: str | None = None) -> Region:
         outer = self.region
-        return Region(outer, scalar_op or outer.scalar_op, outer.depth + 1, is_open=False)
+        owner = ScalarOp(scalar_op) if scalar_op else outer.scalar_op
+        return Region(outer, owner, outer.depth + 1, is_open=False)
 
     @contextlib.contextmanager
     def inside(self, region: Region) -> Iterator[None]:

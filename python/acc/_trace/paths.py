@@ -8,7 +8,7 @@ from typing import NamedTuple
 from acc import dtypes, trees
 from acc.dtypes import Type
 from acc.locations import TraceError, located
-from acc.primitives.arrays import as_array, as_predicate, forbid_nesting
+from acc.primitives.arrays import as_array, as_predicate
 
 from . import ir, places, ranges
 from .ranges import Range
@@ -29,7 +29,6 @@ class Slot(NamedTuple):
         in_kernel = ir.current().region.scalar_op
         if is_number(leaf) or not leaf.is_tensor or (in_kernel and not leaf.ndim):
             return cls(type_of(leaf), None, bounds_of(leaf))
-        forbid_nesting("a branch or loop that gives an array")
         return cls(leaf.type, leaf.shape)
 
     def join(self, other: Slot, what: str) -> Slot:

@@ -29,7 +29,6 @@ def apply(rule: Callable[..., Nest], operands: Sequence[Operand], to: Sequence[T
     if not tensors or (rank == 0 and ir.current().region.scalar_op):
         return rule(*map(convert, operands, to))
 
-    arrays.forbid_nesting("an operator")
     # Scalars are converted once, out here. Beside larger arrays, those of rank 0 are captured.
     operands = [x if k in tensors else convert(x, to[k]) for k, x in enumerate(operands)]
     mapped = {k: tensor for k, tensor in tensors.items() if tensor.ndim or not rank}

@@ -38,22 +38,10 @@ class Body(NamedTuple):
     structure: trees.Structure
 
 
-def forbid_nesting(op: str) -> None:
-    outer = ir.current().region.scalar_op
-    if outer:
-        raise located(
-            TraceError,
-            f"nested parallelism: {op} works on whole arrays, but this is the scalar function of"
-            f" {outer}; read single elements, as xs[i, j], in an acc.fori_loop, or move the"
-            " operation outside and give it one more axis",
-        )
-
-
 def trace_body(
     op: str, parameters: Sequence[Type], function: Callable[..., Nest], end: str = "acc.yield"
 ) -> Body:
     """Calls a function on scalars. Its weak results stay weak; see `storable`."""
-    forbid_nesting(op)
     trace = ir.current()
     region = trace.region_in_here(op)
     with trace.inside(region):
@@ -90,7 +78,6 @@ def as_array(operand: Operand) -> Tracer:
 
 def as_fields(op: str, nest: Nest) -> tuple[list[Tracer], trees.Structure]:
     """The arrays in a nest, which have one rank."""
-    forbid_nesting(op)
     leaves, structure = trees.flatten(nest)
     if not leaves:
         raise located(TypeError, f"{op} needs an array")
@@ -114,7 +101,6 @@ def emit_op(
     **groups: Iterable[Extent | None],
 ) -> None:
     """Appends an op on arrays."""
-    forbid_nesting(name.partition(".")[2])
     emit(name, inputs, results, [body.region for body in bodies], attributes, **groups)
     for result in results:
         result.is_ordered = result.ndim < 2 or all(each.is_ordered for each in inputs)
@@ -207,7 +193,6 @@ def compute(xs: Nest) -> Nest:
     """Stores the arrays: nothing is fused across this."""
 
     def store(operand: Operand) -> Tracer:
-        forbid_nesting("compute")
         array = as_array(operand)
         result = define(array.type, array.shape)
         emit("acc.compute", [array], [result])

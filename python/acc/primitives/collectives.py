@@ -56,6 +56,14 @@ class _Elements(NamedTuple):
     def of(cls, op: str, xs: Nest) -> _Elements:
         return cls(op, *as_fields(op, xs))
 
+    @classmethod
+    def broadcast(cls, op: str, xs: Nest) -> _Elements:
+        """A field of 1 along an axis, or with fewer axes, is repeated to match the others."""
+        leaves, structure = trees.flatten(xs)
+        fields = [*map(as_array, leaves)]
+        shape = broadcast_shapes(*(field.shape for field in fields))
+        return cls.of(op, structure.build(stretch(field, shape) for field in fields))
+
     @property
     def shape(self) -> Shape:
         return self.fields[0].shape
@@ -139,9 +147,9 @@ def scan(
     """The running totals along an axis. `f` gets the earlier operand first, also in reverse.
 
     With `init` the result is one longer, and starts with it (or ends, in reverse). An
-    exclusive scan keeps the length, and returns `(scanned, total)`.
+    exclusive scan keeps the length, and returns `(scanned, total)`. The fields of a tuple broadcast.
     """
-    elements = _Elements.of("scan", xs)
+    elements = _Elements.broadcast("scan", xs)
     axis = as_axis(axis, len(elements.shape))
     mode = _scan_mode(init, reverse, exclusive)
     attributes = {"mode": mode, "associative": bool(associative), "axis": axis}
@@ -170,14 +178,16 @@ def fold_seg(
     *,
     lengths: Operand = None,
     offsets: Operand = None,
+    axis: int = -1,
     associative: bool = False,
 ) -> Nest:
-    """Folds each segment of the last axis. Without `init`, an empty segment is an error."""
+    """Folds each segment of an axis. Without `init`, an empty segment is an error."""
     elements = _Elements.of("fold_seg", xs)
     form, vector = _segments(lengths, offsets)
-    attributes = {"associative": bool(associative), "unsigned": dtypes.kind(vector.type) == "u"}
+    axis, is_unsigned = as_axis(axis, len(elements.shape)), dtypes.kind(vector.type) == "u"
+    attributes = {"associative": bool(associative), "axis": axis, "unsigned": is_unsigned}
     count = vector.shape[0] if offsets is None else vector.shape[0] - 1
-    results = elements.results(as_axis(-1, len(elements.shape)), count)
+    results = elements.results(axis, count)
     elements.emit(f, results, attributes, **elements.initial(init), **{form: [vector]})
     return elements.structure.build(results)
 
@@ -189,21 +199,23 @@ def scan_seg(
     *,
     lengths: Operand = None,
     offsets: Operand = None,
+    axis: int = -1,
     reverse: bool = False,
     exclusive: bool = False,
     associative: bool = False,
 ) -> Nest:
-    """Scans each segment of the last axis, which they must cover. The shape stays as it is."""
-    elements = _Elements.of("scan_seg", xs)
+    """Scans each segment of an axis, which they must cover. The shape stays as it is."""
+    elements = _Elements.broadcast("scan_seg", xs)
     if init is not None and not exclusive:
         raise located(TypeError, "scan_seg takes init only with exclusive=True")
     form, vector = _segments(lengths, offsets)
+    axis = as_axis(axis, len(elements.shape))
     attributes = {
+        "axis": axis,
         "mode": _scan_mode(init, reverse, exclusive),
         "associative": bool(associative),
         "unsigned": dtypes.kind(vector.type) == "u",
     }
-    axis = as_axis(-1, len(elements.shape))
     results = elements.results(axis, elements.shape[axis])
     elements.emit(f, results, attributes, **elements.initial(init), **{form: [vector]})
     return elements.structure.build(results)

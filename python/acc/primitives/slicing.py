@@ -10,7 +10,7 @@ from acc._trace import integers, ranges
 from acc._trace.tracer import Extent, Shape, Tracer, is_static, same_extent
 from acc._trace.values import convert, define, emit
 
-from .arrays import as_array, forbid_nesting
+from .arrays import as_array
 from .structured import replicate, transpose
 
 _FAR = 2 * ranges.EXTENT.high
@@ -112,7 +112,6 @@ class Slicing:
 
     def _emit(self, name: str, source: Tracer, result: Tracer, **groups: Sequence[Tracer]) -> None:
         """A size is a literal only for an axis that is dropped, since literals show in types."""
-        forbid_nesting("a slice")
         offsets = [0 if is_static(i, 0) else convert(i, int) for i in self.starts]
         sizes: list[Extent] = [1] * len(offsets)
         strides = [1] * len(offsets)

@@ -274,8 +274,13 @@ void Application::compute(Operation &op) {
 Values Application::run(ValueRange wanted, const Lines *lines) {
   SmallVector<Stream> reads, writes;
   SmallVector<Operation *> rest;
+  bool hasStored = false;
   for (Operation &op : body.without_terminator()) {
-    if (std::optional<Stream> stream = asStream(&op))
+    hasStored |=
+        holds<UpdateOp>(&op, [](UpdateOp each) { return isStore(each); });
+    if (hasStored && isa<ReloadOp>(op))
+      rest.push_back(&op);
+    else if (std::optional<Stream> stream = asStream(&op))
       (isa<WriteOp>(op) ? writes : reads).push_back(*stream);
     else if (strides.isInvariant(&op) && !writesArrays(&op))
       g.clone(op, shared);

@@ -48,8 +48,10 @@ std::optional<Lines> Lines::find(Block &function) {
   DelinearizeOp split = findSplit(*function.getParent());
   Lines lines(function, split, split ? split.getNumResults() - 1 : 0);
   // Any other update is an access for each item, which wants adjacent lanes.
+  // And a reload must not pass an update.
+  bool reloads = holds<ReloadOp>(function.getParentOp());
   if (llvm::any_of(function, [&](Operation &op) {
-        return holds<UpdateOp>(&op) && !lines.isLineStore(&op);
+        return holds<UpdateOp>(&op) && (reloads || !lines.isLineStore(&op));
       }))
     return std::nullopt;
   auto gains = [&](Operation &op) {

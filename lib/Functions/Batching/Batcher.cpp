@@ -1,74 +1,13 @@
 //===- Batcher.cpp - Applies a function along a new first axis ------------===//
-//
-// A value that differs within the batch becomes an array with one more axis,
-// and an op on such values becomes the op that one would write for those
-// arrays. An op with no such form runs in a loop over the batch. If its extents
-// may differ too, as a filter's do, then the whole function does.
-//
-//===----------------------------------------------------------------------===//
 
 #include "Batcher.h"
+
+#include "Nesting.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::accel;
-
-namespace {
-class Batcher {
-public:
-  Batcher(ArrayBuilder &e, Value size) : e(e), size(size) {}
-
-  /// Copies a function, some of whose arguments and results have the new axis.
-  Values apply(Region &function, ValueRange arguments, const BitVector &given,
-               const BitVector &wanted);
-  Values stackByTurns(ValueRange models, function_ref<Values(Value)> run);
-
-  /// Set if what has been emitted cannot be used.
-  bool isRagged = false;
-
-private:
-  bool mayBeRagged(Operation *op) const;
-  bool differs(Value value) const { return differing.contains(value); }
-  bool anyDiffers(const auto &values) const {
-    return llvm::any_of(values, [&](Value value) { return differs(value); });
-  }
-  Value get(Value value) const { return scope.lookupOrDefault(value); }
-  Values get(ValueRange values) const {
-    return llvm::map_to_vector(values, [&](Value value) { return get(value); });
-  }
-  /// With the new axis, whether or not it differs along that.
-  Value stack(Value value);
-  Values stack(ValueRange values) {
-    return llvm::map_to_vector(values,
-                               [&](Value value) { return stack(value); });
-  }
-  Type getStackedType(Type type) const;
-  SmallVector<Type> getStackedTypes(Operation *op) const {
-    return llvm::map_to_vector(op->getResultTypes(),
-                               [&](Type type) { return getStackedType(type); });
-  }
-
-  /// Copies scalar code for one member of the batch.
-  Values copyAt(Value member, iterator_range<Block::iterator> ops,
-                IRMapping inner, ValueRange results);
-  Values applyAt(Value member, Region &function, ValueRange arguments);
-
-  // These give nothing for an op that they have no form for.
-  using Results = std::optional<Values>;
-  Results batchElements(Operation *op);
-  Results batchAxes(Operation *op);
-  Results batchControl(Operation *op);
-  Values batchCustom(CustomVjpOp op);
-  Values batchByTurns(Operation *op);
-  void visit(Operation *op);
-
-  ArrayBuilder &e;
-  Value size;
-  IRMapping scope;
-  DenseSet<Value> differing;
-};
-} // namespace
 
 Type Batcher::getStackedType(Type type) const {
   SmallVector<int64_t> shape{ShapedType::kDynamic};
@@ -95,6 +34,11 @@ Values Batcher::apply(Region &function, ValueRange arguments,
   for (auto [number, result] : llvm::enumerate(getYielded(function)))
     results.push_back(wanted[number] ? stack(result) : get(result));
   return results;
+}
+
+Values Batcher::apply(Region &function, ValueRange arguments) {
+  return apply(function, arguments, BitVector(arguments.size(), true),
+               BitVector(getYielded(function).size(), true));
 }
 
 //===----------------------------------------------------------------------===//
@@ -256,181 +200,36 @@ Batcher::Results Batcher::batchElements(Operation *op) {
 }
 
 //===----------------------------------------------------------------------===//
-// Ops that only gain an axis
+// Other ops
 //===----------------------------------------------------------------------===//
-
-static SmallVector<int64_t> prepend(int64_t first, ArrayRef<int64_t> list,
-                                    int64_t added = 0) {
-  SmallVector<int64_t> longer{first};
-  for (int64_t entry : list)
-    longer.push_back(entry + added);
-  return longer;
-}
-
-Batcher::Results Batcher::batchAxes(Operation *op) {
-  constexpr int64_t kValue = ShapedType::kDynamic;
-  auto segments =
-      isa<FoldSegOp, ScanSegOp>(op) ? op->getOperands().back() : Value();
-  if (!isa<ComputeOp, ReshapeOp, ReplicateOp, BroadcastOp, TransposeOp, SliceOp,
-           FoldOp, ScanOp, FoldSegOp, ScanSegOp, SortOp, ContractOp, StencilOp,
-           tensor::CastOp, tensor::ConcatOp, tensor::PadOp,
-           tensor::ExtractSliceOp, tensor::InsertSliceOp>(op) ||
-      differs(segments) ||
-      llvm::any_of(
-          op->getOperands(),
-          [&](Value each) { return differs(each) && !isArray(each); }) ||
-      llvm::any_of(op->getRegions(), [&](Region &region) {
-        return anyDiffers(getCaptures(region));
-      }))
-    return std::nullopt;
-  if (auto stencil = dyn_cast<StencilOp>(op))
-    for (unsigned array : llvm::seq<unsigned>(stencil.getArrays().size()))
-      if (stencil.getBoundary(array).function)
-        return std::nullopt;
-
-  Values operands = get(op->getOperands());
-  for (auto [operand, original] : llvm::zip(operands, op->getOperands()))
-    if (isArray(original) && original != segments && !isa<ContractOp>(op))
-      operand = stack(original);
-  if (isa<BroadcastOp>(op))
-    for (Value &array :
-         MutableArrayRef(operands).take_front(op->getNumResults()))
-      while (getRank(array) <= getRank(op->getResult(0))) {
-        SmallVector<int64_t> shape(getArrayType(array).getShape());
-        shape.insert(shape.begin() + 1, 1);
-        array = e.recast(e.spread(array, 1, e.index(1)),
-                         getArrayType(array).clone(shape));
-      }
-  Operation *copy = e.clone(*op, scope);
-  copy->setOperands(operands);
-  for (auto [result, type] : llvm::zip(copy->getResults(), getStackedTypes(op)))
-    result.setType(type);
-
-  llvm::TypeSwitch<Operation *>(copy)
-      .Case<ReplicateOp, SliceOp>(
-          [&](auto each) { each.setList(prepend(kAll, each.getList())); })
-      .Case<ReshapeOp, BroadcastOp>([&](auto each) {
-        each.setList(prepend(kValue, each.getList()));
-        each.getListValuesMutable().assign(join(size, each.getListValues()));
-      })
-      .Case([&](TransposeOp each) {
-        each.setAxes(prepend(0, each.getAxes(), 1));
-      })
-      .Case<FoldOp, ScanOp, SortOp>([&](auto each) {
-        if (each.getAxis())
-          each.setAxis(*each.getAxis() + 1);
-      })
-      .Case([&](tensor::ConcatOp each) { each.setDim(each.getDim() + 1); })
-      .Case([&](tensor::PadOp each) {
-        each.setStaticLow(prepend(0, each.getStaticLow()));
-        each.setStaticHigh(prepend(0, each.getStaticHigh()));
-        each.getRegion().insertArgument(0U, e.getIndexType(), e.getLoc());
-      })
-      .Case<tensor::ExtractSliceOp, tensor::InsertSliceOp>([&](auto each) {
-        each.setStaticOffsets(prepend(0, each.getStaticOffsets()));
-        each.setStaticSizes(prepend(kValue, each.getStaticSizes()));
-        each.setStaticStrides(prepend(1, each.getStaticStrides()));
-        each.getSizesMutable().assign(join(size, each.getSizes()));
-      })
-      .Case([&](ContractOp each) {
-        SmallVector<Attribute> lists;
-        for (auto [number, array] :
-             llvm::enumerate(cast<ContractOp>(op).getArrays()))
-          lists.push_back(e.getDenseI64ArrayAttr(
-              ArrayRef<int64_t>(prepend(0, each.getLoopsOf(number), 1))
-                  .drop_front(!differs(array))));
-        each.setLoopsAttr(e.getArrayAttr(lists));
-      })
-      .Case([&](StencilOp each) {
-        each.walk(
-            [](TapOp tap) { tap.setOffsets(prepend(0, tap.getOffsets())); });
-        SmallVector<Attribute> boundaries(each.getBoundaries().getValue());
-        for (Attribute &boundary : boundaries)
-          if (auto modes = dyn_cast<ArrayAttr>(boundary);
-              modes && modes.size() > 1) {
-            SmallVector<Attribute> longer{modes[0]};
-            llvm::append_range(longer, modes);
-            boundary = e.getArrayAttr(longer);
-          }
-        each.setBoundariesAttr(e.getArrayAttr(boundaries));
-      });
-  return Values(copy->getResults());
-}
-
-//===----------------------------------------------------------------------===//
-// Control
-//===----------------------------------------------------------------------===//
-
-/// Which results of a function depend on some of its arguments, or on values
-/// that differ.
-static BitVector trace(Region &function, const BitVector &arguments,
-                       DenseSet<Value> differing) {
-  for (unsigned number : arguments.set_bits())
-    differing.insert(function.getArgument(number));
-  auto differs = [&](Value value) { return differing.contains(value); };
-  for (Operation &op : function.getOps())
-    if (!isa<tensor::DimOp>(op) && llvm::any_of(getSources(&op), differs))
-      differing.insert_range(op.getResults());
-  BitVector results;
-  for (Value result : getYielded(function))
-    results.push_back(differs(result));
-  return results;
-}
-
-Batcher::Results Batcher::batchControl(Operation *op) {
-  BitVector all(op->getNumResults(), true);
-  if (auto branch = dyn_cast<scf::IfOp>(op); branch &&
-                                             !differs(branch.getCondition()) &&
-                                             !branch.getElseRegion().empty())
-    return e.choose(
-        get(branch.getCondition()),
-        [&] { return apply(branch.getThenRegion(), {}, {}, all); },
-        [&] { return apply(branch.getElseRegion(), {}, {}, all); });
-
-  auto loop = dyn_cast<scf::ForOp>(op);
-  if (!loop ||
-      anyDiffers(op->getOperands().take_front(loop.getNumControlOperands())) ||
-      loop.getUnsignedCmp())
-    return std::nullopt;
-  BitVector carried;
-  for (Value init : loop.getInitArgs())
-    carried.push_back(differs(init));
-  BitVector arguments;
-  for (size_t count = SIZE_MAX;
-       std::exchange(count, carried.count()) != carried.count();) {
-    arguments = carried;
-    arguments.resize(carried.size() + 1);
-    arguments <<= 1;
-    carried |= trace(loop.getRegion(), arguments, differing);
-  }
-  Values state;
-  for (auto [number, init] : llvm::enumerate(loop.getInitArgs()))
-    state.push_back(carried[number] ? stack(init) : get(init));
-  state = e.loop(get(loop.getLowerBound()), get(loop.getUpperBound()),
-                 get(loop.getStep()), state, [&](Int counter, ValueRange now) {
-                   return apply(loop.getRegion(), join(counter, now), arguments,
-                                carried);
-                 });
-  for (auto [number, result] : llvm::enumerate(state))
-    if (!carried[number])
-      result =
-          isArray(result) ? e.spread(result, 0, size) : e.fill(size, result);
-  return state;
-}
 
 Values Batcher::batchCustom(CustomVjpOp op) {
   Values outputs = stack(op.getOutputs());
   auto made = CustomVjpOp::create(e, ValueRange(outputs).getTypes(), outputs,
                                   get(op.getInputs()));
   e.define(made.getBody(), made.getResultTypes(), [&](ValueRange seeds) {
-    Values shares = apply(op.getBody(), seeds, BitVector(seeds.size(), true),
-                          BitVector(op.getInputs().size(), true));
+    Values shares = apply(op.getBody(), seeds);
     for (auto [share, input] : llvm::zip(shares, op.getInputs()))
       if (!differs(input))
         share = isArray(input) ? e.sum(share, 0) : e.sumAll(share);
     return shares;
   });
   return made.getResults();
+}
+
+/// Reports for the first member that fails.
+void Batcher::batchAssertion(AssertOp op) {
+  Value numbers = e.generate(e.getIndexType(), size, [&](ValueRange member) {
+    return e.select(copyAt(member[0], {{}, {}}, {}, op.getCondition())[0], size,
+                    member);
+  })[0];
+  Value least = e.fold(numbers, 0, e.index(kMaxElements),
+                       [&](Value a, Value b) { return e(a).min(b); });
+  Int first = e(e.readAt(least, {}));
+  Values shown = e.choose(
+      first < size, [&] { return copyAt(first, {{}, {}}, {}, op.getValues()); },
+      e.zeros(op.getValues().getTypes()));
+  e.require(first >= size, {op.getFault(), op.getMessage().str(), shown});
 }
 
 /// Whether an op's results may have other extents for each member.
@@ -443,7 +242,8 @@ bool Batcher::mayBeRagged(Operation *op) const {
 }
 
 Values Batcher::batchByTurns(Operation *op) {
-  isRagged |= mayBeRagged(op);
+  outcome =
+      std::max(outcome, mayBeRagged(op) ? Outcome::Ragged : Outcome::ByTurns);
   auto run = [&](Value member) {
     IRMapping inner;
     for (Value input : getSources(op))
@@ -468,14 +268,25 @@ Values Batcher::stackByTurns(ValueRange models,
       return now;
     });
   };
-  return e.choose(e(size) > 0, runAll, [&]() -> Values {
-    return llvm::map_to_vector(models, [&](Value result) {
-      Values extents{size};
-      for (unsigned axis : llvm::seq(getRank(result)))
-        extents.push_back(e.index(
-            std::max<int64_t>(getArrayType(result).getDimSize(axis), 0)));
-      return e.fill(extents, e.zero(getElement(result)));
-    });
+  return e.choose(
+      e(size) > 0,
+      [&] {
+        Values stacks = runAll();
+        for (auto [stack, model] : llvm::zip(stacks, models))
+          stack = e.recast(stack, getStackedType(model.getType()));
+        return stacks;
+      },
+      [&] { return makeEmptyStacks(models); });
+}
+
+Values Batcher::makeEmptyStacks(ValueRange models) {
+  return llvm::map_to_vector(models, [&](Value model) {
+    Values extents{e.index(0)};
+    for (unsigned axis : llvm::seq(getRank(model)))
+      extents.push_back(
+          e.index(std::max<int64_t>(getArrayType(model).getDimSize(axis), 0)));
+    return e.recast(e.fill(extents, e.zero(getElement(model))),
+                    getStackedType(model.getType()));
   });
 }
 
@@ -487,15 +298,19 @@ void Batcher::visit(Operation *op) {
     return scope.map(Value(dim), e.getExtent(get(dim.getSource()),
                                              *dim.getConstantIndex() + 1));
 
+  if (auto assertion = dyn_cast<AssertOp>(op))
+    return batchAssertion(assertion);
+
   Results results;
   if (isa<StopGradientOp>(op))
     results = {StopGradientOp::create(e, stack(op->getOperand(0)))};
   else if (auto custom = dyn_cast<CustomVjpOp>(op))
     results = batchCustom(custom);
-  for (auto rule :
-       {&Batcher::batchAxes, &Batcher::batchElements, &Batcher::batchControl})
+  for (auto rule : {&Batcher::batchAxes, &Batcher::batchElements})
     if (!results && op->getNumResults() > 0)
       results = (this->*rule)(op);
+  if (!results)
+    results = batchControl(op);
   if (!results)
     results = batchByTurns(op);
   for (auto [result, value, type] :
@@ -513,20 +328,34 @@ Values accel::expandBatch(ArrayBuilder &e, VmapOp op) {
                                 "the mapped axes have the extents {0} and {1}",
                                 {size, own}});
   }
-  Batcher batcher(e, size);
+  auto outcome = Batcher::Outcome::Regular;
+  Batcher batcher(e, size, outcome);
   Draft draft(e);
   e.define(draft.get(), {}, [&](ValueRange) {
-    return batcher.apply(op.getBody(), op.getArrays(),
-                         BitVector(op.getArrays().size(), true),
-                         BitVector(op.getNumResults(), true));
+    return batcher.apply(op.getBody(), op.getArrays());
   });
-  if (!batcher.isRagged)
-    return e.apply(draft.get(), {});
-  return batcher.stackByTurns(getYielded(op.getBody()), [&](Value member) {
+  auto applyAt = [&](Value member) {
     Values slices;
     for (auto [array, type] :
          llvm::zip(op.getArrays(), op.getBody().getArgumentTypes()))
       slices.push_back(e.peek(array, member, type));
     return e.apply(op.getBody(), slices);
-  });
+  };
+
+  // A thread for each member is better than a launch for each.
+  if (outcome != Batcher::Outcome::Regular && canSerialize(op) &&
+      llvm::none_of(getYielded(op.getBody()), getRank)) {
+    Values results =
+        e.generate(op.getResultTypes(), size, [&](ValueRange member) {
+          return llvm::map_to_vector(applyAt(member[0]), [&](Value result) {
+            return isArray(result) ? e.readAt(result, {}) : result;
+          });
+        });
+    hoistInvariants(results[0].getDefiningOp());
+    serialize(results[0].getDefiningOp());
+    return results;
+  }
+  if (outcome == Batcher::Outcome::Ragged)
+    return batcher.stackByTurns(getYielded(op.getBody()), applyAt);
+  return e.apply(draft.get(), {});
 }

@@ -29,11 +29,13 @@ static Value sumUp(ArrayBuilder &e, Value counts, ValueRange init) {
   return scan.getResult(0);
 }
 
-static Value sumSegments(ArrayBuilder &e, Value array, Value offsets) {
+static Value sumSegments(ArrayBuilder &e, Value array, Value offsets,
+                         unsigned axis) {
   Type element = getElement(array);
   auto fold = FoldSegOp::create(e, e.getArrayTypes(getRank(array), element),
                                 array, e.zero(element), offsets,
                                 /*byOffsets=*/true, /*commutative=*/true);
+  fold.setAxis(axis);
   e.define(fold.getCombiner(), {element, element},
            [&](ValueRange both) { return Values{e.add(both[0], both[1])}; });
   return fold.getResult(0);
@@ -66,7 +68,7 @@ public:
 template <typename Op>
 Reverser::Segments::Segments(Reverser &r, Op op)
     : e(r.e), op(op), extents(e.measure(r.primal(op.getArrays()[0]))),
-      axis(extents.size() - 1) {
+      axis(getCombinedAxis(op)) {
   offsets =
       e.map(e.getIndexType(), r.primal(op.getSegments()), [&](ValueRange x) {
         return op->hasAttr(kUnsignedSegments)
@@ -119,7 +121,7 @@ void Reverser::pullSegmentedFold(FoldSegOp op, Values seeds) {
   Segments segments(*this, op);
   auto spread = [&](Value totals) { return segments.spread(totals); };
   auto sum = [&](Value elements) {
-    return sumSegments(e, elements, segments.offsets);
+    return sumSegments(e, elements, segments.offsets, segments.axis);
   };
   if (!pullPlainFields(op, op.getCombiner(),
                        {op.getArrays(), op.getInit(), spread, sum}, seeds))
@@ -143,9 +145,9 @@ void Reverser::pullSegmentedFold(FoldSegOp op, Values seeds) {
     Values totals = segments.scan(arrays, heads, Direction::Left);
     return e.generate(op.getResultTypes(), e.measure(primal(op.getResult(0))),
                       [&](Values index) {
-                        Int segment = e(index.back());
+                        Int segment = e(index[segments.axis]);
                         Int end = e(e.readAt(segments.offsets, segment + 1));
-                        index.back() = end - 1;
+                        index[segments.axis] = end - 1;
                         auto readLast = [&]() -> Values {
                           return llvm::map_to_vector(totals, [&](Value array) {
                             return e.readAt(array, index);

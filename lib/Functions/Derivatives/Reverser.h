@@ -12,10 +12,10 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef ACC_LIB_FUNCTIONS_REVERSER_H
-#define ACC_LIB_FUNCTIONS_REVERSER_H
+#ifndef ACC_LIB_FUNCTIONS_DERIVATIVES_REVERSER_H
+#define ACC_LIB_FUNCTIONS_DERIVATIVES_REVERSER_H
 
-#include "Builder.h"
+#include "Functions/Builder.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -169,4 +169,4 @@ Values shift(ArrayBuilder &e, ValueRange arrays, unsigned axis, int distance);
 
 } // namespace mlir::accel
 
-#endif // ACC_LIB_FUNCTIONS_REVERSER_H
+#endif // ACC_LIB_FUNCTIONS_DERIVATIVES_REVERSER_H

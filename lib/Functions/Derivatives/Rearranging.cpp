@@ -97,6 +97,13 @@ LogicalResult Reverser::pullRearranging(Operation *op, ValueRange seeds) {
                              invertPermutationVector(transpose.getAxes()));
         });
       })
+      .Case([&](FftOp fft) {
+        each([&](Value, Value seed) {
+          return FftOp::create(e, seed.getType(), seed, fft.getLength(),
+                               !fft.getInverse(), fft.getAxisAttr())
+              .getResult(0);
+        });
+      })
       .Case([&](BroadcastOp) {
         each(std::bind_front(&Reverser::pullBroadcast, this));
       })

@@ -1,7 +1,7 @@
 //===- Pusher.h - Pushes tangents through a function ------------*- C++ -*-===//
 
-#ifndef ACC_LIB_FUNCTIONS_PUSHER_H
-#define ACC_LIB_FUNCTIONS_PUSHER_H
+#ifndef ACC_LIB_FUNCTIONS_DERIVATIVES_PUSHER_H
+#define ACC_LIB_FUNCTIONS_DERIVATIVES_PUSHER_H
 
 #include "Reverser.h"
 
@@ -13,4 +13,4 @@ Values pushForward(ArrayBuilder &e, Region &function, ValueRange arguments,
 
 } // namespace mlir::accel
 
-#endif // ACC_LIB_FUNCTIONS_PUSHER_H
+#endif // ACC_LIB_FUNCTIONS_DERIVATIVES_PUSHER_H
