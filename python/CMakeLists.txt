@@ -30,6 +30,18 @@ nanobind_add_module(_native STABLE_ABI NB_DOMAIN acc NB_SUPPRESS_WARNINGS NOMINS
 get_target_property(nanobind _native LINK_LIBRARIES)
 set_target_properties(${nanobind} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 acc_link_portably(_native)
+# jaxlib has the header of XLA's foreign function interface.
+execute_process(COMMAND ${Python_EXECUTABLE} -c
+  "import importlib.util as u; print(*u.find_spec('jaxlib').submodule_search_locations)"
+  OUTPUT_VARIABLE jaxlib OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(EXISTS ${jaxlib}/include/xla/ffi/api/c_api.h)
+  target_include_directories(_native SYSTEM PRIVATE ${jaxlib}/include)
+  target_compile_definitions(_native PRIVATE ACC_HAS_XLA)
+elseif(SKBUILD)
+  message(FATAL_ERROR "The wheel needs jaxlib's headers")
+else()
+  message(STATUS "No jaxlib: the package will not work under jax.jit")
+endif()
 target_link_libraries(_native PRIVATE acc)
 target_link_options(_native PRIVATE LINKER:--version-script=${exports})
 set_target_properties(_native PROPERTIES

@@ -79,6 +79,12 @@ def tiled_target(request):
     return available(request)
 
 
+@pytest.fixture(params=[Target("cpu"), Target("cuda")], ids=str)
+def device(request):
+    """The name of a device on which PyTorch or JAX keeps arrays."""
+    return available(request).name
+
+
 @pytest.fixture(params=[Target("cuda")], ids=str)
 def gpu(request):
     return available(request)

@@ -5,21 +5,19 @@ from __future__ import annotations
 import functools
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, overload
 
 from . import _native, trees
+from ._bridge.computations import Computation
 from ._call import cublas, devices, explanation, interop, streaming
 from ._call.arguments import Arguments, Statics
 from ._call.programs import Family, Programs
+from ._call.shortcuts import Shortcut
 from ._call.specializations import MOST_KEPT, Match, Specializations
-from ._call.state import Guard
 from ._trace import ir
 from .array import Array
-
-_MOST_SHAPES = 256
-"""For which a shortcut remembers the program."""
 
 
 @dataclass(frozen=True)
@@ -49,40 +47,21 @@ class CacheInfo(NamedTuple):
 
 
 class Call(NamedTuple):
-    """A call that is ready to run."""
+    """A call that has been traced."""
 
     arguments: Arguments
     match: Match
-    inputs: interop.Inputs
 
     @property
     def has_effects(self) -> bool:
         return self.match.specialization.traced.effects is not None
 
-    def finish(self, views: Sequence[_native.View]) -> Any:
-        traced, results = self.match.specialization.traced, list(map(Array, views))
+    def finish(self, results: Sequence[Any], convert: Callable[[Any], Any] | None = None) -> Any:
+        """Updates the arguments, and builds what the function returns."""
+        traced = self.match.specialization.traced
         if traced.effects:
             traced.effects.apply(self.arguments, self.match.inputs, results)
-        return traced.structure.build(results)
-
-
-@dataclass(eq=False)
-class _Shortcut:
-    """Serves calls with no nests and no updates, by the key of their `_native.Arguments`."""
-
-    guard: Guard
-    structure: trees.Structure
-    holds: Callable[[tuple[int, ...]], bool] | None
-    direct: dict[bytes, Family] = field(default_factory=dict)
-    """For inputs that need nothing of Python."""
-    recent: dict[bytes, _native.Program] = field(default_factory=dict)
-    """What those have given, by `exact_key`."""
-    prepared: dict[tuple[_native.Context, bytes], Family] = field(default_factory=dict)
-
-    def choose(self, family: Family | None, inputs: _native.Arguments) -> _native.Program | None:
-        extents = inputs.extents
-        is_valid = not self.holds or self.holds(tuple(extents))
-        return family.find(extents) if family and is_valid else None
+        return traced.structure.build(map(convert, results) if convert else results)
 
 
 class Function:
@@ -95,13 +74,18 @@ class Function:
         self._lock = threading.RLock()
         self._specializations = Specializations(function)
         self._programs = Programs(options.compile)
-        self._shortcuts: dict[tuple[type, ...], list[_Shortcut]] = {}
+        self._computations: dict[Hashable, Computation] = {}
+        self._shortcuts: dict[tuple[type, ...], list[Shortcut]] = {}
 
     @property
     def options(self) -> Options:
         return self._options
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+            from ._bridge.torch import dynamo
+
+            return dynamo.call(self, args, kwargs)
         if ir.active.get() is not None:
             return self._function(*args, **kwargs)
         for shortcut in () if kwargs else self._shortcuts.get((*map(type, args),), ()):
@@ -109,85 +93,83 @@ class Function:
                 continue
             try:
                 described = _native.describe(given)
-                if described is not None and (program := shortcut.recent.get(described.exact_key)):
-                    views = program.run(described)
-                elif described is not None and (family := shortcut.direct.get(described.key)):
-                    if not (program := shortcut.choose(family, described)):
-                        continue
-                    if len(shortcut.recent) >= _MOST_SHAPES:
-                        shortcut.recent.clear()
-                    shortcut.recent[described.exact_key] = program
-                    views = program.run(described)
-                elif shortcut.prepared:
-                    inputs = interop.prepare(given, self._options.target)
-                    family = shortcut.prepared.get((inputs.context, inputs.arguments.key))
-                    if not (program := shortcut.choose(family, inputs.arguments)):
+                if described is not None and (run := shortcut.recent.get(described.exact_key)):
+                    results = run(described, given)
+                elif (results := shortcut.run(described, given, self._options.target)) is None:
+                    if shortcut.prepared:
                         break  # Preparing may copy, so it is not repeated for each shortcut.
-                    views = inputs.run(program)
-                else:
                     continue
             except MemoryError:
                 break  # The general path tries again, and adds the location.
             structure = shortcut.structure
-            is_single = structure is trees.LEAF
-            return Array(views[0]) if is_single else structure.build(map(Array, views))
-        call = self.prepare(args, kwargs)
-        results = self.run(call)
-        self._add_shortcut(call)
-        return results
-
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
-        return self if instance is None else functools.partial(self, instance)
-
-    def _add_shortcut(self, call: Call) -> None:
-        specialization = call.match.specialization
-        guard, traced = specialization.guard, specialization.traced
-        # A shortcut does not look at strides, on which the sharing after a reshape depends.
-        heeds_strides = traced.trace.updates and traced.trace.reshapes
-        if guard is None or traced.effects or heeds_strides or not call.arguments.is_flat:
-            return
-        types = (*map(type, call.arguments.leaves),)
-        known = {each.guard: each for each in self._shortcuts.get(types, ())}
-        shortcut = known.pop(guard, None) or _Shortcut(
-            guard, traced.structure, specialization.holds
-        )
-        described, context = call.inputs.arguments, call.inputs.context
-        # Host arrays do not say which stream a GPU is to use.
-        has_stream = described.device != devices.HOST or devices.TARGETS[context.target] == "cpu"
-        if has_stream and _native.describe(tuple(call.match.inputs)) is not None:
-            shortcut.direct[described.key] = self._family(call)
-        else:
-            shortcut.prepared[context, described.key] = self._family(call)
-        self._shortcuts[types] = [shortcut, *known.values()][:MOST_KEPT]
-
-    def prepare(self, args: Any, kwargs: Any) -> Call:
-        arguments = Arguments(args, kwargs, self._statics)
-        with self._lock:
-            match = self._specializations.find(arguments)
-        if effects := match.specialization.traced.effects:
-            effects.require_apart(match.memory, match.others)
-        return Call(arguments, match, interop.prepare(match.inputs, self._options.target))
-
-    def run(self, call: Call) -> Any:
+            return results[0] if structure is trees.LEAF else structure.build(results)
+        call = self.trace(args, kwargs)
         try:
-            views = call.inputs.run(self.program(call))
+            return self._run(call)
         except MemoryError as error:
             if ": error: " in str(error):
                 raise
             location = call.match.specialization.traced.trace.location
             raise MemoryError(f"{location}: error: {error}") from None
-        return call.finish(views)
 
-    def _family(self, call: Call) -> Family:
-        context, extents = call.inputs.context, call.inputs.arguments.extents
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else functools.partial(self, instance)
+
+    def trace(self, args: Any, kwargs: Any) -> Call:
+        """Finds a trace that serves these arguments, or makes one."""
+        arguments = Arguments(args, kwargs, self._statics)
         with self._lock:
-            return self._programs.family(context, call.match.specialization, extents)
+            match = self._specializations.find(arguments)
+        if effects := match.specialization.traced.effects:
+            effects.require_apart(match.memory, match.others)
+        return Call(arguments, match)
 
-    def program(self, call: Call, widest: bool = False) -> _native.Program:
-        """Of those that accept the call, the one for the fewest shapes, or else for the most."""
-        program = self._family(call).find(call.inputs.arguments.extents, widest)
-        assert program is not None
-        return program
+    def computation(self, call: Call) -> Computation:
+        specialization = call.match.specialization
+        if (found := self._computations.get(specialization.identity)) is None:
+            found = Computation(specialization, self._options, self._programs)
+            self._computations[specialization.identity] = found
+        return found
+
+    def family(self, call: Call, inputs: interop.Inputs) -> Family:
+        specialization = call.match.specialization
+        return self._programs.family(inputs.context, specialization, inputs.arguments.extents)
+
+    def _run(self, call: Call) -> Any:
+        given = call.match.inputs
+        framework = interop.framework_of(given)
+        if framework == "torch":
+            from ._bridge.torch import calls
+
+            admitted = calls.admit(call.match.specialization.traced, given)
+            results, eager = calls.call_and_keep(self.computation(call), admitted)
+            if eager and (shortcut := self._shortcut_for(call)):
+                shortcut.remember(given, eager)
+            return call.finish(results)
+        if framework == "jax":
+            from ._bridge.jax import primitive
+
+            return call.finish(primitive.call(self.computation(call), given))
+        inputs = interop.prepare(given, self._options.target)
+        family = self.family(call, inputs)
+        views = inputs.run(family.choose(inputs.arguments.extents))
+        if shortcut := self._shortcut_for(call):
+            shortcut.add(given, inputs, family)
+        return call.finish([*map(Array, views)], interop.CONVERSIONS.get(framework))
+
+    def _shortcut_for(self, call: Call) -> Shortcut | None:
+        """The one that is to serve such calls, if any can. It is tried first from now on."""
+        specialization = call.match.specialization
+        guard, traced = specialization.guard, specialization.traced
+        # A shortcut does not look at strides, on which the sharing after a reshape depends.
+        heeds_strides = traced.trace.updates and traced.trace.reshapes
+        if guard is None or traced.effects or heeds_strides or not call.arguments.is_flat:
+            return None
+        types = (*map(type, call.arguments.leaves),)
+        known = {each.guard: each for each in self._shortcuts.get(types, ())}
+        shortcut = known.pop(guard, None) or Shortcut(guard, traced.structure, specialization.holds)
+        self._shortcuts[types] = [shortcut, *known.values()][:MOST_KEPT]
+        return shortcut
 
     def stream(self, items: Iterable[Any], *, depth: int = 3) -> Iterator[Any]:
         """Lazily maps the function over items: tuples of arguments, or single ones.
@@ -206,7 +188,7 @@ class Function:
 
     def _exact_program(self, match: Match, for_gpu: bool) -> tuple[_native.Program, bool]:
         """With all its extents bound. Also says whether it is for a GPU."""
-        target = self._options.target
+        target = interop.target_for(match.inputs, self._options.target)
         is_absent = target == "cuda" and not devices.has_gpu()
         inputs = interop.prepare(match.inputs, "cpu" if is_absent else target)
         is_gpu = devices.TARGETS[inputs.context.target] == "cuda"

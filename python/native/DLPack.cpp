@@ -48,10 +48,10 @@ struct ExchangeApi {
 };
 
 /// In the order of `acc_dtype`.
-constexpr std::array kCodes{Code::Bool,  Code::Int,   Code::Int,    Code::Int,
-                            Code::Int,   Code::Float, Code::Bfloat, Code::Float,
-                            Code::Float, Code::UInt,  Code::UInt,   Code::UInt,
-                            Code::UInt};
+constexpr std::array kCodes{
+    Code::Bool,  Code::Int,    Code::Int,   Code::Int,     Code::Int,
+    Code::Float, Code::Bfloat, Code::Float, Code::Float,   Code::UInt,
+    Code::UInt,  Code::UInt,   Code::UInt,  Code::Complex, Code::Complex};
 
 nb::dlpack::dtype toDLPack(acc_dtype dtype) {
   return {static_cast<uint8_t>(kCodes[dtype]),
@@ -78,13 +78,13 @@ int64_t repairStride(int64_t stride, acc_dtype dtype) {
 
 /// Returns null, or why acc cannot take the tensor.
 const char *describe(const Tensor &tensor, Elements &elements) {
-  auto &[array, device, strides] = elements;
+  auto &[array, device, strides, isTracked] = elements;
   size_t dtype = 0;
   while (dtype < kCodes.size() &&
          toDLPack(static_cast<acc_dtype>(dtype)) != tensor.dtype)
     ++dtype;
   if (dtype == kCodes.size())
-    return "the array's dtype is not supported; use bool, integers or floats";
+    return "the array's dtype is not supported; use bool or numbers";
   if (tensor.ndim > ACC_MAX_RANK)
     return "an array has at most 8 axes";
   int32_t type = tensor.device.device_type;
@@ -178,8 +178,8 @@ struct Lender {
   /// Null unless the class has DLPack's C exchange API, and means no more than
   /// its elements.
   const ExchangeApi *api = nullptr;
-  /// PyTorch's method that tells of a negation which is still pending.
-  nb::handle isNegated;
+  /// PyTorch's methods that tell of an operation which is still pending.
+  nb::handle isNegated, isConjugated;
 };
 
 Lender examine(nb::handle type) {
@@ -193,7 +193,8 @@ Lender examine(nb::handle type) {
     return {};
   return {static_cast<const ExchangeApi *>(
               PyCapsule_GetPointer(capsule.ptr(), kCapsuleName)),
-          nb::getattr(type, "is_neg", nb::none()).release()};
+          nb::getattr(type, "is_neg", nb::none()).release(),
+          nb::getattr(type, "is_conj", nb::none()).release()};
 }
 
 /// A class that has been examined is never freed.
@@ -204,10 +205,13 @@ Lender findLender(nb::handle type) {
   return lenders.emplace(type.inc_ref().ptr(), examine(type)).first->second;
 }
 
-bool isPlain(nb::handle object, const Lender &lender) {
-  static nb::handle gradientName = PyUnicode_InternFromString("requires_grad");
-  return !nb::getattr(object, gradientName, nb::none()).is(Py_True) &&
-         (lender.isNegated.is_none() || lender.isNegated(object).is(Py_False));
+bool isPending(nb::handle object, nb::handle test) {
+  return !test.is_none() && !test(object).is(Py_False);
+}
+
+bool isTracked(nb::handle object) {
+  static nb::handle name = PyUnicode_InternFromString("requires_grad");
+  return nb::getattr(object, name, nb::none()).is(Py_True);
 }
 
 /// nanobind refuses swapped bytes, and strides that are not whole elements.
@@ -246,12 +250,15 @@ bool borrowDirectly(nb::handle object, Elements &elements, acc_stream &stream) {
 
   Lender lender = findLender(object.type());
   const ExchangeApi *api = lender.api;
-  if (!api || !isPlain(object, lender))
+  if (!api || isPending(object, lender.isNegated))
     return false;
+  elements.isTracked = isTracked(object);
   Tensor tensor;
   if (api->major == 1 && api->describe &&
       api->describe(object.ptr(), &tensor) == 0 &&
       !describe(tensor, elements) &&
+      !(tensor.dtype.code == static_cast<uint8_t>(Code::Complex) &&
+        isPending(object, lender.isConjugated)) &&
       (elements.device == kHost ||
        api->getCurrentStream(Cuda, elements.device, &stream) == 0))
     return true;

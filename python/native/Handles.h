@@ -32,6 +32,8 @@ struct Elements {
   int32_t device = kHost;
   /// In elements. Empty if the array is dense and row-major.
   std::vector<int64_t> strides;
+  /// Whether its library wants gradients for it.
+  bool isTracked = false;
 };
 
 /// An array, and whatever keeps its memory alive.

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Handles.h"
+#include "Xla.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -37,6 +38,9 @@ struct Arguments {
   /// if it is weak or 's' if it is another scalar, and a bit for each extent
   /// that is 1; then the device, plus one.
   std::string key;
+  /// What else the results are specific to: the class of each array, and
+  /// whether its library tracks its gradient.
+  std::string origins;
   int32_t device = kHost;
   acc_stream stream = nullptr;
 
@@ -66,7 +70,7 @@ struct Arguments {
       elements = nb::cast<const View &>(object);
     else if (!borrowDirectly(object, elements, stream))
       return false;
-    auto &[array, home, steps] = elements;
+    auto &[array, home, steps, isTracked] = elements;
     if (home != kHost && device != kHost && home != device)
       return false;
     device = std::max(device, home);
@@ -78,6 +82,8 @@ struct Arguments {
     key += {static_cast<char>(array.dtype),
             isScalar ? 's' : static_cast<char>(array.rank),
             static_cast<char>(ones)};
+    auto origin = Address(object.type().ptr()) | Address(isTracked);
+    origins.append(reinterpret_cast<const char *>(&origin), sizeof(origin));
     if (!steps.empty()) {
       strides.resize(objects.size());
       strides[arrays.size()] =
@@ -87,9 +93,9 @@ struct Arguments {
     return true;
   }
 
-  /// The key, and then all the extents.
+  /// The key, the origins, and then all the extents.
   nb::bytes getExactKey() const {
-    std::string exact = key;
+    std::string exact = key + origins;
     for (const acc_array &array : arrays)
       exact.append(reinterpret_cast<const char *>(array.extents),
                    array.rank * sizeof(int64_t));
@@ -152,6 +158,29 @@ struct Program {
                              inputs.arrays.data(), inputs.getStrides(),
                              inputs.arrays.size(), nullptr, results, count);
     });
+  }
+
+  /// Writes to dense arrays of a library with DLPack's C exchange API, on its
+  /// current stream if they are on a GPU.
+  void runInto(const Arguments &inputs, const nb::tuple &objects) const {
+    acc_stream stream = inputs.stream;
+    std::vector<acc_array> outputs;
+    outputs.reserve(objects.size());
+    for (nb::handle object : objects) {
+      Elements elements;
+      if (!borrowDirectly(object, elements, stream) ||
+          !elements.strides.empty())
+        throw nb::type_error("an output must be a dense array with memory");
+      outputs.push_back(elements.array);
+    }
+    checkUnlocked(
+        [&] {
+          return acc_run_strided(context->handle, handle.get(), stream,
+                                 inputs.arrays.data(), inputs.getStrides(),
+                                 inputs.arrays.size(), outputs.data(), nullptr,
+                                 outputs.size());
+        },
+        acc_program_may_run_long(handle.get()));
   }
 
   Program forArguments(const Arguments &inputs) const {
@@ -306,6 +335,10 @@ void bindView(nb::module_ &m) {
 void bindProgram(nb::module_ &m) {
   using namespace nb::literals;
   m.def("describe", describeArguments);
+  m.def("xla_handler", [](bool isForGpu) -> nb::object {
+    void *handler = getXlaHandler(isForGpu);
+    return handler ? nb::object(nb::capsule(handler)) : nb::none();
+  });
   nb::class_<Arguments>(m, "Arguments")
       .def_prop_ro("key",
                    [](const Arguments &self) {
@@ -322,6 +355,13 @@ void bindProgram(nb::module_ &m) {
         "contract"_a, "fast_math"_a, "fuse"_a, "tuning"_a, "chip"_a.none());
   nb::class_<Program>(m, "Program")
       .def("run", &Program::run)
+      .def("run_into", &Program::runInto)
+      .def("offer_to_xla",
+           [](nb::pointer_and_handle<Program> self, const std::string &name,
+              int32_t device, const Context &context) {
+             self.h.inc_ref(); // XLA does not say when it is done with it.
+             offerToXla(name, device, context.handle, self.p->handle.get());
+           })
       .def("for_arguments", &Program::forArguments)
       .def_prop_ro("is_cached",
                    [](const Program &self) {

@@ -26,12 +26,30 @@ def is_array(candidate: Any) -> bool:
 def device_of(leaf: Any) -> int:
     if isinstance(leaf, np.ndarray) or not is_array(leaf):
         return HOST
+    if devices.library_of(leaf) == "torch":
+        return int(leaf.device.index) if leaf.is_cuda else HOST
     kind, ordinal = leaf.__dlpack_device__()
     return int(ordinal) if kind in _DLPACK_GPUS else HOST
 
 
 def is_immutable(array: Any) -> bool:
     return type(array).__module__.partition(".")[0] in ("jax", "jaxlib")
+
+
+def framework_of(inputs: Sequence[Any]) -> str:
+    """The library whose arrays a call returns: "torch", "jax" or "cupy", or "" for acc's own."""
+    libraries = (devices.library_of(x) or "jax" * is_immutable(x) for x in inputs)
+    return next(filter(None, libraries), "")
+
+
+CONVERSIONS = {"cupy": Array.__cupy_get_ndarray__}
+"""For the libraries that take over acc's memory. PyTorch and JAX provide their own."""
+
+
+def target_for(inputs: Sequence[Any], target: str) -> str:
+    """PyTorch and JAX compute where the arrays are, so "auto" keeps theirs on the host."""
+    is_placed = target == "auto" and framework_of(inputs) in ("torch", "jax")
+    return "cpu" if is_placed and all(device_of(x) == HOST for x in inputs) else target
 
 
 def stands_for_number(leaf: Any) -> type[int | float] | None:
@@ -42,10 +60,14 @@ def stands_for_number(leaf: Any) -> type[int | float] | None:
     return {"i": int, "f": float}.get(leaf.dtype.kind) if is_weak else None
 
 
+def example_number(n: Any) -> int:
+    """An integer that PyTorch keeps symbolic has the value that it had in the call being traced."""
+    hint = n.node.hint if hasattr(n, "node") else n
+    return _ANY_EXTENT if hint is None else int(hint)
+
+
 def example_shape(array: Any) -> tuple[int, ...]:
-    """An extent that PyTorch keeps symbolic has the value that it had in the call being traced."""
-    hints = (n if type(n) is int else n.node.hint for n in array.shape)
-    return tuple(_ANY_EXTENT if n is None else n for n in hints)
+    return tuple([n if type(n) is int else example_number(n) for n in array.shape])
 
 
 def reason_to_copy(leaf: Any) -> str | None:
@@ -59,14 +81,13 @@ def reason_to_copy(leaf: Any) -> str | None:
 
 def borrow(array: Any, stream: Stream | None) -> _native.View:
     """Without a stream, the view is not ordered after the library's work."""
-    if getattr(array, "requires_grad", False):
-        raise located(TypeError, "an input requires gradients, which acc lacks; pass x.detach()")
     library, device = devices.library_of(array), device_of(array)
     # DLPack calls the default stream 1.
     options = {} if device == HOST else {"stream": (stream.handle or 1) if stream else -1}
     with devices.selecting(library, device):
         if library == "torch":
-            array = array.resolve_neg()  # DLPack would drop a negation that is still pending.
+            # DLPack would drop a negation or a conjugation that is still pending.
+            array = array.detach().resolve_neg().resolve_conj()
         try:
             capsule = array.__dlpack__(max_version=(1, 0), **options)
         except TypeError:
@@ -99,21 +120,29 @@ class Inputs(NamedTuple):
 
     def run(self, program: _native.Program) -> list[_native.View]:
         views = program.run(self.arguments)
-        if self.must_outlive_call:
-            self.context.record(self.stream.handle).wait()
+        self.release()
         if self.stream.owner is not None:
             for view in views:
                 view.keep = {self.stream.owner}
         return views
 
+    def release(self) -> None:
+        """After a run, waits for as long as the owners of the inputs need."""
+        if self.must_outlive_call:
+            self.context.record(self.stream.handle).wait()
+
 
 def _prepare_beside_torch(leaves: Sequence[Any], target: str) -> Inputs | None:
     """PyTorch's tensors describe themselves and their stream in C, which is much quicker."""
-    if not any(getattr(leaf, "is_cuda", False) for leaf in leaves):
+    if not any(devices.library_of(leaf) == "torch" for leaf in leaves):
         return None
     views = [leaf.view if type(leaf) is Array else leaf for leaf in leaves]
     arguments = _native.describe(tuple(views))
     if arguments is None:
+        return None
+    if arguments.device == HOST and target == "cpu":
+        return Inputs(arguments, devices.context(target), Stream(), must_outlive_call=False)
+    if not any(getattr(leaf, "is_cuda", False) for leaf in leaves):
         return None
     context, stream = devices.context(target, arguments.device), Stream(arguments.stream)
     for view in views:

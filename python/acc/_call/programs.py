@@ -8,6 +8,7 @@ the compiler binds only after it has planned, so all of these programs give the 
 from __future__ import annotations
 
 import operator
+import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -44,6 +45,12 @@ class Family:
                 return program
         return None
 
+    def choose(self, extents: Extents, widest: bool = False) -> _native.Program:
+        """Of those that accept the extents, the one for the fewest shapes, or else for the most."""
+        program = self.find(extents, widest)
+        assert program is not None
+        return program
+
 
 class _History:
     """The extents that have stayed the same in the calls that needed a new program."""
@@ -61,7 +68,7 @@ class _History:
 
 class Programs:
     def __init__(self, compile_: Callable[[_native.Context, str], _native.Program]) -> None:
-        self._compile = compile_
+        self._compile, self._lock = compile_, threading.RLock()
         self._families: dict[Hashable, Family] = {}
         self._histories: dict[Hashable, _History] = {}
         """A new trace starts from what has been seen of the others with such inputs."""
@@ -73,6 +80,12 @@ class Programs:
         self, context: _native.Context, specialization: Specialization, extents: Extents
     ) -> Family:
         """It has a program for these extents, which is compiled if need be."""
+        with self._lock:
+            return self._complete(context, specialization, extents)
+
+    def _complete(
+        self, context: _native.Context, specialization: Specialization, extents: Extents
+    ) -> Family:
         traced = specialization.traced
         ones = traced.stretched_ones(extents)
         family = self._families.setdefault((context, specialization.identity, ones), Family())

@@ -177,7 +177,7 @@ class Specializations:
         obstacle = rehearsal.world.guards.obstacle if rehearsal else self._obstacles[key]
 
         answers = tuple(n for n in traced.conditions.answers.values() if type(n) is not bool)
-        outline = traced.outline, arguments.constants
+        outline = traced.outline, len(traced.literals), arguments.constants
         lifted = self._lifter.choose(outline, answers, traced.literals)
         inputs = arguments.constants, *(each.value.type for each in traced.trace.parameters)
         result = Specialization(traced, lifted, inputs, [each.kind for each in captured], obstacle)

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from acc import _native
+from acc.array import Array
 
-from . import devices
+from . import devices, interop
 
 if TYPE_CHECKING:
     from acc.function import Call, Function
@@ -20,16 +21,16 @@ def stream(function: Function, items: Iterable[Any], depth: int) -> Iterator[Any
 
     def finish() -> Any:
         call, pipeline = pending.popleft()
-        return call.finish(pipeline.pop())
+        return call.finish([*map(Array, pipeline.pop())])
 
     for item in items:
         args = item if type(item) is tuple else (item,)
-        call = function.prepare(args, {})
-        inputs = call.inputs
+        call = function.trace(args, {})
+        inputs = interop.prepare(call.match.inputs, function.options.target)
         if inputs.arguments.device != devices.HOST:
             inputs.context.record(inputs.stream.handle).wait()
         # Items overlap only within one program's pipeline.
-        widest = function.program(call, widest=True)
+        widest = function.family(call, inputs).choose(inputs.arguments.extents, widest=True)
         if pipeline is None or widest is not program:
             program, pipeline = widest, _native.Pipeline(widest, depth)
         pipeline.push(inputs.arguments)

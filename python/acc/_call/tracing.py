@@ -46,6 +46,11 @@ class Traced:
         """The program without the values of its literals."""
         return self.source(range(len(self.literals)))
 
+    def parameters(self, lifted: Collection[int]) -> list[ir.Port]:
+        """Those of the trace, and then the literals at the positions `lifted`."""
+        literals = (ir.Port(self._constants[k].results[0], {}) for k in lifted)
+        return [*self.trace.parameters, *literals]
+
     def stretched_ones(self, extents: Sequence[int]) -> frozenset[int]:
         """The positions of the inputs' extents that are 1 and are broadcast with some other.
 

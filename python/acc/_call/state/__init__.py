@@ -9,8 +9,8 @@ serves each later call that passes the guards.
 """
 
 from .arrays import Placeholder
-from .guards import Guard, UnguardedError
+from .guards import Guard, UnguardedError, has_read
 from .purity import is_constant
 from .world import World
 
-__all__ = ["Guard", "Placeholder", "UnguardedError", "World", "is_constant"]
+__all__ = ["Guard", "Placeholder", "UnguardedError", "World", "has_read", "is_constant"]

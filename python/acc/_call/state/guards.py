@@ -15,6 +15,11 @@ MISSING = object()
 _MOST_LINES = 20_000
 
 
+def has_read(guard: Guard, thing: object) -> bool:
+    """Whether the rehearsal met an object or a name. It may say so of one that is newer."""
+    return id(thing) in vars(guard)["reads"]
+
+
 class UnguardedError(BaseException):
     """Ends a rehearsal. A function's `except Exception` does not catch it."""
 
@@ -85,4 +90,5 @@ class Guards:
         scope = dict(self._constants)
         exec("\n".join(lines), scope)
         guard: Guard = scope.pop("guard")
+        vars(guard)["reads"] = frozenset(map(id, self._values.values()))
         return guard

@@ -1,0 +1,1 @@
+"""Calls on PyTorch's tensors: eager ones, their autograd, and those that PyTorch traces."""

@@ -1,0 +1,121 @@
+"""Choosing how a computation runs on tensors: at once, under `torch.func`, or as a traced op."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch._C import _functorch
+from torch._functorch.utils import unwrap_dead_wrappers
+from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.functional_tensor import FunctionalTensor
+
+from acc import _native
+from acc._bridge import shapes
+from acc._bridge.computations import Computation, kept
+from acc._call import devices, interop
+from acc._call.tracing import Traced
+
+from . import autograd, operator
+from .launch import Launcher
+
+_MOST_SHAPES = 256
+"""For which a computation keeps what it has worked out."""
+
+_CPU = devices.TARGETS.index("cpu")
+
+_is_transforming = torch._C._are_functorch_transforms_active
+_count_modes = torch._C._len_torch_dispatch_stack
+_is_tracing_script = torch._C._is_tracing
+
+
+def _is_stand_in(x: Any) -> bool:
+    """Whether it has no elements of its own, or is a symbolic number."""
+    if not isinstance(x, torch.Tensor):
+        return isinstance(x, torch.SymInt | torch.SymFloat)
+    return bool(x.is_meta or isinstance(x, FakeTensor | FunctionalTensor))
+
+
+def locate(tensor: torch.Tensor) -> tuple[int, Sequence[int], Sequence[int], int]:
+    """Its address, shape, strides and the size of an element, as far as overlaps go.
+
+    A stand-in has no address, so each storage gets a range of its own.
+    """
+    while _functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = _functorch.get_unwrapped(tensor)
+    size, shape = tensor.element_size(), interop.example_shape(tensor)
+    if not _is_stand_in(tensor):
+        return tensor.data_ptr(), shape, tensor.stride(), size
+    offset, *strides = map(interop.example_number, (tensor.storage_offset(), *tensor.stride()))
+    storage = hash(str(tensor.untyped_storage()._cdata)) % 2**26
+    return (storage + 1 << 36) + offset * size, shape, strides, size
+
+
+class Eager:
+    """Serves calls on tensors that have elements, for one `exact_key`."""
+
+    def __init__(self, computation: Computation, given: Sequence[Any], inputs: interop.Inputs):
+        self._computation, self._launcher = computation, Launcher(computation, inputs)
+        self._is_tracked = _is_tracked(given)
+
+    def __call__(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> Sequence[Any]:
+        if _is_transforming() or _count_modes() or _is_tracing_script():
+            return call(self._computation, inputs)
+        if (self._is_tracked and torch.is_grad_enabled()) or autograd.has_tangents():
+            run = functools.partial(self._launcher, arguments)
+            return autograd.record(self._computation, run, *inputs)
+        return self._launcher(arguments, inputs)
+
+
+def _is_tracked(inputs: Sequence[Any]) -> bool:
+    return any(getattr(x, "requires_grad", False) for x in inputs)
+
+
+@kept
+def _eager_calls(_: Computation) -> dict[Any, Eager]:
+    return {}
+
+
+def admit(traced: Traced, inputs: Sequence[Any]) -> Sequence[Any]:
+    """The inputs for the computation of a trace that has been found for their example values."""
+    if traced.conditions.ops and any(map(_is_stand_in, inputs)):
+        extents = [n for x in inputs for n in getattr(x, "shape", ())]
+        if not shapes.conditions_hold(traced, extents):
+            message = "Python needs an extent that depends on data"
+            raise ValueError(f"{traced.trace.location}: error: {message}")
+    is_saved = _is_transforming() or (torch.is_grad_enabled() and _is_tracked(inputs))
+    if not traced.effects or not is_saved:
+        return inputs
+    # Autograd saves the inputs, so it gets copies of those that the caller goes on to update.
+    updated = {k for k, use in enumerate(traced.effects.uses) if use.updated_at}
+    pairs = enumerate(inputs)
+    return [x.clone() if k in updated and isinstance(x, torch.Tensor) else x for k, x in pairs]
+
+
+def call_and_keep(
+    computation: Computation, given: Sequence[Any]
+) -> tuple[Sequence[Any], Eager | None]:
+    """The results, and what can serve later calls that the native module describes alike."""
+    if _is_transforming():
+        return autograd.transform(computation, functools.partial(call, computation), *given), None
+    given = unwrap_dead_wrappers(tuple(given))
+    if _count_modes() or _is_tracing_script() or any(map(_is_stand_in, given)):
+        return operator.call(computation, given), None
+    inputs = interop.prepare(given, interop.target_for(given, computation.options.target))
+    known = _eager_calls(computation)
+    key = inputs.context, inputs.arguments.exact_key, _is_tracked(given)
+    if (eager := known.get(key)) is None:
+        if len(known) >= _MOST_SHAPES:
+            known.clear()
+        eager = known[key] = Eager(computation, given, inputs)
+    results = eager(inputs.arguments, given)
+    inputs.release()
+    # Only a tensor on a GPU says which stream is to be used.
+    is_direct = inputs.context.target == _CPU or any(getattr(x, "is_cuda", False) for x in given)
+    return results, eager if is_direct and not inputs.must_outlive_call else None
+
+
+def call(computation: Computation, inputs: Sequence[Any]) -> Sequence[Any]:
+    return call_and_keep(computation, inputs)[0]

@@ -1,0 +1,79 @@
+"""Running a program into tensors from PyTorch's allocator, on its current stream."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from acc import _native, dtypes
+from acc._bridge import shapes
+from acc._bridge.computations import Computation
+from acc._call import devices, interop, memory
+from acc.array import Array
+
+DTYPES = {of: getattr(torch, dtypes.name(of)) for of in dtypes.DTYPES}
+
+
+def device_of(arguments: _native.Arguments) -> torch.device:
+    is_host = arguments.device == devices.HOST
+    return torch.device("cpu") if is_host else torch.device("cuda", arguments.device)
+
+
+def as_tensor(array: Any) -> torch.Tensor:
+    """A copy of another library's array."""
+    if type(array) is _native.View and array.is_on_host:
+        array = memory.copy_to_numpy(array)
+    if isinstance(array, np.ndarray | np.generic):
+        copy = np.array(array, dtypes.as_dtype(array.dtype), order="C")
+        if copy.dtype == dtypes.bfloat16:
+            return torch.from_numpy(copy.view(np.int16)).view(torch.bfloat16)
+        return torch.from_numpy(copy)
+    return torch.from_dlpack(array).clone()
+
+
+def describe(inputs: tuple[Any, ...]) -> _native.Arguments:
+    """Of tensors and Python numbers."""
+    arguments = _native.describe(inputs)
+    return arguments or interop.prepare(inputs, "auto").arguments
+
+
+def launch(program: _native.Program, inputs: tuple[Any, ...], outputs: tuple[Any, ...]) -> None:
+    """Fills dense tensors with the results. Autograd sees nothing of it."""
+    program.run_into(describe(inputs), outputs)
+
+
+def run_and_copy(program: _native.Program, arguments: _native.Arguments) -> tuple[Any, ...]:
+    """For results whose shapes are known only afterwards."""
+    device = device_of(arguments)
+    lent = (torch.from_dlpack(Array(view)) for view in program.run(arguments))
+    return tuple(each.to(device, copy=True) for each in lent)
+
+
+class Launcher:
+    """Runs a computation on inputs of one set of extents and one device."""
+
+    def __init__(self, computation: Computation, inputs: interop.Inputs) -> None:
+        self._computation, self._program = computation, computation.program(inputs)
+        self._device = device_of(inputs.arguments)
+        self._results = self._plan(inputs.arguments, ())
+        """None unless they follow from the extents alone."""
+
+    def _plan(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> list[Any] | None:
+        """The shape and dtype of each result. If there is an error, the program will name it."""
+        with contextlib.suppress(ArithmeticError, ValueError, RecursionError):
+            found = self._computation.shapes(arguments.extents, inputs)
+            if shapes.are_known(found):
+                return [*zip(found, map(DTYPES.get, self._computation.dtypes), strict=True)]
+        return None
+
+    def __call__(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> tuple[Any, ...]:
+        results, device = self._results or self._plan(arguments, inputs), self._device
+        if results is None:
+            return run_and_copy(self._program, arguments)
+        outputs = tuple([torch.empty(shape, dtype=of, device=device) for shape, of in results])
+        self._program.run_into(arguments, outputs)
+        return outputs
