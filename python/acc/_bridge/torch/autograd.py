@@ -63,7 +63,17 @@ def _plan_backward(
     computation: Computation, wanted: tuple[bool, ...], given: tuple[bool, ...]
 ) -> tuple[Positions, Positions, Callable[..., Any]]:
     inputs, results = computation.connected(positions_of(wanted), positions_of(given))
-    return inputs, results, computation.pullback(inputs, results) if inputs else lambda *_: ()
+    if not inputs:
+        return inputs, results, lambda *_: ()
+    pullback, count = computation.pullback(inputs, results), len(wanted)
+
+    def conjugated(*given: Any) -> list[Any]:
+        """PyTorch's cotangents are the conjugates of JAX's and acc's."""
+        found = pullback(*given[:count], *(each.conj() for each in given[count:]))
+        return [each.conj().resolve_conj() for each in found]
+
+    types = *computation.parameter_dtypes(), *computation.dtypes
+    return inputs, results, conjugated if any(each.kind == "c" for each in types) else pullback
 
 
 class _Derivatives(torch.autograd.Function):  # type: ignore[misc]
