@@ -17,6 +17,8 @@ inline bool isComplex(Type type) {
 }
 /// Whether an op itself takes, gives or binds a complex value.
 bool touchesComplex(Operation *op);
+/// Whether it does, and can work on the parts instead.
+bool canSplitComplex(Operation *op);
 
 bool hasComplexFormula(Operation *op);
 /// Computes such an op of the dialect `complex` from its operands' parts. Gives

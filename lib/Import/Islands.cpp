@@ -8,6 +8,8 @@
 
 #include "Islands.h"
 
+#include "Complex.h"
+
 #include "AccDialect/IR/Ops.h"
 #include "AccDialect/Transforms/Passes.h"
 #include "AccDialect/Transforms/Supported.h"
@@ -67,7 +69,7 @@ Contents Finder::classify(Operation *op, int64_t depth) {
   // What is wrong with it, the pipeline reports.
   if (isAccOp(op))
     return Contents::Acc;
-  if (depth > kMaxNesting || !isSupported(op))
+  if (depth > kMaxNesting || !(isSupported(op) || canSplitComplex(op)))
     return Contents::Host;
   // A recursive function finds this entry of its own.
   if (auto [entry, isNew] = known.try_emplace(op, Contents::Host); !isNew)

@@ -272,12 +272,12 @@ static bool goesByParts(Operation *op) {
              tensor::InsertSliceOp>(op);
 }
 
-static bool canSplit(Operation *op) {
+bool accel::canSplitComplex(Operation *op) {
   auto isValue = [](Type type) {
     return !isComplex(type) || isElementType(type) || isArrayType(type) ||
            isa<WindowType>(type);
   };
-  if (!llvm::all_of(op->getOperandTypes(), isValue) ||
+  if (!touchesComplex(op) || !llvm::all_of(op->getOperandTypes(), isValue) ||
       !llvm::all_of(op->getResultTypes(), isValue))
     return false;
   return llvm::TypeSwitch<Operation *, bool>(op)
@@ -418,7 +418,7 @@ LogicalResult accel::splitComplex(func::FuncOp function) {
     return success();
   bool isRefused = false;
   function.walk([&](Operation *op) {
-    if (touchesComplex(op) && !canSplit(op)) {
+    if (touchesComplex(op) && !canSplitComplex(op)) {
       emitError(op->getLoc()) << "'" << op->getName()
                               << "' is not supported on these complex numbers";
       isRefused = true;

@@ -111,7 +111,8 @@ func.func @main(%a: !v, %s: !z) -> (!z, !v, !v, !v, !v, tensor<?x?x!z>, !v) {
   } combine (%x: !z, %y: !z) {
     acc.yield %x : !z
   }
-  return %total, %products, %sorted, %slopes, %padded, %outer, %a : !z, !v, !v, !v, !v, tensor<?x?x!z>, !v
+  return %total, %products, %sorted, %slopes, %padded, %outer, %a
+    : !z, !v, !v, !v, !v, tensor<?x?x!z>, !v
 }"""
 
 

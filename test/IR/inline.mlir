@@ -29,12 +29,12 @@ func.func private @corner(%m: tensor<?x?xf32>) -> f32 {
   return %x : f32
 }
 
-// An array op cannot stand in a scalar function, so this call stays.
+// An array op cannot stand in a delayed array, so this call stays.
 // CHECK-LABEL: func @nested
-// CHECK-NEXT: acc.generate
+// CHECK-NEXT: acc.delay
 // CHECK-NEXT: call @corner
 func.func @nested(%m: tensor<?x?xf32>) -> tensor<f32> {
-  %r = acc.generate [] -> tensor<f32> () {
+  %r = acc.delay [] -> tensor<f32> () {
     %x = func.call @corner(%m) : (tensor<?x?xf32>) -> f32
     acc.yield %x : f32
   }

@@ -97,16 +97,3 @@ func.func @stack(%x: tensor<?xf32>) {
   }
   return
 }
-
-// -----
-
-func.func @in_a_scalar_function(%x: tensor<?xf32>) {
-  %r = acc.map %x : tensor<?xf32> -> tensor<?xf32> (%e: f32) {
-    // expected-error @below {{scalar function}}
-    %s = acc.vmap %x : tensor<?xf32> -> tensor<?xf32> (%a: f32) {
-      acc.yield %a : f32
-    }
-    acc.yield %e : f32
-  }
-  return
-}

@@ -2,7 +2,7 @@
 
 func.func @assert_in_kernel(%holds: i1, %z: f32) {
   %0 = acc.delay [] -> tensor<f32> () {
-    // expected-error @below {{cannot stand in a scalar function}}
+    // expected-error @below {{cannot stand in a kernel or a delayed array}}
     acc.assert %holds else size "no"
     acc.yield %z : f32
   }

@@ -1,9 +1,8 @@
 // RUN: acc-opt %s --split-input-file --verify-diagnostics
 
-func.func @nested_parallelism(%a: tensor<?xf32>) {
-  // expected-note @below {{the function belongs to this op}}
-  %0 = acc.map %a : tensor<?xf32> -> tensor<?xf32> (%x: f32) {
-    // expected-error @below {{parallelism does not nest; loop with scf.for instead}}
+func.func @array_op_in_a_delayed_array(%a: tensor<?xf32>, %x: f32) {
+  %0 = acc.delay [] -> tensor<f32> () {
+    // expected-error @below {{cannot stand in a kernel or a delayed array}}
     %1 = acc.compute %a : tensor<?xf32>
     acc.yield %x : f32
   }

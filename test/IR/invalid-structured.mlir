@@ -200,13 +200,16 @@ func.func @sort_has_no_operator(%a: tensor<?xf32>) {
 
 // -----
 
-func.func @array_op_in_padding(%a: tensor<?xf32>, %x: f32) {
-  // expected-note @below {{the function belongs to this op}}
-  %0 = tensor.pad %a low[1] high[1] {
-  ^bb0(%i: index):
-    // expected-error @below {{cannot stand in a scalar function}}
-    %1 = acc.compute %a : tensor<?xf32>
-    tensor.yield %x : f32
-  } : tensor<?xf32> to tensor<?xf32>
+func.func @fft_of_integers(%a: tensor<?x2xi32>) {
+  // expected-error @below {{expects complex numbers along an axis}}
+  %0 = acc.fft %a length(4) : tensor<?x2xi32> -> tensor<?x2xi32>
+  return
+}
+
+// -----
+
+func.func @fft_of_the_parts(%a: tensor<?x2xf32>) {
+  // expected-error @below {{expects an axis from 0 to 0}}
+  %0 = acc.fft %a length(2) {axis = 1} : tensor<?x2xf32> -> tensor<?x2xf32>
   return
 }

@@ -17,9 +17,9 @@ func.func @several(%x: f32, %a: tensor<?xf32>) -> tensor<?xf32> {
 
 // -----
 
-func.func @odd_element(%x: f32) {
-  // expected-error @below {{complex<f32>}}
-  %z = complex.create %x, %x : complex<f32>
+func.func @odd_element(%x: f16) {
+  // expected-error @below {{not supported on these complex numbers}}
+  %z = complex.create %x, %x : complex<f16>
   return
 }
 

@@ -110,7 +110,6 @@ def points_at(function, text):
     ("function", "text"),
     [
         (lambda x: x if x[0] else -x, "acc.cond"),
-        (lambda x: acc.map(lambda y: y + x.sum(), x), "nested parallelism.*fori_loop"),
         (lambda x: acc.fold(lambda a, b: a / b, x), "float64.*astype"),
         (lambda x: acc.fori_loop(0, 2, lambda i, y: y / 2, x), "carry.*astype"),
         (lambda x: x[x / 2], "must be an integer"),

@@ -87,20 +87,23 @@ def test_against_python(jit, f):
         close(traced(a, b), f(Plain, a, b))
 
 
+def explain(f, n, target_name="cuda"):
+    return acc.jit(lambda a, b: f(Traced, a, b), target=target_name).explain(
+        *normal((n, n), (n, n))
+    )
+
+
 @pytest.mark.parametrize("target_name", ["cpu", "cuda"])
 @pytest.mark.parametrize("f", [product, seidel, bubble])
 def test_no_launch_for_each_turn(f, target_name):
-    plan = acc.jit(lambda a, b: f(Traced, a, b), target=target_name).explain(
-        *normal((9, 9), (9, 9))
-    )
+    plan = explain(f, 9, target_name)
     assert "in a loop" not in plan
     assert "  loop at " in plan
 
 
-def test_independent_turns_are_rows():
-    arrays = normal((64, 64), (64, 64))
-    explain = lambda f: acc.jit(lambda a, b: f(Traced, a, b), target="cuda").explain(*arrays)  # noqa: E731
-    assert "in a loop" in explain(rows)
+def test_long_inner_loops_are_launched():
+    assert "in a loop" in explain(rows, 64)
+    assert "in a loop" not in explain(rows, 8)
 
 
 def test_scalars_and_while(jit):

@@ -60,8 +60,8 @@ func.func @dynamic_axis(%a: tensor<?xf32>, %axis: index) {
 
 // -----
 
-func.func @array_for_each_element(%a: tensor<?xi1>) {
-  %0 = acc.map %a : tensor<?xi1> -> tensor<?xi1> (%x: i1) {
+func.func @array_in_a_delayed_array(%a: tensor<?xi1>, %x: i1) {
+  %0 = acc.delay [] -> tensor<i1> () {
     // expected-error @below {{cannot give an array inside a scalar function}}
     %1 = arith.select %x, %a, %a : tensor<?xi1>
     acc.yield %x : i1
@@ -71,42 +71,15 @@ func.func @array_for_each_element(%a: tensor<?xi1>) {
 
 // -----
 
-func.func @nesting_through_a_call(%a: tensor<?xf32>) {
-  // expected-note @below {{the function belongs to this op}}
-  %0 = acc.map %a : tensor<?xf32> -> tensor<?xf32> (%x: f32) {
+func.func @through_a_call(%a: tensor<?xf32>, %x: f32) {
+  %0 = acc.delay [] -> tensor<f32> () {
     func.call @store(%a) : (tensor<?xf32>) -> ()
     acc.yield %x : f32
   }
   return
 }
 func.func private @store(%a: tensor<?xf32>) {
-  // expected-error @below {{parallelism does not nest}}
+  // expected-error @below {{cannot stand in a kernel or a delayed array}}
   %0 = acc.compute %a : tensor<?xf32>
-  return
-}
-
-// -----
-
-func.func @slice_for_each_element(%a: tensor<?xf32>) {
-  %0 = acc.map %a : tensor<?xf32> -> tensor<?xf32> (%x: f32) {
-    // expected-error @below {{cannot give an array inside a scalar function}}
-    %1 = tensor.extract_slice %a[0] [2] [1] : tensor<?xf32> to tensor<2xf32>
-    acc.yield %x : f32
-  }
-  return
-}
-
-// -----
-
-func.func @assertion_through_a_call(%a: tensor<?xi1>) {
-  %0 = acc.map %a : tensor<?xi1> -> tensor<?xi1> (%x: i1) {
-    func.call @insist(%x) : (i1) -> ()
-    acc.yield %x : i1
-  }
-  return
-}
-func.func private @insist(%x: i1) {
-  // expected-error @below {{cannot stand in a scalar function}}
-  acc.assert %x else size "false"
   return
 }

@@ -147,7 +147,7 @@ def scan(
     """The running totals along an axis. `f` gets the earlier operand first, also in reverse.
 
     With `init` the result is one longer, and starts with it (or ends, in reverse). An
-    exclusive scan keeps the length, and returns `(scanned, total)`. The fields of a tuple broadcast.
+    exclusive scan keeps the length, and returns `(scanned, total)`. A tuple's fields broadcast.
     """
     elements = _Elements.broadcast("scan", xs)
     axis = as_axis(axis, len(elements.shape))
