@@ -67,6 +67,8 @@ class Call(NamedTuple):
 class Function:
     """A function that is traced for each set of ranks and dtypes, and compiled."""
 
+    __wrapped__: Callable[..., Any]
+
     def __init__(self, function: Callable[..., Any], options: Options) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function, self._options = function, options
@@ -123,6 +125,9 @@ class Function:
         if effects := match.specialization.traced.effects:
             effects.require_apart(match.memory, match.others)
         return Call(arguments, match)
+
+    def obstacle(self, args: Any, kwargs: Any) -> str | None:
+        return self._specializations.obstacle(Arguments(args, kwargs, self._statics))
 
     def computation(self, call: Call) -> Computation:
         specialization = call.match.specialization

@@ -30,10 +30,12 @@ def _apply(op: ir.Op, operands: Sequence[Number | None]) -> Number | None:
         return operands[0]
     try:
         number = meaning(*operands)
+        return number if is_symbolic and of != ir.BOOL else as_element(number, of)
     except (ArithmeticError, ValueError) as error:
         reason = str(error).rpartition(": error: ")[2]
         raise type(error)(f"{op.location}: error: {reason}") from None
-    return number if is_symbolic else as_element(number, of)
+    except RuntimeError:
+        return None  # PyTorch cannot compare an extent that depends on data.
 
 
 def _join(first: Shape, second: Shape) -> Shape:

@@ -85,7 +85,7 @@ def _kind_of_view(view: _native.View, access: Access) -> Kind:
 def _kind_of_foreign(array: Any) -> Kind:
     if library := devices.library_of(array):
         access = Access.WRITABLE
-        is_dense = array.is_contiguous() if library == "torch" else array.flags.c_contiguous
+        is_dense = interop.is_dense(array, library)
     elif interop.is_immutable(array):
         return Kind(_as_dtype(array.dtype), array.ndim)
     else:

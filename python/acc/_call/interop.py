@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -68,6 +69,15 @@ def example_number(n: Any) -> int:
 
 def example_shape(array: Any) -> tuple[int, ...]:
     return tuple([n if type(n) is int else example_number(n) for n in array.shape])
+
+
+def is_dense(array: Any, library: str) -> bool:
+    """Of PyTorch's or CuPy's. An extent that depends on data may leave that open."""
+    if library == "cupy":
+        return bool(array.flags.c_contiguous)
+    if type(array).__name__ in ("FakeTensor", "FunctionalTensor"):
+        return bool(sys.modules["torch"]._prims_common.is_contiguous_or_false(array))
+    return bool(array.is_contiguous())
 
 
 def reason_to_copy(leaf: Any) -> str | None:

@@ -148,6 +148,10 @@ class Specializations:
             kept[:] = [match.specialization, *kept[: MOST_KEPT - 1]]
         return match
 
+    def obstacle(self, arguments: Arguments) -> str | None:
+        """Why no guard could cover a trace, as far as a rehearsal shows. That has no effects."""
+        return _Rehearsal(self._function, arguments, {}).world.guards.obstacle
+
     def _rehearse(self, arguments: Arguments, key: Hashable) -> tuple[_Rehearsal | None, bool]:
         """A function whose rehearsals fail gets fewer and fewer. Also says if aliases matter."""
         if self._failures[key].bit_count() > 1:

@@ -92,6 +92,11 @@ class _Examples:
         return kind([*map(self.of, variable.unpack_var_sequence(self._tx))])
 
 
+def _require_no(obstacle: str | None) -> None:
+    if obstacle:
+        raise _UnsupportedError(f"must be traced on each call, since it {obstacle}")
+
+
 def _require_settled(tx: Any, guard: Guard) -> None:
     """Dynamo defers the changes that the compiled code makes, so acc would not see them."""
     effects = tx.output.side_effects
@@ -110,13 +115,15 @@ def _add_to_graph(tx: Any, function: Function, args: Any, kwargs: Any) -> Any:
     examples = _Examples(tx)
     args, kwargs = examples.of(args), examples.of(kwargs)
     # A function of its own has no literals that earlier calls have made inputs.
-    function = type(function)(function._function, function.options)
+    function = type(function)(function.__wrapped__, function.options)
     with unset_fake_temporarily():
+        # Tracing in earnest would have the function's effects once too often.
+        _require_no(function.obstacle(args, kwargs))
         call = function.trace(args, kwargs)
     specialization = call.match.specialization
     guard, traced = specialization.guard, specialization.traced
-    if guard is None:
-        raise _UnsupportedError(f"must be traced on each call, since it {specialization.obstacle}")
+    _require_no(specialization.obstacle)
+    assert guard
     if interop.framework_of(call.match.inputs) != "torch":
         raise _UnsupportedError("is not called on tensors")
     if traced.effects and traced.effects.refilled.children:
@@ -131,7 +138,7 @@ def _add_to_graph(tx: Any, function: Function, args: Any, kwargs: Any) -> Any:
                 memory.overwrite(array, results[use.result])
         return results
 
-    state = _State(function._function, guard, call)
+    state = _State(function.__wrapped__, guard, call)
     given = [examples.proxies.get(id(x), x) for x in call.match.inputs[: state.first]]
     proxy = tx.output.create_proxy("call_function", run_jitted, (*given, *_captured(tx, state)), {})
     results = wrap_fx_proxy(tx, proxy).unpack_var_sequence(tx)
