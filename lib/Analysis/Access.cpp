@@ -2,6 +2,7 @@
 
 #include "AccDialect/Analysis/Access.h"
 
+#include "AccDialect/IR/Array/Delayer.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -160,15 +161,21 @@ static SmallPtrSet<Value, 8> getPinnedIndices(Block *block) {
 bool accel::readsEachElementOnce(ReadOp read, Block *block) {
   SmallPtrSet<Value, 8> known = getPinnedIndices(block);
   determine(read.getOffset(), known, /*isExact=*/false, 4 * kMaxDepth);
+  // Within a span, the position also tells the loops around it, and one axis.
+  bool isInSpan = false;
+  int told = 0;
   for (;; block = block->getParentOp()->getBlock()) {
     Operation *owner = block->getParentOp();
+    if (isInSpan && isa<scf::ForOp>(owner))
+      continue;
     if (isa<UpdateOp, scf::WhileOp>(owner) || isCombiner(block->getParent()) ||
         (isa<RowOpInterface>(owner) && block->getParent() != &getReader(owner)))
       return false;
     for (BlockArgument argument : block->getArguments())
       if ((isLongAxis(argument) || scf::getForInductionVarOwner(argument)) &&
-          !known.contains(argument))
+          !known.contains(argument) && (!isInSpan || told++ > 0))
         return false;
+    isInSpan |= owner->hasAttr(kSpans);
     if (isa<DelayOp, KernelOp>(owner))
       return true;
   }

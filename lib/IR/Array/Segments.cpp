@@ -11,6 +11,7 @@
 #include "IR/Verification.h"
 
 #include "AccDialect/IR/Array/Delayer.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -214,6 +215,14 @@ static Values foldInOrder(Delayer &e, FoldSegOp op, const Descriptor &segments,
 
 constexpr int64_t kChunk = 512;
 
+static Values loopOverSpan(Delayer &e, Value begin, Value end, ValueRange state,
+                           function_ref<Values(Int, ValueRange)> body) {
+  return e.loop(begin, end, 1, state, [&](Int position, ValueRange now) {
+    scf::getForInductionVarOwner(position)->setAttr(kSpans, e.getUnitAttr());
+    return body(position, now);
+  });
+}
+
 /// The total of each chunk that lies within one segment. It keeps a long
 /// segment from being one thread's work.
 static Values foldChunks(Delayer &e, FoldSegOp op, const Descriptor &segments,
@@ -232,16 +241,16 @@ static Values foldChunks(Delayer &e, FoldSegOp op, const Descriptor &segments,
     Int isWhole =
         (e(found[0]) > 0) & (segments.getOffset(found[0]) >= first + kChunk);
     auto read = [&](Int position) {
-      return e.read(op.getArrays(), segments.locate(segments.dropAxis(index),
-                                                    first + position));
+      return e.read(op.getArrays(),
+                    segments.locate(segments.dropAxis(index), position));
     };
     auto fold = [&] {
-      return e.loop(
-          e.index(0), e.index(kChunk), 1, e.zeros(fields),
+      return loopOverSpan(
+          e, first, first + kChunk, e.zeros(fields),
           [&](Int position, ValueRange total) {
             Values element = read(position);
             return e.choose(
-                position > 0,
+                position > first,
                 [&] { return e.apply(op.getCombiner(), join(total, element)); },
                 element);
           });
@@ -294,12 +303,12 @@ static Values foldColumns(Delayer &e, FoldSegOp op, const Descriptor &segments,
     state = e.loop(
         e.index(0), e.index(2), 1, state, [&](Int side, ValueRange before) {
           Int isHead = side.eq(0);
-          Values after =
-              e.loop(isHead.select(start, gap + width), isHead.select(gap, end),
-                     1, before, [&](Int position, ValueRange now) {
-                       return add(now, e.read(op.getArrays(),
-                                              segments.locate(row, position)));
-                     });
+          Values after = loopOverSpan(
+              e, isHead.select(start, gap + width), isHead.select(gap, end),
+              before, [&](Int position, ValueRange now) {
+                return add(now, e.read(op.getArrays(),
+                                       segments.locate(row, position)));
+              });
           return e.loop(firstChunk, isHead.select(endChunk, firstChunk), 1,
                         after, [&](Int chunk, ValueRange now) {
                           return add(now, e.read(totals, chunks.getOffset(

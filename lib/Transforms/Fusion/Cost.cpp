@@ -19,6 +19,7 @@ using namespace mlir;
 using namespace mlir::accel;
 
 constexpr int64_t kMaxCost = int64_t{1} << 30;
+constexpr int64_t kMostPairWork = 512;
 
 bool accel::isGather(ReadOp read) {
   auto guard = dyn_cast<GuardOp>(read->getParentOp());
@@ -69,6 +70,7 @@ void CostModel::add(DelayOp op) {
 
     auto source = read.getArray().getDefiningOp<DelayOp>();
     Cost behind = source ? get(source) : Cost();
+    cost.rereads |= behind.rereads || !isOnce;
     cost.carriesFold |= behind.carriesFold && isOnce;
     cost.spreadsFold |= behind.spreadsFold || (behind.carriesFold && !isOnce);
     if (!source || behind.carriesFold ||
@@ -90,6 +92,10 @@ bool CostModel::favoursRecomputing(DelayOp op, const Demand &demand) const {
     return true;
   if (cost.carriesFold)
     return false;
+  // These are pairs, which may be far more than any array has elements.
+  if (cost.bytes == 0 && cost.rereads && cost.work <= kMostPairWork &&
+      demand.isFolded && demand.evaluations < kAssumedReuse)
+    return true;
   int64_t size = getStorageSize(getElementTypes(op.getResultTypes()));
   int64_t workPerByte = target.workPerByte;
   int64_t recomputing = demand.passes * cost.bytes * workPerByte +

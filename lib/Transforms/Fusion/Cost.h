@@ -29,6 +29,8 @@ struct Cost {
   bool carriesFold = false;
   /// Whether several of its elements use one result of a fold.
   bool spreadsFold = false;
+  /// Whether several of them use one element of any array.
+  bool rereads = false;
 };
 
 /// How a delayed array is read, for each of its elements.
@@ -38,6 +40,8 @@ struct Demand {
   int64_t passes = 0;
   /// How many are not beside another, as the taps of a stencil are.
   int64_t places = 0;
+  /// Whether all of them go into folds.
+  bool isFolded = true;
 };
 
 /// Time is counted in instructions.

@@ -137,6 +137,35 @@ static void exposeRows(KernelOp kernel, Site &site) {
     splitAxes(kernel, kept);
 }
 
+/// Beside that kernel, others may read each result once, as those that save a
+/// norm's statistics do. They wait for it, since it will store the results.
+static void exposeRowsOfMainReader(DelayOp op) {
+  llvm::MapVector<Operation *, Sites> sites = findSites(op);
+  auto isMinor = [](auto &entry) {
+    return isElementwise(cast<KernelOp>(entry.first)) &&
+           entry.second.size() == 1 && entry.second[0].isOnce();
+  };
+  auto *main = llvm::find_if_not(sites, isMinor);
+  if (main == sites.end() || main->second.size() != 1 ||
+      !std::all_of(main + 1, sites.end(), isMinor))
+    return;
+  Operation *kernel = main->first;
+  SmallVector<Operation *> earlier;
+  for (Operation *other : sites.keys()) {
+    if (other->getBlock() != kernel->getBlock())
+      return;
+    if (!other->isBeforeInBlock(kernel))
+      continue;
+    if (Operation *user = findFirstUser(other);
+        user && !kernel->isBeforeInBlock(user))
+      return;
+    earlier.push_back(other);
+  }
+  exposeRows(cast<KernelOp>(kernel), main->second[0]);
+  for (Operation *other : earlier)
+    other->moveAfter(kernel);
+}
+
 /// A reshape hides the rows of its source from the kernels that compute it. If
 /// those rows share the result of a fold, the kernels take the source's axes.
 static void undoReshape(DelayOp source, ValueRange reshaped) {
@@ -231,7 +260,8 @@ static bool storeWhileConsuming(DelayOp op, StringRef reason,
   int64_t count = std::ssize(sites);
   if (count == 0 || !llvm::all_of(sites, visitsAll) ||
       (count > 1 && (holdsStage(op) || getStages(kernel).size() < 2 ||
-                     !costs.favoursRecomputing(op, {count, 1, count}))) ||
+                     !costs.favoursRecomputing(
+                         op, {count, 1, count, /*isFolded=*/false}))) ||
       (holdsStage(op) &&
        (!canHoldFold(sites[0].anchor) || canPrivatizeUpdates(kernel))))
     return false;
@@ -271,6 +301,11 @@ static bool isInInnerLoop(Operation *kernel, DelayOp op) {
   return loop && !loop->isAncestor(op);
 }
 
+static bool isInSpan(const Site &site) {
+  auto loop = site.anchor->getParentOfType<scf::ForOp>();
+  return loop && loop->hasAttr(kSpans);
+}
+
 /// Why the array must be stored, or nothing if it need not be.
 static std::optional<std::string> findReasonToStore(DelayOp op,
                                                     const CostModel &costs) {
@@ -279,7 +314,10 @@ static std::optional<std::string> findReasonToStore(DelayOp op,
       return describeNeed(user).str();
 
   Demand demand;
+  bool hasSpans = false;
   for (auto &[kernel, sites] : findSites(op)) {
+    if (llvm::all_of(sites, isInSpan) && std::exchange(hasSpans, true))
+      continue;
     int64_t runs = isInInnerLoop(kernel, op) ? kAssumedReuse : 1;
     bool gathers = false;
     for (Site &site : sites) {
@@ -288,6 +326,7 @@ static std::optional<std::string> findReasonToStore(DelayOp op,
       if (holdsStage(op) && canPrivatizeUpdates(cast<KernelOp>(kernel)))
         return "the scatter that reads it can then use private tables";
       demand.evaluations += runs * (site.isOnce() ? 1 : kAssumedReuse);
+      demand.isFolded &= site.anchor->getParentOfType<FoldStageOp>() != nullptr;
       gathers |= isGather(site.reads[0]);
       demand.places += runs * (site.isOnce() ? 0 : kAssumedReuse);
     }
@@ -317,11 +356,8 @@ static bool overfills(DelayOp op, Cost cost, Origins &origins) {
 static void place(DelayOp op, const CostModel &costs, Origins &origins) {
   if (overfills(op, costs.get(op), origins))
     return store(op, "the kernel that reads it is large enough");
-  if (costs.get(op).carriesFold) {
-    llvm::MapVector<Operation *, Sites> sites = findSites(op);
-    if (sites.size() == 1 && sites.front().second.size() == 1)
-      exposeRows(cast<KernelOp>(sites.front().first), sites.front().second[0]);
-  }
+  if (costs.get(op).carriesFold)
+    exposeRowsOfMainReader(op);
 
   if (std::optional<std::string> reason = findReasonToStore(op, costs)) {
     if (!storeWhileConsuming(op, *reason, costs, origins))

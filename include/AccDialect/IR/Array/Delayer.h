@@ -10,6 +10,9 @@ namespace mlir::accel {
 /// On a delayed array, says that it has all the elements of the arrays that it
 /// reads, in their order.
 inline constexpr StringLiteral kReshapes = "reshapes";
+/// On an `scf.for`, says that it runs over a part of an axis, and that the
+/// loops with this mark cover that axis once between them, over all the rows.
+inline constexpr StringLiteral kSpans = "spans";
 
 /// Emits before an op its size checks and what replaces it, at a location that
 /// bears the op's name, by which kernels later tell what fused into them.
