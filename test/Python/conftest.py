@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from harness import Target
+
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = Path(os.environ.get("ACC_BIN_DIR", ROOT / "build/bin")).parent / "python"
 sys.path.insert(0, str(PACKAGE))
@@ -30,3 +32,16 @@ def jit(target):
 
     tuning = "small-tiles=1" if target.small_tiles else ""
     return functools.partial(acc.jit, target=target.name, tuning=tuning)
+
+
+@pytest.fixture(params=[Target("cpu"), Target("cuda")], ids=str)
+def torch_device(request):
+    """For `torch.compile`, which starts afresh in each test."""
+    import torch
+
+    import acc.torch  # noqa: F401
+
+    if request.param.name == "cuda" and not torch.cuda.is_available():
+        pytest.skip("PyTorch has no CUDA device")
+    torch.compiler.reset()
+    return request.param.name

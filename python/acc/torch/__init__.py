@@ -1,1 +1,5 @@
-"""acc in PyTorch: jitted functions on tensors, and a back end for `torch.compile`."""
+"""acc in PyTorch. Importing this registers the back end for `torch.compile`."""
+
+from .backend import explain
+
+__all__ = ["explain"]

@@ -1,0 +1,18 @@
+"""The back end for `torch.compile(model, backend="acc")`.
+
+AOTAutograd gives us functional graphs of ATen ops, in which `decompositions` has broken up the
+larger ones. `roles` says which nodes we compile, and `partitioning` groups those between the ops
+that stay in PyTorch. `replay` traces each group by the rules in `ops`, and `running` puts the
+compiled programs and the remaining ops together.
+"""
+
+import torch._dynamo
+
+from .compiler import compile_graph
+from .explanation import explain
+
+__all__ = ["compile_graph", "explain"]
+
+# An installed package has an entry point, and PyTorch refuses a second registration.
+if "acc" not in torch._dynamo.list_backends():
+    torch._dynamo.register_backend(compile_graph, name="acc")

@@ -1,0 +1,197 @@
+"""The Python function that runs a graph: calls of our programs, and of PyTorch's ops.
+
+It is built as another FX graph, whose generated code frees each tensor after its last use.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch.fx import Graph, GraphModule, Node, Proxy
+from torch.fx.graph import _BoxedCodeGen
+from torch.fx.proxy import GraphAppendingTracer
+from torch.utils._sympy.interp import sympy_interp
+from torch.utils._sympy.reference import PythonReferenceAnalysis
+
+from acc import _native
+from acc.array import Array
+
+from .layouts import Layout, Size, as_size, dense_strides
+from .ops import Fault
+from .replay import Replayed
+from .roles import Role, Roles, value_of
+
+aten = torch.ops.aten
+
+_reinterpret = torch._C._dynamo.guards._reinterpret_tensor
+
+_DIRECT = {aten.mm.default: torch.mm, aten.addmm.default: torch.addmm, aten.bmm.default: torch.bmm}
+"""These bindings parse their arguments faster than `torch.ops` does."""
+
+
+def with_strides(tensor: torch.Tensor, strides: Sequence[int]) -> torch.Tensor:
+    """The tensor itself if its elements lie so, and otherwise a copy."""
+    axes = zip(tensor.shape, tensor.stride(), strides, strict=True)
+    if all(n == 1 or found == wanted for n, found, wanted in axes):
+        return tensor
+    copy = tensor.new_empty_strided(tensor.shape, strides)
+    distinct = tuple(slice(None if stride else 1) for stride in strides)
+    copy[distinct] = tensor[distinct]
+    return copy
+
+
+def view(base: torch.Tensor, expected: tuple[int, ...], *layout: Any) -> torch.Tensor:
+    """A whole chain of views in one step. Now and then, PyTorch infers wrong strides for an op."""
+    return _reinterpret(
+        base if base.stride() == expected else with_strides(base, expected), *layout
+    )
+
+
+def _checker(fault: Fault) -> Callable[[torch.Tensor], None]:
+    def check(is_well: torch.Tensor) -> None:
+        """A GPU reports the fault later, as it does in eager mode, so the host does not wait."""
+        if is_well.is_cuda:
+            torch._assert_async(is_well, fault.message)
+        elif not is_well:
+            raise fault.error(fault.message)
+
+    return check
+
+
+def launch(program, inputs, outputs):
+    described = _native.describe(tuple([x.detach() if torch.is_tensor(x) else x for x in inputs]))
+    for out, each in zip(outputs, program.run(described)):
+        out.copy_(torch.from_dlpack(Array(each)))
+
+
+def _launcher(program: _native.Program) -> Callable[..., None]:
+    """FX can name a function in its code, but no other object."""
+
+    def run_program(inputs: tuple[Any, ...], outputs: tuple[torch.Tensor, ...]) -> None:
+        launch(program, inputs, outputs)
+
+    return run_program
+
+
+class _Assembler:
+    def __init__(self, roles: Roles) -> None:
+        self.roles, self.graph = roles, Graph()
+        self._values: dict[Node, Any] = {}
+        self._sizes: dict[Size, Any] = {}
+        self._tracer = GraphAppendingTracer(self.graph)
+        for node in roles.nodes:
+            if roles[node] is Role.INPUT:
+                self._values[node] = self.graph.create_node(node.op, node.target, name=node.name)
+        # Asked first, so that no question keeps a tensor alive.
+        self._symbols = {
+            symbol: Proxy(self._ask(self._values[node], *question), self._tracer)
+            for symbol, (node, question) in roles.symbols.items()
+        }
+
+    def _ask(self, value: Node, method: str | None = None, *arguments: Any) -> Node:
+        return self.graph.call_method(method, (value, *arguments)) if method else value
+
+    def _call(self, function: Callable[..., Any], *arguments: Any) -> Node:
+        return self.graph.call_function(function, arguments)
+
+    def _size(self, size: Size) -> Any:
+        if isinstance(size, tuple):
+            return tuple(map(self._size, size))
+        if not isinstance(size, int) and size not in self._sizes:
+            found = sympy_interp(PythonReferenceAnalysis, self._symbols, size)
+            self._sizes[size] = found.node if isinstance(found, Proxy) else found
+        return self._sizes.get(size, size)
+
+    def _value(self, node: Node) -> Any:
+        if self.roles[node] is Role.SIZE:
+            return self._size(as_size(value_of(node)))
+        if node not in self._values:
+            base = self.roles.base(node)
+            whole, part = Layout.of(value_of(base)), Layout.of(value_of(node))
+            layout = whole.strides, part.shape, part.strides, part.offset - whole.offset
+            self._values[node] = self._call(view, self._values[base], *self._size(layout))
+        return self._values[node]
+
+    def _input(self, given: Node | Size) -> Any:
+        if not isinstance(given, Node):
+            return self._size(given)
+        value, fake = self._value(given), value_of(given)
+        if not isinstance(fake, torch.Tensor):
+            return self._call(int, value) if isinstance(fake, torch.SymBool) else value
+        layout = Layout.of(fake)
+        return self._ask(value, "permute", layout.order) if layout.is_transposed else value
+
+    def _empty(self, shape: tuple[Size, ...], dtype: torch.dtype, device: torch.device) -> Node:
+        keywords = {"dtype": dtype, "device": device}
+        return self.graph.call_function(torch.empty, (self._size(shape),), keywords)
+
+    def _result(self, array: Node, layout: Layout) -> Node:
+        """Sets the strides in place, since autograd forbids updating an output that is a view."""
+        shape, strides = layout.shape, layout.result_strides
+        if layout.is_transposed or strides != dense_strides(shape, layout.order):
+            array = self._ask(array, "as_strided_", self._size(shape), self._size(strides))
+        if layout.is_dense:
+            return array
+        return self._call(with_strides, array, self._size(layout.strides))
+
+    def add_program(self, step: Replayed, program: _native.Program) -> None:
+        inputs = tuple(map(self._input, step.inputs))
+        layouts = {node: Layout.of(value_of(node)) for node in step.partition.results}
+        arrays = {
+            node: self._empty(layout.array_shape, value_of(node).dtype, step.device)
+            for node, layout in layouts.items()
+        }
+        flags = {fault: self._empty((), torch.bool, step.device) for fault in step.faults}
+        self._call(_launcher(program), inputs, (*arrays.values(), *flags.values()))
+        for fault, flag in flags.items():
+            self._call(_checker(fault), flag)
+        for node, array in arrays.items():
+            self._values[node] = self._result(array, layouts[node])
+
+    def add_op(self, node: Node) -> None:
+        arguments, keywords = torch.fx.map_arg((node.args, node.kwargs), self._value)
+        target = _DIRECT.get(node.target, node.target)
+        self._values[node] = self.graph.create_node(node.op, target, arguments, keywords, node.name)
+
+    def add_updates(self, nodes: list[Node]) -> None:
+        """A GPU makes all the copies of one dtype in a few launches."""
+        groups: dict[Any, list[Node]] = {}
+        for node in nodes:
+            self._values[node] = self._value(node.args[0])
+            groups.setdefault((value_of(node).device, value_of(node).dtype), []).append(node)
+        for group in groups.values():
+            targets, sources = ([self._value(node.args[k]) for node in group] for k in (0, 1))
+            self._call(torch._foreach_copy_, targets, sources)
+
+
+def _is_update(step: Node | Replayed, roles: Roles) -> bool:
+    """Whether it copies one of our results into an input, and so commutes with others that do."""
+    if isinstance(step, Replayed) or step.target is not aten.copy_.default or len(step.args) != 2:
+        return False
+    target, source = step.args
+    is_ours = isinstance(source, Node) and roles[roles.base(source)] is Role.COMPILED
+    return is_ours and roles[target] is Role.INPUT
+
+
+def assemble(
+    module: GraphModule,
+    roles: Roles,
+    steps: Sequence[Node | Replayed],
+    programs: Mapping[Replayed, _native.Program],
+) -> Callable[[list[Any]], Any]:
+    assembler = _Assembler(roles)
+    for are_updates, run in itertools.groupby(steps, lambda step: _is_update(step, roles)):
+        if are_updates:
+            assembler.add_updates(list(run))
+            continue
+        for step in run:
+            if isinstance(step, Replayed):
+                assembler.add_program(step, programs[step])
+            else:
+                assembler.add_op(step)
+    assembler.graph.set_codegen(_BoxedCodeGen())
+    forward: Callable[[list[Any]], Any] = GraphModule(module, assembler.graph).forward
+    return forward

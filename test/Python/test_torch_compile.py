@@ -1,0 +1,165 @@
+"""`torch.compile(backend="acc")` keeps PyTorch's semantics around its programs, in whole models."""
+
+import copy
+import sys
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+import acc
+from harness import REPOSITORY
+
+sys.path.append(str(REPOSITORY))
+
+
+def compiled(function, **options):
+    return torch.compile(function, backend="acc", fullgraph=True, **options)
+
+
+def count_compiles(monkeypatch):
+    sources, compile_ = [], acc.function.Options.compile
+
+    def counting(self, context, source):
+        sources.append(source)
+        return compile_(self, context, source)
+
+    monkeypatch.setattr(acc.function.Options, "compile", counting)
+    return sources
+
+
+@pytest.mark.parametrize("name", ["distilgpt2", "resnet18"])
+def test_a_model_has_the_logits_and_gradients_of_eager_mode(name, torch_device):
+    """In training mode, so dropout must draw the same numbers and batch norm update its buffers."""
+    from bench.models.architectures import TASKS
+
+    def step(model, run):
+        torch.manual_seed(1)
+        output = run(**{key: x.to(torch_device) for key, x in batch.items()})
+        output.loss.backward()
+        return output.logits, [p.grad for p in model.parameters()], list(model.buffers())
+
+    torch.manual_seed(0)
+    model, batch = TASKS[name](small=True)
+    twin = copy.deepcopy(model.to(torch_device))
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        assert_close(step(model, compiled(model)), step(twin, twin), rtol=1e-4, atol=1e-5)
+
+
+def test_one_compilation_serves_all_sizes(torch_device, monkeypatch):
+    def function(x, w, shift):
+        halves = x.flatten(0, 1).view(-1, 2, 4)[1:]
+        y = torch.cat([halves[:, 1], -halves[:, 0]], -1) @ w
+        return y.softmax(0) * (x.shape[1] // 2 + shift), x[:, -1].sum() / x.shape[0] ** 0.5, len(y)
+
+    sources, dynamic, counts = count_compiles(monkeypatch), compiled(function, dynamic=True), set()
+    w = torch.randn(8, 3, device=torch_device)
+    for rows, columns, shift in [(5, 7, 2), (9, 4, -3), (2, 33, 10)]:
+        x = torch.randn(rows, columns, 8, device=torch_device, requires_grad=True)
+        found, expected = dynamic(x, w, shift), function(x, w, shift)
+        assert_close(found, expected)
+        slopes = [torch.autograd.grad(y[0][0, 0] + y[1], x) for y in (found, expected)]
+        assert_close(*slopes)
+        counts.add(len(sources))
+    assert len(counts) == 1
+    assert sources
+
+
+def test_results_have_the_strides_and_aliases_of_eager_mode(torch_device):
+    def function(x, wide):
+        y = x.sin()
+        return y, y[1:].t(), x[0], x.clone(), x + 1, x + 1, wide[:, ::2] * 2, wide.sum().expand(3)
+
+    x, wide = torch.randn(5, 4, device=torch_device).t(), torch.randn(3, 8, device=torch_device)
+    found, expected = compiled(function)(x, wide[1:]), function(x, wide[1:])
+    assert_close(found, expected, check_stride=True)
+
+    def sharing(results):
+        memories = [each.untyped_storage().data_ptr() for each in (x, wide, *results)]
+        return [memories.index(each) for each in memories]
+
+    assert sharing(found) == sharing(expected)
+
+
+def test_a_transposed_result_can_be_updated_under_autograd(torch_device):
+    x = torch.ones(2, 3, device=torch_device, requires_grad=True)
+    compiled(lambda x: x.t() * 2)(x).mul_(3).sum().backward()
+    assert x.grad.eq(6).all()
+
+
+def test_inputs_are_updated_after_they_are_read(torch_device):
+    def function(a, b, count):
+        old = a.clone()
+        a.copy_(b)
+        b[1:].add_(old[:-1])
+        count += 1
+        return old * 2, a.sum()
+
+    def run(f):
+        given = [torch.arange(4.0), torch.ones(4), torch.tensor(0)]
+        given = [x.to(torch_device) for x in given]
+        return f(*given), given
+
+    assert_close(run(compiled(function)), run(function))
+
+
+def test_an_optimiser_takes_the_same_steps(torch_device, monkeypatch):
+    def train(wrap):
+        torch.manual_seed(0)
+        parameters = [torch.randn(n, device=torch_device) for n in (5, 5, 5, 7)]
+        optimiser = torch.optim.AdamW(parameters, lr=0.1, foreach=True)
+        step = wrap(optimiser.step)
+        for p in parameters:
+            p.grad = torch.randn_like(p)
+        step()
+        step()
+        return parameters
+
+    sources = count_compiles(monkeypatch)
+    assert_close(train(torch.compile(backend="acc")), train(lambda step: step))
+    assert len(sources) == 2, "one program for each shape"
+
+
+def test_pytorch_runs_what_acc_cannot(torch_device):
+    def function(x, nothing):
+        spectrum = torch.fft.fft(x * 2).abs() + torch.rand_like(x)
+        chosen = x[spectrum > 1] + 1
+        return chosen.sum() * 2, (nothing + 1).sum(0) + x, x * x.max().item()
+
+    def run(f):
+        torch.manual_seed(0)
+        return f(torch.randn(6, device=torch_device), torch.ones(0, 6, device=torch_device))
+
+    assert_close(run(compiled(function)), run(function))
+
+
+def test_explain_names_the_ops_that_pytorch_runs(torch_device):
+    import acc.torch
+
+    layers = [m for _ in range(3) for m in (torch.nn.Linear(4, 4), torch.nn.Tanh())]
+    model = torch.nn.Sequential(*layers).to(torch_device)
+    text = acc.torch.explain(lambda x: model(x).lgamma())(torch.ones(2, 4, device=torch_device))
+    assert "aten.lgamma.default runs in PyTorch: acc has no rule for it" in text
+    assert "aten.digamma.default runs in PyTorch" in text.partition("The backward graph")[2]
+    assert "Program 1, called 3 times: tanh\n    kernel 1" in text
+
+
+def test_bad_data_raises_as_in_eager_mode():
+    """On a GPU these end the CUDA context, as they do in eager mode."""
+    import acc.torch  # noqa: F401
+
+    function = compiled(lambda x, i, n: (x[i] + 1, i // n))
+    x, one = torch.arange(3.0), torch.tensor([1])
+    assert function(x, -3 * one, one)[0].tolist() == [1]
+    for index in (3, -4, 2**40):
+        with pytest.raises(IndexError, match="out of bounds"):
+            function(x, index * one, one)
+    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+        function(x, one + 0, one * 0)
+
+
+def test_an_unknown_option_is_refused():
+    import acc.torch  # noqa: F401
+
+    with pytest.raises(Exception, match=r"has the options .* not \['fast'\]"):
+        compiled(lambda x: x - 1, options={"fast": True})(torch.ones(2))
