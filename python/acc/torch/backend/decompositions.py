@@ -42,7 +42,7 @@ _MAKING = """
     eye fill linspace new_empty new_full new_ones new_zeros ones ones_like zero zeros zeros_like"""
 _MOVING = """
     _unsafe_masked_index _unsafe_masked_index_put_accumulate channel_shuffle diag_embed
-    embedding_dense_backward index_add index_copy index_fill pixel_shuffle pixel_unshuffle
+    embedding_dense_backward index_add index_copy pixel_shuffle pixel_unshuffle
     reflection_pad1d reflection_pad1d_backward reflection_pad2d reflection_pad2d_backward
     replication_pad1d replication_pad2d roll rot90 select_backward slice_backward stack tril
     triu"""
