@@ -1,6 +1,7 @@
 """A training step of each model, by each compiler, from equal weights and data."""
 
 import functools
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,10 +9,11 @@ from typing import Any, NamedTuple
 import torch
 
 import acc.torch  # noqa: F401
-from examples import language_model
 
 from . import recurrences
 from .architectures import TASKS
+
+language_model = importlib.import_module("examples.language_model")
 
 RECURRENT = "recurrent"
 

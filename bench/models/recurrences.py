@@ -2,11 +2,9 @@
 
 import importlib
 
-import torch
+from torch import Tensor
 from torch._higher_order_ops.associative_scan import associative_scan
 from torch.nn.functional import logsigmoid, pad, silu
-
-Tensor = torch.Tensor
 
 
 def by_doubling(forget: Tensor, value: Tensor, gate: Tensor) -> Tensor:

@@ -58,6 +58,7 @@ EXACT = {
         t.divisors.to(torch.int8), rounding_mode="trunc"
     ),
     "float quotients": lambda t: binary("floor_divide remainder fmod", t.ints * 0.5, t.divisors),
+    "truncated halves": lambda t: (t.x * 99).bfloat16().div(t.y.bfloat16(), rounding_mode="trunc"),
     "bits": lambda t: (~t.ints & 12 | t.divisors ^ 5) << 2 >> 1,
     "wrapping": lambda t: t.ints.to(torch.uint8) * 3 + 200 - (t.ints * 1.5).to(torch.uint8),
     "bools": lambda t: (t.mask + t.mask.flip(0)) * t.mask.flip(1),

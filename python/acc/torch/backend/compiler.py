@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import weakref
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ class _Compiled:
     program: _native.Program
 
 
-_compiled: weakref.WeakValueDictionary[Hashable, _Compiled] = weakref.WeakValueDictionary()
+_compiled: weakref.WeakValueDictionary[Any, _Compiled] = weakref.WeakValueDictionary()
 """The layers of a model have equal partitions, and so do the graphs on each side of a break."""
 
 

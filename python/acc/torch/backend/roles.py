@@ -19,7 +19,7 @@ from .layouts import Layout, as_size, count_hint
 
 aten = torch.ops.aten
 
-_DTYPES = {getattr(torch, dtypes.name(each)) for each in dtypes.DTYPES}
+_DTYPES = {getattr(torch, dtypes.name(each)) for each in dtypes.DTYPES if dtypes.kind(each) != "c"}
 _SYMBOLIC = torch.SymInt, torch.SymFloat, torch.SymBool
 _READS_STORAGE = aten.as_strided, aten.as_strided_copy, aten.as_strided_scatter
 
@@ -149,7 +149,7 @@ class Roles:
 
 def _obstacle_in(tensor: torch.Tensor, device: torch.device) -> str | None:
     if tensor.dtype not in _DTYPES:
-        return f"acc has no {tensor.dtype}"
+        return f"the rules do not cover {tensor.dtype}"
     if tensor.layout != torch.strided or tensor.is_neg():
         return "a tensor is sparse or lazily negated"
     if tensor.ndim > MAX_RANK:
@@ -163,4 +163,4 @@ def _obstacle_in(tensor: torch.Tensor, device: torch.device) -> str | None:
 
 def is_on_host(tensor: torch.Tensor) -> bool:
     """Whether it is a scalar that a program for any device takes by value."""
-    return tensor.ndim == 0 and tensor.device.type == "cpu"
+    return bool(tensor.ndim == 0 and tensor.is_cpu)

@@ -17,7 +17,7 @@ from torch.utils._sympy.interp import sympy_interp
 from torch.utils._sympy.reference import PythonReferenceAnalysis
 
 from acc import _native
-from acc.array import Array
+from acc._bridge.torch.launch import launch
 
 from .layouts import Layout, Size, as_size, dense_strides
 from .ops import Fault
@@ -59,12 +59,6 @@ def _checker(fault: Fault) -> Callable[[torch.Tensor], None]:
             raise fault.error(fault.message)
 
     return check
-
-
-def launch(program, inputs, outputs):
-    described = _native.describe(tuple([x.detach() if torch.is_tensor(x) else x for x in inputs]))
-    for out, each in zip(outputs, program.run(described)):
-        out.copy_(torch.from_dlpack(Array(each)))
 
 
 def _launcher(program: _native.Program) -> Callable[..., None]:

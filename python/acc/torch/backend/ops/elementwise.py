@@ -124,10 +124,6 @@ def _divide(function: Callable[..., Tracer], out: Result, x: Operand, y: Operand
     return _map(function, dividend, divisor)
 
 
-def _truncated_quotient(x: Tracer, y: Tracer) -> Tracer:
-    return acc.trunc(x / y) if _is_float(x) else (x - acc.fmod(x, y)) // y
-
-
 rule("floor_divide")(functools.partial(_divide, operator.floordiv))
 rule("remainder")(functools.partial(_divide, operator.mod))
 rule("fmod")(functools.partial(_divide, acc.fmod))
@@ -135,9 +131,12 @@ rule("fmod")(functools.partial(_divide, acc.fmod))
 
 @rule("div.Tensor_mode div.Scalar_mode")
 def _div(out: Result, x: Operand, y: Operand, *, rounding_mode: str | None) -> Tracer:
-    functions = {None: operator.truediv, "floor": operator.floordiv, "trunc": _truncated_quotient}
-    function: Any = functions[rounding_mode]
-    return _divide(function, out, x, y)
+    if rounding_mode == "floor":
+        return _divide(operator.floordiv, out, x, y)
+    if dtypes.kind(out.dtype) != "f":
+        return _divide(lambda a, b: (a - acc.fmod(a, b)) // b, out, x, y)
+    quotient = cast(_divide(operator.truediv, out, x, y), out.dtype)
+    return acc.trunc(quotient) if rounding_mode else quotient
 
 
 @rule("prims::div")

@@ -25,10 +25,12 @@ from .table import Fault, Result, cast, rule
 _INDEX_ERROR = Fault(IndexError, "an index is out of bounds")
 _GATHER_ERROR = Fault(RuntimeError, "an index of a gather or a scatter is out of bounds")
 
-_COMBINERS = {
+_COMBINERS: dict[str | None, Any] = {
     None: None,
-    **dict.fromkeys(("add", "sum"), operator.add),
-    **dict.fromkeys(("multiply", "prod"), operator.mul),
+    "add": operator.add,
+    "sum": operator.add,
+    "multiply": operator.mul,
+    "prod": operator.mul,
     "amax": acc.maximum,
     "amin": acc.minimum,
 }

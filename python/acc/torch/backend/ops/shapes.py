@@ -132,7 +132,7 @@ def _select_scatter(out: Result, x: Tracer, y: Tracer, dim: int, index: Extent) 
 
 @rule("split_with_sizes.default unsafe_split_with_sizes.default", is_view=True)
 def _split_with_sizes(out: Result, x: Tracer, sizes: Sequence[Extent], dim: int = 0) -> Any:
-    starts = itertools.accumulate(sizes, integers.plus, initial=0)
+    starts = itertools.accumulate([0, *sizes], integers.plus)
     return [_part(x, dim, start, n).take(x) for start, n in zip(starts, sizes, strict=False)]
 
 
