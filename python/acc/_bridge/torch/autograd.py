@@ -6,7 +6,7 @@ again what it needs of the values, and is itself recorded if a higher derivative
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias
 
 import torch
@@ -22,7 +22,7 @@ Run: TypeAlias = Callable[[Sequence[Any]], Sequence[Any]]
 """From the inputs of a computation to its results."""
 
 _BEFORE_INPUTS = 2
-"""Both functions take a computation and a way to run it, and then the inputs."""
+"""The functions take a node and a way to run it, and then the inputs."""
 
 
 def has_tangents() -> bool:
@@ -36,74 +36,97 @@ def _keep(other: Any) -> Any:
     return as_tensor(other) if is_mutable else other
 
 
-def _save(ctx: Any, computation: Computation, inputs: Sequence[Any]) -> None:
-    ctx.set_materialize_grads(False)
-    ctx.computation = computation
-    ctx.others = {k: _keep(x) for k, x in enumerate(inputs) if not isinstance(x, torch.Tensor)}
-    if ctx.others:
-        inputs = [None if k in ctx.others else x for k, x in enumerate(inputs)]
-    ctx.save_for_backward(*inputs)
-    ctx.save_for_forward(*inputs)
-
-
-def _saved(ctx: Any) -> Sequence[Any]:
-    saved: Sequence[Any] = ctx.saved_tensors
-    return [ctx.others.get(k, x) for k, x in enumerate(saved)] if ctx.others else saved
-
-
-@kept
-def _constants(computation: Computation, wanted: tuple[bool, ...] | None) -> list[int]:
-    """As in PyTorch, a result needs no gradient unless one of its own inputs does."""
-    pairs = enumerate(computation.sources)
-    return [k for k, sources in pairs if not any(not wanted or wanted[j] for j in sources)]
-
-
-@kept
-def _plan_backward(
-    computation: Computation, wanted: tuple[bool, ...], given: tuple[bool, ...]
-) -> tuple[Positions, Positions, Callable[..., Any]]:
-    inputs, results = computation.connected(positions_of(wanted), positions_of(given))
-    if not inputs:
-        return inputs, results, lambda *_: ()
-    pullback, count = computation.pullback(inputs, results), len(wanted)
+def _conjugating(pullback: Callable[..., Any], count: int) -> Callable[..., Any]:
+    """PyTorch's cotangents are the conjugates of JAX's and acc's."""
 
     def conjugated(*given: Any) -> list[Any]:
-        """PyTorch's cotangents are the conjugates of JAX's and acc's."""
         found = pullback(*given[:count], *(each.conj() for each in given[count:]))
         return [each.conj().resolve_conj() for each in found]
 
-    types = *computation.parameter_dtypes(), *computation.dtypes
-    return inputs, results, conjugated if any(each.kind == "c" for each in types) else pullback
+    return conjugated
+
+
+class Node:
+    """What is the same for each call of a computation on inputs of the same kinds."""
+
+    def __init__(self, computation: Computation, others: Positions, tracked: Positions) -> None:
+        self.computation, self.others = computation, others
+        self.constants = positions_of(each.isdisjoint(tracked) for each in computation.sources)
+        """As in PyTorch, a result needs no gradient unless one of its own inputs does."""
+        self._plans: dict[Hashable, tuple[Positions, Positions, Callable[..., Any]]] = {}
+
+    @staticmethod
+    def of(computation: Computation, inputs: Sequence[Any], tracks_all: bool) -> Node:
+        """Tangents and the levels of `torch.func` do not show in `requires_grad`."""
+        others = positions_of(not isinstance(x, torch.Tensor) for x in inputs)
+        tracked = positions_of(tracks_all or getattr(x, "requires_grad", False) for x in inputs)
+        return _kept_node(computation, others, tracked)
+
+    def save(self, ctx: Any, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        ctx.node = self
+        ctx.set_materialize_grads(False)
+        if self.others:
+            ctx.others = {k: _keep(inputs[k]) for k in self.others}
+            inputs = [None if k in ctx.others else x for k, x in enumerate(inputs)]
+        ctx.save_for_backward(*inputs)
+        if has_tangents():
+            ctx.save_for_forward(*inputs)
+        if self.constants:
+            ctx.mark_non_differentiable(*[outputs[k] for k in self.constants])
+
+    def saved(self, ctx: Any) -> Sequence[Any]:
+        saved: Sequence[Any] = ctx.saved_tensors
+        return [ctx.others.get(k, x) for k, x in enumerate(saved)] if self.others else saved
+
+    def _plan(self, wanted: Sequence[bool], given: Sequence[bool]) -> Any:
+        computation = self.computation
+        inputs, results = computation.connected(positions_of(wanted), positions_of(given))
+        if not inputs:
+            return inputs, results, lambda *_: ()
+        pullback = computation.pullback(inputs, results)
+        if any(each.kind == "c" for each in (*computation.parameter_dtypes(), *computation.dtypes)):
+            return inputs, results, _conjugating(pullback, len(wanted))
+        return inputs, results, pullback
+
+    def pull(self, ctx: Any, cotangents: Sequence[Any]) -> list[Any]:
+        wanted = ctx.needs_input_grad[_BEFORE_INPUTS:]
+        key = wanted, (*[each is not None for each in cotangents],)
+        inputs, results, pullback = self._plans.get(key) or self._plans.setdefault(
+            key, self._plan(*key)
+        )
+        if len(results) < len(cotangents):
+            cotangents = [cotangents[k] for k in results]
+        return spread(len(wanted), inputs, pullback(*self.saved(ctx), *cotangents))
+
+    def push(self, ctx: Any, tangents: Sequence[Any]) -> list[Any]:
+        inputs = positions_of(each is not None for each in tangents)
+        found, results = [], positions_of(self.computation.sources)
+        if results:
+            pushforward = self.computation.pushforward(inputs, results)
+            found = pushforward(*self.saved(ctx), *[tangents[k] for k in inputs])
+        return spread(len(self.computation.sources), results, found)
+
+
+@kept
+def _kept_node(computation: Computation, others: Positions, tracked: Positions) -> Node:
+    return Node(computation, others, tracked)
 
 
 class _Derivatives(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(ctx: Any, *cotangents: Any) -> tuple[Any, ...]:
-        wanted = ctx.needs_input_grad[_BEFORE_INPUTS:]
-        given = tuple([each is not None for each in cotangents])
-        inputs, results, pullback = _plan_backward(ctx.computation, wanted, given)
-        found = pullback(*_saved(ctx), *[cotangents[k] for k in results])
-        return None, None, *spread(len(wanted), inputs, found)
+        return None, None, *ctx.node.pull(ctx, cotangents)
 
     @staticmethod
-    def jvp(ctx: Any, *given: Any) -> tuple[Any, ...]:
-        computation, tangents = ctx.computation, given[_BEFORE_INPUTS:]
-        inputs = positions_of(each is not None for each in tangents)
-        found, results = [], positions_of(computation.sources)
-        if results:
-            pushforward = computation.pushforward(inputs, results)
-            found = pushforward(*_saved(ctx), *[tangents[k] for k in inputs])
-        return tuple(spread(len(computation.sources), results, found))
+    def jvp(ctx: Any, *tangents: Any) -> tuple[Any, ...]:
+        return tuple(ctx.node.push(ctx, tangents[_BEFORE_INPUTS:]))
 
 
 class _Recorded(_Derivatives):
     @staticmethod
-    def forward(ctx: Any, computation: Computation, run: Run, *inputs: Any) -> tuple[Any, ...]:
+    def forward(ctx: Any, node: Node, run: Run, *inputs: Any) -> tuple[Any, ...]:
         outputs = tuple(run(inputs))
-        _save(ctx, computation, inputs)
-        wanted = None if has_tangents() else ctx.needs_input_grad[_BEFORE_INPUTS:]
-        if constants := _constants(computation, wanted):
-            ctx.mark_non_differentiable(*[outputs[k] for k in constants])
+        node.save(ctx, inputs, outputs)
         return outputs
 
 
@@ -111,17 +134,16 @@ class _Transformed(_Derivatives):
     """The form that `torch.func` needs, which costs PyTorch several times as much to apply."""
 
     @staticmethod
-    def forward(computation: Computation, run: Run, *inputs: Any) -> tuple[Any, ...]:
+    def forward(node: Node, run: Run, *inputs: Any) -> tuple[Any, ...]:
         return tuple(run(inputs))
 
     @staticmethod
     def setup_context(ctx: Any, given: Sequence[Any], outputs: Sequence[Any]) -> None:
-        _save(ctx, given[0], given[_BEFORE_INPUTS:])
-        ctx.mark_non_differentiable(*[outputs[k] for k in _constants(given[0], None)])
+        given[0].save(ctx, given[_BEFORE_INPUTS:], outputs)
 
     @staticmethod
-    def vmap(_: Any, axes: Sequence[int | None], computation: Computation, *given: Any) -> Any:
-        outputs = tuple(computation.batched(tuple(axes[_BEFORE_INPUTS:]))(*given[1:]))
+    def vmap(_: Any, axes: Sequence[int | None], node: Node, run: Run, *inputs: Any) -> Any:
+        outputs = tuple(node.computation.batched(tuple(axes[_BEFORE_INPUTS:]))(*inputs))
         return outputs, (0,) * len(outputs)
 
 

@@ -58,15 +58,18 @@ class Eager:
 
     def __init__(self, computation: Computation, given: Sequence[Any], inputs: interop.Inputs):
         self._computation, self._launcher = computation, Launcher(computation, inputs)
-        self._is_tracked = _is_tracked(given)
+        self._node = autograd.Node.of(computation, given, False) if _is_tracked(given) else None
 
     def __call__(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> Sequence[Any]:
         if _is_transforming() or _count_modes() or _is_tracing_script():
             return call(self._computation, inputs)
-        if (self._is_tracked and torch.is_grad_enabled()) or autograd.has_tangents():
-            run = functools.partial(self._launcher, arguments)
-            return autograd.record(self._computation, run, *inputs)
-        return self._launcher(arguments, inputs)
+        if autograd.has_tangents():
+            node = autograd.Node.of(self._computation, inputs, True)
+        elif self._node and torch.is_grad_enabled():
+            node = self._node
+        else:
+            return self._launcher.run(arguments, inputs)
+        return autograd.record(node, functools.partial(self._launcher.run, arguments), *inputs)
 
 
 def _is_tracked(inputs: Sequence[Any]) -> bool:
@@ -99,13 +102,14 @@ def call_and_keep(
 ) -> tuple[Sequence[Any], Eager | None]:
     """The results, and what can serve later calls that the native module describes alike."""
     if _is_transforming():
-        return autograd.transform(computation, functools.partial(call, computation), *given), None
+        node = autograd.Node.of(computation, given, True)
+        return autograd.transform(node, functools.partial(call, computation), *given), None
     given = unwrap_dead_wrappers(tuple(given))
     if _count_modes() or _is_tracing_script() or any(map(_is_stand_in, given)):
         return operator.call(computation, given), None
     inputs = interop.prepare(given, interop.target_for(given, computation.options.target))
     known = _eager_calls(computation)
-    key = inputs.context, inputs.arguments.exact_key, _is_tracked(given)
+    key = inputs.context, inputs.arguments.exact_key, *((type(x), _is_tracked([x])) for x in given)
     if (eager := known.get(key)) is None:
         if len(known) >= _MOST_SHAPES:
             known.clear()

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+import functools
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from torch._prims_common import make_contiguous_strides_for
 
 from acc import _native, dtypes
 from acc._bridge import shapes
@@ -53,27 +56,38 @@ def run_and_copy(program: _native.Program, arguments: _native.Arguments) -> tupl
     return tuple(each.to(device, copy=True) for each in lent)
 
 
+def allocator(shape: shapes.Shape, dtype: torch.dtype, device: torch.device) -> Callable[[], Any]:
+    """Inductor's functions take a third of `torch.empty`'s time, but only the current device."""
+    if device.type == "cuda" and torch.cuda.device_count() > 1:
+        return functools.partial(torch.empty, shape, dtype=dtype, device=device)
+    empty = getattr(torch._C._dynamo.guards, f"_empty_strided_{device.type}")
+    return functools.partial(empty, shape, make_contiguous_strides_for(shape), dtype)
+
+
 class Launcher:
     """Runs a computation on inputs of one set of extents and one device."""
 
     def __init__(self, computation: Computation, inputs: interop.Inputs) -> None:
         self._computation, self._program = computation, computation.program(inputs)
-        self._device = device_of(inputs.arguments)
-        self._results = self._plan(inputs.arguments, ())
-        """None unless they follow from the extents alone."""
+        self._allocators = self._plan(inputs.arguments, ())
+        """None unless the shapes follow from the extents alone."""
 
     def _plan(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> list[Any] | None:
-        """The shape and dtype of each result. If there is an error, the program will name it."""
+        """If there is an error, the program will name it."""
         with contextlib.suppress(ArithmeticError, ValueError, RecursionError):
-            found = self._computation.shapes(arguments.extents, inputs)
+            found, device = (
+                self._computation.shapes(arguments.extents, inputs),
+                device_of(arguments),
+            )
             if shapes.are_known(found):
-                return [*zip(found, map(DTYPES.get, self._computation.dtypes), strict=True)]
+                pairs = zip(found, self._computation.dtypes, strict=True)
+                return [allocator(shape, DTYPES[of], device) for shape, of in pairs]
         return None
 
-    def __call__(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> tuple[Any, ...]:
-        results, device = self._results or self._plan(arguments, inputs), self._device
-        if results is None:
+    def run(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> tuple[Any, ...]:
+        allocators = self._allocators or self._plan(arguments, inputs)
+        if allocators is None:
             return run_and_copy(self._program, arguments)
-        outputs = tuple([torch.empty(shape, dtype=of, device=device) for shape, of in results])
+        outputs = (*map(operator.call, allocators),)
         self._program.run_into(arguments, outputs)
         return outputs

@@ -111,7 +111,8 @@ def _record(text: str, tensors: Any, integers: Any, floats: Any, extents: Any) -
         return list(run())
     inputs = _parse(text).inputs(tensors, integers, floats)
     if computation := _computations.get(text[:_DIGEST_LENGTH]):
-        return list(autograd.record(computation, run, *inputs))
+        node = autograd.Node.of(computation, inputs, autograd.has_tangents())
+        return list(autograd.record(node, run, *inputs))
     return list(autograd.refuse(run, *tensors))
 
 
