@@ -7,6 +7,7 @@ its work. Contenders take turns, so that drift in the clocks meets all alike.
 import math
 import os
 import statistics
+import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -38,12 +39,26 @@ def failed(name: str, failure: Exception) -> Outcome:
     return Outcome(name, fault=f"{type(failure).__name__}: {failure}"[:400])
 
 
+def pytorchs_peak(call: Callable[[], Any], target: str) -> tuple[int, Any]:
+    """The most bytes that a call takes from PyTorch's pool on the GPU, with its result."""
+    torch = sys.modules.get("torch")
+    if target != "cuda" or not torch or not torch.cuda.is_initialized():
+        return 0, call()
+    torch.cuda.reset_peak_memory_stats()
+    before, result = torch.cuda.memory_allocated(), call()
+    return torch.cuda.max_memory_allocated() - before, result
+
+
 def footprint(call: Callable[[], Any], target: str) -> tuple[Footprint, Any]:
-    """With the call's result. The peak of a process never falls, so make no call before it."""
+    """With the call's result. The peak of a process never falls, so make no call before it.
+
+    Results for tensors are in PyTorch's pool, from the start of the call.
+    """
     before = acc.statistics(target)
-    result = call()
+    lent, result = pytorchs_peak(call, target)
     after = acc.statistics(target)
-    return Footprint(after.launches - before.launches, after.peak_bytes - before.live_bytes), result
+    peak = after.peak_bytes - before.live_bytes + lent
+    return Footprint(after.launches - before.launches, peak), result
 
 
 class Bench:

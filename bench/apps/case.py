@@ -43,7 +43,11 @@ def map_nest(function: Callable[[Any], Any], nest: Any) -> Any:
 
 def to_numpy(nest: Any) -> Any:
     """The arrays of any library, as `Case.check` takes them."""
-    return map_nest(lambda x: np.asarray(x.cpu() if hasattr(x, "cpu") else x), nest)
+
+    def to_host(x: Any) -> Any:
+        return x.cpu() if hasattr(x, "cpu") else x.get() if hasattr(x, "get") else x
+
+    return map_nest(lambda x: np.asarray(to_host(x)), nest)
 
 
 def sample(count: int, most: int) -> Any:

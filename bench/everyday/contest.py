@@ -8,7 +8,7 @@ from typing import Any
 import acc
 
 from ..machine import MACHINES, Array
-from ..measuring import PEER_TOLERANCE, Bench, Effort, failed, footprint
+from ..measuring import PEER_TOLERANCE, Bench, Effort, failed, footprint, pytorchs_peak
 from ..results import Footprint, Outcome
 from .checking import check, reference
 from .entrants import COMPILERS, ENTRANTS, OURS, Entrant
@@ -61,10 +61,8 @@ class Contest:
             return self._our_footprint(call)
         if name == "JAX" or self._machine.target != "cuda":
             return None, call()
-        cuda = self._machine.xp.cuda
-        cuda.reset_peak_memory_stats()
-        before, result = cuda.memory_allocated(), call()
-        return Footprint(0, cuda.max_memory_allocated() - before), result
+        peak, result = pytorchs_peak(call, "cuda")
+        return Footprint(0, peak), result
 
     def _checked_call(
         self,

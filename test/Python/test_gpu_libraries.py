@@ -26,17 +26,34 @@ def frugal_jax(monkeypatch):
 
 
 @pytest.mark.parametrize("library", ["torch", "cupy", "jax.numpy"])
-def test_arrays_go_in_and_out_uncopied(library):
-    xp = pytest.importorskip(library)
-    x = xp.arange(1000).cuda() if library == "torch" else xp.arange(1000)
+def test_results_are_the_librarys_own_and_stay_on_the_gpu(library):
+    x = on_gpu(library, np.arange(1000))
     before = acc.statistics()
-    result = [double(x) for _ in range(2)][-1]
-    y = xp.from_dlpack(result)
+    results = [double(x) for _ in range(3)]
     after = acc.statistics()
     assert (after.copies, after.transfers) == (before.copies, before.transfers)
+    for y in results:
+        assert (type(y), y.__dlpack_device__()) == (type(x), x.__dlpack_device__())
+        assert y.tolist() == list(range(0, 2000, 2))
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy", "jax.numpy"])
+def test_an_array_is_lent_uncopied(library):
+    result = double(np.arange(1000, dtype=np.int32))
+    y = pytest.importorskip(library).from_dlpack(result)
     address = {"torch": lambda: y.data_ptr(), "cupy": lambda: y.data.ptr}.get(library)
     assert (address or y.unsafe_buffer_pointer)() == result.view.address
-    assert y.tolist() == list(range(0, 2000, 2))
+
+
+def test_results_come_from_pytorchs_pool(torch):
+    x = torch.ones(1 << 16).cuda()
+    gc.collect()
+    ours, theirs = acc.statistics().allocations, torch.cuda.memory_allocated()
+    y = double(x)
+    assert acc.statistics().allocations == ours
+    assert torch.cuda.memory_allocated() == theirs + y.nbytes
+    assert not double(x.cpu()).is_cuda
+    assert not acc.jit(acc.negative, target="cuda")(x.cpu()).is_cuda
 
 
 @pytest.mark.parametrize("library", ["torch", "cupy", "jax.numpy"])
@@ -103,7 +120,7 @@ def test_a_per_thread_stream_is_ordered_with_other_threads(is_over):
         " long long start = clock64(); while (clock64() - start < 200000000); }",
         "spin",
     )
-    scale, x = acc.jit(lambda x, factor: x * factor), cupy.ones(1 << 20, cupy.float32)
+    scale, x = acc.jit(lambda x, factor: x * factor), double(np.full(1 << 20, 0.5, np.float32))
     np.asarray(scale(x, 1.0))
 
     def make(factor):
@@ -130,13 +147,6 @@ def test_views(torch):
         assert double(view).tolist() == (view * 2).tolist()
 
 
-def test_gradients_are_refused(torch):
-    x = torch.ones(3).cuda()
-    double(x)
-    with pytest.raises(TypeError, match="detach"):
-        double(x.requires_grad_())
-
-
 def test_a_busy_side_stream(torch):
     x, side = torch.zeros(1 << 20).cuda(), torch.cuda.Stream()
     for value in (1, 2, 3):
@@ -145,6 +155,17 @@ def test_a_busy_side_stream(torch):
             result = double(x.fill_(value))
         # The first round loads kernels, for which the driver may wait.
         assert value == 1 or not side.query()
+        side.synchronize()
+        assert result.eq(2 * value).all()
+
+
+def test_an_array_from_a_busy_side_stream(torch):
+    x, side = double(np.ones(1 << 20, np.float32)), torch.cuda.Stream()
+    scale = acc.jit(lambda x, factor: x * factor)
+    for value in (1, 2, 3):
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(50_000_000)
+            result = scale(x, value)
         assert torch.from_dlpack(double(result)).eq(4 * value).all()
 
 
@@ -153,11 +174,22 @@ def test_graph_capture(torch):
     f(x)
     graph, out = torch.cuda.CUDAGraph(), torch.empty_like(x)
     with torch.cuda.graph(graph):
-        out.copy_(torch.from_dlpack(f(x)))
+        out.copy_(f(x))
     for value in (2, 3):
         x.fill_(value)
         graph.replay()
         np.testing.assert_array_equal(out.cpu(), value * np.arange(1, 100_001))
+
+
+def test_a_checked_step_of_training_is_captured(torch):
+    f = acc.jit(lambda x, w: acc.tanh(x * w).cumsum(-1))
+    x, w = (torch.rand(64, 256, device="cuda", requires_grad=True) for _ in range(2))
+    graphed = torch.cuda.make_graphed_callables(lambda x, w: f(x, w), (x, w))
+    for _ in range(2):
+        x = torch.rand_like(x, requires_grad=True)
+        both = graphed(x, w), torch.tanh(x * w).cumsum(-1)
+        torch.testing.assert_close(*both)
+        torch.testing.assert_close(*(torch.autograd.grad(y.mean(), (x, w)) for y in both))
 
 
 @pytest.mark.parametrize("size", [1024, 1 << 22])
@@ -165,8 +197,9 @@ def test_garbage_is_collected_during_a_capture(torch, size):
     x, side = torch.ones(size).cuda(), torch.cuda.Stream()
     unrelated, captured = (acc.jit(lambda x: x * 2, checked=False) for _ in range(2))
     results = unrelated.stream([np.ones(size, np.float32)] * 2)
-    garbage = [unrelated, captured, unrelated(x), next(results), results]
-    state = [captured(x)]
+    host = np.ones(size, np.float32)
+    garbage = [unrelated, captured, unrelated(host), next(results), results]
+    state = [captured(host)]
     with torch.cuda.stream(side):
         captured(state[0])
     graph = torch.cuda.CUDAGraph()
@@ -175,7 +208,7 @@ def test_garbage_is_collected_during_a_capture(torch, size):
         del unrelated, captured, results, garbage
         gc.collect()
         x.add_(1)
-    intruders = [acc.jit(acc.negative)(x) for _ in range(3)]
+    intruders = [acc.jit(acc.negative)(host) for _ in range(3)]
     graph.replay()
     assert x.eq(2).all()
     assert torch.from_dlpack(state[0]).eq(4).all()
@@ -193,7 +226,7 @@ def test_a_kernel_with_a_loop_is_captured(torch):
         result = f(x)
     x.fill_(2.0**100)
     graph.replay()
-    assert torch.from_dlpack(result).eq(8).all()
+    assert result.eq(8).all()
 
 
 @pytest.mark.parametrize(
@@ -225,7 +258,7 @@ def test_arguments_are_updated_on_the_gpu(library):
     assert x.tolist() == [8, 4, 32, 12, 56, 21]
     with pytest.raises(ValueError, match="share memory"):
         step(x[1:], x[:-1])
-    result = double(x)
+    result = double(np.float32(x.tolist()))
     step(result, 1)
     assert result.tolist() == [18, 10, 66, 26, 114, 44]
 

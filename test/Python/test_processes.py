@@ -211,13 +211,11 @@ def test_a_second_gpu():
             yield
             current = before
 
-        class Tensor:
-            "As PyTorch's, it is exported only while its GPU is current."
-            __module__ = "torch"
-            ndim, dtype = 1, np.int64
+        class Foreign:
+            "As CuPy's, it is exported only while its GPU is current."
+            __module__ = "cupy"
+            ndim, dtype, flags = 1, np.int64, types.SimpleNamespace(c_contiguous=True)
             def __init__(self, array): self.array = array
-            def is_contiguous(self): return True
-            def resolve_neg(self): return self
             def __dlpack_device__(self): return self.array.__dlpack_device__()
             def __dlpack__(self, **options):
                 if current != self.__dlpack_device__()[1]:
@@ -228,15 +226,17 @@ def test_a_second_gpu():
             is_initialized=lambda: True,
             current_device=lambda: current,
             current_stream=lambda _: types.SimpleNamespace(cuda_stream=0),
-            device=device,
         )
-        sys.modules["torch"], current = types.SimpleNamespace(cuda=cuda, Tensor=Tensor), 0
+        sys.modules["torch"], current = types.SimpleNamespace(cuda=cuda), 0
         f, x = jit(lambda x: x), np.arange(5)
         assert f(x).device == "cuda:0"
         with device(1):
             on_second = f(x)
-        for result in (on_second, f(on_second), f(Tensor(on_second))):
-            assert (result.device, result.tolist()) == ("cuda:1", x.tolist())
         assert f(x).device == "cuda:0"
+        stream = type("Stream", (), {"ptr": 0})()
+        cuda = types.SimpleNamespace(Device=device, get_current_stream=lambda _: stream)
+        sys.modules["cupy"] = types.SimpleNamespace(cuda=cuda, from_dlpack=Foreign)
+        for result in (on_second, f(on_second), *(f(Foreign(on_second)).array for _ in range(2))):
+            assert (result.device, result.tolist()) == ("cuda:1", x.tolist())
         """
     on_the_fake_driver(script)

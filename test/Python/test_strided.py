@@ -242,6 +242,6 @@ def test_views_on_a_gpu(gpu, library, seed):
 
     double = acc.jit(lambda x: x * 2)
     double(view)
-    with allocating(gpu, int(x.size > 0)):
+    with allocating(gpu, int(x.size > 0 and library == "cupy")):
         result = double(view)
     assert result.tolist() == (x * 2).tolist()
