@@ -93,6 +93,7 @@ class Function:
         for shortcut in () if kwargs else self._shortcuts.get((*map(type, args),), ()):
             if (given := shortcut.guard(self._function, args)) is None:
                 continue
+            results: Sequence[Any] | None
             try:
                 described = _native.describe(given)
                 if described is not None and (run := shortcut.recent.get(described.exact_key)):
@@ -125,6 +126,10 @@ class Function:
         if effects := match.specialization.traced.effects:
             effects.require_apart(match.memory, match.others)
         return Call(arguments, match)
+
+    def is_static(self, key: int | str) -> bool:
+        """Whether `static_argnames` names the argument at a position, or with a keyword."""
+        return self._statics.mark(key, key) is not key
 
     def obstacle(self, args: Any, kwargs: Any) -> str | None:
         return self._specializations.obstacle(Arguments(args, kwargs, self._statics))

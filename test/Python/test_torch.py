@@ -141,10 +141,14 @@ def test_parameters_of_a_module(device):
 
 
 def test_what_pytorch_computes_from_a_captured_parameter():
-    w, x = random(2, 3), random(4, 3)
-    f = acc.jit(lambda x: x @ w.T + w.exp().sum())
-    for _ in range(2):
-        assert_same_gradients(f(x), f.__wrapped__(x), [x, w])
+    state, x = {}, random(4, 3)
+    viewing = acc.jit(lambda x: x @ state["w"].double().T + state["w"][:, 1].unsqueeze(0))
+    computing = acc.jit(lambda x: x * state["w"].exp().sum())
+    for dtype in (torch.float64, torch.float64, torch.float32, torch.float32):
+        state["w"] = random(2, 3, dtype=dtype)
+        for f in (viewing, computing):
+            assert_same_gradients(f(x), f.__wrapped__(x), [x, state["w"]])
+    assert viewing.cache_info().traces == 2
 
 
 def test_going_back_uses_the_state_of_the_call():

@@ -42,7 +42,7 @@ class Layer(torch.nn.Module):
 
     @acc.jit
     def mix(self, x):
-        y = x * self.w + self.inner.bias
+        y = x * self.w[None] + x @ self.inner.weight.T + self.inner.bias
         return acc.tanh(y) if self.training else y
 
     def forward(self, x):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import itertools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from acc.locations import TraceError
 from . import literals, tracing
 from .arguments import Arguments, Kind, kind_of, shape_of
 from .captures import Capture, Captures, have_same_elements
-from .state import Guard, UnguardedError, World
+from .state import Guard, Placeholder, Step, UnguardedError, World
 from .tracing import Traced
 
 MOST_KEPT = 64
@@ -32,6 +33,10 @@ class Specialization:
     """Why the function must be traced on each call."""
     guard: Guard | None = None
     """Gives the program's inputs, and after them `Match.others`."""
+    roots: Guard | None = None
+    """The same, but for a view or a cast of a tensor it gives that tensor."""
+    steps: Sequence[Sequence[Step]] = ()
+    """For each captured array, those that lead to it from its root."""
 
     def __post_init__(self) -> None:
         traced, lifted = self.traced, set(self.lifted)
@@ -101,11 +106,20 @@ class _Rehearsal:
             for each in (traced, self.traced)
         )
         pairs = zip(captures, self.captures, strict=True)
-        return first == second and all(
-            a.is_lent >= b.is_lent and have_same_elements(a.array, b.array) for a, b in pairs
-        )
+        return first == second and all(self._is_same(*pair) for pair in pairs)
 
-    def guard(self, arguments: Arguments, tail: Sequence[Any], others: bool) -> Guard:
+    def _is_same(self, real: Capture, rehearsed: Capture) -> bool:
+        if real.array is not rehearsed.array and self._view_of(rehearsed) is not None:
+            return real.kind.dtype == rehearsed.kind.dtype
+        return real.is_lent >= rehearsed.is_lent and have_same_elements(real.array, rehearsed.array)
+
+    def _view_of(self, capture: Capture) -> Placeholder | None:
+        """Each run of the function makes a view or a cast of its own."""
+        views = (each for each in self.world.placeholders if each.steps)
+        return next((each for each in views if each.original is capture.array), None)
+
+    def protect(self, result: Specialization, arguments: Arguments, tail: Sequence[Any]) -> None:
+        """Gives it its guards. The tail is the inputs that are not arguments."""
         guards, placeholders = self.world.guards, self.world.placeholders
         if self.tells_arrays_apart:
             originals = arguments.originals()
@@ -113,11 +127,20 @@ class _Rehearsal:
             for k, first in originals.items():
                 guards.require(f"leaves[{k}] is leaves[{first}]")
         sources = {id(each.original): each.source for each in placeholders}
-        inputs = [f"leaves[{k}]" for k, kind in enumerate(arguments.kinds) if kind]
-        inputs += [sources.get(id(each)) or guards.constant(each) for each in tail]
-        return guards.compile(
-            inputs + [each.source for each in placeholders if each.is_read and others]
-        )
+        given = [f"leaves[{k}]" for k, kind in enumerate(arguments.kinds) if kind]
+        views = [*map(self._view_of, self.captures)]
+        inputs, roots = [], []
+        for array, view in itertools.zip_longest(tail, views):
+            inputs.append(
+                view.source
+                if view is not None
+                else sources.get(id(array)) or guards.constant(array)
+            )
+            roots.append(view.root if view is not None else inputs[-1])
+        others = [each.source for each in placeholders if each.is_read and result.traced.effects]
+        result.guard = guards.compile(given + inputs + others)
+        result.roots = result.guard if roots == inputs else guards.compile(given + roots)
+        result.steps = [view.steps if view is not None else () for view in views]
 
 
 class Specializations:
@@ -189,7 +212,7 @@ class Specializations:
         tail = [each.array for each in captured]
         tail += [literals.as_input(traced.literals[k]) for k in lifted]
         if rehearsal and not obstacle:
-            result.guard = rehearsal.guard(arguments, tail, others=traced.effects is not None)
+            rehearsal.protect(result, arguments, tail)
             met = [each.original for each in rehearsal.world.placeholders if each.is_read]
             del self._failures[key]
         elif obstacle:

@@ -8,6 +8,7 @@ call, which runs acc's guard, and takes the arrays that this finds as inputs of 
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -19,9 +20,11 @@ from torch._dynamo.guards import GuardBuilder, install_guard
 from torch._dynamo.source import AttrSource, GlobalSource
 from torch._dynamo.variables.builder import SourcelessBuilder, VariableBuilder, wrap_fx_proxy
 from torch._subclasses.fake_tensor import unset_fake_temporarily
+from torch.fx.experimental.symbolic_shapes import guard_scalar
 
+from acc import trees
 from acc._call import interop, memory
-from acc._call.state import Guard, has_read, is_constant
+from acc._call.state import Guard, Step, has_read, is_constant
 
 from . import calls
 
@@ -111,9 +114,25 @@ def _captured(tx: Any, state: _State) -> list[Any]:
     return [each.realize().as_proxy() for each in found.unpack_var_sequence(tx)[1:]]
 
 
+def _settle(function: Function, key: int | str, argument: Any) -> Any:
+    """A static argument must hold real numbers, for which the graph is then specialised."""
+
+    def settle(leaf: Any) -> Any:
+        if isinstance(leaf, torch.Tensor):
+            raise _UnsupportedError("is given a tensor as a static argument")
+        return guard_scalar(leaf) if isinstance(leaf, torch.SymInt | torch.SymFloat) else leaf
+
+    return trees.map_leaves(settle, argument) if function.is_static(key) else argument
+
+
+def _take(tensor: Any, step: Step) -> Any:
+    return step(tensor)
+
+
 def _add_to_graph(tx: Any, function: Function, args: Any, kwargs: Any) -> Any:
     examples = _Examples(tx)
-    args, kwargs = examples.of(args), examples.of(kwargs)
+    args = tuple(_settle(function, *each) for each in enumerate(examples.of(args)))
+    kwargs = {name: _settle(function, name, each) for name, each in examples.of(kwargs).items()}
     # A function of its own has no literals that earlier calls have made inputs.
     function = type(function)(function.__wrapped__, function.options)
     with unset_fake_temporarily():
@@ -121,7 +140,7 @@ def _add_to_graph(tx: Any, function: Function, args: Any, kwargs: Any) -> Any:
         _require_no(function.obstacle(args, kwargs))
         call = function.trace(args, kwargs)
     specialization = call.match.specialization
-    guard, traced = specialization.guard, specialization.traced
+    guard, traced = specialization.roots, specialization.traced
     _require_no(specialization.obstacle)
     assert guard
     if interop.framework_of(call.match.inputs) != "torch":
@@ -131,14 +150,17 @@ def _add_to_graph(tx: Any, function: Function, args: Any, kwargs: Any) -> Any:
     _require_settled(tx, guard)
     computation, uses = function.computation(call), traced.effects.uses if traced.effects else ()
 
-    def run_jitted(*inputs: Any) -> Sequence[Any]:
+    state = _State(function.__wrapped__, guard, call)
+    paths = [*[()] * state.first, *specialization.steps]
+
+    def run_jitted(*roots: Any) -> Sequence[Any]:
+        inputs = [functools.reduce(_take, *pair) for pair in zip(paths, roots, strict=True)]
         results = calls.call(computation, calls.admit(traced, inputs))
         for use, array in zip(uses, inputs, strict=False):
             if use.updated_at:
                 memory.overwrite(array, results[use.result])
         return results
 
-    state = _State(function.__wrapped__, guard, call)
     given = [examples.proxies.get(id(x), x) for x in call.match.inputs[: state.first]]
     proxy = tx.output.create_proxy("call_function", run_jitted, (*given, *_captured(tx, state)), {})
     results = wrap_fx_proxy(tx, proxy).unpack_var_sequence(tx)

@@ -44,9 +44,18 @@ def describe(inputs: tuple[Any, ...]) -> _native.Arguments:
     return arguments or interop.prepare(inputs, "auto").arguments
 
 
+def fill(program: _native.Program, arguments: _native.Arguments, outputs: tuple[Any, ...]) -> None:
+    """Temporaries come from acc's pool, which may need what PyTorch's has lying idle."""
+    try:
+        program.run_into(arguments, outputs)
+    except MemoryError:
+        torch.cuda.empty_cache()
+        program.run_into(arguments, outputs)
+
+
 def launch(program: _native.Program, inputs: tuple[Any, ...], outputs: tuple[Any, ...]) -> None:
     """Fills dense tensors with the results. Autograd sees nothing of it."""
-    program.run_into(describe(inputs), outputs)
+    fill(program, describe(inputs), outputs)
 
 
 def run_and_copy(program: _native.Program, arguments: _native.Arguments) -> tuple[Any, ...]:
@@ -89,5 +98,5 @@ class Launcher:
         if allocators is None:
             return run_and_copy(self._program, arguments)
         outputs = (*map(operator.call, allocators),)
-        self._program.run_into(arguments, outputs)
+        fill(self._program, arguments, outputs)
         return outputs

@@ -62,7 +62,7 @@ class _Program:
         if _UNKNOWN in extents:
             return list(launch.run_and_copy(program, inputs.arguments))
         outputs = self.allocate(extents, launch.device_of(inputs.arguments))
-        program.run_into(inputs.arguments, tuple(outputs))
+        launch.fill(program, inputs.arguments, tuple(outputs))
         return outputs
 
 

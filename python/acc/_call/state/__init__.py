@@ -8,9 +8,9 @@ ends there, with no effect. Otherwise its trace is compared with that of the rea
 serves each later call that passes the guards.
 """
 
-from .arrays import Placeholder
+from .arrays import Placeholder, Step
 from .guards import Guard, UnguardedError, has_read
 from .purity import is_constant
 from .world import World
 
-__all__ = ["Guard", "Placeholder", "UnguardedError", "World", "has_read", "is_constant"]
+__all__ = ["Guard", "Placeholder", "Step", "UnguardedError", "World", "has_read", "is_constant"]

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from acc import trees
+from acc._call import devices
 from acc._trace.tracer import Tracer
 
 from .guards import Guards, Source
+from .purity import is_constant
+
+Step: TypeAlias = Callable[[Any], Any]
+"""From a tensor to a view or a cast of it."""
 
 _MOST_COMPARED = 1 << 20
 """The bytes up to which comparing an array on each call beats tracing on each call."""
@@ -33,20 +40,58 @@ _OTHER_METHODS = (
     *("getitem", "setitem", "iter", "contains", "array", "dlpack"),
 )
 
+# What a guard may do to a tensor again on each call: it is pure, and autograd saves nothing for it.
+_TENSOR_VIEWS = ("T", "mT", "data")
+_TENSOR_METHODS = (
+    *("__getitem__", "t", "transpose", "permute", "movedim", "unsqueeze", "squeeze", "expand"),
+    *("view", "reshape", "flatten", "contiguous", "detach"),
+    *("to", "float", "double", "half", "bfloat16"),
+)
+
+
+def _is_fixed(argument: Any) -> bool:
+    if type(argument) is slice:
+        argument = argument.start, argument.stop, argument.step
+    return all(map(_is_fixed, argument)) if type(argument) is tuple else is_constant(argument)
+
 
 class Placeholder:
     """As an operand of acc's it is an input of the program, and its elements may change freely.
 
-    Anything else that needs the elements makes them part of the guard.
+    So is a view or a cast of a tensor, which the guard takes anew. Anything else that needs the
+    elements makes them part of the guard.
     """
 
-    def __init__(self, guards: Guards, source: Source) -> None:
+    def __init__(self, guards: Guards, source: Source, peers: list[Placeholder]) -> None:
+        """It adds itself to its peers."""
         vars(self).update(_guards=guards, source=source, original=guards[source], is_read=False)
+        vars(self).update(_peers=peers, root=source, steps=())
+        peers.append(self)
 
     source: Source
     original: Any
     is_read: bool
+    root: Source
+    steps: tuple[Step, ...]
+    """Those that lead from the root, which the function found in its state, to the original."""
     _guards: Guards
+    _peers: list[Placeholder]
+
+    def _derive(self, step: Step) -> Placeholder:
+        guards = self._guards
+        source = guards.read(f"{guards.constant(step)}({self.source})")
+        if guards[source] is self.original:
+            guards.require(f"{source} is {self.source}")
+            return self
+        derived = Placeholder(guards, source, self._peers)
+        vars(derived).update(root=self.root, steps=(*self.steps, step))
+        return derived
+
+    def _call(self, name: str, *arguments: Any, **options: Any) -> Any:
+        is_step = name in _TENSOR_METHODS and _is_fixed((*arguments, *options.values()))
+        if is_step and devices.library_of(self.original) == "torch":
+            return self._derive(operator.methodcaller(name, *arguments, **options))
+        return getattr(self._elements(), name)(*_opened(arguments), **options)
 
     def _elements(self) -> Any:
         array, guards = self.original, self._guards
@@ -63,7 +108,12 @@ class Placeholder:
         return frozen
 
     def __getattr__(self, name: str) -> Any:
-        if name not in ("dtype", "shape", "ndim", "size"):
+        is_tensor = devices.library_of(self.original) == "torch"
+        if is_tensor and name in _TENSOR_VIEWS:
+            return self._derive(operator.attrgetter(name))
+        if is_tensor and name in _TENSOR_METHODS:
+            return functools.partial(self._call, name)
+        if name not in ("dtype", "shape", "ndim", "device" if is_tensor else "size"):
             return getattr(self._elements(), name)
         self._guards.require_equal(f"{self.source}.{name}")
         return getattr(self.original, name)
@@ -95,7 +145,7 @@ def _forwarded(name: str) -> Callable[..., Any]:
             compare = _COMPARISONS.get(name.strip("_"))
             is_numpys = isinstance(self.original, np.ndarray)
             return compare(self, *arguments) if compare and is_numpys else NotImplemented
-        return getattr(self._elements(), name)(*_opened(arguments), **options)
+        return self._call(name, *arguments, **options)
 
     return method
 

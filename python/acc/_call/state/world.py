@@ -164,8 +164,7 @@ class World:
             self.guards.require_identical(source)
             return self._classes.replicate(value)
         if interop.is_array(kind):
-            self.placeholders.append(Placeholder(self.guards, source))
-            return self.placeholders[-1]
+            return Placeholder(self.guards, source, self.placeholders)
         if kind in FUNCTIONS or kind in SLOTS or kind.__name__ in _NATIVE_METHODS:
             module = getattr(value, "__module__", None)
             name = getattr(value, "__qualname__", value.__name__)
