@@ -1,350 +1,77 @@
-"""Write a lambda, get a fused kernel: Accelerate's array language for the GPU and the CPU."""
+"""Write a lambda, get a fused kernel: Accelerate's array language for the GPU and the CPU.
 
-from math import e, inf, nan, pi
+Each `*` takes the names that a module has marked; see `exports`.
+"""
 
-from . import primitives, random
-from ._call.devices import statistics
-from ._native import version as __version__
-from ._trace.tracer import Tracer
-from .array import Array
-from .dtypes import (
-    bfloat16,
-    bool_,
-    float16,
-    float32,
-    float64,
-    int8,
-    int16,
-    int32,
-    int64,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-)
-from .function import Function, jit
-from .locations import TraceError
-from .numpy import indexing
-from .numpy.einsum import einsum
-from .numpy.elementwise import (
-    abs,
-    absolute,
-    add,
-    arccos,
-    arccosh,
-    arcsin,
-    arcsinh,
-    arctan,
-    arctan2,
-    arctanh,
-    astype,
-    bitwise_and,
-    bitwise_count,
-    bitwise_or,
-    bitwise_xor,
-    cbrt,
-    ceil,
-    clip,
-    copysign,
-    cos,
-    cosh,
-    count_leading_zeros,
-    count_trailing_zeros,
-    divide,
-    equal,
-    erf,
-    erfc,
-    exp,
-    exp2,
-    expm1,
-    floor,
-    floor_divide,
-    fmax,
-    fmin,
-    fmod,
-    greater,
-    greater_equal,
-    hypot,
-    invert,
-    isfinite,
-    isinf,
-    isnan,
-    left_shift,
-    less,
-    less_equal,
-    log,
-    log1p,
-    log2,
-    log10,
-    logaddexp,
-    logical_and,
-    logical_not,
-    logical_or,
-    logical_xor,
-    maximum,
-    minimum,
-    mod,
-    multiply,
-    negative,
-    not_equal,
-    positive,
-    power,
-    reciprocal,
-    remainder,
-    right_shift,
-    rint,
-    rotate_left,
-    rotate_right,
-    round,
-    rsqrt,
-    sign,
-    signbit,
-    sin,
-    sinh,
-    sqrt,
-    square,
-    subtract,
-    tan,
-    tanh,
-    true_divide,
-    trunc,
-    where,
-)
-from .numpy.indexing import nonzero, scatter, take
-from .numpy.padding import pad, roll
-from .numpy.reductions import (
-    all,
-    any,
-    argmax,
-    argmin,
-    bincount,
-    cumprod,
-    cumsum,
-    matmul,
-    max,
-    mean,
-    min,
-    prod,
-    std,
-    sum,
-    var,
-)
-from .numpy.shapes import (
-    arange,
-    asarray,
-    concatenate,
-    copy,
-    full,
-    full_like,
-    ones,
-    ones_like,
-    stack,
-    zeros,
-    zeros_like,
-)
-from .numpy.sorting import argpartition, argsort, partition, sort, sort_seg, top_k
-from .numpy.views import (
-    broadcast_arrays,
-    broadcast_to,
-    expand_dims,
-    flip,
-    moveaxis,
-    ravel,
-    reshape,
-    squeeze,
-    transpose,
-    view,
-)
-from .primitives.arrays import backpermute, compute, filter, generate, map, zip_with
-from .primitives.collectives import fold, fold_seg, permute, scan, scan_seg
-from .primitives.control import cond, fori_loop, while_loop
-from .primitives.expansion import expand, repeat
-from .primitives.stencils import Window, constant, stencil
-from .transforms import custom_vjp, grad, jvp, map_accum, stop_gradient, value_and_grad, vjp, vmap
+# ruff: noqa: F403
 
-__all__ = [
-    "Array",
-    "Function",
-    "TraceError",
-    "Tracer",
-    "Window",
-    "__version__",
-    "abs",
-    "absolute",
-    "add",
-    "all",
-    "any",
-    "arange",
-    "arccos",
-    "arccosh",
-    "arcsin",
-    "arcsinh",
-    "arctan",
-    "arctan2",
-    "arctanh",
-    "argmax",
-    "argmin",
-    "argpartition",
-    "argsort",
-    "asarray",
-    "astype",
-    "backpermute",
-    "bfloat16",
-    "bincount",
-    "bitwise_and",
-    "bitwise_count",
-    "bitwise_or",
-    "bitwise_xor",
-    "bool_",
-    "broadcast_arrays",
-    "broadcast_to",
-    "cbrt",
-    "ceil",
-    "clip",
-    "compute",
-    "concatenate",
-    "cond",
-    "constant",
-    "copy",
-    "copysign",
-    "cos",
-    "cosh",
-    "count_leading_zeros",
-    "count_trailing_zeros",
-    "cumprod",
-    "cumsum",
-    "custom_vjp",
-    "divide",
-    "e",
-    "einsum",
-    "equal",
-    "erf",
-    "erfc",
-    "exp",
-    "exp2",
-    "expand",
-    "expand_dims",
-    "expm1",
-    "filter",
-    "flip",
-    "float16",
-    "float32",
-    "float64",
-    "floor",
-    "floor_divide",
-    "fmax",
-    "fmin",
-    "fmod",
-    "fold",
-    "fold_seg",
-    "fori_loop",
-    "full",
-    "full_like",
-    "generate",
-    "grad",
-    "greater",
-    "greater_equal",
-    "hypot",
-    "indexing",
-    "inf",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "invert",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "jit",
-    "jvp",
-    "left_shift",
-    "less",
-    "less_equal",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "logaddexp",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "map",
-    "map_accum",
-    "matmul",
-    "max",
-    "maximum",
-    "mean",
-    "min",
-    "minimum",
-    "mod",
-    "moveaxis",
-    "multiply",
-    "nan",
-    "negative",
-    "nonzero",
-    "not_equal",
-    "ones",
-    "ones_like",
-    "pad",
-    "partition",
-    "permute",
-    "pi",
-    "positive",
-    "power",
-    "primitives",
-    "prod",
-    "random",
-    "ravel",
-    "reciprocal",
-    "remainder",
-    "repeat",
-    "reshape",
-    "right_shift",
-    "rint",
-    "roll",
-    "rotate_left",
-    "rotate_right",
-    "round",
-    "rsqrt",
-    "scan",
-    "scan_seg",
-    "scatter",
-    "sign",
-    "signbit",
-    "sin",
-    "sinh",
-    "sort",
-    "sort_seg",
-    "sqrt",
-    "square",
-    "squeeze",
-    "stack",
-    "statistics",
-    "std",
-    "stencil",
-    "stop_gradient",
-    "subtract",
-    "sum",
-    "take",
-    "tan",
-    "tanh",
-    "top_k",
-    "transpose",
-    "true_divide",
-    "trunc",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    "value_and_grad",
-    "var",
-    "view",
-    "vjp",
-    "vmap",
-    "where",
-    "while_loop",
-    "zeros",
-    "zeros_like",
-    "zip_with",
-]
+from math import e as e
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+from types import ModuleType as _Module
+
+from . import primitives as primitives
+from . import random as random
+from ._call import eager as _eager  # noqa: F401
+from ._call.devices import statistics as statistics
+from ._native import version as _version
+from ._trace.tracer import Tracer as Tracer
+from .array import Array as Array
+from .dtypes import *
+from .function import Function as Function
+from .function import jit as jit
+from .locations import TraceError as TraceError
+from .numpy.einsum import *
+from .numpy.elementwise import *
+from .numpy.indexing import nonzero as nonzero
+from .numpy.indexing import scatter as scatter
+from .numpy.padding import *
+from .numpy.protocols import dispatch as _dispatch  # noqa: F401
+from .numpy.reductions import *
+from .numpy.routines.axes import *
+from .numpy.routines.calculus import *
+from .numpy.routines.creation import *
+from .numpy.routines.diagonals import *
+from .numpy.routines.histograms import *
+from .numpy.routines.joining import *
+from .numpy.routines.mathematics import *
+from .numpy.routines.polynomials import *
+from .numpy.routines.products import *
+from .numpy.routines.quantiles import *
+from .numpy.routines.searching import *
+from .numpy.routines.selection import *
+from .numpy.routines.statistics import *
+from .numpy.routines.subscripted import *
+from .numpy.routines.types import *
+from .numpy.routines.types import VERSIONS as _VERSIONS
+from .numpy.shapes import *
+from .numpy.sorting import *
+from .numpy.views import *
+from .primitives.arrays import *
+from .primitives.collectives import *
+from .primitives.control import cond as cond
+from .primitives.control import fori_loop as fori_loop
+from .primitives.control import while_loop as while_loop
+from .primitives.expansion import *
+from .primitives.stencils import *
+from .transforms import custom_vjp as custom_vjp
+from .transforms import grad as grad
+from .transforms import jvp as jvp
+from .transforms import map_accum as map_accum
+from .transforms import stop_gradient as stop_gradient
+from .transforms import value_and_grad as value_and_grad
+from .transforms import vjp as vjp
+from .transforms import vmap as vmap
+
+__version__ = _version
+__array_api_version__ = _VERSIONS[-1]
+newaxis = None
+bool = bool_  # noqa: F405
+
+globals()["__all__"] = sorted(
+    name
+    for name, value in globals().items()
+    if not name.startswith("_")
+    and (name in ("fft", "linalg", "random", "special") or type(value) is not _Module)
+)

@@ -13,6 +13,22 @@ import numpy as np
 
 from .locations import located
 
+__all__ = [
+    "bfloat16",
+    "bool_",
+    "float16",
+    "float32",
+    "float64",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+]
+
 DType: TypeAlias = np.dtype[Any]
 Type: TypeAlias = DType | type[int] | type[float]
 
@@ -47,6 +63,7 @@ DTYPES = (
     *(float16, bfloat16, float32, float64),
     *(uint8, uint16, uint32, uint64),
 )
+_KINDS = "buifc"
 
 
 def as_dtype(like: Any) -> DType:
@@ -107,6 +124,16 @@ def unsigned(width: int) -> DType:
 
 def accumulator(dtype: DType) -> DType:
     return float32 if dtype in (float16, bfloat16) else dtype
+
+
+def inexact(dtype: DType) -> DType:
+    """The type of a mean of such elements."""
+    return float64 if kind(dtype) in "biu" else dtype
+
+
+def is_same_kind(source: Type, to: Type) -> bool:
+    """NumPy's rule `same_kind`: a value may be cast to its own kind or a later one."""
+    return gives_way(source, to) or _KINDS.index(kind(source)) <= _KINDS.index(kind(to))
 
 
 def gives_way(weak: Type, to: Type) -> bool:

@@ -19,6 +19,7 @@ from acc.dtypes import DType, Type
 from acc.locations import TraceError, is_ours, located, operator_at
 
 from . import ir
+from .methods import Methods
 from .ranges import Range
 
 if TYPE_CHECKING:
@@ -41,8 +42,8 @@ _NO_NUMBER = (
     " it a constant"
 )
 _NO_ARRAY = (
-    "NumPy cannot take a traced value; use acc's functions, and acc.asarray(table)[i] to index a"
-    " captured array"
+    "NumPy cannot make an array of its own from a traced value; use acc.asarray, as in"
+    " acc.asarray(table)[i] to index a captured array"
 )
 _NO_TEXT = (
     "a traced integer has no text to make a key or a name of; use static_argnames, or repr to"
@@ -119,7 +120,7 @@ def _is_users_question(frame: FrameType) -> bool:
     return not operator_at(frame) and library not in ("jax", "torch", "cupy")
 
 
-class Tracer:
+class Tracer(Methods):
     """An array or a scalar whose value is known only when the compiled function runs.
 
     A value of rank 0 is either an MLIR scalar or a tensor, which stays on the device. Users
@@ -218,13 +219,9 @@ class Tracer:
         return acc._trace.integers.size(self.shape)
 
     @property
-    def T(self) -> Tracer:  # noqa: N802
-        return acc.transpose(self)
-
-    @property
-    def at(self) -> acc.indexing.Updater:
+    def at(self) -> acc.numpy.indexing.Updater:
         """`xs.at[i].set(v)`, `.add(v)` and their kin give an updated copy."""
-        return acc.indexing.Updater(self)
+        return acc.numpy.indexing.Updater(self)
 
     def _shown(self) -> Any:
         """Its number, if it has one."""
@@ -287,48 +284,45 @@ class Tracer:
         return self._length(_NO_LENGTH)
 
     def __getitem__(self, key: Any) -> Tracer:
-        return acc.indexing.subscript(self, key)
+        return acc.numpy.indexing.subscript(self, key)
 
     def __setitem__(self, key: Any, values: Operand) -> None:
-        acc.indexing.assign(self, key, values)
+        acc.numpy.indexing.assign(self, key, values)
 
     def __iter__(self) -> Iterator[Tracer]:
         if not self.ndim:
             raise located(TraceError, _NO_ITERATION)
         return (self[i] for i in range(self._length(_NO_ITERATION)))
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
-        function = getattr(acc, ufunc.__name__, None)
-        if function is None or method != "__call__" or options.keys() - {"out"}:
-            message = f"numpy.{ufunc.__name__} cannot be traced this way; use acc's functions"
-            raise located(TraceError, message)
-        return function(*acc.numpy.elementwise.as_numpy(*operands), **options)
+    def __contains__(self, item: Operand) -> bool:
+        return bool((self == item).any())
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        return acc.numpy.protocols.dispatch.call_ufunc(ufunc, method, *args, **kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return acc.numpy.protocols.dispatch.call(function, *args, **kwargs)
 
     def __divmod__(self, other: Operand) -> tuple[Tracer, Tracer]:
         return self // other, self % other
 
+    def __rdivmod__(self, other: Operand) -> tuple[Tracer, Tracer]:
+        return other // self, other % self
+
     def fill(self, value: Operand) -> None:
         self[...] = acc._trace.values.scalar(value) if isinstance(value, Tracer) else value
 
-    def flatten(self) -> Tracer:
-        return acc.ravel(self.copy()).copy()
-
-    def copy(self) -> Tracer:
+    def copy(self, order: str = "C") -> Tracer:
         """In row-major order, unlike `acc.copy`."""
         result = self.__copy__()
-        result.is_ordered = acc._trace.places.owner_of(result).is_dense = True
+        is_ordered = order == "C" or (order != "F" and self.is_ordered) or self.ndim < 2
+        result.is_ordered = acc._trace.places.owner_of(result).is_dense = is_ordered
         return result
 
     def __copy__(self, memo: Any = None) -> Tracer:
         return acc.copy(self) if self.place else acc._trace.places.copy(self)
 
     __deepcopy__ = __copy__
-
-    def reshape(self, *shape: Any) -> Tracer:
-        return acc.reshape(self, shape[0] if len(shape) == 1 else shape)
-
-    def transpose(self, *axes: Any) -> Tracer:
-        return acc.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     __add__, __radd__, __iadd__ = _operators("add")
     __sub__, __rsub__, __isub__ = _operators("subtract")
@@ -347,16 +341,6 @@ class Tracer:
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
     __neg__, __pos__ = _method("negative"), _method("positive")
     __abs__, __invert__ = _method("absolute"), _method("invert")
-
-    astype, view, clip = _method("astype"), _method("view"), _method("clip")
-    ravel, squeeze = _method("ravel"), _method("squeeze")
-    sum, prod, mean = _method("sum"), _method("prod"), _method("mean")
-    var, std = _method("var"), _method("std")
-    min, max, all, any = _method("min"), _method("max"), _method("all"), _method("any")
-    argmin, argmax = _method("argmin"), _method("argmax")
-    argsort, argpartition = _method("argsort"), _method("argpartition")
-    cumsum, cumprod = _method("cumsum"), _method("cumprod")
-    take, repeat = _method("take"), _method("repeat")
 
     __index__, __float__ = _as_number(operator.index), _as_number(float)
     __round__, bit_length = _as_number(round), _as_number(int.bit_length)

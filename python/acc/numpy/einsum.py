@@ -15,6 +15,7 @@ from acc._trace import places
 from acc._trace.places import View
 from acc._trace.tracer import Extent, Tracer, same_extent
 from acc._trace.values import convert, require
+from acc.exports import public
 from acc.locations import located
 from acc.primitives import structured
 from acc.primitives.arrays import as_array, backpermute
@@ -166,6 +167,7 @@ def _sum_of_products(terms: list[_Term], output: Labels, of: dtypes.DType) -> Tr
     return terms[0].array
 
 
+@public
 @takes_out
 def einsum(*arguments: Any, dtype: Any = None, optimize: Any = False) -> Tracer:
     """As `numpy.einsum`. Operands are always contracted in pairs, whatever `optimize` says."""

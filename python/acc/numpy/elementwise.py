@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import builtins
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+import acc
 from acc import dtypes, trees
 from acc._trace import integers, ir, places, ranges, scalars
 from acc._trace.tracer import Nest, Operand, Tracer
 from acc._trace.values import bounds_of, convert, is_number, lift, settle, type_of
 from acc.dtypes import DType, Type
+from acc.exports import alias, public
 from acc.locations import located
 from acc.primitives import arrays
 
@@ -77,7 +80,7 @@ def _unary(name: str) -> Callable[..., Tracer]:
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"As `numpy.{name}`."
-    return function
+    return public(function)
 
 
 def _binary(name: str) -> Callable[..., Tracer]:
@@ -86,7 +89,7 @@ def _binary(name: str) -> Callable[..., Tracer]:
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"As `numpy.{name}`."
-    return function
+    return public(function)
 
 
 negative = _unary("negative")
@@ -158,11 +161,23 @@ logical_and = _binary("logical_and")
 logical_or = _binary("logical_or")
 logical_xor = _binary("logical_xor")
 
-abs = absolute
-mod = remainder
-true_divide = divide
+abs = alias("abs", absolute)
+mod = alias("mod", remainder)
+true_divide = alias("true_divide", divide)
+asin = alias("asin", arcsin)
+acos = alias("acos", arccos)
+atan = alias("atan", arctan)
+atan2 = alias("atan2", arctan2)
+asinh = alias("asinh", arcsinh)
+acosh = alias("acosh", arccosh)
+atanh = alias("atanh", arctanh)
+bitwise_invert = alias("bitwise_invert", invert)
+bitwise_not = alias("bitwise_not", invert)
+bitwise_left_shift = alias("bitwise_left_shift", left_shift)
+bitwise_right_shift = alias("bitwise_right_shift", right_shift)
 
 
+@public
 def power(x: Operand, y: Operand, out: Any = None) -> Tracer:
     """As `numpy.power`. Small constant exponents become products or roots."""
     if integers.is_pythons(x) and type_of(x) is not float and type(y) is int:
@@ -180,9 +195,22 @@ def power(x: Operand, y: Operand, out: Any = None) -> Tracer:
     return ufunc_into(out, integers.real_power(result, x, y) if of is float else result)
 
 
-def round(x: Operand, *, out: Any = None) -> Tracer:
-    """The nearest integer, with ties to even, in the same type."""
-    return ufunc_into(out, places.copy(lift(x)) if dtypes.kind(type_of(x)) in "iu" else rint(x))
+pow = alias("pow", power)
+
+
+@public
+def round(x: Operand, decimals: int = 0, out: Any = None) -> Tracer:
+    """As `numpy.round`: to the nearest, with ties to even, in the same type."""
+    is_integer, scale = dtypes.kind(type_of(x)) in "iu", 10.0 ** builtins.abs(decimals)
+    if is_integer and decimals >= 0:
+        return ufunc_into(out, places.copy(lift(x)))
+    if not decimals:
+        return ufunc_into(out, rint(x))
+    result = rint(lift(x) * scale) / scale if decimals > 0 else rint(lift(x) / scale) * scale
+    return ufunc_into(out, astype(result, lift(x).dtype) if is_integer else result)
+
+
+around = alias("around", round)
 
 
 def _float_function(mnemonic: str, x: Operand) -> Tracer:
@@ -191,16 +219,19 @@ def _float_function(mnemonic: str, x: Operand) -> Tracer:
     return result
 
 
+@public
 def rsqrt(x: Operand) -> Tracer:
     """`1 / sqrt(x)`."""
     return _float_function("math.rsqrt", x)
 
 
+@public
 def erf(x: Operand) -> Tracer:
     """The error function."""
     return _float_function("math.erf", x)
 
 
+@public
 def erfc(x: Operand) -> Tracer:
     """`1 - erf(x)`, without the cancellation."""
     return _float_function("math.erfc", x)
@@ -216,28 +247,35 @@ def _integer_function(mnemonic: str, x: Operand, *counts: Operand) -> Tracer:
     return result
 
 
+@public
 def rotate_left(x: Operand, count: Operand) -> Tracer:
     """Rotates the bits, by the count modulo the width."""
     return _integer_function("acc.rotl", x, count)
 
 
+@public
 def rotate_right(x: Operand, count: Operand) -> Tracer:
     """Rotates the bits, by the count modulo the width."""
     return _integer_function("acc.rotr", x, count)
 
 
+@public
 def count_leading_zeros(x: Operand) -> Tracer:
     """The zero bits above the highest one."""
     return _integer_function("math.ctlz", x)
 
 
+@public
 def count_trailing_zeros(x: Operand) -> Tracer:
     """The zero bits below the lowest one."""
     return _integer_function("math.cttz", x)
 
 
-def where(condition: Operand, x: Nest, y: Nest) -> Any:
+@public
+def where(condition: Operand, x: Nest = None, y: Nest = None) -> Any:
     """As `numpy.where`, and on nests field by field. Both sides are evaluated; see `cond`."""
+    if x is None and y is None:
+        return acc.nonzero(condition)
     firsts, structure = trees.flatten(x)
     seconds = trees.flatten_like(structure, y)
     if seconds is None:
@@ -260,6 +298,7 @@ def _limit(bound: Operand, limit: int, inward: Callable[[Operand, Operand], Trac
     return inward(bound, min(limit, ranges.ANY.high))
 
 
+@public
 def clip(x: Operand, min: Operand = None, max: Operand = None, out: Any = None) -> Tracer:
     """As `numpy.clip`."""
     of = type_of(x)
@@ -274,9 +313,12 @@ def clip(x: Operand, min: Operand = None, max: Operand = None, out: Any = None) 
     return ufunc_into(out, result)
 
 
-def astype(x: Operand, dtype: Any) -> Tracer:
+@public
+def astype(x: Operand, dtype: Any, *, copy: bool = True, device: Any = None) -> Tracer:
     """Converts the elements. From float to integer this saturates, and NaN gives 0."""
     to = dtypes.as_dtype(dtype)
+    if not copy and not is_number(x) and dtypes.same(type_of(x), to):
+        return lift(x)
     if isinstance(x, Tracer) and x.type is int:
         x = convert(x, dtypes.int64)
     result = lift(x) if dtypes.same(type_of(x), to) else apply(lambda element: element, [x], [to])

@@ -24,6 +24,7 @@ from acc._trace.values import (
     settle,
     type_of,
 )
+from acc.exports import public
 from acc.locations import located
 from acc.primitives import arrays
 from acc.primitives.collectives import Operator, check_type, permute, permute_by
@@ -263,6 +264,7 @@ class Updater:
         return Update(self._array, key)
 
 
+@public
 def nonzero(x: Operand) -> tuple[Tracer, ...]:
     """As `numpy.nonzero`."""
     mask = astype(x, bool)
@@ -277,6 +279,7 @@ def take(x: Operand, indices: Operand, axis: int | None = None) -> Tracer:
     return array[(*[slice(None)] * as_axis(axis or 0, array.ndim), indices)].copy()
 
 
+@public
 def scatter(indices: Any, defaults: Nest, values: Nest) -> Nest:
     """A copy of `defaults` with `values[i]` at `indices[i]`."""
     return permute(None, defaults, indices, values)

@@ -8,6 +8,7 @@ from acc import dtypes
 from acc._trace import integers, places
 from acc._trace.tracer import Extent, Operand, Tracer, is_static
 from acc._trace.values import as_axis, as_index, convert, lift, require, settle
+from acc.exports import public
 from acc.locations import located
 from acc.primitives import structured
 from acc.primitives.arrays import as_array, backpermute
@@ -84,6 +85,7 @@ def _extend(array: Tracer, widths: list[tuple[Extent, Extent]], mode: str) -> Tr
     return lift(backpermute(array, shape, locate))
 
 
+@public
 def pad(x: Operand, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Tracer:
     """As `numpy.pad`, in the modes "constant", "edge", "reflect" and "wrap"."""
     if mode != "constant" and mode not in _MODES:
@@ -117,6 +119,7 @@ def _rotate(array: Tracer, shift: Extent, axis: int) -> Tracer:
     return result
 
 
+@public
 def roll(x: Operand, shift: Any, axis: Any = None) -> Tracer:
     """As `numpy.roll`."""
     array = asarray(x)

@@ -8,15 +8,16 @@ from typing import Any
 
 from acc import dtypes
 from acc._trace import integers, places
-from acc._trace.tracer import Extent, Operand, Tracer, same_extent
+from acc._trace.tracer import Operand, Tracer, same_extent
 from acc._trace.values import as_axes, convert, lift, require
+from acc.exports import alias, public
 from acc.locations import located
 from acc.primitives import structured
 from acc.primitives.arrays import as_array, generate, map
 from acc.primitives.collectives import Operator, fold, permute, scan
 
 from .broadcasting import broadcast_shapes, stretch
-from .elementwise import astype, isnan, maximum, minimum, sqrt, square, where
+from .elementwise import astype, coerce, isnan, maximum, minimum, sqrt, square, where
 from .shapes import greatest, zeros
 from .updates import takes_out
 from .views import expand_dims, ravel, reshape
@@ -39,88 +40,206 @@ def _reduce(x: Operand, axis: Any, keepdims: bool, along: Callable[[Tracer, int]
     return places.copy(expand_dims(array, axes) if keepdims else array)
 
 
-def _fold(f: Operator, init: Operand, x: Operand, axis: Any, keepdims: bool) -> Tracer:
-    return _reduce(x, axis, keepdims, lambda array, k: fold(f, array, init, k, associative=True))
+def masked(x: Operand, mask: Operand, neutral: Operand) -> Tracer:
+    """The array, with a neutral element in place of those that `where=` leaves out."""
+    array = lift(x)
+    if mask is True:
+        return array
+    return lift(where(stretch(mask, array.shape), array, astype(neutral, array.dtype)))
+
+
+def reduce(
+    f: Operator,
+    x: Operand,
+    axis: Any,
+    keepdims: bool,
+    initial: Operand = None,
+    mask: Operand = True,
+    associative: bool = True,
+) -> Tracer:
+    """Folds over any axes. `initial` must change nothing if it is combined twice."""
+    if initial is not None:
+        initial = coerce(initial, lift(x).dtype)
+    elif mask is not True:
+        raise located(ValueError, "a reduction with no identity needs initial= to take where=")
+    array = masked(x, mask, initial)
+    if initial is not None and not as_axes(axis, array.ndim):
+        return lift(f(initial, array))
+    return _reduce(
+        array, axis, keepdims, lambda a, k: fold(f, a, initial, k, associative=associative)
+    )
+
+
+def total_type(dtype: dtypes.DType) -> dtypes.DType:
+    """Sums and products of integers have 64 bits."""
+    return {"b": dtypes.int64, "i": dtypes.int64, "u": dtypes.uint64}.get(dtypes.kind(dtype), dtype)
 
 
 def _accumulate(x: Operand, dtype: Any, total: Callable[[Tracer], Tracer]) -> Tracer:
-    """Integers widen to 64 bits, and half floats are accumulated in float32."""
-    given = lift(x).dtype
-    default = {"f": given, "u": dtypes.uint64}.get(dtypes.kind(given), dtypes.int64)
-    result = default if dtype is None else dtypes.as_dtype(dtype)
+    """Half floats are accumulated in float32."""
+    result = total_type(lift(x).dtype) if dtype is None else dtypes.as_dtype(dtype)
     return astype(total(astype(x, dtypes.accumulator(result))), result)
 
 
+def _total(
+    f: Operator, unit: int, x: Operand, axis: Any, dtype: Any, keepdims: bool, initial: Operand
+) -> Tracer:
+    def total(array: Tracer) -> Tracer:
+        init = astype(unit, array.dtype)
+        result = _reduce(array, axis, keepdims, lambda a, k: fold(f, a, init, k, associative=True))
+        return result if initial is None else lift(f(result, coerce(initial, array.dtype)))
+
+    return _accumulate(x, dtype, total)
+
+
+@public
 @takes_out
-def sum(x: Operand, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Tracer:
+def sum(
+    x: Operand,
+    axis: Any = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    *,
+    initial: Operand = None,
+    where: Operand = True,
+) -> Tracer:
     """As `numpy.sum`."""
-    return _accumulate(
-        x, dtype, lambda a: _fold(operator.add, astype(0, a.dtype), a, axis, keepdims)
-    )
+    return _total(operator.add, 0, masked(x, where, False), axis, dtype, keepdims, initial)
 
 
+@public
 @takes_out
-def prod(x: Operand, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Tracer:
+def prod(
+    x: Operand,
+    axis: Any = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    *,
+    initial: Operand = None,
+    where: Operand = True,
+) -> Tracer:
     """As `numpy.prod`."""
+    return _total(operator.mul, 1, masked(x, where, True), axis, dtype, keepdims, initial)
+
+
+@public
+@takes_out
+def min(
+    x: Operand,
+    axis: Any = None,
+    keepdims: bool = False,
+    *,
+    initial: Operand = None,
+    where: Operand = True,
+) -> Tracer:
+    """As `numpy.min`."""
+    return reduce(minimum, x, axis, keepdims, initial, where)
+
+
+@public
+@takes_out
+def max(
+    x: Operand,
+    axis: Any = None,
+    keepdims: bool = False,
+    *,
+    initial: Operand = None,
+    where: Operand = True,
+) -> Tracer:
+    """As `numpy.max`."""
+    return reduce(maximum, x, axis, keepdims, initial, where)
+
+
+amin = alias("amin", min)
+amax = alias("amax", max)
+
+
+@public
+@takes_out
+def all(x: Operand, axis: Any = None, keepdims: bool = False, *, where: Operand = True) -> Tracer:
+    """As `numpy.all`."""
+    return reduce(operator.and_, masked(astype(x, bool), where, True), axis, keepdims, True)
+
+
+@public
+@takes_out
+def any(x: Operand, axis: Any = None, keepdims: bool = False, *, where: Operand = True) -> Tracer:
+    """As `numpy.any`."""
+    return reduce(operator.or_, masked(astype(x, bool), where, False), axis, keepdims, False)
+
+
+def _count(array: Tracer, axis: Any, keepdims: bool, mask: Operand) -> Operand:
+    if mask is True:
+        return integers.size(tuple(array.shape[k] for k in as_axes(axis, array.ndim)))
+    return astype(sum(stretch(mask, array.shape), axis, keepdims=keepdims), array.dtype)
+
+
+def _float_type(x: Operand, dtype: Any) -> dtypes.DType:
+    return dtypes.inexact(lift(x).dtype) if dtype is None else dtypes.as_dtype(dtype)
+
+
+@public
+@takes_out
+def mean(
+    x: Operand,
+    axis: Any = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    *,
+    where: Operand = True,
+) -> Tracer:
+    """As `numpy.mean`."""
+
+    def average(array: Tracer) -> Any:
+        return sum(array, axis, keepdims=keepdims, where=where) / _count(
+            array, axis, keepdims, where
+        )
+
+    return _accumulate(x, _float_type(x, dtype), average)
+
+
+def _variance(array: Tracer, axis: Any, ddof: Operand, keepdims: bool, mask: Operand) -> Tracer:
+    squares = square(array - mean(array, axis, keepdims=True, where=mask))
+    freedom = greatest(_count(array, axis, keepdims, mask) - ddof, 0)
+    return sum(squares, axis, keepdims=keepdims, where=mask) / freedom
+
+
+@public
+@takes_out
+def var(
+    x: Operand,
+    axis: Any = None,
+    dtype: Any = None,
+    *,
+    ddof: Operand = 0,
+    keepdims: bool = False,
+    where: Operand = True,
+    correction: Operand = None,
+) -> Tracer:
+    """As `numpy.var`. `correction` is another name for `ddof`."""
+    ddof = ddof if correction is None else correction
     return _accumulate(
-        x, dtype, lambda a: _fold(operator.mul, astype(1, a.dtype), a, axis, keepdims)
+        x, _float_type(x, dtype), lambda a: _variance(a, axis, ddof, keepdims, where)
     )
 
 
+@public
 @takes_out
-def min(x: Operand, axis: Any = None, keepdims: bool = False) -> Tracer:
-    """As `numpy.min`."""
-    return _fold(minimum, None, x, axis, keepdims)
-
-
-@takes_out
-def max(x: Operand, axis: Any = None, keepdims: bool = False) -> Tracer:
-    """As `numpy.max`."""
-    return _fold(maximum, None, x, axis, keepdims)
-
-
-@takes_out
-def all(x: Operand, axis: Any = None, keepdims: bool = False) -> Tracer:
-    """As `numpy.all`."""
-    return _fold(operator.and_, True, astype(x, bool), axis, keepdims)
-
-
-@takes_out
-def any(x: Operand, axis: Any = None, keepdims: bool = False) -> Tracer:
-    """As `numpy.any`."""
-    return _fold(operator.or_, False, astype(x, bool), axis, keepdims)
-
-
-def _count(x: Operand, axis: Any) -> Extent:
-    return integers.size(tuple(lift(x).shape[k] for k in as_axes(axis, lift(x).ndim)))
-
-
-def _float_type(x: Operand) -> dtypes.DType:
-    return lift(x).dtype if dtypes.kind(lift(x).dtype) == "f" else dtypes.float64
-
-
-@takes_out
-def mean(x: Operand, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Tracer:
-    """As `numpy.mean`."""
-    result = _float_type(x) if dtype is None else dtype
-    return _accumulate(x, result, lambda a: sum(a, axis, keepdims=keepdims) / _count(x, axis))
-
-
-def _variance(array: Tracer, axis: Any, ddof: Operand, keepdims: bool) -> Tracer:
-    squares = square(array - mean(array, axis, keepdims=True))
-    return sum(squares, axis, keepdims=keepdims) / greatest(_count(array, axis) - ddof, 0)
-
-
-@takes_out
-def var(x: Operand, axis: Any = None, *, ddof: Operand = 0, keepdims: bool = False) -> Tracer:
-    """As `numpy.var`."""
-    return _accumulate(x, _float_type(x), lambda a: _variance(a, axis, ddof, keepdims))
-
-
-@takes_out
-def std(x: Operand, axis: Any = None, *, ddof: Operand = 0, keepdims: bool = False) -> Tracer:
-    """As `numpy.std`."""
-    return _accumulate(x, _float_type(x), lambda a: sqrt(_variance(a, axis, ddof, keepdims)))
+def std(
+    x: Operand,
+    axis: Any = None,
+    dtype: Any = None,
+    *,
+    ddof: Operand = 0,
+    keepdims: bool = False,
+    where: Operand = True,
+    correction: Operand = None,
+) -> Tracer:
+    """As `numpy.std`. `correction` is another name for `ddof`."""
+    ddof = ddof if correction is None else correction
+    return _accumulate(
+        x, _float_type(x, dtype), lambda a: sqrt(_variance(a, axis, ddof, keepdims, where))
+    )
 
 
 def _position(matches: Operator, x: Operand, axis: int | None, keepdims: bool) -> Tracer:
@@ -138,35 +257,71 @@ def _position(matches: Operator, x: Operand, axis: int | None, keepdims: bool) -
     return _reduce(x, None if axis is None else operator.index(axis), keepdims, along)
 
 
+@public
 @takes_out
 def argmin(x: Operand, axis: int | None = None, keepdims: bool = False) -> Tracer:
     """As `numpy.argmin`: the first of the least, or the first NaN."""
     return _position(operator.le, x, axis, keepdims)
 
 
+@public
 @takes_out
 def argmax(x: Operand, axis: int | None = None, keepdims: bool = False) -> Tracer:
     """As `numpy.argmax`: the first of the greatest, or the first NaN."""
     return _position(operator.ge, x, axis, keepdims)
 
 
-def _running(f: Operator, x: Operand, axis: int | None, dtype: Any) -> Tracer:
+def _running(
+    f: Operator, x: Operand, axis: int | None, dtype: Any, init: int | None = None
+) -> Tracer:
     array = ravel(x) if axis is None or not lift(x).ndim else x
-    return _accumulate(array, dtype, lambda a: scan(f, a, axis=axis or 0, associative=True))
+
+    def totals(a: Tracer) -> Tracer:
+        first = None if init is None else astype(init, a.dtype)
+        return lift(scan(f, a, first, axis or 0, associative=True))
+
+    return _accumulate(array, dtype, totals)
 
 
+@public
 @takes_out
 def cumsum(x: Operand, axis: int | None = None, dtype: Any = None) -> Tracer:
     """As `numpy.cumsum`."""
     return _running(operator.add, x, axis, dtype)
 
 
+@public
 @takes_out
 def cumprod(x: Operand, axis: int | None = None, dtype: Any = None) -> Tracer:
     """As `numpy.cumprod`."""
     return _running(operator.mul, x, axis, dtype)
 
 
+def _only_axis(x: Operand, axis: int | None) -> int | None:
+    if axis is None and lift(x).ndim > 1:
+        raise located(ValueError, "an array with more than one axis needs axis=")
+    return axis
+
+
+@public
+@takes_out
+def cumulative_sum(
+    x: Operand, *, axis: int | None = None, dtype: Any = None, include_initial: bool = False
+) -> Tracer:
+    """As `numpy.cumulative_sum`."""
+    return _running(operator.add, x, _only_axis(x, axis), dtype, 0 if include_initial else None)
+
+
+@public
+@takes_out
+def cumulative_prod(
+    x: Operand, *, axis: int | None = None, dtype: Any = None, include_initial: bool = False
+) -> Tracer:
+    """As `numpy.cumulative_prod`."""
+    return _running(operator.mul, x, _only_axis(x, axis), dtype, 1 if include_initial else None)
+
+
+@public
 @takes_out
 def matmul(x: Operand, y: Operand) -> Tracer:
     """As `numpy.matmul`, as a contraction."""
@@ -201,6 +356,7 @@ def matmul(x: Operand, y: Operand) -> Tracer:
     return astype(total, result)
 
 
+@public
 def bincount(
     x: Operand, weights: Operand = None, minlength: Operand = 0, *, length: Operand = None
 ) -> Tracer:
@@ -211,7 +367,7 @@ def bincount(
     keys = astype(keys, dtypes.int64)
     if length is None:
         require(minlength >= 0, "bincount cannot have the minlength {0}", minlength)
-        low, high = _fold(minimum, 0, keys, 0, False), _fold(maximum, -1, keys, 0, False)
+        low, high = min(keys, initial=0), max(keys, initial=-1)
         require(low >= 0, "bincount cannot count the negative key {0}", low)
         length = maximum(high + 1, minlength)
     if weights is None:

@@ -25,12 +25,14 @@ from acc._trace.values import (
     settle,
     type_of,
 )
+from acc.exports import Extents, alias, public
 from acc.locations import located
 from acc.primitives import structured
 from acc.primitives.arrays import generate
 
 from .broadcasting import stretch
 from .elementwise import astype, ceil, coerce, maximum, minimum
+from .updates import takes_out
 from .views import expand_dims, ravel
 
 
@@ -50,56 +52,113 @@ def greatest(first: Extent, second: Extent) -> Extent:
     )
 
 
-def asarray(x: Any, dtype: Any = None) -> Tracer:
-    """Traces a number, a captured array, or nested lists of numbers or of traced values."""
-    if not isinstance(x, list | tuple):
+def _from_items(items: Sequence[Any], dtype: Any) -> Tracer:
+    if not all(map(is_number, trees.flatten(items)[0])):
+        return asarray(stack([asarray(item, dtype) for item in items]), dtype).copy()
+    try:
+        elements = np.array(items)
+    except ValueError:
+        raise located(ValueError, "an array cannot be made of lists of unequal lengths") from None
+    to = dtypes.as_dtype(elements.dtype if dtype is None else dtype)
+    return places.copy(constant_array(elements, to), Access.WRITABLE)
+
+
+def _asarray(x: Any, dtype: Any, copy: bool | None) -> Tracer:
+    is_sequence = type(x) is not Tracer and isinstance(x, list | tuple | range)
+    if not is_sequence:
         x = settle(x)
-        to = dtypes.strengthen(type_of(x)) if dtype is None else dtypes.as_dtype(dtype)
-        if not is_number(x) and x.python_type is np.ndarray and x.dtype == to:
+        dtype = dtypes.strengthen(type_of(x)) if dtype is None else dtypes.as_dtype(dtype)
+        if not copy and not is_number(x) and x.python_type is np.ndarray and x.dtype == dtype:
             return lift(x)
-        return places.copy(coerce(x, to), Access.WRITABLE)
-    if not all(map(is_number, trees.flatten(x)[0])):
-        return asarray(stack([asarray(item, dtype) for item in x]), dtype).copy()
-    elements = np.array(x)
-    return constant_array(elements, dtypes.as_dtype(elements.dtype if dtype is None else dtype))
+    if copy is False:
+        raise located(ValueError, "this array cannot be made without a copy")
+    if is_sequence:
+        return _from_items(list(x), dtype)
+    return places.copy(coerce(x, dtype), Access.WRITABLE)
 
 
+@public
+def asarray(x: Any, dtype: Any = None, *, copy: bool | None = None, device: Any = None) -> Tracer:
+    """As `numpy.asarray`, of a number, an array, or nested lists of those."""
+    return _asarray(x, dtype, copy)
+
+
+asanyarray = alias("asanyarray", asarray)
+
+
+@public
+def array(x: Any, dtype: Any = None, *, copy: bool | None = True, ndmin: int = 0) -> Tracer:
+    """As `numpy.array`."""
+    result = _asarray(x, dtype, copy)
+    return expand_dims(result, tuple(range(ndmin - result.ndim))) if ndmin > result.ndim else result
+
+
+@public
 def copy(x: Operand) -> Tracer:
     """As `numpy.copy`."""
     return places.copy(asarray(x), Access.WRITABLE)
 
 
-def full(shape: Any, fill_value: Operand, dtype: Any = None) -> Tracer:
+@public
+def full(shape: Extents, fill_value: Operand, dtype: Any = None, *, device: Any = None) -> Tracer:
     """As `numpy.full`."""
-    return copy(stretch(asarray(fill_value, dtype), as_shape(shape))).copy()
+    extents = as_shape(list(shape) if getattr(shape, "ndim", 0) else shape)
+    return copy(stretch(asarray(fill_value, dtype), extents)).copy()
 
 
-def zeros(shape: Any, dtype: Any = float) -> Tracer:
-    """As `numpy.zeros`."""
-    return full(shape, 0, dtype)
-
-
-def ones(shape: Any, dtype: Any = float) -> Tracer:
-    """As `numpy.ones`."""
-    return full(shape, 1, dtype)
-
-
-def full_like(x: Operand, fill_value: Operand, dtype: Any = None) -> Tracer:
+@public
+def full_like(
+    x: Operand, fill_value: Operand, dtype: Any = None, *, shape: Extents = None, device: Any = None
+) -> Tracer:
     """As `numpy.full_like`."""
     like = lift(x)
-    result = full(like.shape, fill_value, like.dtype if dtype is None else dtype)
+    result = full(
+        like.shape if shape is None else shape, fill_value, like.dtype if dtype is None else dtype
+    )
     result.is_ordered = places.owner_of(result).is_dense = like.is_ordered
     return result
 
 
-def zeros_like(x: Operand, dtype: Any = None) -> Tracer:
+@public
+def zeros(shape: Extents, dtype: Any = None, *, device: Any = None) -> Tracer:
+    """As `numpy.zeros`."""
+    return full(shape, 0, float if dtype is None else dtype)
+
+
+@public
+def zeros_like(
+    x: Operand, dtype: Any = None, *, shape: Extents = None, device: Any = None
+) -> Tracer:
     """As `numpy.zeros_like`."""
-    return full_like(x, 0, dtype)
+    return full_like(x, 0, dtype, shape=shape)
 
 
-def ones_like(x: Operand, dtype: Any = None) -> Tracer:
+@public
+def ones(shape: Extents, dtype: Any = None, *, device: Any = None) -> Tracer:
+    """As `numpy.ones`."""
+    return full(shape, 1, float if dtype is None else dtype)
+
+
+@public
+def ones_like(
+    x: Operand, dtype: Any = None, *, shape: Extents = None, device: Any = None
+) -> Tracer:
     """As `numpy.ones_like`."""
-    return full_like(x, 1, dtype)
+    return full_like(x, 1, dtype, shape=shape)
+
+
+@public
+def empty(shape: Extents, dtype: Any = None, *, device: Any = None) -> Tracer:
+    """As `numpy.empty`. The elements are 0."""
+    return full(shape, 0, float if dtype is None else dtype)
+
+
+@public
+def empty_like(
+    x: Operand, dtype: Any = None, *, shape: Extents = None, device: Any = None
+) -> Tracer:
+    """As `numpy.empty_like`. The elements are 0."""
+    return full_like(x, 0, dtype, shape=shape)
 
 
 def _count_steps(start: Operand, stop: Operand, step: Operand) -> Extent:
@@ -114,8 +173,17 @@ def _count_steps(start: Operand, stop: Operand, step: Operand) -> Extent:
     return -((first - last) // by)
 
 
-def arange(start: Operand, stop: Operand = None, step: Operand = 1, dtype: Any = None) -> Tracer:
+@public
+def arange(
+    start: Operand,
+    stop: Operand = None,
+    step: Operand = 1,
+    dtype: Any = None,
+    *,
+    device: Any = None,
+) -> Tracer:
     """As `numpy.arange`."""
+    step = 1 if step is None else step
     start, stop = (0, start) if stop is None else (start, stop)
     wide = dtypes.promote(dtypes.int64, *map(type_of, (start, stop, step)))
     to = dtypes.strengthen(wide) if dtype is None else dtypes.as_dtype(dtype)
@@ -133,17 +201,23 @@ def arange(start: Operand, stop: Operand = None, step: Operand = 1, dtype: Any =
     return lift(generate(length, lambda i: astype(start + astype(i, work) * step, to)))
 
 
-def concatenate(xs: Sequence[Operand], axis: int | None = 0) -> Tracer:
+@public
+@takes_out
+def concatenate(xs: Sequence[Operand], axis: int | None = 0, *, dtype: Any = None) -> Tracer:
     """As `numpy.concatenate`."""
     if axis is None:
-        return concatenate([ravel(asarray(x)) for x in xs])
+        return concatenate([ravel(asarray(x)) for x in xs], dtype=dtype)
     arrays = [asarray(x) for x in xs]
     if len({array.ndim for array in arrays}) != 1:
         raise located(ValueError, "concatenate needs one or more arrays of one rank")
-    of = dtypes.promote(*(array.type for array in arrays))
+    of = dtypes.promote(*(array.type for array in arrays)) if dtype is None else dtype
     return structured.concatenate([astype(x, of) for x in arrays], as_axis(axis, arrays[0].ndim))
 
 
-def stack(xs: Sequence[Operand], axis: int = 0) -> Tracer:
+concat = alias("concat", concatenate)
+
+
+@public
+def stack(xs: Sequence[Operand], axis: int = 0, *, dtype: Any = None) -> Tracer:
     """As `numpy.stack`."""
-    return concatenate([expand_dims(x, axis) for x in xs], axis)
+    return concatenate([expand_dims(x, axis) for x in xs], axis, dtype=dtype)

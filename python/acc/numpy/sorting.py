@@ -12,6 +12,7 @@ import numpy as np
 from acc import dtypes, trees
 from acc._trace.tracer import Extent, Nest, Operand, Tracer, is_static
 from acc._trace.values import as_axis, as_index, checked, convert, lift, read, require, scalar
+from acc.exports import public
 from acc.locations import located
 from acc.primitives import structured
 from acc.primitives.arrays import as_fields, generate, map
@@ -48,12 +49,14 @@ def _directions(keys: Nest, descending: bool | Sequence[bool]) -> Sequence[bool]
     return directions
 
 
+@public
 def sort(
     x: Nest,
     axis: int | None = -1,
     descending: bool | Sequence[bool] = False,
     *,
     values: Nest = None,
+    stable: bool | None = True,
 ) -> Nest:
     """As `numpy.sort`. Equal keys keep their order, also when descending.
 
@@ -65,13 +68,21 @@ def sort(
     return structure.build(structured.sort(fields, directions, axis))
 
 
-def argsort(x: Nest, axis: int | None = -1, descending: bool | Sequence[bool] = False) -> Tracer:
-    """As `numpy.argsort` with `stable=True`. The keys and directions are as for `sort`."""
+@public
+def argsort(
+    x: Nest,
+    axis: int | None = -1,
+    descending: bool | Sequence[bool] = False,
+    *,
+    stable: bool | None = True,
+) -> Tracer:
+    """As `numpy.argsort`, and always stable. The keys and directions are as for `sort`."""
     directions = _directions(x, descending)
     keys, _, along = _along(axis, x)
     return structured.sort([*keys, _positions(keys[0], along)], directions, along)[-1]
 
 
+@public
 def sort_seg(
     x: Nest,
     *,
@@ -94,6 +105,7 @@ def sort_seg(
     return structure.build(moved[1:])
 
 
+@public
 def top_k(x: Operand, k: Operand, axis: int = -1) -> tuple[Tracer, Tracer]:
     """The `k` greatest elements and their indices, greatest first, the lowest index on a tie."""
     (keys,), _, axis = _along(operator.index(axis), lift(x))
@@ -182,6 +194,7 @@ def _partition(
     return result
 
 
+@public
 def partition(
     x: Operand, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
 ) -> Tracer:
@@ -192,6 +205,7 @@ def partition(
     return _partition(x, kth, axis, kind, order, wants_indices=False)
 
 
+@public
 def argpartition(
     x: Operand, kth: Any, axis: int | None = -1, kind: str = "introselect", order: None = None
 ) -> Tracer:

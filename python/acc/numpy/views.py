@@ -12,7 +12,8 @@ from acc import dtypes
 from acc._trace import integers, ir, places, scalars
 from acc._trace.places import Access, View
 from acc._trace.tracer import Extent, Operand, Shape, Tracer, is_static
-from acc._trace.values import as_axes, as_axis, as_shape, convert, lift, require
+from acc._trace.values import as_axes, as_shape, convert, lift, require
+from acc.exports import Extents, alias, public
 from acc.locations import TraceError, located
 from acc.primitives import structured
 from acc.primitives.arrays import as_array
@@ -117,17 +118,35 @@ def _reshape(array: Tracer, shape: Any, is_any_stride_fine: bool) -> Tracer:
     return places.as_twin(elements, array, check)
 
 
-def reshape(x: Operand, shape: Any) -> Tracer:
+def _is_by_columns(array: Tracer, order: str) -> bool:
+    if order not in ("C", "F") and not (order in ("A", "K") and places.place_of(array).is_dense):
+        raise located(ValueError, f"the order must be 'C' or 'F', not {order!r}")
+    return order == "F"
+
+
+@public
+def reshape(x: Operand, shape: Extents, order: str = "C", *, copy: bool | None = None) -> Tracer:
     """As `numpy.reshape`. One extent may be -1."""
-    return _reshape(lift(x), shape, is_any_stride_fine=True)
+    array = lift(x).copy() if copy else lift(x)
+    shape = list(shape) if getattr(shape, "ndim", 0) else shape
+    if _is_by_columns(array, order):
+        return reshape(array.T, as_shape(shape)[::-1], copy=copy).T
+    if copy is False and array.ndim > 1 and not places.place_of(array).is_dense:
+        raise located(ValueError, "this array may need a copy to be reshaped")
+    return _reshape(array, shape, is_any_stride_fine=True)
 
 
-def ravel(x: Operand) -> Tracer:
+@public
+def ravel(x: Operand, order: str = "C") -> Tracer:
     """As `numpy.ravel`."""
-    return _reshape(lift(x), -1, is_any_stride_fine=False)
+    array = lift(x)
+    return _reshape(
+        array.T if _is_by_columns(array, order) else array, -1, is_any_stride_fine=False
+    )
 
 
-def expand_dims(x: Operand, axis: Any) -> Tracer:
+@public
+def expand_dims(x: Operand, axis: Any = 0) -> Tracer:
     """As `numpy.expand_dims`."""
     array = lift(x)
     rank = array.ndim + (len(axis) if isinstance(axis, tuple | list) else 1)
@@ -136,11 +155,12 @@ def expand_dims(x: Operand, axis: Any) -> Tracer:
     return _with_axes(array, sources, places.place_of(array).is_dense)
 
 
+@public
 def squeeze(x: Operand, axis: Any = None) -> Tracer:
-    """As `numpy.squeeze`. The axes must be named, since ranks are fixed."""
-    if axis is None:
-        raise located(TraceError, "squeeze needs an axis, since a rank cannot depend on extents")
+    """As `numpy.squeeze`. With no axis, the trace is kept while the same extents are 1."""
     array = lift(x)
+    if axis is None:
+        axis = [k for k, n in enumerate(array.shape) if n == 1]
     gone = as_axes(axis, array.ndim)
     for k in gone:
         require(array.shape[k] == 1, "cannot squeeze an axis of extent {0}", array.shape[k])
@@ -155,11 +175,13 @@ def _broadcast(array: Tracer, take: Callable[[Tracer], Tracer]) -> Tracer:
     return places.as_view(take(array), view)
 
 
-def broadcast_to(x: Operand, shape: Any) -> Tracer:
+@public
+def broadcast_to(x: Operand, shape: Extents) -> Tracer:
     """As `numpy.broadcast_to`."""
     return _broadcast(lift(x), functools.partial(stretch, shape=as_shape(shape)))
 
 
+@public
 def broadcast_arrays(*xs: Operand) -> tuple[Tracer, ...]:
     """As `numpy.broadcast_arrays`, with results that are read-only."""
     arrays = [lift(x) for x in xs]
@@ -167,6 +189,7 @@ def broadcast_arrays(*xs: Operand) -> tuple[Tracer, ...]:
     return tuple(_broadcast(each, take) for each in arrays)
 
 
+@public
 def transpose(x: Operand, axes: Sequence[int] | None = None) -> Tracer:
     """As `numpy.transpose`."""
     array = lift(x)
@@ -181,14 +204,23 @@ def transpose(x: Operand, axes: Sequence[int] | None = None) -> Tracer:
     return result
 
 
-def moveaxis(x: Operand, source: int, destination: int) -> Tracer:
-    """As `numpy.moveaxis`, for one axis."""
+permute_dims = alias("permute_dims", transpose)
+
+
+@public
+def moveaxis(x: Operand, source: Any, destination: Any) -> Tracer:
+    """As `numpy.moveaxis`."""
     array = lift(x)
-    order = list(range(array.ndim))
-    order.insert(as_axis(destination, array.ndim), order.pop(as_axis(source, array.ndim)))
+    sources, destinations = as_axes(source, array.ndim), as_axes(destination, array.ndim)
+    if len(sources) != len(destinations):
+        raise located(ValueError, f"cannot move the axes {source} to {destination}")
+    order = [k for k in range(array.ndim) if k not in sources]
+    for position, axis in sorted(zip(destinations, sources, strict=True)):
+        order.insert(position, axis)
     return transpose(array, order)
 
 
+@public
 def flip(x: Operand, axis: Any = None) -> Tracer:
     """As `numpy.flip`."""
     array = lift(x)
@@ -205,6 +237,7 @@ def _reinterpret(to: dtypes.DType, array: Tracer) -> Tracer:
     return lift(apply(lambda element: scalars.bitcast(element, to), [array], [array.dtype]))
 
 
+@public
 def view(x: Operand, dtype: Any) -> Tracer:
     """Reads the bits of each element as another type of the same width."""
     array = lift(x)

@@ -27,6 +27,7 @@ from acc._trace.values import (
     type_of,
 )
 from acc.dtypes import Type
+from acc.exports import public
 from acc.locations import TraceError, located
 
 
@@ -122,6 +123,7 @@ def common_shape(arrays: Sequence[Tracer]) -> Shape:
     return tuple(functools.reduce(least, extents) for extents in zip(*shapes, strict=True))
 
 
+@public
 def generate(shape: Any, f: Callable[..., Nest]) -> Nest:
     """The array whose element at (i, j, ...) is `f(i, j, ...)`."""
     extents = as_shape(shape)
@@ -140,11 +142,13 @@ def _zip(op: str, f: Callable[..., Nest], xs: Nest, shape_of: Callable[..., Shap
     return body.structure.build(results)
 
 
+@public
 def map(f: Callable[..., Nest], *xs: Nest) -> Nest:
     """Applies `f` to the elements at each index. The arrays must have equal extents."""
     return _zip("map", f, xs, lambda fields: fields[0].shape)
 
 
+@public
 def zip_with(f: Callable[..., Nest], *xs: Nest) -> Nest:
     """Like `map`, over the indices that all the arrays have."""
     return _zip("zip_with", f, xs, common_shape)
@@ -157,6 +161,7 @@ def as_full_index(op: str, index: Any, rank: int) -> list[Tracer]:
     return [convert(as_index(item), int) for item in items]
 
 
+@public
 def backpermute(xs: Nest, shape: Any, f: Callable[..., Any]) -> Nest:
     """The array whose element at (i, j, ...) is `xs[f(i, j, ...)]`, with no negative index."""
     fields, structure = as_fields("backpermute", xs)
@@ -171,6 +176,7 @@ def backpermute(xs: Nest, shape: Any, f: Callable[..., Any]) -> Nest:
     return structure.build(results)
 
 
+@public
 def filter(f: Callable[..., Operand], xs: Nest) -> Nest:
     """The elements of a vector for which `f` holds, in their order."""
     fields, structure = as_fields("filter", xs)
@@ -189,6 +195,7 @@ def filter(f: Callable[..., Operand], xs: Nest) -> Nest:
     return structure.build(results)
 
 
+@public
 def compute(xs: Nest) -> Nest:
     """Stores the arrays: nothing is fused across this."""
 

@@ -15,6 +15,7 @@ from acc import dtypes, trees
 from acc._trace.tracer import Extent, Nest, Operand, Shape, Tracer
 from acc._trace.values import as_axis, convert, emit, lift, read, settle, type_of
 from acc.dtypes import Type
+from acc.exports import public
 from acc.locations import TraceError, located
 from acc.numpy.broadcasting import broadcast_shapes, stretch
 from acc.numpy.elementwise import coerce
@@ -112,6 +113,7 @@ def _scan_mode(init: Nest, reverse: bool, exclusive: bool) -> str:
     return ("right" if reverse else "left") + (" exclusive" if exclusive else "")
 
 
+@public
 def fold(
     f: Operator,
     xs: Nest,
@@ -134,6 +136,7 @@ def fold(
     return elements.structure.build(results)
 
 
+@public
 def scan(
     f: Operator,
     xs: Nest,
@@ -171,6 +174,7 @@ def _segments(lengths: Operand, offsets: Operand) -> tuple[str, Tracer]:
     return form, vector
 
 
+@public
 def fold_seg(
     f: Operator,
     xs: Nest,
@@ -192,6 +196,7 @@ def fold_seg(
     return elements.structure.build(results)
 
 
+@public
 def scan_seg(
     f: Operator,
     xs: Nest,
@@ -244,6 +249,7 @@ def permute_by(
     return elements.structure.build(results)
 
 
+@public
 def permute(
     combine: Operator | None,
     defaults: Nest,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from acc._trace.tracer import Nest, Operand, Tracer
 from acc._trace.values import as_axis, as_index, lift, read, require, scalar
+from acc.exports import public
 from acc.numpy.broadcasting import stretch
 from acc.numpy.elementwise import astype, maximum, minimum, where
 from acc.numpy.indexing import take
@@ -34,6 +35,7 @@ def _owners(sizes: Tracer) -> tuple[Tracer, Tracer]:
     return scan(maximum, heads), starts
 
 
+@public
 def expand(
     size: Callable[[Nest], Operand], element: Callable[[Nest, Tracer], Nest], xs: Nest
 ) -> Nest:
@@ -44,6 +46,7 @@ def expand(
     return arrays.map(lambda pair, i: element(pair[0], i - pair[1]), sources, positions)
 
 
+@public
 def repeat(x: Operand, repeats: Operand, axis: int | None = None) -> Tracer:
     """As `numpy.repeat`."""
     array = ravel(x) if axis is None else lift(x)

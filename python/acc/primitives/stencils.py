@@ -11,6 +11,7 @@ from acc import dtypes, trees
 from acc._trace import ir
 from acc._trace.tracer import Extent, Nest, Operand, Tracer
 from acc._trace.values import convert, emit, read, scalar_op
+from acc.exports import export, public
 from acc.locations import TraceError, located
 from acc.numpy.elementwise import clip, minimum
 
@@ -29,6 +30,7 @@ class Constant:
     value: Nest
 
 
+@export
 def constant(value: Nest) -> Constant:
     """The boundary at which every element outside the array is `value`."""
     return Constant(value)
@@ -38,6 +40,7 @@ def _is_constant(offset: Any) -> bool:
     return offset.number() is not None if isinstance(offset, Tracer) else type(offset) is not slice
 
 
+@export
 class Window:
     """The neighbours of an element: `w[0, 0]` is itself, and `w[-1, 0]` the one above."""
 
@@ -150,6 +153,7 @@ def _boundaries(
     return [_boundary_function(field_of(k), field) for k, field in enumerate(fields)]
 
 
+@public
 def stencil(f: Callable[..., Nest], *xs: Nest, boundary: Any = "clamp") -> Nest:
     """Applies `f` to a `Window` on each array, at the indices that all the arrays have.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import collections
 import functools
+import sys
 import types
 from typing import Any
 
@@ -18,6 +19,7 @@ _PURE_MODULES = {
     *("builtins", "math", "cmath", "operator", "_operator", "itertools", "_bisect", "_heapq"),
     *("numbers", "collections.abc", "abc", "ml_dtypes"),
     *("numpy", "numpy.dtypes", "numpy.exceptions", "numpy.fft", "numpy.linalg"),
+    "numpy.lib.stride_tricks",
 }
 _OTHERS = (
     *(functools.partial, functools.reduce),
@@ -58,7 +60,8 @@ def is_pure(value: Any) -> bool:
     if kind in (_FIELD, np.finfo, np.iinfo) or any(value is each for each in _OTHERS):
         return True
     if kind is np.ufunc:
-        return bool(getattr(np, value.__name__, None) is value)
+        homes = np, sys.modules.get("scipy.special")
+        return any(getattr(home, value.__name__, None) is value for home in homes)
     if kind not in FUNCTIONS and not issubclass(kind, type):
         return False
     module, name = str(value.__module__), str(value.__name__)

@@ -1,0 +1,1 @@
+"""NumPy's other functions, written with those of `acc` so that they fuse and differentiate."""

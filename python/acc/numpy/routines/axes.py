@@ -1,0 +1,107 @@
+"""Further views of an array, and functions along its axes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import acc
+from acc._trace import places
+from acc._trace.places import Access, View
+from acc._trace.tracer import Operand, Tracer
+from acc._trace.values import as_axes, as_axis, as_shape, require
+from acc.exports import Extents, Result, public
+from acc.locations import located
+
+from .common import of_rank
+
+
+@public
+def swapaxes(x: Operand, axis1: int, axis2: int) -> Result:
+    """As `numpy.swapaxes`."""
+    order = list(range(acc.ndim(x)))
+    first, second = as_axis(axis1, len(order)), as_axis(axis2, len(order))
+    order[first], order[second] = second, first
+    return acc.transpose(x, order)
+
+
+@public
+def matrix_transpose(x: Operand) -> Result:
+    """As `numpy.matrix_transpose`."""
+    return swapaxes(of_rank(x, "matrix_transpose", 2), -1, -2)
+
+
+@public
+def rollaxis(x: Operand, axis: int, start: int = 0) -> Result:
+    """As `numpy.rollaxis`."""
+    axis, start = as_axis(axis, acc.ndim(x)), start + acc.ndim(x) * (start < 0)
+    return acc.moveaxis(x, axis, start - (axis < start))
+
+
+@public
+def flipud(x: Operand) -> Result:
+    """As `numpy.flipud`."""
+    return acc.flip(x, 0)
+
+
+@public
+def fliplr(x: Operand) -> Result:
+    """As `numpy.fliplr`."""
+    return acc.flip(x, 1)
+
+
+@public
+def rot90(x: Operand, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Result:
+    """As `numpy.rot90`."""
+    array = acc.asarray(x)
+    first, second = as_axes(axes, array.ndim)
+    for _ in range(k % 4):
+        array = swapaxes(acc.flip(array, second), first, second)
+    return array
+
+
+@public
+def ascontiguousarray(x: Operand, dtype: Any = None) -> Result:
+    """As `numpy.ascontiguousarray`."""
+    array = acc.atleast_1d(acc.asarray(x, dtype))
+    return array if places.place_of(array).is_dense else acc.ravel(array).reshape(array.shape)
+
+
+@public
+def sliding_window_view(x: Operand, window_shape: Extents, axis: Any = None) -> Result:
+    """As `numpy.lib.stride_tricks.sliding_window_view`: a view that is read-only."""
+    array, widths = acc.asarray(x), as_shape(window_shape)
+    given = range(array.ndim) if axis is None else axis if acc.ndim(axis) else [axis]
+    axes, counts = [as_axis(k, array.ndim) for k in given], list(array.shape)
+    if len(axes) != len(widths):
+        raise located(
+            ValueError, f"cannot pair a window of rank {len(widths)} with {len(axes)} axes"
+        )
+    for k, width in zip(axes, widths, strict=True):
+        fits = (width >= 0) & (width <= counts[k])
+        require(fits, "a window of {0} does not fit the extent {1}", width, counts[k])
+        counts[k] = counts[k] - (width - 1)
+
+    def locate(*index: Tracer) -> list[Tracer]:
+        position = list(index[: array.ndim])
+        for k, offset in zip(axes, index[array.ndim :], strict=True):
+            position[k] = position[k] + offset
+        return position
+
+    view = View(array, functools.partial(acc.backpermute, shape=(*counts, *widths), f=locate))
+    view.access = Access.READ_ONLY
+    return places.as_view(view.take(array), view)
+
+
+@public
+def apply_along_axis(function: Callable[..., Any], axis: int, x: Operand, *args: Any) -> Result:
+    """As `numpy.apply_along_axis`, with all the rows at once, as in `vmap`."""
+    rows = acc.moveaxis(x, axis, -1)
+    axis, batch = as_axis(axis, rows.ndim), rows.ndim - 1
+    mapped: Callable[..., Any] = lambda row: acc.asarray(function(row, *args))  # noqa: E731
+    for _ in range(batch):
+        mapped = acc.vmap(mapped)
+    result = mapped(rows)
+    own = list(range(batch, result.ndim))
+    return acc.moveaxis(result, own, [k - batch + axis for k in own])
