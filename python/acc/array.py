@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _native, dtypes
 from ._call import devices
+from .operations import Operations
 
 _DLPACK_CPU, _DLPACK_CUDA = (1, 0), 2
 _NO_ORDERING, _LEGACY_STREAM = -1, 1
@@ -33,17 +34,23 @@ class _HostMemory:
         self.__array_interface__ = {"version": 3, "typestr": "|u1", "shape": (size,), "data": data}
 
 
-class Array:
+class Array(Operations):
     """An array on the device that computed it.
 
-    Pass it to another compiled function, or to any library's `from_dlpack` or `asarray`.
+    It has the operators and the methods of NumPy's arrays, which leave their results on that
+    device. Pass it to another compiled function, or to any library's `from_dlpack` or `asarray`.
     Only NumPy's brings it from a GPU to the host.
     """
 
     __slots__ = ("view",)
 
     def __init__(self, view: _native.View) -> None:
-        self.view = view
+        self.view, self.source, self.parts = view, None, None
+
+    @staticmethod
+    def of(host: Any) -> Array:
+        """One of NumPy's arrays or scalars, whose memory it shares if that is dense."""
+        return Array(view_of_numpy(np.require(host, requirements=["C", "W"])))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -60,6 +67,14 @@ class Array:
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
 
     @property
     def device(self) -> str:
@@ -91,6 +106,11 @@ class Array:
                 view.keep = {*(view.keep or ()), stream.owner}
 
     def overwrite(self, source: Array) -> None:
+        """Takes the elements of another result, and passes them to the views that share them."""
+        self.write(source)
+        self.share_change()
+
+    def write(self, source: Array) -> None:
         """Copies a result of the same shape and dtype into this memory, on that result's stream."""
         if self.view.is_on_host:
             np.copyto(self.on_host(), source.on_host())
@@ -155,13 +175,13 @@ class Array:
         return jax.numpy.from_dlpack(self).copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_numpy, (self.on_host(),)
+        return Array.of, (self.on_host(),)
 
     def tolist(self) -> Any:
         return np.asarray(self).tolist()
 
-    def item(self) -> Any:
-        return np.asarray(self).item()
+    def item(self, *index: Any) -> Any:
+        return np.asarray(self).item(*index)
 
     def __bool__(self) -> bool:
         return bool(np.asarray(self))
@@ -172,16 +192,28 @@ class Array:
     def __float__(self) -> float:
         return float(self.item())
 
-    def __eq__(self, other: object) -> Any:
-        return np.asarray(self) == other
+    def __complex__(self) -> complex:
+        return complex(self.item())
 
-    def __ne__(self, other: object) -> Any:
-        return np.asarray(self) != other
+    def __index__(self) -> int:
+        if self.ndim or self.dtype.kind not in "iu":
+            raise TypeError("only a scalar integer can be an index")
+        return int(self.item())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
+    def __hash__(self) -> int:
+        if self.ndim:
+            raise TypeError("an array is not hashable")
+        return hash(self.item())
+
+    def __format__(self, specification: str) -> str:
+        return format(np.asarray(self)[()], specification)
+
+    def __str__(self) -> str:
+        return str(np.asarray(self))
 
     def __repr__(self) -> str:
         elements = np.array2string(np.asarray(self), separator=", ", prefix="Array(")
         return f"Array({elements}, dtype={dtypes.name(self.dtype)}, device={self.device})"
-
-
-def _from_numpy(host: np.ndarray[Any, Any]) -> Array:
-    return Array(view_of_numpy(np.require(host, requirements=["C", "W"])))

@@ -1,4 +1,8 @@
-"""Nests of tuples, lists and dicts, as flat lists of their leaves. `None` holds no leaf."""
+"""Nests of tuples, lists, dicts and dataclasses, as flat lists of their leaves.
+
+`None` and strings hold no leaf. A column of pandas counts as its array, and an array of dates or of
+durations as its integers.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,16 @@ from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+import acc
+
+from . import times
+
 _CONTAINERS = frozenset([tuple, list, dict, OrderedDict, defaultdict, Counter])
+_CONSTANTS = (type(None), str)
+
+
+def is_record(kind: Any) -> bool:
+    return hasattr(kind, "__dataclass_fields__")
 
 
 class Structure(NamedTuple):
@@ -15,9 +28,9 @@ class Structure(NamedTuple):
     container: Any = None
     children: tuple[Structure, ...] = ()
     keys: tuple[Hashable, ...] | None = None
-    """A dict's, in their order."""
+    """A dict's, or the attributes of a dataclass, in their order."""
     factory: Any = None
-    """A defaultdict's."""
+    """That of a defaultdict, the text of a string, or the dtype of dates."""
 
     def build(self, leaves: Iterable[Any]) -> Any:
         return self._build(iter(leaves))
@@ -25,14 +38,26 @@ class Structure(NamedTuple):
     def _build(self, leaves: Iterator[Any]) -> Any:
         if self.container is None:
             return next(leaves)
-        if self.container is type(None):
-            return None
+        if self.container in _CONSTANTS:
+            return self.factory
         children = [child._build(leaves) for child in self.children]
+        if self.container is times.with_unit:
+            return times.with_unit(self.factory, *children)
         if self.keys is None:
             return getattr(self.container, "_make", self.container)(children)
         items = dict(zip(self.keys, children, strict=True))
+        if not issubclass(self.container, dict):
+            return refill(object.__new__(self.container), items)
         is_default = issubclass(self.container, defaultdict)
         return self.container(self.factory, items) if is_default else self.container(items)
+
+    def within_records(self, is_within: bool = False) -> Iterator[bool]:
+        """For each leaf, whether it lies in a dataclass."""
+        if self.container is None:
+            yield is_within
+        is_within = is_within or (self.keys is not None and not issubclass(self.container, dict))
+        for child in self.children:
+            yield from child.within_records(is_within)
 
     def __str__(self) -> str:
         return repr(self.build(iter(lambda: "*", None))).replace("'*'", "*")
@@ -41,40 +66,101 @@ class Structure(NamedTuple):
 LEAF = Structure()
 
 
+def _attributes(record: Any) -> dict[str, Any]:
+    if hasattr(record, "__dict__") and not hasattr(record, "__slots__"):
+        return dict(vars(record))
+    return {
+        name: getattr(record, name) for name in record.__dataclass_fields__ if hasattr(record, name)
+    }
+
+
+def _holds_array(nest: Any, outer: tuple[int, ...] = ()) -> bool | None:
+    """None if it lies within itself."""
+    if id(nest) in outer:
+        return None
+    if type(nest) not in _CONTAINERS and not isinstance(nest, tuple) and not is_record(type(nest)):
+        kind = type(nest)
+        return kind in (acc.Tracer, times.Times) or hasattr(kind, "__dlpack__") or _is_column(kind)
+    found = [_holds_array(child, (*outer, id(nest))) for child in children_of(nest)]
+    return None if None in found else any(found)
+
+
 def is_container(nest: Any) -> bool:
-    """A subclass counts if its items are all that it takes to build it again."""
+    """A subclass counts if its items are all that it takes to build it again.
+
+    A dataclass counts if it holds an array. Any other is a setting, which stays the object it is.
+    """
     kind = type(nest)
     if kind in _CONTAINERS:
         return True
-    if not issubclass(kind, tuple | list | dict) or getattr(nest, "__dict__", None):
+    if not issubclass(kind, tuple | list | dict):
+        return is_record(kind) and bool(_holds_array(nest))
+    if getattr(nest, "__dict__", None):
         return False
     base = next(each for each in kind.__mro__ if each in _CONTAINERS)
     makers = ("__new__", "__init__")
     return hasattr(kind, "_make") or all(getattr(kind, x) == getattr(base, x) for x in makers)
 
 
+def contents_of(container: Any) -> Any:
+    """The container itself, or a dict of the attributes of a dataclass."""
+    return container if issubclass(type(container), tuple | list | dict) else _attributes(container)
+
+
+def refill(container: Any, contents: Any) -> Any:
+    """Gives a list, a dict or a dataclass other contents."""
+    if isinstance(container, list):
+        container[:] = contents
+    elif isinstance(container, dict):
+        container.clear()
+        for key, value in contents.items():
+            container[key] = value
+    else:
+        for name in getattr(container, "__dict__", {}).keys() - contents.keys():
+            object.__delattr__(container, name)
+        for name, value in contents.items():
+            object.__setattr__(container, name, value)
+    return container
+
+
 def children_of(container: Any) -> Iterable[Any]:
-    return container.values() if isinstance(container, dict) else container
+    contents = contents_of(container)
+    return contents.values() if isinstance(contents, dict) else contents
 
 
-def _visit(nest: Any, leaves: list[Any], is_branch: Callable[[Any], bool]) -> Structure:
-    if nest is None:
-        return Structure(type(None))
-    if not is_branch(nest):
-        leaves.append(nest)
-        return LEAF
-    children = tuple([_visit(child, leaves, is_branch) for child in children_of(nest)])
-    if not isinstance(nest, dict):
-        return Structure(type(nest), children)
-    factory = nest.default_factory if isinstance(nest, defaultdict) else None
-    return Structure(type(nest), children, tuple(nest), factory)
+def _is_column(kind: type) -> bool:
+    return (
+        kind.__module__.startswith("pandas")
+        and hasattr(kind, "to_numpy")
+        and not hasattr(kind, "columns")
+    )
+
+
+def _visit(
+    nest: Any, leaves: list[Any], is_branch: Callable[[Any], bool], opens_times: bool
+) -> Structure:
+    kind = type(nest)
+    if kind in _CONSTANTS:
+        return Structure(kind, factory=nest)
+    if is_branch(nest):
+        children = tuple([_visit(x, leaves, is_branch, opens_times) for x in children_of(nest)])
+        if issubclass(kind, tuple | list):
+            return Structure(kind, children)
+        factory = nest.default_factory if issubclass(kind, defaultdict) else None
+        return Structure(kind, children, tuple(contents_of(nest)), factory)
+    leaf = nest.to_numpy() if _is_column(kind) else nest
+    if opens_times and times.is_temporal(leaf):
+        leaves.append(times.ticks_of(leaf))
+        return Structure(times.with_unit, (LEAF,), factory=leaf.dtype)
+    leaves.append(leaf)
+    return LEAF
 
 
 def flatten(
-    nest: Any, is_branch: Callable[[Any], bool] = is_container
+    nest: Any, is_branch: Callable[[Any], bool] = is_container, opens_times: bool = True
 ) -> tuple[list[Any], Structure]:
     leaves: list[Any] = []
-    return leaves, _visit(nest, leaves, is_branch)
+    return leaves, _visit(nest, leaves, is_branch, opens_times)
 
 
 def map_leaves(function: Callable[[Any], Any], nest: Any) -> Any:
@@ -91,18 +177,20 @@ def containers(nest: Any, is_branch: Callable[[Any], bool] = is_container) -> It
 
 
 def _pair(structure: Structure, nest: Any, leaves: list[Any]) -> bool:
-    if structure.container is None:
-        leaves.append(nest)
-        return nest is not None and not is_container(nest)
-    if nest is None or structure.container is type(None):
-        return nest is None and structure.container is type(None)
-    if not is_container(nest) or len(nest) != len(structure.children):
+    if not is_container(nest) and not (structure.keys and type(nest) is structure.container):
+        found, its_structure = flatten(nest)
+        leaves += found
+        return structure == its_structure
+    contents = contents_of(nest)
+    if structure.container in (None, times.with_unit, *_CONSTANTS) or len(contents) != len(
+        structure.children
+    ):
         return False
     if structure.keys is None:
-        children = None if isinstance(nest, dict) else nest
+        children = None if isinstance(contents, dict) else contents
     else:
-        has_keys = isinstance(nest, dict) and nest.keys() == set(structure.keys)
-        children = [nest[key] for key in structure.keys] if has_keys else None
+        has_keys = isinstance(contents, dict) and contents.keys() == set(structure.keys)
+        children = [contents[key] for key in structure.keys] if has_keys else None
     pairs = zip(structure.children, children or (), strict=False)
     return children is not None and all(_pair(*pair, leaves) for pair in pairs)
 

@@ -128,7 +128,7 @@ def test_what_shares_memory(jit, made):
         ("x += 1; return 1 / (x.shape[0] - 6)", ZeroDivisionError, "divided by zero"),
         ("return (-x.shape[0]) ** 0.5", OverflowError, "not real"),
         ("return 1e300 ** x.shape[0]", OverflowError, "too large"),
-        ("x += 1; return 'done'", TypeError, "results must be arrays"),
+        ("x += 1; return range(2)", TypeError, "results must be arrays"),
         ("x.shape = (6,)", AttributeError, "shape"),
     ],
 )

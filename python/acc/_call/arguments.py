@@ -47,7 +47,8 @@ def kind_of(leaf: Any) -> Kind | None:
     if type(leaf) in _WEAK:
         return _WEAK[type(leaf)]
     if type(leaf) is Array:
-        return _kind_of_view(leaf.view, Access.WRITABLE if leaf.view.shape else Access.IMMUTABLE)
+        access = Access.WRITABLE if leaf.is_writable else Access.READ_ONLY
+        return _kind_of_view(leaf.view, access if leaf.view.shape else Access.IMMUTABLE)
     if type(leaf) is _native.View:
         return _kind_of_view(leaf, Access.READ_ONLY)
     if weak := interop.stands_for_number(leaf):
@@ -127,7 +128,9 @@ class Statics:
                 self._given[position] = name in names
 
     def mark(self, key: int | str, value: Any) -> Any:
-        is_static = value is None or self._given.get(key, self._rest[type(key)])
+        is_static = (
+            value is None or type(value) is str or self._given.get(key, self._rest[type(key)])
+        )
         return _Static(value) if is_static else value
 
 
@@ -139,19 +142,32 @@ class Arguments:
         )
         marked, self.structure = trees.flatten(self.nest)
         marked = list(map(_borrow_if_unknown, marked))
-        self.kinds = [None if type(leaf) is _Static else kind_of(leaf) for leaf in marked]
+        self._settings: set[int] = set()
+        """The positions of Python's numbers in dataclasses. They are read as any attribute is."""
+        if not self.is_flat and any(type(leaf) in _WEAK for leaf in marked):
+            within = enumerate(self.structure.within_records())
+            self._settings = {
+                k for k, is_within in within if is_within and type(marked[k]) in _WEAK
+            }
+        self.kinds = [
+            None if type(leaf) is _Static or k in self._settings else kind_of(leaf)
+            for k, leaf in enumerate(marked)
+        ]
         self.leaves = [leaf.value if type(leaf) is _Static else leaf for leaf in marked]
 
     @property
     def key(self) -> Hashable:
         """Calls that differ in this cannot share a trace."""
-        pairs = zip(self.kinds, self.leaves, strict=True)
-        return self.structure, *[kind or _describe(leaf) for kind, leaf in pairs]
+        return self.structure, *[kind or self._describe(k) for k, kind in enumerate(self.kinds)]
 
     @property
     def constants(self) -> Hashable:
-        pairs = zip(self.kinds, self.leaves, strict=True)
-        return tuple(repr(leaf) for kind, leaf in pairs if not kind and is_constant(leaf))
+        found = (self._describe(k) for k, kind in enumerate(self.kinds) if not kind)
+        return tuple(each for each in found if isinstance(each, str))
+
+    def _describe(self, position: int) -> object:
+        leaf = self.leaves[position]
+        return repr(leaf) if is_constant(leaf) and position not in self._settings else type(leaf)
 
     @property
     def is_flat(self) -> bool:
@@ -164,7 +180,3 @@ class Arguments:
         firsts: dict[int, int] = {}
         arrays = (k for k, x in enumerate(self.leaves) if self.kinds[k] and interop.is_array(x))
         return {k: firsts.setdefault(id(self.leaves[k]), k) for k in arrays}
-
-
-def _describe(static: Any) -> object:
-    return repr(static) if is_constant(static) else type(static)

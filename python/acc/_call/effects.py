@@ -89,13 +89,7 @@ class Effects(NamedTuple):
             return found.item() if item.among == "number" else found
 
         for position, contents in self.refilled.build(map(find, self.items)).items():
-            container = containers[position]
-            container.clear()
-            if isinstance(container, list):
-                container += contents
-            else:
-                for key, value in contents.items():
-                    container[key] = value
+            trees.refill(containers[position], contents)
 
 
 def _spoils(update: Use, other: Use) -> bool:

@@ -151,7 +151,7 @@ class _Contents(NamedTuple):
 
     @classmethod
     def of(cls, container: Any) -> _Contents:
-        keys = container if isinstance(container, dict) else ()
+        keys = contents if isinstance(contents := trees.contents_of(container), dict) else ()
         return cls(container, [*keys, *trees.children_of(container)])
 
     def has_changed(self) -> bool:
@@ -163,11 +163,8 @@ def _refill(
     contents: Sequence[_Contents], leaves: Sequence[Any], results: _Results
 ) -> tuple[trees.Structure, list[Item]]:
     """The new contents of the containers that have changed, by their position among all."""
-    changed = {
-        k: dict(each.container) if isinstance(each.container, dict) else list(each.container)
-        for k, each in enumerate(contents)
-        if each.has_changed()
-    }
+    now = {k: trees.contents_of(x.container) for k, x in enumerate(contents) if x.has_changed()}
+    changed = {k: dict(each) if isinstance(each, dict) else list(each) for k, each in now.items()}
     known = {id(leaf): Item("leaf", k) for k, leaf in enumerate(leaves)}
     known |= {id(each.container): Item("container", k) for k, each in enumerate(contents)}
     found, structure = trees.flatten(

@@ -34,7 +34,8 @@ def _root(leaf: Operand) -> int | None:
 
 
 def _items(container: Any) -> dict[Any, Any]:
-    return dict(container if isinstance(container, dict) else enumerate(container))
+    contents = trees.contents_of(container)
+    return dict(contents if isinstance(contents, dict) else enumerate(contents))
 
 
 def _is_updated(leaf: Tracer) -> bool:
@@ -192,5 +193,9 @@ class Loop:
         result = self.structure.build(self._leaves(last))
         containers = list(trees.containers(result))
         for position, key in self._stores:
-            self._containers[position][key] = containers[position][key]
+            old, new = self._containers[position], _items(containers[position])[key]
+            if trees.is_record(type(old)):
+                object.__setattr__(old, key, new)
+            else:
+                old[key] = new
         return result

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 import acc
-from acc import dtypes
+from acc import dtypes, times
 from acc.locations import located
 
 if TYPE_CHECKING:
@@ -103,6 +103,12 @@ class Methods:
         subok: bool = True,
         copy: bool = True,
     ) -> Tracer:
+        if (
+            isinstance(dtype, str | np.dtype)
+            and dtype != "bfloat16"
+            and np.dtype(dtype).kind in "Mm"
+        ):
+            return cast("Tracer", times.Times(acc.astype(self, int), np.dtype(dtype)))
         if casting != "unsafe" and not acc.can_cast(self, dtype, casting):
             raise located(TypeError, f"the rule {casting!r} forbids this cast to {np.dtype(dtype)}")
         result = acc.astype(self, dtype, copy=copy)

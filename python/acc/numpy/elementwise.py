@@ -5,12 +5,12 @@ from __future__ import annotations
 import builtins
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 import acc
-from acc import dtypes, trees
+from acc import dtypes, times, trees
 from acc._trace import integers, ir, places, ranges, scalars
 from acc._trace.tracer import Nest, Operand, Tracer
 from acc._trace.values import bounds_of, convert, is_number, lift, settle, type_of
@@ -61,6 +61,8 @@ def _comparand(operand: Operand, other: Type) -> Operand:
 
 
 def _call(name: str, *operands: Operand) -> Tracer:
+    if any(map(times.is_temporal, operands)):
+        return cast(Tracer, times.call_ufunc(name, *operands))
     operands = tuple(map(settle, operands))
     if name in scalars.COMPARISONS:
         left, right = operands
