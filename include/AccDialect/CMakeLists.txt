@@ -10,6 +10,10 @@ set(LLVM_TARGET_DEFINITIONS IR/Array/Interfaces.td)
 mlir_tablegen(IR/Array/Interfaces.h.inc -gen-op-interface-decls)
 mlir_tablegen(IR/Array/Interfaces.cpp.inc -gen-op-interface-defs)
 
+set(LLVM_TARGET_DEFINITIONS IR/Array/PullBack.td)
+mlir_tablegen(IR/Array/PullBack.h.inc -gen-op-interface-decls)
+mlir_tablegen(IR/Array/PullBack.cpp.inc -gen-op-interface-defs)
+
 set(LLVM_TARGET_DEFINITIONS IR/Ops.td)
 mlir_tablegen(IR/Dialect.h.inc -gen-dialect-decls)
 mlir_tablegen(IR/Dialect.cpp.inc -gen-dialect-defs)

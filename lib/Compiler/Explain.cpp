@@ -6,6 +6,7 @@
 #include "AccDialect/Analysis/Lifetime.h"
 #include "AccDialect/CodeGen/Plan.h"
 #include "AccDialect/CodeGen/Tables.h"
+#include "AccDialect/Import/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -70,15 +71,51 @@ static Constants assumeDevice(func::FuncOp function, const TargetInfo &target) {
   return constants;
 }
 
+static bool hasMark(Location loc, StringRef mark) {
+  return loc
+      ->walk([&](Location each) {
+        auto named = dyn_cast<NameLoc>(each);
+        return named && named.getName() == mark ? WalkResult::interrupt()
+                                                : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+/// Whether the forward pass makes an array, and the backward one reads it.
+static bool isKept(AllocOp alloc, Value array) {
+  return !hasMark(alloc.getLoc(), kGradientMark) &&
+         llvm::any_of(array.getUsers(), [](Operation *user) {
+           return hasMark(user->getLoc(), kGradientMark);
+         });
+}
+
+/// An op of the forward pass is recomputed if it has been `seen` before.
+static void explainOrigins(raw_ostream &os, KernelOp kernel,
+                           DenseSet<Location> &seen) {
+  bool isBackward = hasMark(kernel.getLoc(), kGradientMark);
+  SmallVector<NameLoc> origins = getOrigins(kernel);
+  for (NameLoc origin : origins) {
+    os << "  " << origin.getName().strref() << " at "
+       << describeLocation(origin);
+    if (hasMark(origin, kGradientMark))
+      os << ", for the gradient";
+    else if (isBackward && seen.contains(origin))
+      os << ", recomputed";
+    os << '\n';
+  }
+  seen.insert_range(origins);
+}
+
 /// Returns the number of temporary arrays that the kernel makes.
 static int explainStores(raw_ostream &os, KernelOp kernel) {
   int temporaries = 0;
   for (OpOperand &destination : kernel.getDestinationsMutable()) {
     Type type = destination.get().getType();
+    Value result = kernel.getResult(destination.getOperandNumber() -
+                                    kernel.getExtents().size());
     auto alloc = destination.get().getDefiningOp<AllocOp>();
     if (!alloc && needsCopy(destination)) {
-      temporaries += !isReturned(kernel.getResult(
-          destination.getOperandNumber() - kernel.getExtents().size()));
+      temporaries += !isReturned(result);
       os << "  updates a copy of " << type << ", as the old one is needed\n";
     } else if (!alloc) {
       os << "  updates " << type << " in place\n";
@@ -87,8 +124,12 @@ static int explainStores(raw_ostream &os, KernelOp kernel) {
     } else {
       ++temporaries;
       os << "  temporary " << alloc.getType() << " from "
-         << describeLocation(alloc.getLoc()) << ", as "
-         << alloc.getReason().value_or("it is allocated") << '\n';
+         << describeLocation(alloc.getLoc())
+         << (isKept(alloc, result) ? ", kept for the gradient, as " : ", as ")
+         << (hasMark(alloc.getLoc(), kStatesMark)
+                 ? "a loop keeps its states there for the gradient"
+                 : alloc.getReason().value_or("it is allocated"))
+         << '\n';
     }
   }
   return temporaries;
@@ -98,6 +139,7 @@ std::string accel::explain(func::FuncOp function, const TargetInfo &target) {
   Constants constants = assumeDevice(function, target);
   std::string text;
   llvm::raw_string_ostream os(text);
+  DenseSet<Location> seen;
   int kernels = 0;
   int temporaries = 0;
   function.walk([&](KernelOp kernel) {
@@ -107,9 +149,7 @@ std::string accel::explain(func::FuncOp function, const TargetInfo &target) {
     if (kernel->getParentOfType<scf::IfOp>())
       os << ", in a branch";
     os << '\n';
-    for (NameLoc origin : getOrigins(kernel))
-      os << "  " << origin.getName().strref() << " at "
-         << describeLocation(origin) << '\n';
+    explainOrigins(os, kernel, seen);
     explainStrategy(os, kernel, target, constants);
     kernel.walk([&](scf::ForOp loop) {
       if (loop->hasAttr(kInOrder))

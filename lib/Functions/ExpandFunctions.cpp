@@ -33,6 +33,10 @@ static bool hasChoices(Operation *root) {
 
 namespace {
 struct ExpandFunctions : accel::impl::ExpandFunctionsBase<ExpandFunctions> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    Reverser::registerRules(registry);
+  }
   void expand(Operation *op);
   void runOnOperation() override;
 

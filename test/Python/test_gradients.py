@@ -494,3 +494,26 @@ def test_a_carry_that_shrinks(jit):
 def test_a_rule_with_the_wrong_extent(jit):
     with pytest.raises(ValueError, match="extent"):
         np.asarray(jit(acc.grad(bad_rule(lambda _, g: (g[1:],))))(np.ones(3)))
+
+
+def explain_gradient(f, *shapes):
+    numbers = tuple(range(len(shapes)))
+    return acc.value_and_grad(acc.jit(f, target="cuda"), numbers).explain(*normal(*shapes))
+
+
+def test_explain_tells_what_is_kept_and_what_is_recomputed():
+    def loss(a, b):
+        h = acc.scan(linear, (a, b * 2))[1]
+        return acc.fori_loop(0, 100, lambda _, u: acc.sin(u), h).sum()
+
+    plan = explain_gradient(loss, M, M)
+    for text in ("for the gradient\n", "recomputed", "kept for the gradient", "keeps its states"):
+        assert text in plan
+
+
+def test_a_kernel_sum_stores_no_pairs():
+    def loss(p, q):
+        squares = sum((p[:, None, d] - q[None, :, d]) ** 2 for d in range(3))
+        return acc.exp(-squares).sum(1).max()
+
+    assert "temporary tensor<?x?x" not in explain_gradient(loss, (4000, 3), (4000, 3))

@@ -74,3 +74,11 @@ def test_a_scan_broadcasts_its_fields(jit):
     for t in range(1, 9):
         expected[..., t] += decay[:, 0] * expected[..., t - 1]
     close(jit(lambda a, x: acc.scan(linear, (a, x))[1])(decay, x), expected)
+
+
+def test_messages_are_not_stored():
+    def f(weights, h, sources, offsets):
+        return acc.fold_seg(acc.add, weights[:, None] * h[sources], 0, offsets=offsets, axis=0)
+
+    arrays = *normal((3700,), (7, 64)), np.zeros(3700, int), OFFSETS
+    assert "kernels: 2, temporary arrays: 1" in acc.jit(f, target="cuda").explain(*arrays)

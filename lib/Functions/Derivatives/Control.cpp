@@ -10,6 +10,8 @@
 
 #include "Reverser.h"
 
+#include "AccDialect/Import/Passes.h"
+
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
@@ -280,8 +282,11 @@ Values Reverser::Loop::record(Int count, ValueRange state,
                               const BitVector &kept,
                               function_ref<Values(Int, ValueRange)> step) {
   Values stacks;
+  Location place = e.getLoc();
+  e.setLoc(NameLoc::get(e.getStringAttr(kStatesMark), place));
   for (unsigned carry : kept.set_bits())
     stacks.push_back(e.makeStack(count, inits[carry]));
+  e.setLoc(place);
   Values all = e.loop(
       e.index(0), count, 1, join(state, stacks),
       [&](Int position, ValueRange now) {

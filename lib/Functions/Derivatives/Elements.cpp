@@ -228,64 +228,63 @@ static Value sendBack(ArrayBuilder &e, Value seed, Value positions, Value array,
   });
 }
 
-LogicalResult Reverser::pullElementwise(Operation *op, ValueRange seeds) {
-  if (isa<MapOp>(op)) {
-    Elements(*this, op->getRegion(0), op->getOperands(), seeds).pull();
-  } else if (isa<GenerateOp>(op)) {
-    Elements(*this, op->getRegion(0), {}, seeds).pull();
-  } else if (auto zip = dyn_cast<ZipWithOp>(op)) {
-    pullThrough(seeds, [&] {
-      Values sizes = e.measure(primal(zip.getResult(0)));
-      Part common{Values(sizes.size(), e.index(0)), sizes,
-                  Values(sizes.size(), e.index(1))};
-      Values parts = llvm::map_to_vector(zip.getArrays(), [&](Value array) {
-        return e.extract(array, common);
+void Reverser::pullMap(Operation *op, ValueRange seeds) {
+  ValueRange arrays = isa<MapOp>(op) ? op->getOperands() : ValueRange();
+  Elements(*this, op->getRegion(0), arrays, seeds).pull();
+}
+
+void Reverser::pullZip(ZipWithOp op, ValueRange seeds) {
+  pullThrough(seeds, [&] {
+    Values sizes = e.measure(primal(op.getResult(0)));
+    Part common{Values(sizes.size(), e.index(0)), sizes,
+                Values(sizes.size(), e.index(1))};
+    Values parts = llvm::map_to_vector(
+        op.getArrays(), [&](Value array) { return e.extract(array, common); });
+    return e.Importer::map(op.getResultTypes(), parts, [&](ValueRange element) {
+      return e.apply(op.getBody(), element);
+    });
+  });
+}
+
+void Reverser::pullGather(BackpermuteOp op, ValueRange seeds) {
+  pullThrough(seeds, [&] {
+    return e.generate(op.getResultTypes(), e.measure(primal(op.getResult(0))),
+                      [&](ValueRange index) -> Values {
+                        Values source = e.apply(op.getBody(), index);
+                        return llvm::map_to_vector(
+                            op.getArrays(), [&](Value array) {
+                              return e.readAt(array, source);
+                            });
+                      });
+  });
+}
+
+/// A sort or a filter, which runs again with the positions beside it.
+void Reverser::pullSelection(Operation *op, ValueRange seeds) {
+  auto sort = dyn_cast<SortOp>(op);
+  unsigned axis = sort ? getCombinedAxis(sort) : 0;
+  Values arrays = primals(sort ? sort.getArrays() : op->getOperands());
+  arrays.push_back(e.enumerate(e.measure(arrays[0]))[axis]);
+  auto types =
+      e.getArrayTypes(getRank(arrays[0]), ValueRange(arrays).getTypes());
+  Operation *again =
+      sort ? SortOp::create(e, types, arrays,
+                            sort.getCount() ? primal(sort.getCount()) : Value(),
+                            sort.getDescendingAttr(),
+                            sort.getUnsignedKeysAttr(), sort.getAxisAttr())
+                 .getOperation()
+           : FilterOp::create(e, types, arrays);
+  if (!sort)
+    e.define(again->getRegion(0), getElementTypes(types),
+             [&](ValueRange element) {
+               return apply(op->getRegion(0), element.drop_back());
+             });
+  for (auto [array, seed] : llvm::zip(op->getOperands(), seeds))
+    if (seed)
+      add(array, [&] {
+        return sendBack(e, seed, again->getResults().back(), primal(array),
+                        axis);
       });
-      return e.Importer::map(
-          zip.getResultTypes(), parts,
-          [&](ValueRange element) { return e.apply(zip.getBody(), element); });
-    });
-  } else if (auto gather = dyn_cast<BackpermuteOp>(op)) {
-    pullThrough(seeds, [&] {
-      return e.generate(
-          op->getResultTypes(), e.measure(primal(op->getResult(0))),
-          [&](ValueRange index) -> Values {
-            Values source = e.apply(gather.getBody(), index);
-            return llvm::map_to_vector(gather.getArrays(), [&](Value array) {
-              return e.readAt(array, source);
-            });
-          });
-    });
-  } else if (isa<SortOp, FilterOp>(op)) {
-    auto sort = dyn_cast<SortOp>(op);
-    unsigned axis = sort ? getCombinedAxis(sort) : 0;
-    Values arrays = primals(sort ? sort.getArrays() : op->getOperands());
-    arrays.push_back(e.enumerate(e.measure(arrays[0]))[axis]);
-    auto types =
-        e.getArrayTypes(getRank(arrays[0]), ValueRange(arrays).getTypes());
-    Operation *again =
-        sort ? SortOp::create(e, types, arrays,
-                              sort.getCount() ? primal(sort.getCount())
-                                              : Value(),
-                              sort.getDescendingAttr(),
-                              sort.getUnsignedKeysAttr(), sort.getAxisAttr())
-                   .getOperation()
-             : FilterOp::create(e, types, arrays);
-    if (!sort)
-      e.define(again->getRegion(0), getElementTypes(types),
-               [&](ValueRange element) {
-                 return apply(op->getRegion(0), element.drop_back());
-               });
-    for (auto [array, seed] : llvm::zip(op->getOperands(), seeds))
-      if (seed)
-        add(array, [&] {
-          return sendBack(e, seed, again->getResults().back(), primal(array),
-                          axis);
-        });
-  } else {
-    return failure();
-  }
-  return success();
 }
 
 /// A cotangent that was only extended can then go to tensor cores as it was.

@@ -2,7 +2,7 @@
 
 #include "Reverser.h"
 
-#include "llvm/ADT/TypeSwitch.h"
+#include "AccDialect/Import/Passes.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -139,36 +139,11 @@ void Reverser::visit(Operation *op) {
     return refuse(op, ", as an array that it carries has no axis to spare");
   for (Value seed : seeds)
     sparse.erase(seed);
-  e.setLoc(op->getLoc());
-  auto by = [&](auto rule) {
-    return [=, this](auto each) { (this->*rule)(each, seeds); };
-  };
-  llvm::TypeSwitch<Operation *>(op)
-      .Case<scf::IfOp, GuardOp>(by(&Reverser::pullBranch))
-      .Case<scf::ForOp>(by(&Reverser::pullFor))
-      .Case<scf::WhileOp>(by(&Reverser::pullWhile))
-      .Case<CustomVjpOp>(by(&Reverser::pullCustom))
-      .Case<ContractOp>(by(&Reverser::pullContraction))
-      .Case<StencilOp>(by(&Reverser::pullStencil))
-      .Case<FoldOp>(by(&Reverser::pullFold))
-      .Case<ScanOp>(by(&Reverser::pullScan))
-      .Case<FoldSegOp>(by(&Reverser::pullSegmentedFold))
-      .Case<ScanSegOp>(by(&Reverser::pullSegmentedScan))
-      .Case<PermuteOp>(by(&Reverser::pullScatter))
-      .Case<func::CallOp, CallRoutineOp>([&](Operation *) {
-        refuse(op,
-               ", as it is a foreign function; give it a rule with custom_vjp");
-      })
-      .Case([&](KernelOp) {
-        refuse(op, "; a loop in a scalar function that reads arrays has no "
-                   "second derivative by them");
-      })
-      .Default([&](Operation *) {
-        if (failed(pullRearranging(op, seeds)) &&
-            failed(pullElementwise(op, seeds)) &&
-            failed(pullScalar(op, seeds[0])))
-          refuse(op);
-      });
+  e.setLoc(NameLoc::get(e.getStringAttr(kGradientMark), op->getLoc()));
+  if (auto rule = dyn_cast<PullBackOpInterface>(op))
+    rule.pullBack(*this, seeds);
+  else
+    pullScalar(op, seeds);
 }
 
 Values accel::pullBack(ArrayBuilder &e, Region &function, ValueRange arguments,

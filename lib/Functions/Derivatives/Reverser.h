@@ -21,6 +21,14 @@
 
 namespace mlir::accel {
 
+class Reverser;
+
+} // namespace mlir::accel
+
+#include "AccDialect/IR/Array/PullBack.h.inc"
+
+namespace mlir::accel {
+
 /// On an `arith.mulf`, a bit for each operand that makes it zero by being zero,
 /// even if the other is not finite.
 inline constexpr StringLiteral kStrongZeros = "acc.strong_zeros";
@@ -52,6 +60,9 @@ public:
   };
   Reverser(ArrayBuilder &e, Setting setting)
       : e(e), setting(std::move(setting)) {}
+
+  /// Gives each op that has a rule the interface `PullBackOpInterface`.
+  static void registerRules(DialectRegistry &registry);
 
   struct Pulled {
     Values results;
@@ -99,15 +110,38 @@ private:
   /// Pulls back through the ops that `build` makes of the original's values.
   void pullThrough(ValueRange seeds, function_ref<Values()> build);
 
+  // Rules.cpp
+  void refuseForeign(Operation *op, ValueRange seeds);
+  void refuseKernel(KernelOp op, ValueRange seeds);
   // Scalars.cpp
-  LogicalResult pullScalar(Operation *op, Value seed);
+  LogicalResult pullArithmetic(Operation *op, Value seed);
+  void pullScalar(Operation *op, ValueRange seeds);
   // Rearranging.cpp
-  LogicalResult pullRearranging(Operation *op, ValueRange seeds);
-  Value pullBroadcast(Value array, Value seed);
+  /// For an op that treats its arrays alike.
+  void pullEach(Operation *op, ValueRange seeds,
+                function_ref<Value(Value array, Value seed)> rule);
+  Part getPart(OffsetSizeAndStrideOpInterface op) const;
+  void pullCast(tensor::CastOp op, ValueRange seeds);
+  void pullCompute(ComputeOp op, ValueRange seeds);
+  void pullReshape(ReshapeOp op, ValueRange seeds);
+  void pullTranspose(TransposeOp op, ValueRange seeds);
+  void pullFft(FftOp op, ValueRange seeds);
+  void pullBroadcast(BroadcastOp op, ValueRange seeds);
+  void pullReplicate(ReplicateOp op, ValueRange seeds);
+  void pullSlice(SliceOp op, ValueRange seeds);
+  void pullExtraction(tensor::ExtractSliceOp op, ValueRange seeds);
+  void pullInsertion(tensor::InsertSliceOp op, ValueRange seeds);
+  void pullConcat(tensor::ConcatOp op, ValueRange seeds);
+  void pullPad(tensor::PadOp op, ValueRange seeds);
+  void pullRead(Operation *op, ValueRange seeds);
+  void pullSelect(arith::SelectOp op, ValueRange seeds);
   void addToPart(Value array, const Part &part, Value cotangent);
   void pullIndex(Value array, ValueRange indices, Value seed);
   // Elements.cpp
-  LogicalResult pullElementwise(Operation *op, ValueRange seeds);
+  void pullMap(Operation *op, ValueRange seeds);
+  void pullZip(ZipWithOp op, ValueRange seeds);
+  void pullGather(BackpermuteOp op, ValueRange seeds);
+  void pullSelection(Operation *op, ValueRange seeds);
   void pullContraction(ContractOp op, ValueRange seeds);
   // Stencils.cpp
   void pullStencil(StencilOp op, ValueRange seeds);

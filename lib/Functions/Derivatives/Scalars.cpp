@@ -118,7 +118,7 @@ static Value getSlope(Operation *op, bool isSecond, Real a, Real b, Real y) {
       .Default(Value());
 }
 
-LogicalResult Reverser::pullScalar(Operation *op, Value seed) {
+LogicalResult Reverser::pullArithmetic(Operation *op, Value seed) {
   if (isa<math::FloorOp, math::CeilOp, math::RoundOp, math::RoundEvenOp,
           math::TruncOp, SignumOp>(op))
     return success();
@@ -175,4 +175,9 @@ LogicalResult Reverser::pullScalar(Operation *op, Value seed) {
     add(use.get(), share);
   }
   return success();
+}
+
+void Reverser::pullScalar(Operation *op, ValueRange seeds) {
+  if (failed(pullArithmetic(op, seeds[0])))
+    refuse(op);
 }
