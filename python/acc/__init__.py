@@ -9,7 +9,6 @@ from math import e as e
 from math import inf as inf
 from math import nan as nan
 from math import pi as pi
-from types import ModuleType as _Module
 
 from . import primitives as primitives
 from . import random as random
@@ -19,9 +18,13 @@ from ._native import version as _version
 from ._trace.tracer import Tracer as Tracer
 from .array import Array as Array
 from .dtypes import *
+from .exports import list_names as _list_names
 from .function import Function as Function
 from .function import jit as jit
 from .locations import TraceError as TraceError
+from .numpy import fft as fft
+from .numpy import linalg as linalg
+from .numpy import special as special
 from .numpy.einsum import *
 from .numpy.elementwise import *
 from .numpy.indexing import nonzero as nonzero
@@ -31,6 +34,7 @@ from .numpy.protocols import dispatch as _dispatch  # noqa: F401
 from .numpy.reductions import *
 from .numpy.routines.axes import *
 from .numpy.routines.calculus import *
+from .numpy.routines.complexes import *
 from .numpy.routines.creation import *
 from .numpy.routines.diagonals import *
 from .numpy.routines.histograms import *
@@ -69,9 +73,4 @@ __array_api_version__ = _VERSIONS[-1]
 newaxis = None
 bool = bool_  # noqa: F405
 
-globals()["__all__"] = sorted(
-    name
-    for name, value in globals().items()
-    if not name.startswith("_")
-    and (name in ("fft", "linalg", "random", "special") or type(value) is not _Module)
-)
+_list_names(globals(), "fft", "linalg", "random", "special")

@@ -16,10 +16,19 @@ _DLPACK_CPU, _DLPACK_CUDA = (1, 0), 2
 _NO_ORDERING, _LEGACY_STREAM = -1, 1
 
 
+def is_aligned(array: np.ndarray[Any, Any]) -> bool:
+    """Also, its strides must be whole elements, which NumPy does not ask of complex numbers."""
+    if array.dtype.kind != "c":
+        return array.view(f"u{array.itemsize}").flags.aligned
+    return array.flags.aligned and not any(stride % array.itemsize for stride in array.strides)
+
+
 def view_of_numpy(array: np.ndarray[Any, Any]) -> _native.View:
     """Copies only what is not aligned, or not in this machine's byte order."""
     dtype = dtypes.as_dtype(array.dtype)
-    words = np.require(np.asarray(array, dtype).view(f"u{dtype.itemsize}"), requirements="A")
+    carrier = dtype if dtype.kind == "c" else f"u{dtype.itemsize}"
+    words = np.asarray(array, dtype).view(carrier)
+    words = words if is_aligned(words) else words.copy()
     view = _native.from_capsule(words.__dlpack__(max_version=(1, 0)))
     view.dtype = dtypes.DTYPES.index(dtype)
     return view

@@ -1,7 +1,7 @@
 """Element types, and NumPy's rules for promoting them.
 
 A weak type is that of a Python number: it gives way to any type of its kind. As in NumPy,
-the classes `int` and `float` stand for the two weak types.
+the classes `int`, `float` and `complex` stand for the weak types.
 """
 
 from __future__ import annotations
@@ -16,6 +16,8 @@ from .locations import located
 __all__ = [
     "bfloat16",
     "bool_",
+    "complex64",
+    "complex128",
     "float16",
     "float32",
     "float64",
@@ -30,7 +32,7 @@ __all__ = [
 ]
 
 DType: TypeAlias = np.dtype[Any]
-Type: TypeAlias = DType | type[int] | type[float]
+Type: TypeAlias = DType | type[int] | type[float] | type[complex]
 
 
 def _find_bfloat16() -> DType:
@@ -56,13 +58,19 @@ float16: DType = np.dtype(np.float16)
 bfloat16: DType = _find_bfloat16()
 float32: DType = np.dtype(np.float32)
 float64: DType = np.dtype(np.float64)
+complex64: DType = np.dtype(np.complex64)
+complex128: DType = np.dtype(np.complex128)
 
 # In the order of the C API's `acc_dtype`.
 DTYPES = (
     *(bool_, int8, int16, int32, int64),
     *(float16, bfloat16, float32, float64),
     *(uint8, uint16, uint32, uint64),
+    *(complex64, complex128),
 )
+_STRONG = {int: int64, float: float64, complex: complex128}
+WEAK: dict[str, Type] = {"i": int, "f": float, "c": complex}
+"""By kind."""
 _KINDS = "buifc"
 
 
@@ -76,18 +84,18 @@ def as_dtype(like: Any) -> DType:
     if dtype not in DTYPES:
         raise located(
             TypeError,
-            f"the dtype {dtype} is not supported; use bool, an integer or a float of up to 64 bits,"
-            " and a tuple of arrays for records or complex numbers",
+            f"the dtype {dtype} is not supported; use bool or numbers with parts of up to 64 bits,"
+            " and a tuple of arrays for records",
         )
     return DTYPES[DTYPES.index(dtype)]
 
 
 def is_weak(of: Type) -> bool:
-    return of is int or of is float
+    return of is int or of is float or of is complex
 
 
 def strengthen(of: Type) -> DType:
-    return of if isinstance(of, np.dtype) else int64 if of is int else float64
+    return of if isinstance(of, np.dtype) else _STRONG[of]
 
 
 def same(first: Type, second: Type) -> bool:
@@ -96,7 +104,7 @@ def same(first: Type, second: Type) -> bool:
 
 
 def kind(of: Type) -> str:
-    """One of `b`, `i`, `u` and `f`."""
+    """One of `b`, `i`, `u`, `f` and `c`."""
     dtype = strengthen(of)
     return "f" if dtype == bfloat16 else dtype.kind
 
@@ -115,7 +123,16 @@ def spell(of: Type) -> str:
         return "index"
     if strengthen(of) == bfloat16:
         return "bf16"
+    if kind(of) == "c":
+        return f"complex<{spell(real(of))}>"
     return f"{'f' if kind(of) == 'f' else 'i'}{bits(of)}"
+
+
+def real(of: Type) -> Type:
+    """That of the parts, if it is complex."""
+    if kind(of) != "c":
+        return of
+    return float if of is complex else float32 if of == complex64 else float64
 
 
 def unsigned(width: int) -> DType:
@@ -138,7 +155,7 @@ def is_same_kind(source: Type, to: Type) -> bool:
 
 def gives_way(weak: Type, to: Type) -> bool:
     """Whether a type is weak, and its values are of a kind that `to` can hold."""
-    return (weak is int and kind(to) != "b") or (weak is float and kind(to) == "f")
+    return is_weak(weak) and kind(to) in {"i": "iufc", "f": "fc", "c": "c"}[kind(weak)]
 
 
 def _for_numpy(types: tuple[Type, ...]) -> tuple[list[Type], DType]:
@@ -153,7 +170,7 @@ def _for_numpy(types: tuple[Type, ...]) -> tuple[list[Type], DType]:
 def promote(*types: Type) -> Type:
     """The type that holds all of these. It is weak if they all are."""
     if all(map(is_weak, types)):
-        return float if any(each is float for each in types) else int
+        return max(types, key=lambda each: _KINDS.index(kind(each)), default=int)
     known, half = _for_numpy(types)
     dtype = np.result_type(*(each if isinstance(each, np.dtype) else each() for each in known))
     return half if dtype == float16 else dtype
@@ -175,5 +192,5 @@ def _resolve(ufunc: np.ufunc, types: tuple[Any, ...], weak: tuple[bool, ...]) ->
         message = f"{ufunc.__name__} is not defined on {found}; convert with astype"
         raise located(TypeError, message) from None
     if all(weak):
-        return tuple({"f": float, "i": int}.get(dtype.kind, dtype) for dtype in loop)
+        return tuple(WEAK.get(dtype.kind, dtype) for dtype in loop)
     return tuple(half if dtype == float16 else dtype for dtype in loop)

@@ -80,3 +80,9 @@ def public(function: Definition) -> Definition:
         return function(*args, **kwargs)
 
     return export(cast(Definition, entry))
+
+
+def list_names(namespace: dict[str, Any], *modules: str) -> None:
+    """Sets a package's `__all__` to the names that it has imported, with only these modules."""
+    hidden = {name for name, x in namespace.items() if inspect.ismodule(x) or name.startswith("_")}
+    namespace["__all__"] = sorted(namespace.keys() - hidden | {*modules})

@@ -37,7 +37,7 @@ def _in_place_of(wrapper: Callable[..., Any], like: Callable[..., Any]) -> Funct
 
 
 def _is_float(x: Tracer) -> bool:
-    return dtypes.kind(x.type) == "f"
+    return dtypes.kind(x.type) in "fc"
 
 
 def _firm(leaf: Operand) -> Tracer:
@@ -130,7 +130,7 @@ def _with_extra(result: Any, has_aux: bool) -> tuple[Nest, Nest]:
 
 
 def _one(value: Nest) -> float:
-    if not isinstance(value, Tracer) or value.ndim or not _is_float(value):
+    if not isinstance(value, Tracer) or value.ndim or dtypes.kind(value.type) != "f":
         raise located(TypeError, "grad needs a function that returns one float; sum it, or use vjp")
     return 1.0
 
@@ -213,7 +213,7 @@ def jvp(
         return [*map(_firm, leaves)]
 
     region, slots = _trace(fun, body)
-    slots += [slot for slot in slots if dtypes.kind(slot.type) == "f"]
+    slots += [slot for slot in slots if dtypes.kind(slot.type) in "fc"]
     results = [slot.declare(define) for slot in slots]
     emit("acc.jvp", inputs, results, [region], tangents=seeds)
     rest = iter(paths.measured(slots, results))

@@ -51,8 +51,8 @@ def test_a_warm_function_takes_every_layout(jit, dtype):
     swapped = x.astype(x.dtype.newbyteorder())
     for view in (x, x, misaligned, read_only, swapped, x.T, x[:, :2], x[:1], x[:0], x[:, 1:2]):
         np.testing.assert_array_equal(f(view), view.T.astype(dtype), strict=True)
-    with pytest.raises(TypeError, match="complex"):
-        f(x.astype(complex))
+    with pytest.raises(TypeError, match="object is not supported"):
+        f(x.astype(object))
 
 
 def test_strided_dlpack(jit):

@@ -142,11 +142,14 @@ class Arguments:
         )
         marked, self.structure = trees.flatten(self.nest)
         marked = list(map(_borrow_if_unknown, marked))
-        self._settings: set[int] = set()
-        """The positions of Python's numbers in dataclasses. They are read as any attribute is."""
+        self._settings = {k for k, leaf in enumerate(marked) if type(leaf) is complex}
+        """The positions of complex numbers, and of all Python's numbers in dataclasses.
+
+        These stay Python's, and become inputs of the program if they vary, as globals do.
+        """
         if not self.is_flat and any(type(leaf) in _WEAK for leaf in marked):
             within = enumerate(self.structure.within_records())
-            self._settings = {
+            self._settings |= {
                 k for k, is_within in within if is_within and type(marked[k]) in _WEAK
             }
         self.kinds = [

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acc import _native
-from acc.array import Array, view_of_numpy
+from acc.array import Array, is_aligned, view_of_numpy
 from acc.locations import located
 
 from . import devices
@@ -86,7 +86,7 @@ def reason_to_copy(leaf: Any) -> str | None:
         return None
     if not leaf.dtype.isnative:
         return "its bytes are swapped"
-    return None if np.asarray(leaf).view(f"u{leaf.itemsize}").flags.aligned else "it is not aligned"
+    return None if is_aligned(np.asarray(leaf)) else "it is not aligned"
 
 
 def borrow(array: Any, stream: Stream | None) -> _native.View:

@@ -33,6 +33,12 @@ def _in_place(function: Callable[..., Any]) -> Callable[..., None]:
     return method
 
 
+def _joined(x: Operand, y: Operand) -> Any:
+    from acc.numpy.routines.complexes import join
+
+    return join(x, y)
+
+
 class Flat:
     """`x.flat`: the elements in row-major order, to read and to update."""
 
@@ -87,9 +93,19 @@ class Methods:
     def real(self) -> Any:
         return acc.real(self)
 
+    @real.setter
+    def real(self: Any, values: Operand) -> None:
+        self[...] = _joined(values, self.imag) if acc.iscomplexobj(self) else values
+
     @property
     def imag(self) -> Any:
         return acc.imag(self)
+
+    @imag.setter
+    def imag(self: Any, values: Operand) -> None:
+        if not acc.iscomplexobj(self):
+            raise located(TypeError, "a real array has no imaginary part to set")
+        self[...] = _joined(self.real, values)
 
     @property
     def flat(self: Any) -> Flat:
@@ -139,8 +155,7 @@ class Methods:
         else:
             element = self[index[0] if len(index) == 1 else index] if index else self
         scalar = element.reshape(()) if element.ndim else element
-        weak: dict[str, dtypes.Type] = {"i": int, "u": int, "f": float}
-        to = weak.get(dtypes.kind(scalar.type), scalar.type)
+        to = {**dtypes.WEAK, "u": int}.get(dtypes.kind(scalar.type), scalar.type)
         if dtypes.same(scalar.type, dtypes.uint64):
             acc._trace.values.require(scalar < 2**63, "item() needs an integer below 2**63")
         return acc._trace.values.convert(acc._trace.places.copy(scalar), to)

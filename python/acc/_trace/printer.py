@@ -154,6 +154,8 @@ class _Printer:
                 return self._array_op(op)
             case "acc.compute" | "acc.stop_gradient":
                 return self._typed(inputs)
+            case "complex.create":
+                return f"{self._list(inputs)} : {_types(op.results)}"
             case "tensor.dim":
                 return f"{self._list(inputs)} : {_type(inputs[0].type)}"
             case "acc.index":
@@ -220,6 +222,8 @@ class _Printer:
             words = [", ".join(f"{self._name(x)} {[*axes]}" for x, axes in pairs)]
         elif op.name == "acc.transpose":
             words.append(str([*attributes["order"]]))
+        elif op.name == "acc.fft":
+            words.append(f"length({attributes['length']})")
         elif op.name == "acc.sort":
             words.append(f"by [{', '.join(attributes['by'])}]")
         elif op.name == "acc.stencil":

@@ -239,7 +239,7 @@ class Tracer(Methods):
     def __format__(self, specification: str) -> str:
         if (number := self._shown()) is not None:
             return format(number, specification)
-        if self.region.is_open and not self.ndim and dtypes.kind(self.type) != "f":
+        if self.region.is_open and not self.ndim and dtypes.kind(self.type) not in "fc":
             raise located(TraceError, _NO_TEXT)
         if specification:
             raise located(TraceError, _NO_NUMBER)

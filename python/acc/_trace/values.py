@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+import acc
 from acc import dtypes
 from acc._call import interop
 from acc.dtypes import DType, Type
@@ -181,6 +182,8 @@ def constant(number: Any, of: Type) -> Tracer:
     """Only indices are shared, so that no other op depends on whether two numbers are equal."""
     if dtypes.kind(of) == "b":
         return scalar_op("arith.constant", [], of, value=bool(number))
+    if dtypes.kind(of) == "c":
+        return from_parts(*(constant(x, dtypes.real(of)) for x in (number.real, number.imag)))
     region = ir.current().region
     result: Tracer | None = region.recall(("index", int(number))) if of is int else None
     if result is None:
@@ -195,6 +198,11 @@ def constant(number: Any, of: Type) -> Tracer:
 
 def constant_array(elements: np.ndarray[Any, Any], dtype: DType) -> Tracer:
     """Puts a small array in the program itself, so that calls need not upload it."""
+    if dtypes.kind(dtype) == "c":
+        of = dtypes.strengthen(dtypes.real(dtype))
+        return lift(
+            acc.map(from_parts, *(constant_array(x, of) for x in (elements.real, elements.imag)))
+        )
     flat, array = define(dtype, (elements.size,)), define(dtype, elements.shape)
     flat.value.type = flat.value.type._replace(extents=(elements.size,))
     _literal(flat.value, dtype, elements.ravel().tolist())
@@ -204,7 +212,7 @@ def constant_array(elements: np.ndarray[Any, Any], dtype: DType) -> Tracer:
 
 def is_number(operand: Operand) -> bool:
     # A tracer's `__class__` is slow, and `isinstance` would ask for it.
-    return type(operand) is not Tracer and isinstance(operand, int | float | np.generic)
+    return type(operand) is not Tracer and isinstance(operand, int | float | complex | np.generic)
 
 
 def type_of(operand: Operand) -> Type:
@@ -213,7 +221,7 @@ def type_of(operand: Operand) -> Type:
     if isinstance(operand, bool | np.generic):
         return dtypes.as_dtype(np.result_type(operand))
     if is_number(operand):
-        return int if isinstance(operand, int) else float
+        return int if isinstance(operand, int) else float if isinstance(operand, float) else complex
     return lift(operand).type
 
 
@@ -249,6 +257,28 @@ def read(array: Tracer, index: Sequence[Extent]) -> Tracer:
     return scalar_op("acc.index", [array], array.type, as_indices(index))
 
 
+def parts(z: Tracer) -> tuple[Tracer, Tracer]:
+    """The real and the imaginary one."""
+    of = dtypes.real(z.type)
+    return scalar_op("complex.re", [z], of), scalar_op("complex.im", [z], of)
+
+
+def from_parts(x: Tracer, y: Tracer) -> Tracer:
+    return scalar_op("complex.create", [x, y], dtypes.promote(x.type, complex))
+
+
+def _convert_complex(value: Tracer, to: Type) -> Tracer:
+    """To or from a complex type. As in NumPy, a real type takes the real part."""
+    if dtypes.kind(value.type) != "c":
+        return from_parts(convert(value, dtypes.real(to)), constant(0, dtypes.real(to)))
+    if value.type is complex and dtypes.kind(to) not in "bc":
+        raise located(
+            TypeError, f"a complex number cannot become {dtypes.name(to)}; take its .real"
+        )
+    x, y = (convert(part, dtypes.real(to)) for part in parts(value))
+    return from_parts(x, y) if dtypes.kind(to) == "c" else x | y if dtypes.kind(to) == "b" else x
+
+
 def _cast(op: str, value: Tracer, to: Type) -> Tracer:
     return scalar_op(f"arith.{op}", [value], to)
 
@@ -260,6 +290,8 @@ def _convert_scalar(value: Tracer, to: Type) -> Tracer:
     spellings = dtypes.spell(value.type), dtypes.spell(to)
     if spellings[0] == spellings[1]:
         return Tracer(value.value, to, None, value.region)
+    if "c" in (source, target):
+        return _convert_complex(value, to)
     if target == "b":
         name, predicate = ("arith.cmpf", "une") if source == "f" else ("arith.cmpi", "ne")
         return scalar_op(name, [value, constant(0, value.type)], to, predicate=predicate)
@@ -301,7 +333,7 @@ def convert(operand: Operand, to: Type) -> Tracer:
     if value.type is int and dtypes.kind(to) in "iu":
         value = _fit(value, to)
     converted = _convert_scalar(value, to)
-    if to is int and dtypes.kind(value.type) != "f":
+    if to is int and dtypes.kind(value.type) in "biu":
         limits = ranges.limits(value.type)
         wraps = bool(converted.region.scalar_op) and value.bounds is None
         converted.is_natural |= value.is_natural

@@ -11,7 +11,7 @@ import numpy as np
 
 import acc
 from acc import dtypes, times, trees
-from acc._trace import integers, ir, places, ranges, scalars
+from acc._trace import complexes, integers, ir, places, ranges, scalars
 from acc._trace.tracer import Nest, Operand, Tracer
 from acc._trace.values import bounds_of, convert, is_number, lift, settle, type_of
 from acc.dtypes import DType, Type
@@ -64,6 +64,9 @@ def _call(name: str, *operands: Operand) -> Tracer:
     if any(map(times.is_temporal, operands)):
         return cast(Tracer, times.call_ufunc(name, *operands))
     operands = tuple(map(settle, operands))
+    if "c" in map(dtypes.kind, found := tuple(map(type_of, operands))):
+        to = dtypes.resolve(name, found)
+        return lift(apply(complexes.RULES[name], operands, to))
     if name in scalars.COMPARISONS:
         left, right = operands
         if "f" not in map(dtypes.kind, map(type_of, operands)):
@@ -72,8 +75,7 @@ def _call(name: str, *operands: Operand) -> Tracer:
     if all(map(integers.is_pythons, operands)):
         return integers.call(name, *operands)
     to = dtypes.resolve(name, tuple(map(type_of, operands)))
-    result: Tracer = apply(scalars.RULES[name], operands, to)
-    return result
+    return lift(apply(scalars.RULES[name], operands, to))
 
 
 def _unary(name: str) -> Callable[..., Tracer]:
@@ -182,13 +184,13 @@ bitwise_right_shift = alias("bitwise_right_shift", right_shift)
 @public
 def power(x: Operand, y: Operand, out: Any = None) -> Tracer:
     """As `numpy.power`. Small constant exponents become products or roots."""
-    if integers.is_pythons(x) and type_of(x) is not float and type(y) is int:
+    if integers.is_pythons(x) and dtypes.kind(type_of(x)) in "bi" and type(y) is int:
         x = convert(x, float if y < 0 else int)
     of, _ = dtypes.resolve("power", (type_of(x), type_of(y)))
-    is_float = dtypes.kind(of) == "f"
+    is_float = dtypes.kind(of) in "fc"
     rule: Callable[[Tracer], Tracer] | None = None
     if is_number(y) and y in (1, 2, 3, 4):
-        rule = lambda base: functools.reduce(multiply, [base] * int(y))  # noqa: E731
+        rule = lambda base: functools.reduce(multiply, [base] * int(y.real))  # noqa: E731
     elif is_number(y) and is_float:
         rule = {0.5: sqrt, -1: reciprocal}.get(y)
     if not rule:
@@ -216,7 +218,7 @@ around = alias("around", round)
 
 
 def _float_function(mnemonic: str, x: Operand) -> Tracer:
-    to = dtypes.resolve("sqrt", (type_of(x),))
+    to = dtypes.resolve("cbrt", (type_of(x),))
     result: Tracer = apply(functools.partial(scalars.op, mnemonic), [x], to)
     return result
 

@@ -78,7 +78,8 @@ def total_type(dtype: dtypes.DType) -> dtypes.DType:
 def _accumulate(x: Operand, dtype: Any, total: Callable[[Tracer], Tracer]) -> Tracer:
     """Half floats are accumulated in float32."""
     result = total_type(lift(x).dtype) if dtype is None else dtypes.as_dtype(dtype)
-    return astype(total(astype(x, dtypes.accumulator(result))), result)
+    found = total(astype(x, dtypes.accumulator(result)))
+    return astype(found, result if dtypes.kind(found.type) == "c" else dtypes.real(result))
 
 
 def _total(
@@ -198,9 +199,20 @@ def mean(
     return _accumulate(x, _float_type(x, dtype), average)
 
 
+def _variance_type(x: Operand, dtype: Any) -> dtypes.DType:
+    of = _float_type(x, dtype)
+    if not dtypes.is_same_kind(lift(x).dtype, of):
+        raise located(TypeError, f"a variance of {lift(x).dtype} cannot be computed in {of}")
+    return of
+
+
 def _variance(array: Tracer, axis: Any, ddof: Operand, keepdims: bool, mask: Operand) -> Tracer:
-    squares = square(array - mean(array, axis, keepdims=True, where=mask))
-    freedom = greatest(_count(array, axis, keepdims, mask) - ddof, 0)
+    deviations = array - mean(array, axis, keepdims=True, where=mask)
+    is_complex = dtypes.kind(array.type) == "c"
+    squares = (
+        square(deviations.real) + square(deviations.imag) if is_complex else square(deviations)
+    )
+    freedom = greatest(_count(squares, axis, keepdims, mask) - ddof, 0)
     return sum(squares, axis, keepdims=keepdims, where=mask) / freedom
 
 
@@ -219,7 +231,7 @@ def var(
     """As `numpy.var`. `correction` is another name for `ddof`."""
     ddof = ddof if correction is None else correction
     return _accumulate(
-        x, _float_type(x, dtype), lambda a: _variance(a, axis, ddof, keepdims, where)
+        x, _variance_type(x, dtype), lambda a: _variance(a, axis, ddof, keepdims, where)
     )
 
 
@@ -238,7 +250,7 @@ def std(
     """As `numpy.std`. `correction` is another name for `ddof`."""
     ddof = ddof if correction is None else correction
     return _accumulate(
-        x, _float_type(x, dtype), lambda a: sqrt(_variance(a, axis, ddof, keepdims, where))
+        x, _variance_type(x, dtype), lambda a: sqrt(_variance(a, axis, ddof, keepdims, where))
     )
 
 
@@ -362,7 +374,7 @@ def bincount(
 ) -> Tracer:
     """As `numpy.bincount`. A fixed `length` saves the pass that finds the greatest key."""
     keys = lift(x)
-    if keys.ndim != 1 or dtypes.kind(keys.type) == "f":
+    if keys.ndim != 1 or dtypes.kind(keys.type) in "fc":
         raise located(TypeError, f"bincount needs a vector of integers, not {keys!r}")
     keys = astype(keys, dtypes.int64)
     if length is None:

@@ -18,9 +18,6 @@ from acc.primitives.slicing import Slicing
 
 from .broadcasting import stretch
 
-_KINDS = "buif"
-"""A value may be cast to its own kind or a later one."""
-
 
 def store(
     array: Tracer, values: Tracer, locate: Locator | None = None, unique: bool = True
@@ -62,7 +59,7 @@ def _as_output(out: Any) -> Tracer:
 
 
 def _store_result(out: Tracer, result: Tracer) -> None:
-    if _KINDS.index(dtypes.kind(result.type)) > _KINDS.index(dtypes.kind(out.type)):
+    if not dtypes.is_same_kind(result.dtype, out.dtype):
         found, wanted = dtypes.name(result.type), dtypes.name(out.type)
         raise located(TypeError, f"cannot store {found} in an array of {wanted}; use astype")
     values = acc.astype(result, out.dtype)

@@ -8,11 +8,12 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import acc
 from acc import dtypes
 from acc._trace import integers, ir, places, scalars
 from acc._trace.places import Access, View
 from acc._trace.tracer import Extent, Operand, Shape, Tracer, is_static
-from acc._trace.values import as_axes, as_shape, convert, lift, require
+from acc._trace.values import as_axes, as_shape, convert, from_parts, lift, require
 from acc.exports import Extents, alias, public
 from acc.locations import TraceError, located
 from acc.primitives import structured
@@ -168,7 +169,8 @@ def squeeze(x: Operand, axis: Any = None) -> Tracer:
     return _with_axes(array, sources, places.place_of(array).is_dense)
 
 
-def _broadcast(array: Tracer, take: Callable[[Tracer], Tracer]) -> Tracer:
+def read_only(array: Tracer, take: Callable[[Tracer], Tracer]) -> Tracer:
+    """A view that follows the array's updates, and takes none of its own."""
     view = View(array, take)
     if view.access is Access.WRITABLE:
         view.access = Access.READ_ONLY
@@ -178,7 +180,7 @@ def _broadcast(array: Tracer, take: Callable[[Tracer], Tracer]) -> Tracer:
 @public
 def broadcast_to(x: Operand, shape: Extents) -> Tracer:
     """As `numpy.broadcast_to`."""
-    return _broadcast(lift(x), functools.partial(stretch, shape=as_shape(shape)))
+    return read_only(lift(x), functools.partial(stretch, shape=as_shape(shape)))
 
 
 @public
@@ -186,7 +188,7 @@ def broadcast_arrays(*xs: Operand) -> tuple[Tracer, ...]:
     """As `numpy.broadcast_arrays`, with results that are read-only."""
     arrays = [lift(x) for x in xs]
     take = functools.partial(stretch, shape=broadcast_shapes(*(each.shape for each in arrays)))
-    return tuple(_broadcast(each, take) for each in arrays)
+    return tuple(read_only(each, take) for each in arrays)
 
 
 @public
@@ -231,17 +233,37 @@ def flip(x: Operand, axis: Any = None) -> Tracer:
 def _reinterpret(to: dtypes.DType, array: Tracer) -> Tracer:
     if array.dtype == dtypes.bool_ and to.itemsize == 1:
         return astype(array, to)
-    if dtypes.bits(array.dtype) != dtypes.bits(to):
+    is_mixed = to != array.dtype and "c" in (to.kind, array.dtype.kind)
+    if is_mixed or dtypes.bits(array.dtype) != dtypes.bits(to):
         found, wanted = dtypes.name(array.dtype), dtypes.name(to)
         raise located(TypeError, f"cannot view {found} as {wanted}: their widths differ")
     return lift(apply(lambda element: scalars.bitcast(element, to), [array], [array.dtype]))
 
 
+def _as_parts(array: Tracer) -> Tracer:
+    pairs = acc.stack([array.real, array.imag], -1)
+    return structured.reshape(pairs, (*array.shape[:-1], 2 * array.shape[-1]))
+
+
+def _as_complex(array: Tracer) -> Tracer:
+    require(
+        array.shape[-1] % 2 == 0, "the odd extent {0} holds no complex numbers", array.shape[-1]
+    )
+    pairs = structured.reshape(array, (*array.shape[:-1], array.shape[-1] // 2, 2))
+    return lift(acc.map(from_parts, pairs[..., 0], pairs[..., 1]))
+
+
 @public
 def view(x: Operand, dtype: Any) -> Tracer:
-    """Reads the bits of each element as another type of the same width."""
-    array = lift(x)
-    take = functools.partial(_reinterpret, dtypes.as_dtype(dtype))
+    """Reads the bits of each element as another type of the same width.
+
+    It also reads complex numbers as pairs of floats along the last axis, or the reverse. Such a
+    view is read-only.
+    """
+    array, to = lift(x), dtypes.as_dtype(dtype)
+    if array.ndim and to != array.dtype and dtypes.real(to) == dtypes.real(array.dtype):
+        return read_only(array, _as_complex if dtypes.kind(to) == "c" else _as_parts)
+    take = functools.partial(_reinterpret, to)
     invert = functools.partial(_reinterpret, array.dtype)
     is_dense = places.place_of(array).is_dense
     whole = Slicing.of_axes(array.shape, range(array.ndim))

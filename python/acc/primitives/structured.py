@@ -116,3 +116,13 @@ def sort(
     results = define_like(arrays, tuple(shape))
     emit_op("acc.sort", arrays, results, (), {"by": by, "axis": axis}, **groups)
     return results
+
+
+def fft(array: Tracer, length: int, axis: int, is_inverse: bool) -> Tracer:
+    """The discrete Fourier transform of an axis that has this length. It is not scaled."""
+    result = define(
+        array.type, tuple(length if k == axis else n for k, n in enumerate(array.shape))
+    )
+    attributes = {"mode": "inverse" * is_inverse, "length": length, "axis": axis}
+    emit_op("acc.fft", [array], [result], attributes=attributes)
+    return result

@@ -65,14 +65,14 @@ class Sample(NamedTuple):
 
 def expressions_of(text):
     """Each item of each line."""
-    lines = [ast.parse(line.strip(), mode="eval").body for line in text.strip().splitlines()]
+    lines = [ast.parse(line.strip(), mode="eval").body for line in text.split("\n") if line.strip()]
     items = (x for line in lines for x in (line.elts if isinstance(line, ast.Tuple) else [line]))
     return list(map(ast.unparse, items))
 
 
 def _function(expressions, xp):
     source = f"lambda v, w, u, a, b, t, i, k: [{', '.join(expressions)}]"
-    return eval(source, {**SCOPE, "xp": xp})
+    return eval(source, {**SCOPE, "xp": xp, "sp": acc.special if xp is acc else scipy.special})
 
 
 def difference(found, wanted, tolerance):

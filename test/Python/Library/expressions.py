@@ -10,7 +10,7 @@ FAMILIES = {
     "keywords": """
         np.sum(a, 0, None, None, True), a.sum(where=b > 0, initial=3), np.prod(a, 1, where=b > 0)
         a.max(1, initial=2), np.amin(a, initial=5, where=b > 0), np.all(a, 0, where=b > 0)
-        a.mean(0, where=b > 0), np.var(a, 1, np.float64, ddof=1), np.std(a, where=b > 0)
+        a.mean(0, where=b > 0), np.var(a.real, 1, np.float64, ddof=1), np.std(a, where=b > 0)
         np.sum(a, 0, out=np.zeros_like(a.sum(0))), np.median(a, 0, np.zeros_like(u * 1.0))
         np.add(a, b, dtype=np.float64), np.multiply(a, 2.5, np.zeros_like(a), casting="unsafe")
         np.floor_divide(a, b, out=np.ones_like(a // 1), where=b != 0)
@@ -140,5 +140,39 @@ FAMILIES = {
         np.interp(v, [1, 0, 2], [3, 4, 6], period=3)
         [(np.convolve(v, u, m), np.convolve(u, v, m)) for m in ("full", "same", "valid")]
         [(np.correlate(v, u, m), np.correlate(u, v, m)) for m in ("full", "same", "valid")]
+    """,
+    "complex numbers": """
+        a + 1j * b, a * k * 1j, np.exp(1j * a), np.angle(a), np.angle(a - 1j, True), np.conj(a * 1j), abs(a + 1j)
+        np.isreal(a), np.iscomplex(a), np.iscomplexobj(a), (a + 2j).imag, (a * 1j).astype(bool), (k + 1j) ** 2 / k
+        (a + 1j) ** 3, (a + 1j) ** b, (a + 1j).var(0), (a * 1j) @ b.T, np.sort(a + 1j * b), (a + 1j * b).max(0)
+        (a + 1j).view((a + 1j).real.dtype), np.stack([a, b], -1).astype(float).view(complex), xp.array([1j, 2])
+        after(lambda z: setattr(z, "imag", b.real), a + 1j), after(lambda z: z.__imul__(2j), a + 1j)
+    """,
+    "ufuncs of complex numbers": """
+        [getattr(np, f)(a + 0.5j) for f in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sqrt")]
+        [getattr(np, f)(a * (1 + 0j)) for f in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "sign", "rint")]
+        [getattr(np, "arc" + f)(a + 0.1 + 1j * b) for f in ("sin", "cos", "tan", "sinh", "cosh", "tanh")]
+        [getattr(np, f)(a + 1j * b, b + 1j) for f in ("less", "greater_equal", "minimum", "fmax", "divide")]
+        np.reciprocal(a + 0.5j), np.logical_and(a * 1j, b), np.isfinite(a + 1j), a + 1j == b + 1j
+    """,
+    "fft": """
+        np.fft.fft(a), np.fft.ifft(v, 8, norm="ortho"), np.fft.fft(a, 3, 0, "forward"), np.fft.rfft(a, axis=0)
+        np.fft.irfft(a), np.fft.irfft(v, 7), np.fft.hfft(u), np.fft.ihfft(u), np.fft.ifft2(a)
+        np.fft.fftn(t, (2, -1), (2, 0)), np.fft.irfft2(np.fft.rfft2(a), a.shape), np.fft.fftshift(a)
+        np.fft.ifftshift(t, (0, 2)), xp.fft.fftfreq(v.shape[0], 0.5), xp.fft.rfftfreq(k + 3)
+    """,
+    "norms": """
+        la.norm(t), la.norm(a, axis=1, keepdims=True), [la.norm(v, p) for p in (0, 1, 3, np.inf, -np.inf)]
+        [la.norm(t, p, (2, 0)) for p in ("fro", 1, -1, np.inf)], la.vector_norm(t, axis=(0, 2), ord=1)
+        la.matrix_norm(t, keepdims=True), la.trace(t), la.diagonal(t, offset=1), la.outer(v, u)
+        la.multi_dot([a, b.T, v]), la.matrix_power(a.T @ b, 3), la.matrix_power(a.T @ b, 0), la.cross(t, t[::-1])
+    """,
+    "special": """
+        [getattr(special, name)(a) for name in ("erf", "erfc", "ndtr", "expit", "log_expit", "exprel", "entr")]
+        [getattr(special, name)(a / 4) for name in ("ndtri", "erfinv", "erfcinv", "logit")]
+        [getattr(special, name)(a * 3) for name in ("gammaln", "gamma", "gammasgn", "digamma")]
+        [getattr(special, name)(a, b) for name in ("xlogy", "xlog1py", "rel_entr", "huber")]
+        special.betaln(np.nan_to_num(abs(a), posinf=1) + 1, 2.0)
+        sp.softmax(a * 1.0, 1), sp.log_softmax(a * 1.0, 0), sp.logsumexp(a), sp.logsumexp(a, 1, keepdims=True)
     """,
 }

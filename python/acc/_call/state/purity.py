@@ -77,4 +77,4 @@ def is_pure(value: Any) -> bool:
         return name not in _IMPURE_BUILTINS and getattr(builtins, name, None) is value
     if module == "numpy":
         return not name.startswith(_IMPURE_NUMPY)
-    return module in _PURE_MODULES or module.startswith("acc.")
+    return module in _PURE_MODULES or module.startswith(("acc.", "einops.", "scipy.special."))

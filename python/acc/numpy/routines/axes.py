@@ -8,11 +8,11 @@ from typing import Any
 
 import acc
 from acc._trace import places
-from acc._trace.places import Access, View
 from acc._trace.tracer import Operand, Tracer
 from acc._trace.values import as_axes, as_axis, as_shape, require
 from acc.exports import Extents, Result, public
 from acc.locations import located
+from acc.numpy.views import read_only
 
 from .common import of_rank
 
@@ -89,9 +89,7 @@ def sliding_window_view(x: Operand, window_shape: Extents, axis: Any = None) -> 
             position[k] = position[k] + offset
         return position
 
-    view = View(array, functools.partial(acc.backpermute, shape=(*counts, *widths), f=locate))
-    view.access = Access.READ_ONLY
-    return places.as_view(view.take(array), view)
+    return read_only(array, functools.partial(acc.backpermute, shape=(*counts, *widths), f=locate))
 
 
 @public

@@ -6,12 +6,11 @@ import functools
 from typing import Any
 
 import acc
-from acc._trace import places
-from acc._trace.places import Access, View
 from acc._trace.tracer import Extent, Operand, Tracer
 from acc._trace.values import as_axes, as_index
 from acc.exports import Result, public
 from acc.numpy.shapes import greatest, least
+from acc.numpy.views import read_only
 
 from .common import of_rank, require_equal
 
@@ -117,9 +116,7 @@ def diagonal(x: Operand, offset: Operand = 0, axis1: int = 0, axis2: int = 1) ->
     def locate(*index: Tracer) -> list[Tracer]:
         return [*index[:-1], index[-1] + row, index[-1] + column]
 
-    view = View(array, functools.partial(acc.backpermute, shape=shape, f=locate))
-    view.access = Access.READ_ONLY
-    return places.as_view(view.take(array), view)
+    return read_only(array, functools.partial(acc.backpermute, shape=shape, f=locate))
 
 
 @public

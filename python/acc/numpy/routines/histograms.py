@@ -25,6 +25,8 @@ class _Bins(NamedTuple):
     def of(cls, values: Tracer, bins: Any, limits: Any, dtype: Any = None) -> _Bins:
         if isinstance(bins, str):
             raise located(TraceError, f"acc has no bins={bins!r}; give their number or their edges")
+        if acc.iscomplexobj(values):
+            raise located(TypeError, "a histogram needs real numbers")
         if acc.ndim(bins):
             edges = of_rank(bins, "a histogram's bins", 1, 1)
             require(~(edges[:-1] > edges[1:]).any(), "the edges of the bins must not fall")

@@ -15,6 +15,7 @@ from acc.locations import located
 from acc.numpy.elementwise import apply
 
 from .common import floats, is_inexact, promoted
+from .complexes import join
 
 
 def _as_ufunc(name: str, rule: Callable[..., Any], *operands: Operand) -> Result:
@@ -208,7 +209,11 @@ def nan_to_num(
 ) -> Result:
     """As `numpy.nan_to_num`."""
     array = acc.array(x, copy=copy or None)
-    if is_inexact(array):
+    if acc.iscomplexobj(array):
+        array[...] = join(
+            *(nan_to_num(part, True, nan, posinf, neginf) for part in (array.real, array.imag))
+        )
+    elif is_inexact(array):
         most = float(acc.finfo(array).max)
         fills = nan, most if posinf is None else posinf, -most if neginf is None else neginf
         tests = [acc.isnan(array), isposinf(array), isneginf(array)]
@@ -245,24 +250,3 @@ def array_equal(x: Operand, y: Operand, equal_nan: bool = False) -> Result:
     for n, m in zip(left.shape, right.shape, strict=True):
         result = result & (n == m)
     return result
-
-
-@public
-def real(x: Operand) -> Result:
-    """As `numpy.real`."""
-    return acc._trace.values.lift(x)
-
-
-@public
-def imag(x: Operand) -> Result:
-    """As `numpy.imag`."""
-    return acc.broadcast_to(acc.astype(0, acc.result_type(x)), acc.shape(x))
-
-
-@public
-def conjugate(x: Operand) -> Result:
-    """As `numpy.conjugate`."""
-    return acc.astype(x, acc.result_type(x))
-
-
-conj = alias("conj", conjugate)

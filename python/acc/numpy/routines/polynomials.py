@@ -10,7 +10,7 @@ from acc._trace.values import read, require
 from acc.exports import Result, public
 from acc.numpy.shapes import greatest
 
-from .common import is_known, of_rank
+from .common import floats, is_known, of_rank
 
 _MOST_UNROLLED = 16
 
@@ -75,3 +75,18 @@ def vander(x: Operand, n: Operand = None, increasing: bool = False) -> Result:
 
     powers = acc.cumprod(acc.generate(shape, factor), 1)
     return powers if increasing else powers[:, ::-1].copy()
+
+
+@public
+def polyfit(
+    x: Operand, y: Operand, deg: Operand, rcond: Operand = None, *, w: Operand = None
+) -> Result:
+    """As `numpy.polyfit`, for the coefficients alone."""
+    at, values = floats(x), floats(of_rank(y, "polyfit", 1, 2))
+    require((deg >= 0) & (at.size > 0), "polyfit needs a sample, and a degree that is not negative")
+    powers = vander(at, deg + 1)
+    if w is not None:
+        powers, values = (powers.T * w).T, (values.T * w).T
+    rcond = at.size * float(acc.finfo(at).eps) if rcond is None else rcond
+    scale = acc.linalg.norm(powers, axis=0)
+    return (acc.linalg.lstsq(powers / scale, values, rcond)[0].T / scale).T

@@ -14,6 +14,7 @@ from acc.locations import located
 from acc.numpy import reductions
 
 from .common import is_inexact, is_known, of_rank, require_equal
+from .complexes import join
 
 
 @public
@@ -111,7 +112,8 @@ def corrcoef(x: Operand, y: Operand = None, rowvar: bool = True, *, dtype: Any =
         return covariance / covariance
     deviations = acc.sqrt(acc.diagonal(covariance).real)
     result = covariance / deviations[:, None] / deviations
-    return result if acc.iscomplexobj(result) else acc.clip(result, -1, 1)
+    parts = [acc.clip(part, -1, 1) for part in (result.real, result.imag)]
+    return join(*parts) if acc.iscomplexobj(result) else parts[0]
 
 
 def _present(x: Operand, where: Operand = True) -> Operand:
