@@ -13,6 +13,7 @@ acc_add_mlir_library(AccTransforms
   Fusion/Fallbacks.cpp
   Fusion/FuseArrays.cpp
   Fusion/FuseByShape.cpp
+  Fusion/InPlace.cpp
   Fusion/Inlining.cpp
   Fusion/Kernels.cpp
   Fusion/LimitContraction.cpp

@@ -190,3 +190,28 @@ def test_random_nest(jit, target, seed):
     f, n = random_nest(seed), (7, 36)[seed // 6 % 2]
     a, b = normal((n, n), (n, n))
     close(jit(lambda a, b: f(Traced, a, b))(a, b), f(Plain, a, b))
+
+
+def eliminate(c, a, b):
+    a = a.copy()
+
+    def step(k):
+        pivot = k + abs(a[k:, k]).argmax()
+        a[[k, pivot]] = a[[pivot, k]]
+        a[k + 1 :, k:] -= (a[k + 1 :, k] / a[k, k])[:, None] * a[k, k:]
+        a[k, k + 1 :] += a[k, k:-1] * b[0, 0]
+
+    c.each(0, a.shape[0] - 1, step)
+    return a
+
+
+def test_slices_are_updated_where_they_lie(jit):
+    """The last statement reads its neighbours, so it still needs a temporary."""
+    a, b = normal((37, 37), (1, 1))
+    close(jit(lambda a, b: eliminate(Traced, a, b))(a, b), eliminate(Plain, a, b), 1e-6)
+
+
+def test_no_block_is_stored():
+    plan = explain(eliminate, 40)
+    assert "updates a copy" not in plan[plan.index("in a loop") :]
+    assert plan.count("temporary tensor<?x?x") == 1  # The two rows that are swapped.

@@ -1,5 +1,6 @@
 //===- FuseByShape.cpp - Fusion that pays only for some extents -----------===//
 
+#include "InPlace.h"
 #include "Pairs.h"
 #include "ScalarLoops/ScalarLoops.h"
 #include "ScanConsumers.h"
@@ -59,6 +60,8 @@ struct FuseByShape : accel::impl::FuseByShapeBase<FuseByShape> {
     // A CPU starts a task about as quickly as a loop.
     if (fuse && info.isGpu)
       llvm::for_each(collect<scf::ForOp>(getOperation()), fuseSweep);
+    if (fuse)
+      llvm::for_each(collect<KernelOp>(getOperation()), updateInPlace);
   }
 };
 } // namespace

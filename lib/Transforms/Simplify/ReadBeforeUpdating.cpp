@@ -70,6 +70,10 @@ static void storeResults(Operation *op) {
   op->erase();
 }
 
+static bool repeats(ReadOp read) {
+  return !isGather(read) && !readsEachElementOnce(read, read->getBlock());
+}
+
 namespace {
 /// What depends on an array's old elements, up to an update of it.
 class Readers {
@@ -110,12 +114,12 @@ bool Readers::spreads(Operation *op) const {
   auto delay = dyn_cast<DelayOp>(op);
   if (!delay || delay.getExtents().empty() || holdsStage(op))
     return false;
-  auto repeats = [&](ReadOp read) {
+  auto repeatsOld = [&](ReadOp read) {
     return (read.getArray() == array ||
             readers.contains(read.getArray().getDefiningOp())) &&
-           !isGather(read) && !readsEachElementOnce(read, read->getBlock());
+           repeats(read);
   };
-  return holds<ReadOp>(op, repeats) ||
+  return holds<ReadOp>(op, repeatsOld) ||
          llvm::any_of(getSources(op), [&](Operation *source) {
            return isScalarCode(source) || spreading.contains(source);
          });
@@ -153,9 +157,11 @@ std::optional<SetVector<Operation *>> Readers::plan() {
   SetVector<Operation *> stored;
   for (size_t next = 0; next < needed.size(); ++next) {
     Operation *op = needed[next];
-    if (spreading.contains(op) && reads(op))
+    if (spreading.contains(op) && holds<ReadOp>(op, [&](ReadOp read) {
+          return read.getArray() == array && repeats(read);
+        }))
       return std::nullopt;
-    if (spreading.contains(op) || (isScalarCode(op) && !reads(op)))
+    if ((spreading.contains(op) || isScalarCode(op)) && !reads(op))
       needed.insert_range(getSources(op));
     else
       stored.insert(op);

@@ -49,9 +49,12 @@ std::optional<Lines> Lines::find(Block &function) {
   Lines lines(function, split, split ? split.getNumResults() - 1 : 0);
   // Any other update is an access for each item, which wants adjacent lanes.
   // And a reload must not pass an update.
-  bool reloads = holds<ReloadOp>(function.getParentOp());
+  bool hasUpdated = false;
   if (llvm::any_of(function, [&](Operation &op) {
-        return holds<UpdateOp>(&op) && (reloads || !lines.isLineStore(&op));
+        bool updates = holds<UpdateOp>(&op);
+        hasUpdated |= updates;
+        return (updates && !lines.isLineStore(&op)) ||
+               (hasUpdated && holds<ReloadOp>(&op));
       }))
     return std::nullopt;
   auto gains = [&](Operation &op) {
