@@ -1,6 +1,6 @@
 """The sets of workloads, each with its peers and its tables."""
 
-from . import apps, cpu, everyday, fusion, sweep, table
+from . import apps, cpu, everyday, fusion, plain, sweep, table
 from .suite import SMALL_SIZE, Request, Suite
 
 __all__ = ["SMALL_SIZE", "SUITES", "Request", "Suite"]
@@ -9,6 +9,7 @@ SUITES = {
     "table": table.SUITE,
     "apps": apps.SUITE,
     "everyday": everyday.SUITE,
+    "plain": plain.SUITE,
     "fusion": fusion.SUITE,
     "sweep": sweep.SUITE,
     "cpu": cpu.SUITE,

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import acc
-from acc import dtypes, trees
+from acc import _flow, dtypes, trees
 from acc._trace import bodies, ir, paths, places
 from acc._trace.paths import Slot
 from acc._trace.tracer import Nest, Operand, Tracer
@@ -150,7 +150,7 @@ def value_and_grad(
 
         def call(chosen: Nest) -> tuple[Nest, Nest]:
             changed = (chosen.get(k, x) for k, x in enumerate(args))
-            return _with_extra(fun(*changed, **kwargs), has_aux)
+            return _with_extra(_flow.entry(fun)(*changed, **kwargs), has_aux)
 
         positions = [k % len(args) for k in numbers]
         value, extra, found = pull_back(call, {k: args[k] for k in positions}, _one)
@@ -181,10 +181,11 @@ def vjp(fun: Callable[..., Any], *primals: Nest, has_aux: bool = False) -> tuple
     """
     keep = _compiled(lambda nest: trees.map_leaves(_firm, nest), fun)
     kept = keep(primals)
-    value, extra = _compiled(lambda nest: _with_extra(fun(*nest), has_aux), fun)(kept)
+    value, extra = _compiled(lambda xs: _with_extra(_flow.entry(fun)(*xs), has_aux), fun)(kept)
 
     def pull(at: Nest, seed: Nest) -> Nest:
-        return pull_back(lambda x: (_with_extra(fun(*x), has_aux)[0], None), at, lambda _: seed)[2]
+        f = _flow.entry(fun)
+        return pull_back(lambda x: (_with_extra(f(*x), has_aux)[0], None), at, lambda _: seed)[2]
 
     pullback = functools.partial(_compiled(pull, fun), kept)
     return (value, pullback, extra) if has_aux else (value, pullback)
@@ -207,7 +208,7 @@ def jvp(
     shapes = []
 
     def body() -> list[Tracer]:
-        result = fun(*structure.build([_make(argument, x) for x in inputs]))
+        result = _flow.entry(fun)(*structure.build([_make(argument, x) for x in inputs]))
         leaves, shape = trees.flatten(_with_extra(result, has_aux))
         shapes.append(shape)
         return [*map(_firm, leaves)]
@@ -266,10 +267,10 @@ class custom_vjp:  # noqa: N801
             raise located(TypeError, "a custom_vjp function needs a call of its defvjp")
         within = _running.__dict__.setdefault("rules", [])
         if self in within:
-            return self._fun(*args)
+            return _flow.entry(self._fun)(*args)
         within.append(self)
         try:
-            return self._apply(*self._rules, args)
+            return self._apply(_flow.entry(self._rules[0]), _flow.entry(self._rules[1]), args)
         finally:
             within.pop()
 
@@ -356,7 +357,7 @@ def vmap(fun: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Functi
             for k, x in arrays.items():
                 leaves[k] = argument(x.type, x.shape[1:] or None)
             positional, named = structure.build(leaves)
-            found.append(fun(*positional, **named))
+            found.append(_flow.entry(fun)(*positional, **named))
             return [*map(_firm, trees.flatten(found[0])[0])]
 
         region, slots = _trace(fun, body)
@@ -385,7 +386,7 @@ def map_accum(
     if ir.active.get() is None:
         carry, ys = _compiled(lambda c, x: map_accum(f, c, x, axis, reverse), f)(init, xs)
         return carry, ys
-    xs = trees.map_leaves(lambda x: acc.moveaxis(x, axis, 0), xs)
+    f, xs = _flow.entry(f), trees.map_leaves(lambda x: acc.moveaxis(x, axis, 0), xs)
     if not (arrays := trees.flatten(xs)[0]):
         raise located(ValueError, "map_accum needs an array to go through; else use fori_loop")
     count = arrays[0].shape[0]

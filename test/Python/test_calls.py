@@ -97,7 +97,7 @@ def test_static_arguments():
     f = acc.jit(lambda x, axis: x.sum(axis), static_argnames="axis")
     assert [f(np.ones((1, 2)), axis).tolist() for axis in (0, 1)] == [[1, 1], [2]]
     with pytest.raises(TypeError, match="static_argnames"):
-        dot("a", 1)
+        dot("a", 1.5)
 
 
 def test_threads(jit):

@@ -175,7 +175,7 @@ def test_the_extents_of_a_captured_array(jit):
     for n in 2, 3, 2, 3:
         state.w = np.ones(n)
         assert f(np.ones(1)).tolist() == [3 * n]
-    assert f.cache_info().traces == 2
+    assert f.cache_info().traces == 1
 
 
 def test_arithmetic_on_extents_keeps_the_trace():
@@ -192,13 +192,12 @@ def test_arithmetic_on_extents_keeps_the_trace():
 @pytest.mark.parametrize(
     ("f", "message"),
     [
-        (lambda x, n: len(x[x > 0]), "depends on data"),
-        (lambda x, n: [*x[:n]], "depends on data"),
-        (lambda x, n: range(x.shape[0] + n), "not a Python number"),
-        (lambda x, n: 1 if x.sum() > x.size else 2, "cannot branch"),
-        (lambda x, n: {n: 1}, "key"),
-        (lambda x, n: f"{n}", "no text"),
-        (lambda x, n: acc.fori_loop(0, 2, lambda _, y: y[1:] * len(y), x), "depends on data"),
+        (lambda x, n: [*x[x > 0]], "depends on data"),
+        (lambda x, n: range(x.argmax() + n), "not a Python number"),
+        (lambda x, n: sorted([x[0], x[1]]), "cannot branch"),
+        (lambda x, n: {x.argmax(): 1}, "key"),
+        (lambda x, n: f"{x.argmax()}", "no text"),
+        (lambda x, n: acc.fori_loop(0, 2, lambda _, y: y[1:] * len([*y]), x), "depends on data"),
     ],
 )
 def test_data_is_still_no_number(f, message):
@@ -222,7 +221,7 @@ def test_mlir_accepts_what_the_function_does(target):
 
 def test_mlir_checks_what_python_has_read(target):
     def f(x):
-        return x * len(x) if x.shape[1] > 2 else x
+        return x * int(x.shape[0]) if x.shape[1] > 2 else x
 
     program = target.compile(acc.jit(f).mlir(np.ones((2, 3))))
     assert program(np.ones((2, 5))).tolist() == [[2] * 5] * 2

@@ -95,7 +95,7 @@ def test_result(jit, name):
 
 def test_sharing_is_kept():
     def doubled(x):
-        for _ in range(50):
+        for _ in [None] * 50:
             x = x + x
         return x
 
@@ -109,13 +109,12 @@ def points_at(function, text):
 @pytest.mark.parametrize(
     ("function", "text"),
     [
-        (lambda x: x if x[0] else -x, "acc.cond"),
+        (lambda x: x if x[0] else None, "array of rank 1 on one path.*None"),
         (lambda x: acc.fold(lambda a, b: a / b, x), "float64.*astype"),
         (lambda x: acc.fori_loop(0, 2, lambda i, y: y / 2, x), "carry.*astype"),
         (lambda x: x[x / 2], "must be an integer"),
         (lambda x: (x / 2) & 1, "not defined on float64"),
-        (lambda x: X[x], "acc.asarray"),
-        (lambda x: len(x[x > 1]), r"shape\[0\]"),
+        (lambda x: [*x[x > 1]], "depends on data"),
     ],
 )
 def test_trace_error(function, text):

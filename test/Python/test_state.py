@@ -302,9 +302,10 @@ def test_another_librarys_operator_sees_a_tracer(jit):
     assert jit(lambda x: Array() * x)(X).tolist() == [1, 4]
 
 
-def test_type_is_refused_where_it_matters(jit):
+def test_type_is_answered_or_refused(jit):
+    assert jit(lambda x, k: x if type(k) is int else -x)(X, 1).tolist() == [1, 2]
     with pytest.raises(acc.TraceError, match="use isinstance"):
-        jit(lambda x, k: x if type(k) is int else -x)(X, 1)
+        jit(eval("lambda x, k: x if type(k) is int else -x"))(X, 1)
 
 
 def test_one_array_given_twice(jit):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from acc._trace import places
+from acc._trace import ir, places
 from acc._trace.tracer import Tracer
 from acc.locations import TraceError, located
 
@@ -71,6 +71,8 @@ class Captures:
         """The `id` of each array that needs no copy."""
         self._latest: dict[int, tuple[Callable[[], Any], Capture]] = {}
         self.all: list[Capture] = []
+        self.hosts: dict[ir.Value, Any] = {}
+        """The parameters whose elements NumPy has, each with the array or its placeholder."""
 
     def capture(self, given: Any) -> Tracer:
         is_lent = type(given) is Placeholder or id(given) in self.lent
@@ -90,11 +92,16 @@ class Captures:
         capture = Capture(kept, kind, kind.declare(array), memory, is_lent)
         if not is_lent and capture.tracer.place:
             places.owner_of(capture.tracer).before_store = capture.require_unshared
+        if capture.tracer.place:
+            owner = places.owner_of(capture.tracer)
+            owner.depth, owner.is_input = 0, True
+        if type(array) is np.ndarray and array.ndim:
+            self.hosts[capture.tracer.value] = given if is_lent else kept
         self._latest[id(array)] = original, capture
         self.all.append(capture)
         return capture.tracer
 
     def release(self) -> list[Capture]:
         """Gives them up, so that a trace which is kept keeps no array alive."""
-        captures, self.all, self._latest = self.all, [], {}
+        captures, self.all, self._latest, self.hosts = self.all, [], {}, {}
         return captures

@@ -126,6 +126,9 @@ class _Rehearsal:
             guards.require_distinct([f"leaves[{k}]" for k in set(originals.values())])
             for k, first in originals.items():
                 guards.require(f"leaves[{k}] is leaves[{first}]")
+        assert self.traced is not None
+        for each in self.traced.conditions.pinned:
+            guards.require_same(guards.read(f"leaves[{self.traced.conditions.arguments[each][0]}]"))
         sources = {id(each.original): each.source for each in placeholders}
         given = [f"leaves[{k}]" for k, kind in enumerate(arguments.kinds) if kind]
         views = [*map(self._view_of, self.captures)]

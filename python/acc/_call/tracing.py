@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from acc import dtypes, trees
+from acc import _flow, dtypes, trees
 from acc._trace import ir, places, printer
 from acc._trace.conditions import Conditions
 from acc._trace.tracer import Tracer
@@ -94,7 +94,8 @@ class Traced:
 
     def standalone_source(self) -> str:
         """The program for any extents, which checks the conditions itself."""
-        ops = [*self.trace.prologue, *self.conditions.ops, *self.trace.entry.ops]
+        checks = *self.conditions.argument_checks(self.trace.location), *self.conditions.ops
+        ops = [*self.trace.prologue, *checks, *self.trace.entry.ops]
         return self._print(self.trace.parameters, ops)
 
     def _print(self, parameters: Sequence[ir.Port], ops: Sequence[ir.Op]) -> str:
@@ -209,14 +210,23 @@ def trace(
     with ir.tracing(function, captures, Conditions()) as program:
         kinds = enumerate(arguments.kinds)
         declared = {k: kind.declare(arguments.leaves[k]) for k, kind in kinds if kind}
+        for k, tracer in declared.items():
+            if tracer.place:
+                places.owner_of(tracer).is_input = True
+            elif is_number(arguments.leaves[k]):
+                program.conditions.offer(tracer.value, k, arguments.leaves[k])
         leaves = [declared.get(originals.get(k, k), leaf) for k, leaf in enumerate(statics)]
         args, kwargs = nest = structure.build(leaves)
         given = {id(leaf) for leaf in leaves}
         containers = trees.containers(nest, lambda x: id(x) not in given and trees.is_container(x))
         contents, results = list(map(_Contents.of, containers)), _Results()
         program.function = function if statics is arguments.leaves else None
-        shape = results.extend(function(*args, **kwargs))
-        program.function = None
+        shape = results.extend(_flow.entry(function)(*args, **kwargs))
+        if program.function:
+            _flow.release(function, *(x for k, x in enumerate(statics) if k not in declared))
+        for check in program.final_checks:
+            check()
+        program.function, program.journal, program.final_checks = None, [], []
         refilled, items = _refill(contents, leaves, results)
         uses = [_use(tracer, None, results) for tracer in declared.values()]
         uses += [_use(each.tracer, each, results) for each in captures.all]

@@ -13,7 +13,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from acc.locations import located
+from acc.locations import Location, located
 
 from . import ir
 from .ir import Op, Value
@@ -21,7 +21,7 @@ from .ir import Op, Value
 Number: TypeAlias = Any
 """A bool, an int or a float. An `index` is exact, and an `i64` wraps and has a sign."""
 
-_MESSAGE = "the function was traced for extents on which Python gets another value here"
+_MESSAGE = "the function was traced for extents or numbers on which Python gets another value here"
 _TYPES = {ir.Type("index"): int, ir.Type("i1"): bool, ir.Type("i64"): int, ir.Type("f64"): float}
 
 
@@ -84,6 +84,16 @@ def as_element(number: Number, of: ir.Type) -> Number:
     return _TYPES[of](number)
 
 
+def _assertion(value: Value, number: Number, location: Location) -> list[Op]:
+    answer, is_same = Value(value.type), Value(ir.BOOL)
+    name, predicate = ("cmpf", "oeq") if value.type.element == "f64" else ("cmpi", "eq")
+    return [
+        Op("arith.constant", [], [answer], (), {"value": number}, {}, location),
+        Op(f"arith.{name}", [value, answer], [is_same], (), {"predicate": predicate}, {}, location),
+        Op("acc.assert", [is_same], (), (), {"fault": "size", "message": _MESSAGE}, {}, location),
+    ]
+
+
 class Conditions:
     def __init__(self) -> None:
         self.extents: list[Value] = []
@@ -91,6 +101,10 @@ class Conditions:
         self.ops: list[Op] = []
         self.answers: dict[Value, Number] = {}
         """The values of the trace that must stay what they are."""
+        self.arguments: dict[Value, tuple[int, Number]] = {}
+        """The scalars among the inputs, each with its position among the arguments' leaves."""
+        self.pinned: dict[Value, None] = {}
+        """Those of them that must stay what they are, which a guard tests."""
         self._numbers: dict[Value, Number] = {}
         self._copies: dict[Value, Value] = {}
         self._formulas: dict[Value, tuple[Callable[..., Number], Sequence[Value]]] = {}
@@ -104,9 +118,17 @@ class Conditions:
         """Says what an op with a region computes, since those are not evaluated."""
         self._formulas[value] = function, operands
 
-    def decide(self, value: Value) -> Number | None:
+    def offer(self, argument: Value, position: int, number: Number) -> None:
+        """Adds a scalar argument. It is data, unless there is no other way."""
+        if argument.type in _TYPES:
+            self.arguments[argument] = position, as_element(number, argument.type)
+
+    def can_decide(self, value: Value, with_arguments: bool = False) -> bool:
+        return self._steps_to(value, with_arguments) is not None
+
+    def decide(self, value: Value, with_arguments: bool = False) -> Number | None:
         """The value in the call at hand, which is then a condition. None if it depends on data."""
-        steps = self._steps_to(value)
+        steps = self._steps_to(value, with_arguments)
         if steps is None:
             return None
         for step in steps:
@@ -134,7 +156,7 @@ class Conditions:
         meaning = exact_meaning(value.op) or _ROUNDED.get(value.op.name)
         return (meaning, value.op.inputs) if meaning else self._formulas.get(value)
 
-    def _steps_to(self, value: Value) -> list[Value] | None:
+    def _steps_to(self, value: Value, with_arguments: bool) -> list[Value] | None:
         """The values that are yet to be evaluated, each after its operands."""
         steps: dict[Value, None] = {}
         pending = [value]
@@ -142,6 +164,8 @@ class Conditions:
             top = pending[-1]
             if top in self._numbers or top in steps:
                 pending.pop()
+            elif with_arguments and top in self.arguments:
+                steps[top] = None
             elif (formula := self._formula(top)) is None:
                 return None
             elif missing := [x for x in formula[1] if x not in self._numbers and x not in steps]:
@@ -151,6 +175,11 @@ class Conditions:
         return list(steps)
 
     def _evaluate(self, value: Value) -> None:
+        if value in self.arguments:
+            number = self._numbers[value] = self.arguments[value][1]
+            self._copies[value] = self._append("arith.constant", [], value.type, value=number)
+            self.pinned[value] = None
+            return
         formula, op = self._formula(value), value.op
         assert formula
         assert op
@@ -173,12 +202,10 @@ class Conditions:
         if value in self.answers:
             return
         self.answers[value] = self._numbers[value]
-        answer = self._append("arith.constant", [], value.type, value=self._numbers[value])
-        name, predicate = ("cmpf", "oeq") if value.type.element == "f64" else ("cmpi", "eq")
-        operands = [self._copies[value], answer]
-        is_same = self._append(f"arith.{name}", operands, ir.BOOL, predicate=predicate)
-        complaint = {"fault": "size", "message": _MESSAGE}
-        self.ops.append(Op("acc.assert", [is_same], (), (), complaint, {}, ir.current().here()))
+        self.ops += _assertion(self._copies[value], self._numbers[value], ir.current().here())
+
+    def argument_checks(self, location: Location) -> list[Op]:
+        return [op for x in self.pinned for op in _assertion(x, self._numbers[x], location)]
 
     def _append(self, name: str, inputs: list[Value], of: ir.Type, **attributes: Any) -> Value:
         result = Value(of)

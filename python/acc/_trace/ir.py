@@ -10,6 +10,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from types import CodeType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from acc import dtypes
@@ -17,6 +18,7 @@ from acc.locations import Location, TraceError, located, user_location
 
 if TYPE_CHECKING:
     from acc._call.captures import Captures
+    from acc._flow.state import Snapshot
 
     from .conditions import Conditions
     from .loops import Draft
@@ -114,6 +116,10 @@ class Region:
         found = self.known.get(key)
         return self.parent.recall(key) if found is None and self.parent else found
 
+    def lineage(self) -> list[Region]:
+        """Those that it lies in, the outermost first, and then itself."""
+        return [*self.parent.lineage(), self] if self.parent else [self]
+
     def walk(self) -> Iterator[Region]:
         """This region, and all that lie in it."""
         yield self
@@ -167,6 +173,18 @@ class Trace:
         """Set while a loop's body is traced only to learn what it carries."""
         self.meetings: set[frozenset[Value | int]] = set()
         """The sets of extents that are broadcast together."""
+        self.size = 0
+        """How many ops have been appended."""
+        self.packages: set[str] = set()
+        """The installed ones whose functions are rewritten as the user's own are."""
+        self.snapshots: list[Snapshot] = []
+        """One for each of Python's loops and branches that is being staged."""
+        self.branches: list[CodeType] = []
+        """The code of those branches."""
+        self.journal: list[Callable[[], object]] = []
+        """Each takes back something that has been noted, in case staging is given up."""
+        self.final_checks: list[Callable[[], None]] = []
+        """They raise when the function has returned."""
 
     def here(self) -> Location:
         location = user_location()
@@ -191,6 +209,7 @@ class Trace:
         for result in op.results:
             result.op = op
         self.region.ops.append(op)
+        self.size += 1
 
 
 active: ContextVar[Trace | None] = ContextVar("acc.trace", default=None)

@@ -32,6 +32,11 @@ class Access(enum.Enum):
     """As with a scalar or a JAX array, `+=` binds the name to a new value."""
 
 
+def _depth() -> int:
+    trace = ir.active.get()
+    return trace.region.depth if trace else 0
+
+
 @dataclass(eq=False)
 class Owner:
     access: Access = Access.WRITABLE
@@ -49,23 +54,56 @@ class Owner:
     )
     source: Owner | None = None
     """The twin that it was made from, which so lives on to link it with others."""
+    aliases: weakref.WeakKeyDictionary[Owner, Check] = field(
+        default_factory=weakref.WeakKeyDictionary
+    )
+    """Those that it may be, depending on the path that a branch or a loop has taken."""
+    depth: int = field(default_factory=_depth)
+    """That of the region that made it."""
+    is_input: bool = False
+    reads: int = 0
+    views: weakref.WeakSet[View] = field(default_factory=weakref.WeakSet)
 
     def refresh(self, array: Tracer) -> None:
         self.read_at = ir.current().updates
+        self.reads += 1
         self.settle_doubts()
 
     def settle_doubts(self) -> None:
         for check in self.doubts:
             check()
 
-    def unsettle_twins(self) -> None:
+    def _all_twins(self) -> dict[Owner, Check]:
+        found: dict[Owner, Check] = {}
         for first, check in self.twins.items():
-            reached, pending = {self}, [first]
+            pending = [first]
             for twin in pending:
-                reached.add(twin)
-                pending += [each for each in twin.twins if each not in reached]
-                if check not in twin.doubts:
-                    twin.doubts.append(check)
+                found[twin] = check
+                pending += [each for each in twin.twins if each is not self and each not in found]
+        return found
+
+    def sharers(self) -> dict[Owner, Check]:
+        """The others that may have its memory, each with a check that they do not."""
+        found = self._all_twins()
+        for each in [self, *found]:
+            for alias, check in each.aliases.items():
+                found |= dict.fromkeys([alias, *alias._all_twins()], check)
+        found.pop(self, None)
+        return found
+
+    def doubt(self, check: Check) -> None:
+        if check not in self.doubts:
+            self.doubts.append(check)
+            _if_given_up(lambda: self.doubts.remove(check))
+
+    def unsettle_twins(self) -> None:
+        for other, check in self.sharers().items():
+            other.doubt(check)
+
+
+def _if_given_up(undo: Callable[[], object]) -> None:
+    if (trace := ir.current()).snapshots:
+        trace.journal.append(undo)
 
 
 @dataclass(eq=False)
@@ -91,6 +129,7 @@ class View:
     def __post_init__(self) -> None:
         self.access, self.root = place_of(self.parent).access, root_of(self.parent)
         self.home, self.taken_from = ir.current().region, self.root.value
+        owner_of(self.root).views.add(self)
 
     def refresh(self, array: Tracer) -> None:
         latest, stale = self.root.value, []
@@ -110,7 +149,7 @@ def place_of(array: Tracer) -> Owner | View:
         access = Access.WRITABLE if array.ndim else Access.IMMUTABLE
         if access is Access.IMMUTABLE:
             return Owner(access)
-        array.place = Owner(access, array.is_ordered)
+        array.place = Owner(access, array.is_ordered, depth=array.region.depth)
     return array.place
 
 
@@ -159,6 +198,21 @@ def as_twin(elements: Tracer, source: Tracer, check: Check) -> Tracer:
     return result
 
 
+def become(array: Tracer, view_of: Callable[[Tracer], Tracer]) -> None:
+    """Turns an array into a view of what it was, as setting its `shape` does."""
+    place, region = place_of(array), ir.current().region
+    is_local = place.home is region if isinstance(place, View) else place.depth == region.depth
+    if not is_local or (isinstance(place, Owner) and place.is_input) or not place.is_dense:
+        raise located(TraceError, "the shape of this array cannot be set; use x = x.reshape(...)")
+    old = copy(array)
+    old.place = place
+    for view in list(owner_of(array).views):
+        view.parent, view.root = (old if x is array else x for x in (view.parent, view.root))
+    new = view_of(old)
+    array.assume(new)
+    array.place, array.extents = new.place, new.extents
+
+
 def require_writable(array: Tracer) -> None:
     access = place_of(array).access
     if access is Access.READ_ONLY:
@@ -172,24 +226,37 @@ def require_writable(array: Tracer) -> None:
 def rebind(root: Tracer, elements: Tracer) -> None:
     """Gives an owner new elements, of its type and shape."""
     trace, owner = ir.current(), owner_of(root)
-    if root.region is not trace.region:
-        if trace.region.scalar_op != root.region.scalar_op:
-            message = "a scalar function cannot update an array; return values, or use acc.permute"
-            raise located(TraceError, message)
-        before = copy(root, owner.access)
-        before.region = root.region
-        trace.region.outer_arrays[id(root)] = root, before
-    root.assume(elements)
-    root.region = trace.region
+    if trace.region.scalar_op != root.region.scalar_op:
+        message = "a scalar function cannot update an array; return values, or use acc.permute"
+        raise located(TraceError, message)
+    redo(root, elements)
     trace.updates += 1
-    owner.updated_at = owner.updated_at or trace.updates
+    if owner.updated_at is None:
+        owner.updated_at = trace.updates
+        _if_given_up(lambda: setattr(owner, "updated_at", None))
     owner.unsettle_twins()
+
+
+def redo(root: Tracer, elements: Tracer) -> None:
+    """Repeats an update that `undo` has taken back."""
+    region = ir.current().region
+    if root.region is not region:
+        before = copy(root, owner_of(root).access)
+        before.region = root.region
+        region.outer_arrays[id(root)] = root, before
+    root.assume(elements)
+    root.region = region
+
+
+def restore(region: ir.Region) -> None:
+    """Gives the outer arrays that a region has updated their old elements."""
+    for root, before in region.outer_arrays.values():
+        root.assume(before)
+    region.outer_arrays.clear()
 
 
 def undo(region: ir.Region) -> list[tuple[Tracer, Tracer]]:
     """Restores the outer arrays that a region has updated. Gives each with what it had become."""
     changes = [(root, copy(root)) for root, _ in region.outer_arrays.values()]
-    for root, before in region.outer_arrays.values():
-        root.assume(before)
-    region.outer_arrays.clear()
+    restore(region)
     return changes

@@ -33,13 +33,12 @@ Nest: TypeAlias = Any
 """An operand, or tuples, lists and dicts of them."""
 
 _NO_BRANCH = (
-    "Python cannot branch on a traced value; use acc.where or acc.cond for `if`, acc.while_loop for"
-    " `while`, & | ~ for `and`, `or` and `not`, and acc.minimum and acc.maximum for `min` and `max`"
+    "Python cannot branch on a traced value in a library, a generator, a comprehension's filter, or"
+    " a function whose source is not in a file; use acc.where, acc.cond or acc.while_loop"
 )
 _NO_NUMBER = (
-    "a traced value is not a Python number; use astype to convert it, acc's functions for math's,"
-    " acc.fori_loop for `range`, acc.asarray(table)[i] to index with it, or static_argnames to make"
-    " it a constant"
+    "a value that depends on data is not a Python number; use arrays in place of lists, and `range`"
+    " only in the head of a `for`, in a function whose source is in a file"
 )
 _NO_ARRAY = (
     "NumPy cannot make an array of its own from a traced value; use acc.asarray, as in"
@@ -171,12 +170,12 @@ class Tracer(Methods):
         """Takes on the value of another array of its type and shape."""
         self._value, self.region, self.is_tensor = other.value, other.region, other.is_tensor
 
-    def number(self) -> Any:
+    def number(self, with_arguments: bool = False) -> Any:
         """What it is in the call at hand, to which that ties the trace. None if it is data."""
         if self.is_tensor:
             return None
         value = self.value
-        number = ir.current().conditions.decide(value)
+        number = ir.current().conditions.decide(value, with_arguments)
         if number is not None:
             number = number % 2**64 if dtypes.kind(self.type) == "u" else number
             number = self._answer = (self.dtype.type if self.place else self.python_type)(number)
@@ -184,7 +183,7 @@ class Tracer(Methods):
 
     def require_number(self, refusal: str) -> Any:
         self.require_in_scope()
-        if (number := self.number()) is None:
+        if (number := acc._trace.knowledge.value_of(self)) is None:
             raise located(TraceError, refusal)
         return number
 
@@ -206,6 +205,10 @@ class Tracer(Methods):
     def shape(self) -> Shape:
         return self.extents
 
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        acc._trace.places.become(self, lambda old: acc.reshape(old, shape))
+
     @property
     def dtype(self) -> DType:
         return dtypes.strengthen(self.type)
@@ -224,8 +227,8 @@ class Tracer(Methods):
         return acc.numpy.indexing.Updater(self)
 
     def _shown(self) -> Any:
-        """Its number, if it has one."""
-        return self.number() if self.region.is_open else self._answer
+        """What it stands for, if that does not depend on data."""
+        return acc._trace.knowledge.value_of(self) if self.region.is_open else self._answer
 
     def __repr__(self) -> str:
         if (number := self._shown()) is not None:

@@ -30,11 +30,11 @@ from acc.primitives import arrays
 from acc.primitives.collectives import Operator, check_type, permute, permute_by
 from acc.primitives.slicing import advance
 
-from . import updates
+from . import masks, updates
 from .broadcasting import stretch
 from .elementwise import astype, coerce, maximum, minimum, where
 from .shapes import asarray
-from .slices import Span, inside, slicing_of, wrap
+from .slices import Span, has_traced_step, inside, slicing_of, wrap
 from .views import broadcast_arrays, ravel, squeeze
 
 
@@ -113,7 +113,10 @@ def _select(array: Tracer, key: list[Any]) -> tuple[Shape, Locator]:
 
         def position(axis: int, k: int) -> Extent:
             if k in spans:
-                return advance(spans[k].start, outer[k], spans[k].step)
+                start, step, _ = spans[k]
+                return (
+                    advance(start, outer[k], step) if type(step) is int else start + outer[k] * step
+                )
             i = wrap(read(gathers[k], inner) if k in gathers else items[k], sizes[k])
             return inside(i, sizes[k], axis) if check else i
 
@@ -124,7 +127,7 @@ def _select(array: Tracer, key: list[Any]) -> tuple[Shape, Locator]:
 
 def _is_slicing(items: list[Any]) -> bool:
     """The host checks a slicing, so a subscript that is on the device stays out of one."""
-    return not any(isinstance(item, Tracer) and item.is_tensor for item in items)
+    return not any(has_traced_step(x) or (isinstance(x, Tracer) and x.is_tensor) for x in items)
 
 
 def _is_whole(item: Any) -> bool:
@@ -172,7 +175,7 @@ def _view(array: Tracer, items: list[Any], key: tuple[Any, ...]) -> Tracer:
 
 def subscript(array: Tracer, key: Any) -> Tracer:
     if (mask := _whole_mask(array, key)) is not None:
-        return lift(arrays.filter(lambda pair: pair[0], (ravel(mask), ravel(array)))[1])
+        return masks.select(array, mask)
     items, given = _expand(array, key), key if type(key) is tuple else (key,)
     if not items:
         return asarray(array) if given else places.copy(array)
@@ -202,9 +205,11 @@ def assign(array: Tracer, key: Any, values: Operand) -> None:
     if updates.is_already_there(values, array, key):
         return
     sent = asarray(values, array.dtype)
-    if not sent.ndim and (mask := _whole_mask(array, key)) is not None:
-        updates.store(array, where(mask, sent, array))
-        return
+    if (mask := _whole_mask(array, key)) is not None:
+        everywhere = masks.spread(sent, mask) if sent.ndim else sent
+        if everywhere is not None:
+            updates.store(array, where(mask, everywhere, array))
+            return
     items = _expand(array, key)
     locate: Locator
     if _is_slicing(items):

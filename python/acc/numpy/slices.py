@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 from acc._trace import scalars
 from acc._trace.integers import as_sum, plus, trimmed
+from acc._trace.knowledge import value_of
 from acc._trace.tracer import Extent, Operand, Shape, Tracer
 from acc._trace.values import as_index, checked, convert
-from acc.locations import located
+from acc.locations import TraceError, located
 from acc.primitives.slicing import NEW_AXIS, Axis, Slicing, nearby
 
 from .elementwise import minimum
@@ -63,16 +64,35 @@ def _edge(bound: Extent, extent: Extent, is_backwards: bool) -> Extent:
     return least(plus(position, shift), extent)
 
 
+def has_traced_step(key: Any) -> bool:
+    """Whether it is a slice whose step depends on data, or on a loop's counter."""
+    return isinstance(key, slice) and key.step is not None and value_of(key.step) is None
+
+
+def _step(key: slice) -> Extent:
+    if not has_traced_step(key):
+        return 1 if key.step is None else nearby(operator.index(key.step))
+    step = convert(as_index(key.step), int)
+    if not scalars.is_nonnegative(step):
+        raise located(
+            TraceError, "a slice's step that depends on data must be known to be positive"
+        )
+    return checked(minimum(step, nearby(2**63)), step != 0, "size", "a slice's step cannot be zero")
+
+
 class Span(NamedTuple):
     """The indices that a slice takes of an axis."""
 
     start: Extent
-    step: int
+    step: Extent
     length: Extent
 
     @classmethod
     def of(cls, key: slice, extent: Extent) -> Span:
-        step = 1 if key.step is None else nearby(operator.index(key.step))
+        step = _step(key)
+        if isinstance(step, Tracer):
+            start, _, span = cls.of(slice(key.start, key.stop), extent)
+            return cls(start, step, (span + step - 1) // step)
         if step == 0:
             raise located(ValueError, "a slice's step cannot be zero")
         bounds = (key.start, key.stop) if step > 0 else (key.stop, key.start)
@@ -100,6 +120,7 @@ def slicing_of(shape: Shape, items: Sequence[Any], check: bool = False) -> Slici
             axes.append(NEW_AXIS)
         elif isinstance(item, slice):
             start, step, length = Span.of(item, shape[k])
+            assert isinstance(step, int)
             starts.append(start)
             axes.append(Axis(k, step, length))
         else:

@@ -1,0 +1,315 @@
+"""`for` and `while`: which turns are staged as a loop, and which Python runs.
+
+A loop is staged if it can be. Often only its first turns are in the way, because they give a
+variable its type or its rank, so Python runs those and staging is tried again. If that fails too,
+the loop is unrolled, for which its count must be known. Some short loops are better unrolled.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from types import CellType
+from typing import Any
+
+from acc._trace import ir, knowledge, ranges, scalars
+from acc._trace.tracer import Extent, Tracer
+from acc._trace.values import argument, convert
+from acc.numpy.shapes import greatest
+
+from . import carries, staging
+from .branches import Truth, branch, settled, truth
+from .sequences import Counted, counted
+from .state import Variable, refusal, variables_of
+from .syntax import JUMP, Jump
+
+_MOST_PEELED = 2
+
+_FEW = 3
+"""A literal count up to this is unrolled at once."""
+_SHORT, _MOST_FUSED = 8, 2000
+"""A short loop on arrays is unrolled so that its turns fuse, if that gives few enough ops."""
+_MODERATE = 128
+"""Up to this count, a loop is unrolled if its turns need Python's numbers."""
+_MOST_VIEWS = 1000
+"""Up to this count, a loop that takes views of views is unrolled, since then they stay views."""
+_MOST_UNROLLED = 200_000
+"""The ops at which unrolling a loop that could not be staged is given up."""
+
+_BARRIERS = {"scf.for", "scf.while", "scf.if", "tensor.insert_slice"}
+_BARRIERS |= {f"acc.{name}" for name in ("fold", "scan", "contract", "permute", "filter", "sort")}
+_REPLAYABLE: tuple[type, ...] = (zip, enumerate, reversed, type(reversed([])), itertools.product)
+
+
+class _UnrollError(Exception):
+    """The loop could be staged, but is better unrolled."""
+
+
+def _is_at_most(count: Extent, limit: int) -> bool:
+    return truth(count <= limit) is True
+
+
+def _size(region: ir.Region) -> int:
+    return sum(len(each.ops) for each in region.walk())
+
+
+def _would_fuse(body: ir.Region) -> bool:
+    """Whether it maps whole arrays, and nothing in it ends a kernel."""
+    if any(op.name in _BARRIERS for op in body.ops):
+        return False
+    return any(op.name == "acc.map" and op.results[0].type.extents for op in body.ops)
+
+
+def _needs_numbers(loop: carries.Loop, body: ir.Region) -> bool:
+    """Whether extents change from turn to turn, or a carried integer may outgrow 64 bits."""
+    extents = (n for leaf, x in loop.initial if type(x) is Tracer for n in leaf.slot.extents or ())
+    if any(n is None for n in extents):
+        return True
+    checks = (op for op in body.ops if op.attributes.get("fault") == "overflow")
+    return any(x in body.arguments for op in checks for x in op.groups["shown"])
+
+
+class _Statement:
+    def __init__(self, functions: Sequence[Any], dead: Sequence[str], jumps: Sequence[int]) -> None:
+        variables = variables_of(*functions)
+        self.roots: list[Any] = list(functions)
+        self.dead = [variables[name] for name in dead if name in variables]
+        self._jump, self._jumps = variables.get(JUMP) or _variable(0), set(jumps)
+        self.may_exit = bool(self._jumps - {Jump.CONTINUE})
+        self._jump.set(int(Jump.NONE))
+
+    def turn(self, body: Callable[..., None], *item: Any) -> None:
+        self._jump.set(int(Jump.NONE))
+        body(*item)
+        if Jump.CONTINUE in self._jumps:
+            self._end(Jump.CONTINUE, self._jumps)
+
+    def _end(self, jump: Jump, possible: set[int]) -> None:
+        """The jump has arrived. Only those that leave more are still under way."""
+        now = self._jump.get()
+        if max(possible, default=jump) <= jump:
+            self._jump.set(int(Jump.NONE))
+        elif type(now) is Tracer:
+            self._jump.set(scalars.select(now == int(jump), int(Jump.NONE), now))
+        elif now == jump:
+            self._jump.set(int(Jump.NONE))
+
+    def goes_on(self) -> Truth:
+        return truth(self._jump.get() == int(Jump.NONE))
+
+    def when(self, test: Truth, body: Callable[[], Any]) -> Any:
+        return branch(test, body, lambda: None, self.roots, self.dead)
+
+    def finish(self) -> Truth:
+        is_complete = self.goes_on()
+        self._end(Jump.BREAK, self._jumps)
+        return is_complete
+
+    def stage_while(
+        self,
+        proceed: Truth,
+        turn: Callable[[Extent], Any],
+        may_spend: bool,
+        done: int | None = None,
+    ) -> None:
+        """`turn` gets its number, and gives whether another follows.
+
+        `done` is the number of turns that Python has run, if it could go on.
+        """
+        going, turns = _variable(proceed), _variable(0)
+
+        def step() -> None:
+            if type(number := turns.get()) is Tracer:
+                number.is_natural, number.bounds = True, ranges.EXTENT
+            going.set(turn(convert(number, int)))
+            turns.set(number + 1)
+
+        with staging.attempt([*self.roots, going, turns], self.dead) as snapshot:
+            loop = carries.Loop(snapshot, step, may_spend)
+            body = loop.trace()
+            if done is not None and done < _MODERATE and _needs_numbers(loop, body):
+                raise _UnrollError
+            loop.finish("scf.while", [loop.condition(going), body], turns.get, proceed)
+
+
+def _variable(value: Any) -> Variable:
+    return Variable(CellType(value))
+
+
+class _Budget:
+    """Keeps an unrolled loop from growing without end."""
+
+    def __init__(self, reason: Exception | None) -> None:
+        self._reason, self._trace = reason, ir.active.get()
+        self._limit = (self._trace.size if self._trace else 0) + _MOST_UNROLLED
+
+    def check(self) -> None:
+        if self._reason and self._trace and self._trace.size > self._limit:
+            self._reason.add_note("The loop is too long to be unrolled instead.")
+            raise self._reason
+
+
+class _For(_Statement):
+    def __init__(self, body: Callable[[Any], None], *details: Any) -> None:
+        super().__init__([body], *details)
+        self._body = body
+
+    def run(self, iterable: Any) -> Truth:
+        items = counted(iterable) if ir.active.get() else None
+        if items is None or self._is_unrolled_at_once(items.count):
+            self._unroll(iterable, isinstance(iterable, _REPLAYABLE))
+        else:
+            self._run_from(0, items)
+        return self.finish()
+
+    @staticmethod
+    def _is_unrolled_at_once(count: Extent) -> bool:
+        """A scalar function's taps and tables need numbers, and its gradient is best unrolled."""
+        in_kernel = ir.current().region.scalar_op
+        if isinstance(count, int):
+            return count <= (_MODERATE if in_kernel else _FEW)
+        return bool(in_kernel) and _is_at_most(count, _SHORT)
+
+    def _unroll(
+        self, items: Iterable[Any], is_private: bool, reason: Exception | None = None
+    ) -> None:
+        """After a traced `break`, Python takes more items than it would have."""
+        budget, goes_on = _Budget(reason), self.goes_on()
+        for item in items:
+            self.when(goes_on, lambda item=item: self.turn(self._body, item))  # type: ignore[misc]
+            goes_on = self.goes_on() if self.may_exit else True
+            if isinstance(items, Iterator) and not is_private:
+                goes_on = settled(goes_on)
+                if isinstance(goes_on, Tracer):
+                    raise refusal("cannot leave a loop over an iterator; make a list of it")
+            if goes_on is False:
+                break
+            budget.check()
+
+    def _run_from(self, start: int, items: Counted) -> None:
+        """Python has run the turns before `start`, and none of them has left the loop."""
+        reason: Exception | None = None
+        try:
+            self._stage(start, items)
+            return
+        except _UnrollError:
+            pass
+        except Exception as error:
+            reason = error
+        if reason and start < _MOST_PEELED:
+            self.when(settled(truth(items.count > start)), lambda: self._peel(start, items))
+        elif (count := knowledge.value_of(items.count)) is not None:
+            self._unroll(map(items.item, range(start, count)), True, reason)
+        else:
+            raise reason or refusal("cannot be unrolled")
+
+    def _peel(self, position: int, items: Counted) -> None:
+        self.turn(self._body, items.item(position))
+        self.when(self.goes_on(), lambda: self._run_from(position + 1, items))
+
+    def _stage(self, start: int, items: Counted) -> None:
+        if self.may_exit:
+
+            def turn(number: Extent) -> Any:
+                position = number + start if start else number
+                self.turn(self._body, items.item(position))
+                return self.goes_on() & truth(position + 1 < items.count)
+
+            self.stage_while(truth(items.count > start), turn, may_spend=start > 0)
+            return
+        first, stop = items.span or (0, items.count)
+        lower, upper, one = (convert(n, int) for n in (first + start if start else first, stop, 1))
+        counters: list[Tracer] = []
+
+        def begin() -> None:
+            counters.append(counter := argument(int))
+            counter.bounds = ranges.counter(lower.bounds, upper.bounds)
+            counter.is_natural = lower.is_natural or counter.bounds.low >= 0
+
+        def step() -> None:
+            self.turn(self._body, counters[-1] if items.span else items.item(counters[-1]))
+
+        with staging.attempt(self.roots, self.dead) as snapshot:
+            loop = carries.Loop(snapshot, step, may_spend=start > 0)
+            body = loop.trace(begin)
+            if self._is_better_unrolled(items.count, loop, body):
+                raise _UnrollError
+            has_turned = truth(items.count > start) if loop.has_arrays else True
+            bounds = [lower, upper, one]
+            loop.finish(
+                "scf.for",
+                [body],
+                lambda: greatest(items.count - start, 0),
+                has_turned,
+                range=bounds,
+            )
+
+    @staticmethod
+    def _is_better_unrolled(count: Extent, loop: carries.Loop, body: ir.Region) -> bool:
+        if loop.carries_views and _is_at_most(count, _MOST_VIEWS):
+            return True
+        if _needs_numbers(loop, body) and _is_at_most(count, _MODERATE):
+            return True
+        return _would_fuse(body) and _is_at_most(count, min(_SHORT, _MOST_FUSED // _size(body)))
+
+
+class _While(_Statement):
+    def __init__(self, test: Callable[[], Any], body: Callable[[], None], *details: Any) -> None:
+        super().__init__([test, body], *details)
+        self._test, self._body = test, body
+
+    def _step(self, _: Any = None) -> Truth:
+        self.turn(self._body)
+        proceed: Truth = branch(self.goes_on(), self._test, lambda: False, self.roots)
+        return proceed
+
+    def run(self) -> Truth:
+        self._run_from(0, self._test(), 0)
+        return self.finish()
+
+    def _run_from(self, start: int, proceed: Truth, failures: int) -> None:
+        """Python runs the turns whose condition it knows, but hands over if they are many."""
+        budget = _Budget(None)
+        for done in itertools.count(start):
+            if proceed is False:
+                return
+            is_due = done in (_SHORT, _MODERATE) and ir.active.get() is not None
+            if proceed is not True and failures > _MOST_PEELED:
+                proceed = settled(proceed)
+            if is_due if proceed is True else isinstance(proceed, Tracer):
+                try:
+                    self.stage_while(
+                        proceed, self._step, done > 0, done if proceed is True else None
+                    )
+                    return
+                except _UnrollError:
+                    failures = _MOST_PEELED + 1
+                except Exception as error:
+                    failures, budget = failures + 1, _Budget(error)
+                    if failures > _MOST_PEELED and isinstance(settled(proceed), Tracer):
+                        raise
+                if isinstance(proceed := settled(proceed), Tracer):
+                    self.when(proceed, lambda: self._run_from(done + 1, self._step(), failures))  # noqa: B023
+                    return
+            proceed = proceed and self._step()
+            budget.check()
+
+
+def for_(
+    iterable: Any, body: Callable[[Any], None], dead: Sequence[str], jumps: Sequence[int]
+) -> Truth:
+    """Gives whether it has come to its end without a jump, as `while_` does."""
+    return _For(body, dead, jumps).run(iterable)
+
+
+def while_(
+    test: Callable[[], Truth], body: Callable[[], None], dead: Sequence[str], jumps: Sequence[int]
+) -> Truth:
+    return _While(test, body, dead, jumps).run()
+
+
+def run(iterable: Any, body: Callable[[Any], None]) -> None:
+    """For a body of acc's own, which assigns nonlocal variables."""
+    loop = _For(body, (), ())
+    loop.roots += variables_of(body).values()
+    loop.run(iterable)

@@ -1,0 +1,69 @@
+"""`sum(f(x) for x in xs)` and its kin, which are loops too."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from acc._trace import ir
+from acc._trace.values import require
+
+from . import branches, loops
+from .calls import callee
+from .sequences import Counted, counted
+
+
+def reduce(function: Any, iterable: Any, term: Callable[[Any], Any], is_lazy: bool) -> Any:
+    """`is_lazy` tells a generator from a list."""
+    is_builtin = any(function is each for each in (sum, min, max, any, all))
+    if not is_builtin or ir.active.get() is None or (function in (any, all) and not is_lazy):
+        terms = (term(item) for item in iterable)
+        return callee(function)(terms if is_lazy else [*terms])
+    if function in (any, all):
+        return _quantify(function is all, iterable, term)
+    return _add(iterable, term) if function is sum else _extreme(function, iterable, term)
+
+
+def _add(iterable: Any, term: Callable[[Any], Any]) -> Any:
+    total: Any = 0
+
+    def turn(item: Any) -> None:
+        nonlocal total
+        total = total + term(item)
+
+    loops.run(iterable, turn)
+    return total
+
+
+def _extreme(function: Any, iterable: Any, term: Callable[[Any], Any]) -> Any:
+    items = counted(iterable)
+    if items is None or branches.truth(items.count > 0) is False:
+        return callee(function)([term(item) for item in iterable])
+    require(items.count > 0, f"{function.__name__} is given an empty sequence")
+    best = term(items.item(0))
+
+    def turn(item: Any) -> None:
+        nonlocal best
+        best = callee(function)(best, term(item))
+
+    loops.run(Counted(items.count - 1, lambda k: items.item(k + 1)), turn)
+    return best
+
+
+def _quantify(is_all: bool, iterable: Any, term: Callable[[Any], Any]) -> Any:
+    """No term is computed once the answer is known."""
+    is_open: Any = True
+
+    def turn(item: Any) -> None:
+        nonlocal is_open
+        test = branches.truth if is_all else branches.not_
+        is_open = branches.and_(is_open, lambda: test(term(item)))
+
+    if counted(iterable) is None:
+        for item in iterable:
+            turn(item)
+            if is_open is False:
+                break
+    else:
+        loops.run(iterable, turn)
+    return is_open if is_all else branches.not_(is_open)

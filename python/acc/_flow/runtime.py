@@ -1,0 +1,31 @@
+"""The functions that rewritten code calls."""
+
+from .branches import and_, assert_, chain, if_, is_in, not_, or_, truth
+from .calls import callee
+from .hosts import subscripted, updatable
+from .joins import bound
+from .loops import for_, while_
+from .reductions import reduce
+from .sequences import iterating
+from .staging import forbid, raising
+
+__all__ = [
+    "and_",
+    "assert_",
+    "bound",
+    "callee",
+    "chain",
+    "for_",
+    "forbid",
+    "if_",
+    "is_in",
+    "iterating",
+    "not_",
+    "or_",
+    "raising",
+    "reduce",
+    "subscripted",
+    "truth",
+    "updatable",
+    "while_",
+]
