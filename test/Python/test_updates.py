@@ -129,7 +129,7 @@ def test_what_shares_memory(jit, made):
         ("return (-x.shape[0]) ** 0.5", OverflowError, "not real"),
         ("return 1e300 ** x.shape[0]", OverflowError, "too large"),
         ("x += 1; return range(2)", TypeError, "results must be arrays"),
-        ("x.shape = (6,)", AttributeError, "shape"),
+        ("x.shape = (6,)", TypeError, "shape"),
     ],
 )
 def test_a_call_that_fails_changes_nothing(jit, body, kind, text):

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from acc import trees
 from acc._trace import ir, knowledge, paths, places
 from acc._trace.loops import Draft
 from acc._trace.paths import Slot
@@ -59,7 +60,7 @@ class Loop:
         self._arrays: list[Tracer] = []
         """The outer ones that the body updates."""
         self._carries: list[_Carry] = []
-        self._is_settled = False
+        self._is_settled = self._hands_on_containers = False
         self._read: set[Owner] = set()
 
     def _first(self, variable: Variable) -> joins.Maybe:
@@ -125,6 +126,8 @@ class Loop:
             ):
                 raise refusal("cannot both change a list or a dict and replace it by another")
             last = {each: joins.as_maybe(each.get()) for each in changed}
+            mutable = (x for x in trees.containers([*last.values()]) if not isinstance(x, tuple))
+            self._hands_on_containers |= any(copies.has(x) or snapshot.has(x) for x in mutable)
             updates = places.undo(body)
             for each, value in last.items():
                 form = self.forms.get(each) or joins.Same(self._first(each))
@@ -205,6 +208,8 @@ class Loop:
         inputs += paths.fill(slots[len(initial) :], self._arrays)
         results = self._adopt(paths.emit_control(name, slots, inputs, regions, **groups))
         self._bind(results)
+        if self._hands_on_containers:
+            aliases.freeze(self._joiner.rebuilt, [each.get() for each in self.forms])
         self._link(results, [x for x in self._carries if x not in updated], has_turned)
         if sources:
             self._write_back(results, updated, sources, count_turns())

@@ -8,6 +8,7 @@ becomes a result of the op.
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -104,9 +105,11 @@ Form: TypeAlias = Same | Nest | Leaf
 
 
 def _split(container: Any) -> tuple[list[Any], trees.Structure]:
-    """One level of a nest."""
-    depth = iter([True])
-    return trees.flatten(container, lambda _: next(depth, False))
+    """One level of a nest, in which even None is a leaf."""
+    parts = list(trees.children_of(container))
+    keys = None if isinstance(container, tuple | list) else tuple(trees.contents_of(container))
+    factory = container.default_factory if isinstance(container, defaultdict) else None
+    return parts, trees.Structure(type(container), (trees.LEAF,) * len(parts), keys, factory)
 
 
 def leaves(form: Form, value: Any) -> Iterator[tuple[Leaf, Any]]:

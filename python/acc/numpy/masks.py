@@ -1,7 +1,7 @@
 """Subscripts by a mask of an array's whole shape.
 
-In `x[m] = f(x[m], y[m])`, NumPy packs the chosen elements and then unpacks the results. If `f` works
-element by element and cannot fail, that equals `x[...] = where(m, f(x, y), x)`, which is one map.
+In `x[m] = f(x[m], y[m])`, NumPy packs the chosen elements and then unpacks the results. If `f`
+works by element and cannot fail, that equals `x[...] = where(m, f(x, y), x)`, which is one map.
 """
 
 from __future__ import annotations
@@ -32,7 +32,9 @@ def select(array: Tracer, mask: Tracer) -> Tracer:
 def _is_total(op: ir.Op) -> bool:
     """Whether it is a map of vectors that gives a value for any elements."""
     inner = (x for region in op.regions for each in region.walk() for x in each.ops)
-    return op.name == "acc.map" and not any(x.name in _MAY_FAIL or any(x.shapes) for x in inner)
+    return op.name in ("acc.map", "acc.zip_with") and not any(
+        x.name in _MAY_FAIL or any(x.shapes) for x in inner
+    )
 
 
 def spread(values: Tracer, mask: Tracer) -> Tracer | None:
@@ -53,4 +55,5 @@ def spread(values: Tracer, mask: Tracer) -> Tracer | None:
         inputs, results = ([wholes[x] for x in group] for group in (op.inputs, op.results))
         shapes = [shape_in_ir(mask)] * len(inputs)
         trace.append(dataclasses.replace(op, inputs=inputs, results=results, shapes=shapes))
+        op.name = "acc.zip_with" if len(inputs) > 1 else op.name  # No check then keeps it alive.
     return Tracer(wholes[values.value], values.type, mask.shape, trace.region)

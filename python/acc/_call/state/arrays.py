@@ -108,6 +108,8 @@ class Placeholder:
         return frozen
 
     def __getattr__(self, name: str) -> Any:
+        if name in ("dot", "take", "searchsorted") and type(self.original) is np.ndarray:
+            return functools.partial(getattr(np, name), self)  # The other operand may be traced.
         is_tensor = devices.library_of(self.original) == "torch"
         if is_tensor and name in _TENSOR_VIEWS:
             return self._derive(operator.attrgetter(name))

@@ -57,9 +57,12 @@ def parameters_of(function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
     return [each.arg for each in every if each]
 
 
-def at(model: ast.AST, node: Node) -> Node:
-    """Puts a new node, and those below it that have no position, where another stands."""
-    return ast.fix_missing_locations(ast.copy_location(node, model))
+def at(model: Any, node: Node) -> Node:
+    """Puts a new node, and those below it that have no position, where another starts."""
+    for part in "lineno", "col_offset":
+        setattr(node, part, getattr(model, part))
+        setattr(node, f"end_{part}", getattr(model, part))
+    return ast.fix_missing_locations(node)
 
 
 def load(name: str) -> ast.Name:

@@ -19,7 +19,7 @@ from .nodes import RUNTIME, at, define
 from .rewriting import Rewriter
 
 _NAME = "<function>"
-_READS_ITS_FRAME = {"locals", "eval", "exec", "_getframe", "currentframe"}
+_READS_ITS_FRAME = {"locals", "eval", "exec"}
 
 
 class _Definition(NamedTuple):
@@ -128,12 +128,16 @@ def _memo(code: CodeType) -> list[CodeType | None]:
     return []
 
 
+def _reads_its_frame(node: ast.AST) -> bool:
+    return any(isinstance(x, ast.Name) and x.id in _READS_ITS_FRAME for x in ast.walk(node))
+
+
 def _rewrite(code: CodeType, scope: Mapping[str, Any]) -> CodeType | None:
-    if any(_READS_ITS_FRAME.intersection(each.co_names) for each in _codes(code)):
-        return None
     with warnings.catch_warnings(action="ignore"):
         found = _find(code, scope)
-        return found and _compile(Rewriter().visit(copy.deepcopy(found.node)), found.owner, code)
+        if found is None or _reads_its_frame(found.node):
+            return None
+        return _compile(Rewriter().visit(copy.deepcopy(found.node)), found.owner, code)
 
 
 def is_rewritten(function: FunctionType) -> bool:
