@@ -76,7 +76,7 @@ def test_errors_name_their_line(device):
 
 def test_derivatives_of_every_order_and_mode(device):
     inputs = random(2, 3, device=device), random(3, device=device)
-    assert torch.autograd.gradcheck(gated, inputs, check_forward_ad=True)
+    assert torch.autograd.gradcheck(gated, inputs, check_forward_ad=True, check_batched_grad=True)
     assert torch.autograd.gradgradcheck(gated, inputs, check_fwd_over_rev=True)
 
 
@@ -98,8 +98,9 @@ def test_tangents_pass_under_no_grad():
         lambda f: torch.func.jacrev(f, 1),
         lambda f: torch.func.hessian(lambda x, w: f(x, w).sum(), 1),
         lambda f: lambda x, w: torch.func.vjp(f, x, w)[1](x),
+        lambda f: lambda x, w: torch.func.functionalize(f)(x.detach(), w.detach()),
     ],
-    ids=["grad", "vmap", "vmap of grad", "grad of vmap", "jacrev", "hessian", "vjp"],
+    ids=["grad", "vmap", "vmap of grad", "grad of vmap", "jacrev", "hessian", "vjp", "pure"],
 )
 def test_torch_func(transform, device):
     x, w = random(3, 3, device=device), random(3, device=device)

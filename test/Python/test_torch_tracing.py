@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 import acc
@@ -73,6 +74,22 @@ def test_dynamic_extents_and_numbers():
         x = torch.randn(rows, 3, requires_grad=True)
         assert_same(fast(x), model(x), x)
     assert counter.frame_count == 2
+
+
+def test_a_float_that_varies_and_a_static_integer():
+    f = acc.jit(lambda x, scale, axis: x.sum(axis) * scale, static_argnames="axis")
+    (fast, counter), x = compiled(lambda *given: f(*given)), torch.randn(2, 3, requires_grad=True)
+    for scale, axis in ((0.5, 0), (1.5, 0), (2.5, 0), (3.5, 0), (4.5, 1)):
+        assert_same(fast(x, scale, axis), x.sum(axis) * scale, x)
+    assert counter.frame_count == 3
+
+
+@pytest.mark.parametrize("pre_dispatch", [False, True])
+def test_real_tensors_are_traced(pre_dispatch):
+    x, w = torch.randn(2, 3), torch.randn(3)
+    gated(x, w)
+    graph = make_fx(lambda x, w: gated(x, w), pre_dispatch=pre_dispatch)(x, w)
+    assert_close(graph(-x, w), gated(-x, w))
 
 
 def test_closures_nests_and_keywords():

@@ -28,7 +28,14 @@ _CPU = devices.TARGETS.index("cpu")
 
 _is_transforming = torch._C._are_functorch_transforms_active
 _count_modes = torch._C._len_torch_dispatch_stack
-_is_tracing_script = torch._C._is_tracing
+_is_before_dispatch = functools.partial(
+    torch._C._dispatch_tls_is_dispatch_key_included, torch._C.DispatchKey.PreDispatch
+)
+
+
+def _is_watched() -> bool:
+    """Whether a mode or a tracer must see each op."""
+    return bool(_count_modes() or _is_before_dispatch() or torch._C._is_tracing())
 
 
 def _is_stand_in(x: Any) -> bool:
@@ -61,7 +68,7 @@ class Eager:
         self._node = autograd.Node.of(computation, given, False) if _is_tracked(given) else None
 
     def __call__(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> Sequence[Any]:
-        if _is_transforming() or _count_modes() or _is_tracing_script():
+        if _is_transforming() or _is_watched():
             return call(self._computation, inputs)
         if autograd.has_tangents():
             node = autograd.Node.of(self._computation, inputs, True)
@@ -97,16 +104,34 @@ def admit(traced: Traced, inputs: Sequence[Any]) -> Sequence[Any]:
     return [x.clone() if k in updated and isinstance(x, torch.Tensor) else x for k, x in pairs]
 
 
+def _is_batch_of_gradients(x: Any) -> bool:
+    """`is_grads_batched` and `vectorize=True` use an older `vmap` than that of `torch.func`."""
+    return isinstance(x, torch.Tensor) and _functorch.is_legacy_batchedtensor(x)
+
+
+def _call_on_batches(computation: Computation, given: Sequence[Any]) -> Sequence[Any]:
+    axes = tuple(0 if _is_batch_of_gradients(x) else None for x in given)
+    pairs = zip(given, axes, strict=True)
+    whole = [x if axis is None else torch._remove_batch_dim(x, 1, 1, 0) for x, axis in pairs]
+    if any(map(_is_batch_of_gradients, whole)):
+        raise NotImplementedError("acc takes no nested batches of gradients; use torch.func")
+    return [torch._add_batch_dim(y, 0, 1) for y in computation.batched(axes)(*whole)]
+
+
 def call_and_keep(
     computation: Computation, given: Sequence[Any]
 ) -> tuple[Sequence[Any], Eager | None]:
     """The results, and what can serve later calls that the native module describes alike."""
     if _is_transforming():
+        if _functorch.peek_interpreter_stack().key() == _functorch.TransformType.Functionalize:
+            return operator.call(computation, given), None
         node = autograd.Node.of(computation, given, True)
         return autograd.transform(node, functools.partial(call, computation), *given), None
     given = unwrap_dead_wrappers(tuple(given))
-    if _count_modes() or _is_tracing_script() or any(map(_is_stand_in, given)):
+    if _is_watched() or any(map(_is_stand_in, given)):
         return operator.call(computation, given), None
+    if any(map(_is_batch_of_gradients, given)):
+        return _call_on_batches(computation, given), None
     inputs = interop.prepare(given, interop.target_for(given, computation.options.target))
     known = _eager_calls(computation)
     key = inputs.context, inputs.arguments.exact_key, *((type(x), _is_tracked([x])) for x in given)

@@ -32,6 +32,9 @@ if TYPE_CHECKING:
     from acc.function import Call, Function
 
 
+_CONTAINERS = variables.BaseListVariable, variables.NamedTupleVariable, variables.ConstDictVariable
+
+
 class _UnsupportedError(Exception):
     """Says why a call must stay outside the graph."""
 
@@ -55,6 +58,14 @@ class _State:
         return () if found is None else (None, *found[self._captured])
 
 
+def _operand(proxy: Any) -> Any:
+    """Dynamo passes a float that varies as a tensor, and compiles again if an op gets its item."""
+    whole = proxy.node.args[0] if proxy.node.target == "item" else None
+    if whole and getattr(whole.meta.get("grapharg"), "pass_arg_as_tensor", False):
+        return torch.fx.Proxy(whole, proxy.tracer)
+    return proxy
+
+
 class _Examples:
     """The Python values that Dynamo's variables stand for."""
 
@@ -70,9 +81,9 @@ class _Examples:
         if isinstance(variable, variables.TensorVariable | variables.SymNodeVariable):
             proxy = variable.as_proxy()
             example = proxy.node.meta["example_value"]
-            self.proxies[id(example)] = proxy
+            self.proxies[id(example)] = _operand(proxy)
             return example
-        if isinstance(variable, variables.BaseListVariable | variables.ConstDictVariable):
+        if isinstance(variable, _CONTAINERS):
             return self._container(variable)
         if variable.is_python_constant() and is_constant(value := variable.as_python_constant()):
             return value
