@@ -1,5 +1,6 @@
 """Jitted functions where PyTorch traces: `torch.compile`, `torch.export` and several processes."""
 
+import dataclasses
 import subprocess
 import sys
 
@@ -108,6 +109,18 @@ def test_closures_nests_and_keywords():
         ours, theirs = fast(x), f({"x": x + 1}, how="sum")
         assert_close(ours, theirs)
         assert_same(ours["y"], theirs["y"], [x, state["w"]])
+
+
+def test_a_dataclass():
+    @dataclasses.dataclass
+    class Affine:
+        w: torch.Tensor
+        shift: float
+
+    f, x, given = acc.jit(lambda x, a: x * a.w + a.shift), torch.ones(2), Affine(None, 0.0)
+    fast, _ = compiled(lambda x, a: f(x, a) + f(x, Affine(x + 1, 1.0)))
+    for given.w, given.shift in ((x, 1.0), (2 * x, 1.0), (x, 5.0)):
+        assert_close(fast(x, given), given.w + given.shift + 3)
 
 
 def test_a_jitted_function_is_compiled_itself_or_transformed():

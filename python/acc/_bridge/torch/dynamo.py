@@ -71,8 +71,14 @@ class _Examples:
 
     def __init__(self, tx: Any) -> None:
         self._tx = tx
-        self.proxies: dict[int, Any] = {}
+        self._proxies: dict[int, Any] = {}
         """By the `id` of a fake tensor or a symbolic number."""
+
+    def operand(self, example: Any) -> Any:
+        """What a traced argument is in the graph."""
+        if id(example) not in self._proxies and type(example) not in (int, float):
+            raise _UnsupportedError(f"is given a {type(example).__name__} that is not a tensor")
+        return self._proxies.get(id(example), example)
 
     def of(self, variable: Any) -> Any:
         variable = variable.realize()
@@ -81,10 +87,14 @@ class _Examples:
         if isinstance(variable, variables.TensorVariable | variables.SymNodeVariable):
             proxy = variable.as_proxy()
             example = proxy.node.meta["example_value"]
-            self.proxies[id(example)] = _operand(proxy)
+            self._proxies[id(example)] = _operand(proxy)
             return example
         if isinstance(variable, _CONTAINERS):
             return self._container(variable)
+        if isinstance(variable, variables.UserDefinedObjectVariable) and trees.is_container(
+            variable.value
+        ):
+            return self._record(variable)
         if variable.is_python_constant() and is_constant(value := variable.as_python_constant()):
             return value
         if variable.source is None or not (
@@ -93,6 +103,13 @@ class _Examples:
             raise _UnsupportedError("is given an object that was made in the compiled code")
         install_guard(variable.source.make_guard(GuardBuilder.ID_MATCH))
         return variable.as_python_constant() if variable.is_python_constant() else variable.value
+
+    def _record(self, variable: Any) -> Any:
+        if not trees.is_record(kind := variable.python_type()):
+            raise _UnsupportedError(f"is given a {kind.__name__}")
+        names = dict.fromkeys([*trees.contents_of(variable.value), *kind.__dataclass_fields__])
+        fields = {name: self.of(variable.var_getattr(self._tx, name)) for name in names}
+        return trees.refill(object.__new__(kind), fields)
 
     def _container(self, variable: Any) -> Any:
         kind = variable.python_type()
@@ -158,6 +175,8 @@ def _add_to_graph(tx: Any, function: Function, args: Any, kwargs: Any) -> Any:
         raise _UnsupportedError("is not called on tensors")
     if traced.effects and traced.effects.refilled.children:
         raise _UnsupportedError("changes a list or a dict among its arguments")
+    if any(traced.structure.within_records()):
+        raise _UnsupportedError("returns a dataclass")
     _require_settled(tx, guard)
     computation, uses = function.computation(call), traced.effects.uses if traced.effects else ()
 
@@ -172,7 +191,7 @@ def _add_to_graph(tx: Any, function: Function, args: Any, kwargs: Any) -> Any:
                 memory.overwrite(array, results[use.result])
         return results
 
-    given = [examples.proxies.get(id(x), x) for x in call.match.inputs[: state.first]]
+    given = [*map(examples.operand, call.match.inputs[: state.first])]
     proxy = tx.output.create_proxy("call_function", run_jitted, (*given, *_captured(tx, state)), {})
     results = wrap_fx_proxy(tx, proxy).unpack_var_sequence(tx)
     return SourcelessBuilder.create(tx, traced.structure.build(results))

@@ -39,30 +39,41 @@ class _Program:
         header, _, self._source = text[_DIGEST_LENGTH:].partition("\n")
         fields = json.loads(header)
         self._options, self._order = Options(**fields["options"]), fields["inputs"]
-        self.results = [(getattr(torch, name), rank) for name, rank in fields["results"]]
-        self._compiled: dict[_native.Context, _native.Program] = {}
+        self._results = [(getattr(torch, name), rank) for name, rank in fields["results"]]
+        self._by_device: dict[int, _native.Program] = {}
+        self._last: tuple[Any, list[Any]] = None, []
+        """The device and extents of the last call, and what allocates results for them."""
 
     def inputs(self, *operands: Sequence[Any]) -> tuple[Any, ...]:
         """In the program's order, from the op's tensors, integers and floats."""
         rest = [iter(each) for each in operands]
         return tuple([next(rest[kind]) for kind in self._order])
 
-    def allocate(self, extents: Sequence[Any], device: torch.device) -> list[torch.Tensor]:
+    def shapes(self, extents: Sequence[Any]) -> list[tuple[tuple[Any, ...], torch.dtype]]:
+        """The shape and dtype of each result."""
         rest = iter(extents)
-        return [
-            torch.empty([*itertools.islice(rest, rank)], dtype=dtype, device=device)
-            for dtype, rank in self.results
-        ]
+        return [((*itertools.islice(rest, rank),), dtype) for dtype, rank in self._results]
 
-    def run(self, given: tuple[Any, ...], extents: Sequence[int]) -> list[torch.Tensor]:
+    def _prepare(self, given: tuple[Any, ...]) -> tuple[_native.Program, _native.Arguments]:
+        arguments = _native.describe(given)
+        if arguments is not None and (program := self._by_device.get(arguments.device)):
+            return program, arguments
         inputs = interop.prepare(given, interop.target_for(given, self._options.target))
-        if (program := self._compiled.get(inputs.context)) is None:
-            program = self._options.compile(inputs.context, self._source)
-            self._compiled[inputs.context] = program
+        device = inputs.arguments.device
+        if device not in self._by_device:
+            self._by_device[device] = self._options.compile(inputs.context, self._source)
+        return self._by_device[device], inputs.arguments
+
+    def run(self, given: tuple[Any, ...], extents: Sequence[int]) -> Sequence[torch.Tensor]:
+        program, arguments = self._prepare(given)
         if _UNKNOWN in extents:
-            return list(launch.run_and_copy(program, inputs.arguments))
-        outputs = self.allocate(extents, launch.device_of(inputs.arguments))
-        launch.fill(program, inputs.arguments, tuple(outputs))
+            return launch.run_and_copy(program, arguments)
+        if (key := (arguments.device, *extents)) != (last := self._last)[0]:
+            device = launch.device_of(arguments)
+            last = key, [launch.allocator(*each, device) for each in self.shapes(extents)]
+            self._last = last
+        outputs = (*[allocate() for allocate in last[1]],)
+        launch.fill(program, arguments, outputs)
         return outputs
 
 
@@ -90,7 +101,7 @@ def _write(computation: Computation, order: tuple[int, ...], extents: tuple[int,
 
 def _run(text: str, tensors: Any, integers: Any, floats: Any, extents: Any) -> list[torch.Tensor]:
     program = _parse(text)
-    return program.run(program.inputs(tensors, integers, floats), extents)
+    return list(program.run(program.inputs(tensors, integers, floats), extents))
 
 
 def _fake(text: str, tensors: Any, integers: Any, floats: Any, extents: Any) -> list[torch.Tensor]:
@@ -98,7 +109,8 @@ def _fake(text: str, tensors: Any, integers: Any, floats: Any, extents: Any) -> 
         return torch.library.get_ctx().new_dynamic_size() if type(n) is int and n < 0 else n
 
     others = (x.device for x in tensors if x.device.type != "cpu")
-    return _parse(text).allocate([*map(settle, extents)], next(others, torch.device("cpu")))
+    device, results = next(others, "cpu"), _parse(text).shapes([*map(settle, extents)])
+    return [torch.empty(shape, dtype=dtype, device=device) for shape, dtype in results]
 
 
 def _record(text: str, tensors: Any, integers: Any, floats: Any, extents: Any) -> list[Any]:
