@@ -214,6 +214,12 @@ bool isTracked(nb::handle object) {
   return nb::getattr(object, name, nb::none()).is(Py_True);
 }
 
+bool isAligned(const acc_array &array) {
+  return reinterpret_cast<uintptr_t>(array.data) %
+             acc_dtype_size(array.dtype) ==
+         0;
+}
+
 /// nanobind refuses swapped bytes, and strides that are not whole elements.
 bool borrowFromNumPy(nb::handle object, Elements &elements) {
   nb::ndarray<nb::ro> array;
@@ -225,8 +231,7 @@ bool borrowFromNumPy(nb::handle object, Elements &elements) {
                 .dtype = array.dtype(),
                 .shape = const_cast<int64_t *>(array.shape_ptr()),
                 .strides = const_cast<int64_t *>(array.stride_ptr())};
-  return !describe(tensor, elements) &&
-         reinterpret_cast<uintptr_t>(tensor.data) % array.itemsize() == 0;
+  return !describe(tensor, elements) && isAligned(elements.array);
 }
 
 } // namespace
@@ -256,7 +261,7 @@ bool borrowDirectly(nb::handle object, Elements &elements, acc_stream &stream) {
   Tensor tensor;
   if (api->major == 1 && api->describe &&
       api->describe(object.ptr(), &tensor) == 0 &&
-      !describe(tensor, elements) &&
+      !describe(tensor, elements) && isAligned(elements.array) &&
       !(tensor.dtype.code == static_cast<uint8_t>(Code::Complex) &&
         isPending(object, lender.isConjugated)) &&
       (elements.device == kHost ||

@@ -31,7 +31,7 @@ def assert_close(ours, theirs):
     for x, y in zip(jax.tree.leaves(ours), jax.tree.leaves(theirs), strict=True):
         assert isinstance(x, jax.Array)
         assert (x.shape, x.dtype) == (y.shape, y.dtype)
-        np.testing.assert_allclose(np.float64(x), np.float64(y), rtol=2e-5, atol=2e-6)
+        np.testing.assert_allclose(np.complex128(x), np.complex128(y), rtol=2e-5, atol=2e-6)
 
 
 @acc.jit
@@ -101,6 +101,14 @@ def test_types_are_jaxs(is_wide, placed):
         assert_close(ours(x, 2.0, 3), wanted)
         assert_close(jax.jit(ours)(x, 2.0, 3), wanted)
         assert_close(jax.jit(lambda x: ours(x, 2.0, 3))(x), wanted)
+
+
+def test_complex_derivatives(placed):
+    def f(z):
+        return abs(z * z.conj() * z + 1j).sum()
+
+    z = random(3) * (1 + 2j)
+    assert_close(*(jax.jit(jax.value_and_grad(each))(z) for each in (acc.jit(f), f)))
 
 
 def test_captured_tracers_numbers_and_numpy_arrays():

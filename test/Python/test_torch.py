@@ -45,6 +45,15 @@ def test_results_are_tensors_of_pytorchs_own(device):
         assert result["sum"].untyped_storage().resizable()
 
 
+def test_a_tensor_that_is_not_aligned():
+    """As the weights in a file that is mapped into memory may be."""
+    x = torch.frombuffer(bytearray(25), dtype=torch.float64, offset=1).copy_(torch.arange(3))
+    for each in (x.clone(), x, x.requires_grad_()):
+        assert_close(gated(each, 2.0), plain_gated(x, 2.0))
+    assert_same_gradients(gated(x, 2.0), plain_gated(x, 2.0), x)
+    assert "since it is not aligned" in gated.explain(x, 2.0)
+
+
 def test_a_captured_tensor_decides_the_class_of_the_results():
     state = {"w": np.ones(2)}
     f = acc.jit(lambda x: x * state["w"], target="cpu")
@@ -78,6 +87,14 @@ def test_derivatives_of_every_order_and_mode(device):
     inputs = random(2, 3, device=device), random(3, device=device)
     assert torch.autograd.gradcheck(gated, inputs, check_forward_ad=True, check_batched_grad=True)
     assert torch.autograd.gradgradcheck(gated, inputs, check_fwd_over_rev=True)
+
+
+def test_complex_derivatives(device):
+    f = acc.jit(lambda z, w: (acc.exp(z) * z.conj() * w, abs(z * z)))
+    z, w = random(3, device=device, dtype=torch.complex128), random(3, device=device)
+    assert_close(f(z.conj(), w), f(z.conj().resolve_conj(), w))
+    assert torch.autograd.gradcheck(f, (z, w), check_forward_ad=True)
+    assert torch.autograd.gradgradcheck(f, (z, w))
 
 
 def test_tangents_pass_under_no_grad():

@@ -82,6 +82,10 @@ def is_dense(array: Any, library: str) -> bool:
 
 def reason_to_copy(leaf: Any) -> str | None:
     """Why an input is copied before a call, if it is. Any other is read where it lies."""
+    if devices.library_of(leaf) == "torch" and is_array(leaf):
+        if leaf.is_neg() or leaf.is_conj():
+            return "PyTorch has yet to negate or conjugate it"
+        return "it is not aligned" if leaf.data_ptr() % leaf.element_size() else None
     if not isinstance(leaf, np.ndarray):
         return None
     if not leaf.dtype.isnative:
@@ -96,8 +100,7 @@ def borrow(array: Any, stream: Stream | None) -> _native.View:
     options = {} if device == HOST else {"stream": (stream.handle or 1) if stream else -1}
     with devices.selecting(library, device):
         if library == "torch":
-            # DLPack would drop a negation or a conjugation that is still pending.
-            array = array.detach().resolve_neg().resolve_conj()
+            array = array.detach().clone() if reason_to_copy(array) else array.detach()
         try:
             capsule = array.__dlpack__(max_version=(1, 0), **options)
         except TypeError:

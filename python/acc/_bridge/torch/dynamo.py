@@ -91,10 +91,10 @@ class _Examples:
             return example
         if isinstance(variable, _CONTAINERS):
             return self._container(variable)
-        if isinstance(variable, variables.UserDefinedObjectVariable) and trees.is_container(
-            variable.value
-        ):
-            return self._record(variable)
+        if isinstance(variable, variables.UserDefinedObjectVariable):
+            is_new = variable.source is None and trees.is_record(variable.python_type())
+            if is_new or trees.is_container(variable.value):
+                return self._record(variable)
         if variable.is_python_constant() and is_constant(value := variable.as_python_constant()):
             return value
         if variable.source is None or not (
@@ -107,7 +107,9 @@ class _Examples:
     def _record(self, variable: Any) -> Any:
         if not trees.is_record(kind := variable.python_type()):
             raise _UnsupportedError(f"is given a {kind.__name__}")
-        names = dict.fromkeys([*trees.contents_of(variable.value), *kind.__dataclass_fields__])
+        names = dict.fromkeys(
+            [*kind.__dataclass_fields__, *getattr(variable.value, "__dict__", ())]
+        )
         fields = {name: self.of(variable.var_getattr(self._tx, name)) for name in names}
         return trees.refill(object.__new__(kind), fields)
 
