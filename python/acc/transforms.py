@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import operator
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,7 +15,17 @@ from acc import _flow, dtypes, trees
 from acc._trace import bodies, ir, paths, places
 from acc._trace.paths import Slot
 from acc._trace.tracer import Nest, Operand, Tracer
-from acc._trace.values import argument, as_axis, convert, define, emit, lift, require
+from acc._trace.values import (
+    argument,
+    as_axis,
+    convert,
+    define,
+    emit,
+    is_number,
+    lift,
+    require,
+    type_of,
+)
 from acc.function import Function, Options
 from acc.locations import TraceError, located
 from acc.primitives.arrays import as_array
@@ -142,7 +153,7 @@ def value_and_grad(
 
     With `has_aux`, `fun` returns `(value, aux)`, and that pair stands for the value.
     """
-    numbers = (argnums,) if isinstance(argnums, int) else tuple(argnums)
+    numbers = tuple(argnums) if isinstance(argnums, Sequence) else (argnums,)
 
     def both(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
         if not all(-len(args) <= k < len(args) for k in numbers):
@@ -156,7 +167,7 @@ def value_and_grad(
         value, extra, found = pull_back(call, {k: args[k] for k in positions}, _one)
         slopes = tuple(found[k] for k in positions)
         result = (value, extra) if has_aux else value
-        return result, (slopes[0] if isinstance(argnums, int) else slopes)
+        return result, (slopes if isinstance(argnums, Sequence) else slopes[0])
 
     return _in_place_of(both, fun)
 
@@ -312,7 +323,7 @@ _running = threading.local()
 
 def _axes_of(axes: Any, nest: Nest, what: str) -> list[int | None]:
     """An axis for each leaf, from a nest that may stop short of the leaves."""
-    if axes is None or isinstance(axes, int):
+    if not trees.is_container(axes):
         return [axes] * len(trees.flatten(nest)[0])
     is_dict = isinstance(axes, dict)
     fits = trees.is_container(nest) and len(axes) == len(nest) and is_dict == isinstance(nest, dict)
@@ -375,6 +386,23 @@ def vmap(fun: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Functi
     return _in_place_of(mapped, fun)
 
 
+def _rehearse(f: Callable[[Nest, Nest], Any], init: Nest, x: Nest) -> tuple[Nest, Nest]:
+    """`init` with the types that the carry comes to have, and the first result."""
+    while True:
+        both = f(trees.map_leaves(lambda c: c if is_number(c) else places.copy(lift(c)), init), x)
+        if not isinstance(both, tuple | list) or len(both) != len(("carry", "y")):
+            raise located(TypeError, "the function of map_accum must return a pair, (carry, y)")
+        leaves, structure = paths.flatten(init)
+        later = map(type_of, paths.flatten_like(structure, both[0], "the carry"))
+        settled = [
+            convert(c, to) if dtypes.gives_way(type_of(c), to) and type_of(c) is not to else c
+            for c, to in zip(leaves, later, strict=True)
+        ]
+        if all(map(operator.is_, settled, leaves)):
+            return init, both[1]
+        init = structure.build(settled)
+
+
 def map_accum(
     f: Callable[[Nest, Nest], tuple[Nest, Nest]],
     init: Nest,
@@ -392,8 +420,13 @@ def map_accum(
     count = arrays[0].shape[0]
     for x in arrays[1:]:
         require(x.shape[0] == count, "the arrays have the extents {0} and {1}", count, x.shape[0])
-    blank = trees.map_leaves(lambda x: acc.zeros(x.shape[1:], x.dtype), xs)
-    model = f(trees.map_leaves(acc.copy, init), blank)[1]
+
+    def peek(x: Tracer) -> Tracer:
+        first, zero = count - 1 if reverse else 0, convert(False, x.type)
+        element = lambda *i: acc.cond(count > 0, lambda: x[(first, *i)], lambda: zero)  # noqa: E731
+        return lift(acc.generate(x.shape[1:], element))
+
+    init, model = _rehearse(f, init, trees.map_leaves(peek, xs))
     ys = trees.map_leaves(lambda y: acc.zeros((count, *lift(y).shape), lift(y).dtype), model)
 
     def step(turn: Tracer, state: Nest) -> Nest:
@@ -401,6 +434,8 @@ def map_accum(
         carry, y = f(state[0], trees.map_leaves(lambda x: x[position], xs))
         stacks, structure = trees.flatten(state[1])
         for stack, item in zip(stacks, paths.flatten_like(structure, y, "a result"), strict=True):
+            for first, own in zip(stack.shape[1:], lift(item).shape, strict=True):
+                require(first == own, "a result's extent changes from {0} to {1}", first, own)
             stack[position] = item
         return carry, state[1]
 

@@ -95,7 +95,7 @@ def test_selecting_arrays_by_an_array(target):
         f"tensor<{2**24}x{2**24 + 1}xf32>",
         "tensor<*xf32>",
         "tensor<?xi7>",
-        "tensor<?xcomplex<f32>>",
+        "tensor<?xcomplex<f16>>",
         "memref<?xf32>",
     ],
 )

@@ -81,6 +81,10 @@ TURNS = {
 }
 
 
+def copies_in_a_loop(plan):
+    return any("in a loop" in each and "a copy" in each for each in plan.split("\nkernel "))
+
+
 def loop_of(turn):
     return lambda state, count: acc.fori_loop(0, count, turn, state)
 
@@ -93,7 +97,7 @@ def test_a_loop_updates_in_place(jit, name):
     for i in range(8):
         turn_in_numpy(i, x)
     np.testing.assert_allclose(found, x)
-    assert "a copy" not in f.explain(x, 8)
+    assert not copies_in_a_loop(f.explain(x, 8))
 
 
 def test_a_tridiagonal_solve_updates_in_place(jit):
@@ -102,7 +106,7 @@ def test_a_tridiagonal_solve_updates_in_place(jit):
     for i in range(8):
         solve_step_in_numpy(i, state)
     np.testing.assert_allclose(found, state)
-    assert "a copy" not in f.explain(state, 8)
+    assert not copies_in_a_loop(f.explain(state, 8))
 
 
 def test_explain_tells_of_a_copy():

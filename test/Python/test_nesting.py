@@ -170,3 +170,40 @@ def test_members_that_take_other_paths(jit):
     batched = jit(acc.vmap(halve))
     close(batched(A, steps), expected)
     close(batched(A, steps * 0), -A)
+
+
+def test_an_empty_batch_keeps_its_extents(jit):
+    f = jit(acc.vmap(lambda r: acc.cond(r[0] > 0, lambda: r, lambda: -r)))
+    assert f(A[:0]).shape == (0, 5)
+
+
+def test_uneven_folds_are_accurate_and_share_ties(jit):
+    x = np.full(300_000, 0.1, np.float32)
+    close(jit(lambda x: acc.generate(2, lambda i: x[i:].sum()))(x), [x.sum(), x[1:].sum()], 2e-5)
+    slopes = jit(acc.grad(lambda x: acc.generate(2, lambda i: x[i:].max()).sum()))
+    close(slopes(np.array([2.0, 2, 1, 2])), [1 / 3, 5 / 6, 0, 5 / 6])
+
+
+def test_custom_derivatives_inside(jit):
+    norm = acc.custom_vjp(square)
+    norm.defvjp(lambda r: (norm(r), r), lambda r, g: (g * acc.sign(r),))
+    close(
+        jit(acc.grad(lambda x: acc.generate(3, lambda i: norm(x[i:])).sum()))(X[:3] ** 2), [1, 2, 3]
+    )
+    close(jit(acc.grad(lambda a: acc.generate(N, lambda i: norm(a[i])).sum()))(A), np.sign(A))
+
+
+def test_a_scatter_combines_with_a_total(jit):
+    def f(x, w):
+        return acc.permute(lambda a, b: a + b + w.sum(), acc.zeros(2), acc.arange(5) % 2, x)
+
+    close(jit(f)(X, P), [X[::2].sum() + 3 * P.sum(), X[1::2].sum() + 2 * P.sum()])
+
+
+def test_map_accum_takes_its_results_as_they_come(jit):
+    x = np.array([0.5, 0.25, 0.125])
+    close(jit(lambda x: acc.map_accum(lambda c, v: (c + v, c), 0, x)[1])(x), [0, 0.5, 0.75])
+    heads = jit(lambda x, counts: acc.map_accum(lambda c, k: (c, x[:k]), 0.0, counts)[1])
+    close(heads(x, np.array([2, 2])), [x[:2], x[:2]])
+    with pytest.raises(ValueError, match="changes from 2 to 1"):
+        heads(x, np.array([2, 1]))

@@ -215,3 +215,17 @@ def test_no_block_is_stored():
     plan = explain(eliminate, 40)
     assert "updates a copy" not in plan[plan.index("in a loop") :]
     assert plan.count("temporary tensor<?x?x") == 1  # The two rows that are swapped.
+
+
+@pytest.mark.parametrize("writes", [False, True])
+def test_an_assertion_is_kept(jit, writes):
+    def f(x):
+        y = x + 1
+        for i in range(len(x)):
+            if writes:
+                y[i] = y[i] * 2
+            assert x[i] > 0
+        return y
+
+    with pytest.raises((AssertionError, ValueError)):
+        jit(f)(np.array([3.0] * 40 + [-5]))

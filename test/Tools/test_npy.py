@@ -119,7 +119,7 @@ GOOD = encode(np.zeros(4, "f4"))
 BAD_FILES = {
     "dtype": (encode(np.zeros(4)), "expected tensor<?xf32>, found tensor<4xf64>"),
     "rank": (encode(np.zeros((2, 2), "f4")), "expected tensor<?xf32>, found tensor<2x2xf32>"),
-    "complex": (encode(np.zeros(4, "c8")), "'c8'"),
+    "complex": (encode(np.zeros(4, "c8")), "found tensor<4xc64>"),
     "object": (encode(np.zeros(4, object)), "'O'"),
     "fields": (encode(np.zeros(4, "f4,f4")), "no fields"),
     "empty": (b"", "not a .npy file"),

@@ -85,7 +85,8 @@ Values Batcher::applyWhere(Value mask, Region &function, ValueRange arguments,
       result = scatter(result, other);
     return results;
   };
-  return e.choose(count > 0, run, others);
+  // An empty batch takes each path, for the extents of its results.
+  return e.choose((count > 0) | count.eq(size), run, others);
 }
 
 Values Batcher::batchBranch(scf::IfOp op) {

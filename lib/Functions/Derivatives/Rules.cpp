@@ -32,7 +32,7 @@ void Reverser::refuseForeign(Operation *op, ValueRange) {
 
 void Reverser::refuseKernel(KernelOp op, ValueRange) {
   refuse(op, "; a loop in a scalar function that reads arrays has no second "
-             "derivative by them");
+             "derivative by them, and a jvp only in a map");
 }
 
 void Reverser::registerRules(DialectRegistry &registry) {

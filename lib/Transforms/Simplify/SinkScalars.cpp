@@ -55,7 +55,9 @@ static void sink(Operation *op) {
     return;
   llvm::MapVector<Operation *, Operation *> copies;
   for (OpOperand &use : llvm::make_early_inc_range(op->getUses())) {
-    Operation *user = getEnclosingArrayOp(use.getOwner());
+    // An update's combiner also merges tables, where no row's values exist.
+    Operation *user = use.getOwner()->getParentOfType<UpdateOp>();
+    user = user ? user : getEnclosingArrayOp(use.getOwner());
     Operation *&copy = copies[user];
     if (!copy)
       copy = OpBuilder(user->getRegion(0)).clone(*op);

@@ -61,6 +61,8 @@ def trace_on_index(op: str, rank: int, function: Callable[..., Nest]) -> Body:
 
 def storable(nest: Nest) -> Nest:
     """Scalars with the types that arrays of them have."""
+    if any(getattr(leaf, "ndim", 0) for leaf in trees.flatten(nest)[0]):
+        raise located(TraceError, "an element must be a scalar; to stack arrays, use acc.vmap")
     return trees.map_leaves(lambda x: convert(x, dtypes.strengthen(type_of(x))), nest)
 
 

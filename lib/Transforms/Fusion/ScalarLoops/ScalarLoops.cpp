@@ -103,6 +103,14 @@ static void dropDeadCarries(KernelOp kernel) {
       GreedyRewriteConfig().setScope(&kernel.getBody()).enableFolding(false));
 }
 
+/// As a guard, such an assertion would be dropped.
+static bool guardsNothing(AssertOp op) {
+  Block *block = op->getBlock();
+  return block->getTerminator()->getNumOperands() == 0 &&
+         std::none_of(op->getIterator(), block->end(),
+                      [](Operation &each) { return writesArrays(&each); });
+}
+
 /// Whether a kernel of one row has no inner loop that is worth a launch. One
 /// whose length the host does not know is taken to be so on a GPU alone.
 static Int suitsOneThread(Emitter &e, KernelOp kernel,
@@ -128,7 +136,7 @@ static Int suitsOneThread(Emitter &e, KernelOp kernel,
 
 /// Says whether the host may still run the loop.
 static bool fuseNest(Operation *loop, const TargetInfo &target) {
-  if (!touchesSingleElements(loop))
+  if (loop->use_empty() || !touchesSingleElements(loop))
     return true;
   SmallVector<Location> origins{NameLoc::get(
       StringAttr::get(loop->getContext(), "loop"), loop->getLoc())};
@@ -141,9 +149,10 @@ static bool fuseNest(Operation *loop, const TargetInfo &target) {
     results = translateLoop(e, loop, kernel);
     return results.value_or(Values());
   });
-  if (results) {
-    kernel->setLoc(fuseOrigins(origins));
+  if (results)
     dropDeadCarries(kernel);
+  if (results && !holds<AssertOp>(kernel, guardsNothing)) {
+    kernel->setLoc(fuseOrigins(origins));
     hoistBounds(kernel);
     for (Operation &op : llvm::make_early_inc_range(holder.getOps()))
       if (isPure(&op) && !op.hasTrait<OpTrait::IsTerminator>() &&
