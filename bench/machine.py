@@ -64,7 +64,10 @@ class Machine:
         destination[...] = source
 
     def wait(self, result: Any = None) -> None:
-        """Returns once all work is done."""
+        """Returns once all work is done. JAX works in the background on the host too."""
+        for leaf in leaves(result):
+            if hasattr(leaf, "block_until_ready"):
+                leaf.block_until_ready()
 
     def profiled(self) -> Any:
         """A context that a profiler is to record."""
@@ -109,9 +112,7 @@ class Gpu(Machine):
         return result if self.xp.is_tensor(result) else self.xp.from_dlpack(result).cuda()
 
     def wait(self, result: Any = None) -> None:
-        for leaf in leaves(result):
-            if hasattr(leaf, "block_until_ready"):
-                leaf.block_until_ready()
+        super().wait(result)
         self.xp.cuda.synchronize()
 
     def profiled(self) -> Any:
