@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from .. import references
 from ..machine import Array, Machine, cast, is_float
 from .entrants import spelling
-from .program import BF16, F16, F32, F64, Program
+from .program import BF16, F16, F32, F64, Entry, Program
 from .spellings.plain import Plain
 
 TOLERANCES = {BF16: 5e-2, F16: 8e-3, F32: 1e-3, F64: 1e-9}
@@ -25,7 +25,7 @@ def reference(program: Program, machine: Machine, stored: Sequence[Array]) -> Se
 
 
 def check(
-    program: Program, found: Array, wanted: Array, least_tolerance: float = 0
+    program: Entry, found: Array, wanted: Array, least_tolerance: float = 0
 ) -> tuple[float, bool]:
     """The error, and whether it is allowed. An element near 0 is judged by the mean magnitude."""
     if tuple(found.shape) != tuple(wanted.shape) or is_float(found) != is_float(wanted):

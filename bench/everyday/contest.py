@@ -3,16 +3,26 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import acc
 
-from ..machine import MACHINES, Array
+from ..machine import MACHINES, Array, Machine
 from ..measuring import PEER_TOLERANCE, Bench, Effort, failed, footprint, pytorchs_peak
 from ..results import Footprint, Outcome
 from .checking import check, reference
-from .entrants import COMPILERS, ENTRANTS, OURS, Entrant
-from .program import Program
+from .entrants import EAGER, OURS, Entrant, enter
+from .program import Entry
+
+
+class Rules(NamedTuple):
+    """How a suite's programs are compiled by each contender, and what they must give."""
+
+    entrant: Callable[[Any, str, Machine], Entrant]
+    reference: Callable[[Any, Machine, Sequence[Array]], Sequence[Array]]
+
+
+EVERYDAY = Rules(enter, reference)
 
 
 class Contest:
@@ -21,8 +31,8 @@ class Contest:
     A request raises only if the process is of no further use.
     """
 
-    def __init__(self, target: str) -> None:
-        self._machine = MACHINES[target]()
+    def __init__(self, target: str, rules: Rules = EVERYDAY) -> None:
+        self._machine, self._rules = MACHINES[target](), rules
         self._entered: dict[str, list[tuple[Outcome, Entrant | None]]] = {}
         self._allocate = acc.jit(lambda size: acc.zeros(size, acc.uint8), target=target)
         self._allocate(1)  # Starts the compiler up, which no program should pay for.
@@ -32,18 +42,18 @@ class Contest:
         if self._machine.target == "cuda":
             self._machine.xp.cuda.empty_cache()
 
-    def _first_call_ms(self, program: Program, entrant: Entrant) -> float:
+    def _first_call_ms(self, program: Entry, entrant: Entrant) -> float:
         stored = program.store(self._machine)
         arguments = entrant.arguments(stored)
         start = time.perf_counter()
         self._machine.wait(entrant.function(*arguments))
         return (time.perf_counter() - start) * 1e3
 
-    def enter(self, program: Program, name: str) -> None:
+    def enter(self, program: Entry, name: str) -> None:
         outcome, entrant = Outcome(name), None
         try:
-            entrant = ENTRANTS[name](program, self._machine)
-            if name in COMPILERS:
+            entrant = self._rules.entrant(program, name, self._machine)
+            if name not in EAGER:
                 outcome.compile_ms = self._first_call_ms(program, entrant)
         except Exception as failure:
             outcome, entrant = failed(name, failure), None
@@ -66,7 +76,7 @@ class Contest:
 
     def _checked_call(
         self,
-        program: Program,
+        program: Entry,
         outcome: Outcome,
         entrant: Entrant,
         stored: Sequence[Array],
@@ -74,7 +84,10 @@ class Contest:
     ) -> Callable[[], Any]:
         call = partial(entrant.function, *entrant.arguments(stored))
         self._machine.wait()
-        outcome.footprint, results = self._call(outcome.name, call)
+        if entrant.peak_bytes:
+            outcome.footprint, results = Footprint(0, entrant.peak_bytes(*call.args)), call()
+        else:
+            outcome.footprint, results = self._call(outcome.name, call)
         self._machine.wait(results)
         least = 0 if outcome.name == OURS else PEER_TOLERANCE
         for result, right in zip(results, wanted, strict=True):
@@ -86,11 +99,12 @@ class Contest:
                 outcome.fault = f"wrong result: the error is {error:.2g}"
         return call
 
-    def measure(self, program: Program, effort: Effort) -> list[Outcome]:
+    def measure(self, program: Entry, effort: Effort) -> list[Outcome]:
         entered = self._entered.pop(program.name, [])
         self._release_memory()
         stored = program.store(self._machine)
-        wanted = reference(program, self._machine, stored)
+        wanted = self._rules.reference(program, self._machine, stored)
+        self._release_memory()
         right = []
         for outcome, entrant in entered:
             try:

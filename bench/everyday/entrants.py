@@ -16,7 +16,8 @@ from .spellings.plain import Plain
 
 OURS = ""
 PEERS = {"cuda": ("PyTorch", "JAX", "Inductor"), "cpu": ("NumPy", "JAX", "Inductor")}
-COMPILERS = OURS, "JAX", "Inductor"
+EAGER = "NumPy", "PyTorch"
+"""All others compile in their first call."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Entrant:
     """From the stored inputs. It is not timed."""
     finish: Callable[[Any], Array] = lambda result: result
     """Makes a result one that the machine can adopt."""
+    peak_bytes: Callable[..., int] | None = None
+    """Of a call with these arguments, where no allocator that the contest asks can tell."""
 
 
 def spelling(name: str) -> Any:
@@ -50,7 +53,7 @@ def _jax(program: Program, machine: Machine) -> Entrant:
     return Entrant(jitted, lambda stored: [put(array) for array in stored])
 
 
-def _as_tensor(array: Array) -> Array:
+def as_tensor(array: Array) -> Array:
     torch = spelling("pytorch").torch
     if torch.is_tensor(array):
         return array
@@ -59,7 +62,7 @@ def _as_tensor(array: Array) -> Array:
     return torch.from_numpy(array)
 
 
-def _from_tensor(tensor: Array) -> Array:
+def from_tensor(tensor: Array) -> Array:
     torch = spelling("pytorch").torch
     if tensor.is_cuda or tensor.dtype != torch.bfloat16:
         return tensor
@@ -68,9 +71,7 @@ def _from_tensor(tensor: Array) -> Array:
 
 def _with_tensors(program: Program, function: Callable[..., Any]) -> Entrant:
     xp = spelling("pytorch")
-    return Entrant(
-        function, lambda stored: program.views(xp, map(_as_tensor, stored)), _from_tensor
-    )
+    return Entrant(function, lambda stored: program.views(xp, map(as_tensor, stored)), from_tensor)
 
 
 def _eager(program: Program, _: Machine) -> Entrant:
@@ -88,3 +89,7 @@ def _inductor(program: Program, _: Machine) -> Entrant:
 
 
 ENTRANTS = {OURS: _acc, "NumPy": _numpy, "JAX": _jax, "PyTorch": _eager, "Inductor": _inductor}
+
+
+def enter(program: Program, name: str, machine: Machine) -> Entrant:
+    return ENTRANTS[name](program, machine)

@@ -3,7 +3,7 @@
 import linecache
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from ..machine import Array, Machine, cast
 
@@ -57,6 +57,18 @@ class Input:
         if self.layout == "strided":
             return stored[..., : self.shape[-1]]
         return xp.moveaxis(stored, -1, 1) if self.layout == "channels-last" else stored
+
+
+class Entry(Protocol):
+    """What a contest needs of a program, of this suite or another."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def slack(self) -> int: ...
+
+    def store(self, machine: Machine) -> list[Array]: ...
 
 
 @dataclass(frozen=True)

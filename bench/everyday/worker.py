@@ -9,28 +9,29 @@ from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from ..measuring import Effort, failed
 from ..results import Outcome
-from .contest import Contest
+from .contest import EVERYDAY, Contest, Rules
 from .entrants import OURS
-from .program import Program
+from .program import Entry
 
 _STARTING_SECONDS = 120
+E = TypeVar("E", bound=Entry)
 
 
 class WorkerError(Exception):
     """The process has ended."""
 
 
-def _serve(pipe: Connection, target: str) -> None:
+def _serve(pipe: Connection, target: str, rules: Rules) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends this process.
     for name in ("ACC_CACHE_DIR", "CUDA_CACHE_PATH"):  # A first call is to find them empty.
         if folder := os.environ.get(name):
             os.environ[name] = tempfile.mkdtemp(dir=Path(folder).parent)
     try:
-        contest = Contest(target)
+        contest = Contest(target, rules)
         pipe.send(None)
         while True:
             method, arguments = pipe.recv()
@@ -41,15 +42,21 @@ def _serve(pipe: Connection, target: str) -> None:
         pipe.send(WorkerError(failed("", failure).fault))
 
 
-class Worker:
+class Worker(Generic[E]):
     """A contender that ends the process is left out of that program when the next one starts."""
 
     def __init__(
-        self, programs: Sequence[Program], target: str, peers: Sequence[str], patience: float
+        self,
+        programs: Sequence[E],
+        target: str,
+        peers: Sequence[str],
+        patience: float,
+        rules: Rules = EVERYDAY,
     ) -> None:
         self.programs = list(programs)
         """Those that are not yet measured."""
         self._target, self._names, self._patience = target, (OURS, *peers), patience
+        self._rules = rules
         self._faults: dict[str, dict[str, str]] = {program.name: {} for program in programs}
         self._process: BaseProcess | None = None
         self._lock, self._is_closed = threading.Lock(), False
@@ -60,7 +67,8 @@ class Worker:
             if self._is_closed:
                 raise WorkerError("the run was cut short")
             self._pipe, theirs = context.Pipe()
-            self._process = context.Process(target=_serve, args=(theirs, self._target), daemon=True)
+            setting = theirs, self._target, self._rules
+            self._process = context.Process(target=_serve, args=setting, daemon=True)
             self._process.start()
             theirs.close()
         self._exchange(None, _STARTING_SECONDS)

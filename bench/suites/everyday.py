@@ -26,7 +26,7 @@ HEADINGS = (
 )
 
 
-def _measure_together(workers: Sequence[Worker], effort: Effort) -> Iterator[Result]:
+def _measure_together(workers: Sequence[Worker[Program]], effort: Effort) -> Iterator[Result]:
     """All get ready at once, and are then timed one at a time."""
     began, pool = time.perf_counter(), ThreadPoolExecutor(len(workers))
     try:
