@@ -15,7 +15,7 @@ from acc.exports import Result, public
 from acc.locations import located
 from acc.primitives import structured
 
-from .routines.common import along, require_among
+from .routines.common import along, on_axis, replaced, require_among
 from .routines.complexes import join
 
 _SWAPPED = {None: "forward", "backward": "forward", "ortho": "ortho", "forward": "backward"}
@@ -27,24 +27,42 @@ def _length(n: Any) -> int:
     return length
 
 
-def _fitted(x: Operand, n: int, axis: int) -> Tracer:
-    """Complex, and cut or padded with zeros to n elements."""
+def _fitted(x: Operand, n: int, axis: int, kind: complex) -> Tracer:
+    """As floats or complex numbers, like `kind`, and cut or padded with zeros to n elements."""
     array = acc.asarray(x)
-    array = array.astype(acc.result_type(dtypes.inexact(array.dtype), 1j))
+    array = array.astype(dtypes.accumulator(acc.result_type(dtypes.inexact(array.dtype), kind)))
     if (have := operator.index(array.shape[axis])) >= n:
         return array if have == n else array[along(axis, slice(n))]
     return acc.pad(array, [(0, (n - have) * (k == axis)) for k in range(array.ndim)])
 
 
-def _transform(x: Operand, n: int | None, axis: int, norm: str | None, is_inverse: bool) -> Tracer:
+def _normalized(result: Tracer, n: int, norm: str | None, is_inverse: bool) -> Tracer:
     require_among(norm, _SWAPPED, "norm")
-    axis = as_axis(axis, acc.ndim(x))
-    n = _length(acc.shape(x)[axis] if n is None else n)
-    result = structured.fft(_fitted(x, n, axis), n, axis, is_inverse)
     if norm != "ortho" and (norm == "forward") == is_inverse:
         return result
     scale = 1 / (math.sqrt(n) if norm == "ortho" else n)
     return acc.asarray(join(result.real * scale, result.imag * scale))
+
+
+def _transform(x: Operand, n: int | None, axis: int, norm: str | None, is_inverse: bool) -> Tracer:
+    axis = as_axis(axis, acc.ndim(x))
+    n = _length(acc.shape(x)[axis] if n is None else n)
+    result = structured.fft(_fitted(x, n, axis, 1j), n, axis, is_inverse)
+    return _normalized(result, n, norm, is_inverse)
+
+
+def _butterfly(terms: Tracer, axis: int, half: int, is_inverse: bool) -> Tracer:
+    """From the transform of `x[0::2] + 1j * x[1::2]` to twice that of a real x, or the reverse.
+
+    Both take the terms from 0 to `half`. So a real transform costs a complex one of half its length.
+    """
+    k = on_axis(acc.arange(half + 1), axis, terms.ndim)
+    # Both parts are sines, so that they are exact at the ends.
+    sine = acc.sin(acc.minimum(k, half - k) * (math.pi / half))
+    cosine = acc.sin((half - 2 * k) * (math.pi / (2 * half)))
+    root = acc.compute(join(-sine, cosine if is_inverse else -cosine).astype(terms.dtype))
+    mirrored = acc.flip(terms, axis).conj()
+    return acc.asarray(terms + mirrored + root * (terms - mirrored))
 
 
 @public
@@ -64,9 +82,16 @@ def rfft(x: Operand, n: int | None = None, axis: int = -1, norm: str | None = No
     """As `numpy.fft.rfft`."""
     if acc.iscomplexobj(x):
         raise located(TypeError, "rfft needs real numbers; use fft")
-    whole = fft(x, n, axis, norm)
-    axis = as_axis(axis, whole.ndim)
-    return whole[along(axis, slice(whole.shape[axis] // 2 + 1))].copy()
+    axis = as_axis(axis, acc.ndim(x))
+    n = _length(acc.shape(x)[axis] if n is None else n)
+    if n % 2:
+        return fft(x, n, axis, norm)[along(axis, slice(n // 2 + 1))].copy()
+    samples = _fitted(x, n, axis, 1.0)
+    pairs = join(*(samples[along(axis, slice(k, None, 2))] for k in (0, 1)))
+    packed = structured.fft(pairs, n // 2, axis, is_inverse=False)
+    terms = acc.concatenate([packed, packed[along(axis, slice(1))]], axis)
+    twice = _butterfly(terms, axis, n // 2, is_inverse=False)
+    return _normalized(join(twice.real / 2, twice.imag / 2), n, norm, is_inverse=False)
 
 
 @public
@@ -74,9 +99,17 @@ def irfft(x: Operand, n: int | None = None, axis: int = -1, norm: str | None = N
     """As `numpy.fft.irfft`."""
     axis = as_axis(axis, acc.ndim(x))
     n = _length(2 * (acc.shape(x)[axis] - 1) if n is None else n)
-    half = _fitted(x, n // 2 + 1, axis)
-    mirrored = half[along(axis, slice((n - 1) // 2, 0, -1))].conj()
-    return ifft(acc.concatenate([half, mirrored], axis), n, axis, norm).real.copy()
+    terms = _fitted(x, n // 2 + 1, axis, 1j)
+    if n % 2:
+        mirrored = terms[along(axis, slice(None, 0, -1))].conj()
+        return ifft(acc.concatenate([terms, mirrored], axis), n, axis, norm).real.copy()
+    k = on_axis(acc.arange(n // 2 + 1), axis, terms.ndim)
+    terms = join(terms.real, acc.where((k == 0) | (k == n // 2), 0, terms.imag))
+    packed = _butterfly(terms, axis, n // 2, is_inverse=True)[along(axis, slice(n // 2))]
+    pairs = _normalized(structured.fft(packed, n // 2, axis, True), n, norm, is_inverse=True)
+    return (
+        acc.stack([pairs.real, pairs.imag], axis + 1).copy().reshape(replaced(terms.shape, axis, n))
+    )
 
 
 @public

@@ -22,8 +22,10 @@ def _eliminate(rows: Tracer) -> Tracer:
 
     def step(k: Tracer) -> None:
         best = acc.argmax(abs(rows[..., k:, k]), -1) + k
-        pivot = acc.take_along_axis(rows, best[..., None, None], -2)
-        acc.put_along_axis(rows, best[..., None, None], rows[..., k, None, :].copy(), -2)
+        # Both rows are stored, so that the swap can be made in place.
+        chosen = best[..., None, None]
+        pivot, old = acc.compute((acc.take_along_axis(rows, chosen, -2), rows[..., k, None, :]))
+        acc.put_along_axis(rows, chosen, old, -2)
         rows[..., k, None, :] = pivot
         signs[..., k] = acc.where(best == k, 1, -1)
         head = pivot[..., k, None]
@@ -46,8 +48,9 @@ def _solve(matrix: Tracer, sides: Tracer) -> Tracer:
 
     def substitute(turn: Tracer) -> None:
         k = n - 1 - turn
-        known = (rows[..., k, None, k + 1 : n] @ result[..., k + 1 :, :])[..., 0, :]
-        result[..., k, :] = (result[..., k, :] - known) / rows[..., k, k, None]
+        known = acc.compute(result[..., k, None, :] / rows[..., k, k, None, None])
+        result[..., k, None, :] = known
+        result[..., :k, :] -= rows[..., :k, k, None] * known
 
     repeat(n, substitute)
     return result

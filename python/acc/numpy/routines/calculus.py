@@ -178,18 +178,30 @@ def _convolution(x: Operand, y: Operand, mode: str, is_correlation: bool) -> Tra
     counts: dict[str, Extent] = {"full": n + m - 1, "same": long, "valid": long - short + 1}
     if is_known(m > n):
         signal, kernel, n, m = kernel, signal, m, n
-    is_whole = mode == "valid" and is_known(m <= n)
-    start, wide = starts[mode], dtypes.accumulator(signal.dtype)
+    start, count, wide = starts[mode], counts[mode], dtypes.accumulator(signal.dtype)
 
-    def term(k: Tracer, j: Tracer) -> Any:
-        if is_whole:
-            return read(signal, [k + j]).astype(wide) * read(kernel, [m - 1 - j])
-        i = k + j + (start - (m - 1))
-        product = read(signal, [acc.clip(i, 0, n - 1)]).astype(wide) * read(kernel, [m - 1 - j])
-        return acc.where((i >= 0) & (i < n), product, acc.astype(0, wide))
+    def outputs(first: Extent, number: Extent, is_at_edge: bool) -> Tracer:
+        """So many of the full convolution. Only at its edges does the kernel leave the signal."""
 
-    count = n - (m - 1) if is_whole else counts[mode]
-    return acc.sum(acc.generate((count, m), term), 1, wide).astype(signal.dtype)
+        def term(k: Tracer, j: Tracer) -> Any:
+            i = k + j + (first - (m - 1)) if is_at_edge else k + j
+            sample = read(signal, [acc.clip(i, 0, n - 1) if is_at_edge else i])
+            product = sample.astype(wide) * read(kernel, [m - 1 - j])
+            return (
+                acc.where((i >= 0) & (i < n), product, acc.astype(0, wide))
+                if is_at_edge
+                else product
+            )
+
+        return acc.sum(acc.generate((number, m), term), 1, wide).astype(signal.dtype)
+
+    if not is_known(m <= n):
+        return outputs(start, count, is_at_edge=True)
+    middle = outputs(m - 1, n - (m - 1), is_at_edge=False)
+    if mode == "valid":
+        return middle
+    edges = outputs(start, m - 1 - start, True), outputs(n, start + count - n, True)
+    return acc.concatenate([edges[0], middle, edges[1]])
 
 
 @public
