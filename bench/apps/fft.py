@@ -12,19 +12,18 @@ from .case import Case, Peer, sample
 def with_torch(signals: Any) -> Any:
     import torch
 
-    spectra = torch.fft.fft(signals)
-    return spectra.real, spectra.imag
+    return torch.fft.fft(signals)
 
 
 def case(small: bool) -> Case:
     rows, length = (3, 128) if small else (8192, 4096)
-    re, im = np.random.default_rng(0).random((2, rows, length), np.float32) - 0.5
+    parts = np.random.default_rng(0).random((rows, 2 * length), np.float32) - 0.5
+    signals = parts.view(np.complex64)
 
-    def check(parts: Any) -> None:
+    def check(spectra: Any) -> None:
         at = sample(rows, 200)
-        wanted = np.fft.fft(re[at] + 1j * im[at].astype(float))
-        found = parts[0][at] + 1j * parts[1][at]
-        np.testing.assert_allclose(found, wanted, rtol=0, atol=1e-5 * length**0.5)
+        wanted = np.fft.fft(signals[at].astype(complex))
+        np.testing.assert_allclose(spectra[at], wanted, rtol=0, atol=1e-5 * length**0.5)
 
-    peers = [Peer("PyTorch", with_torch, "cuFFT", lambda re, im, _: [re + 1j * im])]
-    return Case("FFT", f"{rows:,} rows of {length:,}", fft, [re, im, length], check, peers)
+    peers = [Peer("PyTorch", with_torch, "cuFFT")]
+    return Case("FFT", f"{rows:,} rows of {length:,}", fft, [signals], check, peers)

@@ -18,6 +18,7 @@ from ._trace import ranges
 from ._trace.tracer import Operand, Tracer
 from ._trace.values import as_shape, checked, is_number, require, scalar, type_of
 from .dtypes import uint32, uint64
+from .exports import public
 from .locations import located
 from .numpy.elementwise import astype, cos, log1p, maximum, sqrt, where
 from .numpy.views import reshape
@@ -52,6 +53,7 @@ def _block(key: Operand, position: Operand, domain: int) -> list[Tracer]:
     return [words[0] | words[1] << 32, words[2] | words[3] << 32]
 
 
+@public
 def fold_in(key: Operand, data: Operand) -> Tracer:
     """A new key for each integer, such as a step's number or an element's index."""
     return _block(key, data, domain=1)[0]
@@ -76,16 +78,19 @@ def _fraction(random_bits: Tracer, dtype: Any) -> Tracer:
     return astype(random_bits >> (64 - digits), to) * 2.0**-digits
 
 
+@public
 def bits(key: Operand, shape: Any = ()) -> Tracer:
     """Uniform uint64 values."""
     return _draw(key, shape, lambda first, _: first)
 
 
+@public
 def uniform(key: Operand, shape: Any = (), dtype: Any = float) -> Tracer:
     """Uniform in [0, 1)."""
     return _draw(key, shape, lambda first, _: _fraction(first, dtype))
 
 
+@public
 def normal(key: Operand, shape: Any = (), dtype: Any = float) -> Tracer:
     """Standard normal, by the Box-Muller transform."""
     work = dtypes.accumulator(dtypes.as_dtype(dtype))
@@ -97,12 +102,13 @@ def normal(key: Operand, shape: Any = (), dtype: Any = float) -> Tracer:
     return _draw(key, shape, transform)
 
 
+@public
 def integers(
     key: Operand, low: Operand, high: Operand, shape: Any = (), dtype: Any = int
 ) -> Tracer:
     """Uniform in [low, high), with a bias below (high - low) / 2**64."""
     to = dtypes.as_dtype(dtype)
-    if "f" in map(dtypes.kind, (type_of(low), type_of(high), to)):
+    if any(dtypes.kind(each) in "fc" for each in (type_of(low), type_of(high), to)):
         raise located(TypeError, "random integers need integers as their limits and dtype")
     low, high = (int(n) if is_number(n) else scalar(n) for n in (low, high))
     limits = ranges.limits(to)

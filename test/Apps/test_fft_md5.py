@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 
-@pytest.mark.parametrize("length", [1, 32])
+@pytest.mark.parametrize("length", [1, 21, 32])
 def test_fft_command(command, length):
     samples = np.arange(length) ** 2 + 1j
     found = list(map(complex, command("fft", *samples).split()))
@@ -23,7 +23,7 @@ def test_md5_search_command(command):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("fft 1 2 3", "power of two, not 3"),
+        ("fft 1 two", "invalid complex value"),
         ("md5_search abcd", "invalid hexadecimal"),
     ],
 )

@@ -10,7 +10,7 @@ import numpy as np
 
 import acc
 from acc import dtypes, times
-from acc.locations import located
+from acc.locations import TraceError, located
 
 if TYPE_CHECKING:
     from .tracer import Extent, Operand, Tracer
@@ -82,6 +82,13 @@ class Methods:
         return size
 
     @property
+    def strides(self: Any) -> tuple[Extent, ...]:
+        if not acc._trace.places.place_of(self).is_dense:
+            raise located(TraceError, "the strides of this view are not known; use those of a copy")
+        sizes = (acc._trace.integers.size(self.shape[k + 1 :]) for k in range(self.ndim))
+        return tuple(size * self.itemsize for size in sizes)
+
+    @property
     def T(self) -> Tracer:  # noqa: N802
         return acc.transpose(self)
 
@@ -146,7 +153,7 @@ class Methods:
         return acc.compress(condition, self, axis)
 
     def conj(self) -> Any:
-        return acc.conjugate(self)
+        return acc.conjugate(self) if acc.iscomplexobj(self) else self
 
     def item(self: Any, *index: Any) -> Tracer:
         """One element, as the Python number that it would be."""

@@ -203,6 +203,9 @@ class Tracer(Methods):
 
     @property
     def shape(self) -> Shape:
+        # einops keeps what it computes from a shape in a cache, which outlives the trace.
+        if "einops" in sys.modules and sys._getframe(1).f_globals.get("__package__") == "einops":
+            return tuple(map(int, self.extents))
         return self.extents
 
     @shape.setter
@@ -215,7 +218,7 @@ class Tracer(Methods):
 
     @property
     def ndim(self) -> int:
-        return len(self.shape)
+        return len(self.extents)
 
     @property
     def size(self) -> Extent:

@@ -54,7 +54,7 @@ def _transform(x: Operand, n: int | None, axis: int, norm: str | None, is_invers
 def _butterfly(terms: Tracer, axis: int, half: int, is_inverse: bool) -> Tracer:
     """From the transform of `x[0::2] + 1j * x[1::2]` to twice that of a real x, or the reverse.
 
-    Both take the terms from 0 to `half`. So a real transform costs a complex one of half its length.
+    Both take the terms from 0 to `half`. With this, a real transform needs half the length.
     """
     k = on_axis(acc.arange(half + 1), axis, terms.ndim)
     # Both parts are sines, so that they are exact at the ends.

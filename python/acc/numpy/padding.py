@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+import acc
 from acc import dtypes
 from acc._trace import integers, places
 from acc._trace.tracer import Extent, Operand, Tracer, is_static
 from acc._trace.values import as_axis, as_index, convert, lift, require, settle
-from acc.exports import public
+from acc.exports import Extents, public
 from acc.locations import located
 from acc.primitives import structured
 from acc.primitives.arrays import as_array, backpermute
@@ -19,8 +20,10 @@ from .elementwise import coerce
 from .shapes import asarray, copy, greatest
 from .views import ravel, reshape
 
-_MODES = {"edge": "clamp", "reflect": "mirror", "wrap": "wrap"}
+_BOUNDARIES = {"edge": "clamp", "reflect": "mirror", "wrap": "wrap"}
 """NumPy's names for the boundaries of stencils."""
+_STATISTICS = {"maximum": "max", "minimum": "min", "mean": "mean", "median": "median"}
+_MODES = ("constant", "symmetric", *_BOUNDARIES, *_STATISTICS)
 
 _NEAR = 8
 """A roll by up to so much is a tap of a stencil, and a longer one joins two slices."""
@@ -69,6 +72,23 @@ def _element(value: Operand, array: Tracer) -> Tracer:
     return coerce(value, array.dtype)
 
 
+def _source(mode: str, i: Tracer, n: Extent) -> Tracer:
+    if mode != "symmetric":
+        return bring_inside(_BOUNDARIES[mode], i, n)
+    phase = i % (2 * n)
+    return acc.minimum(phase, 2 * n - 1 - phase)
+
+
+def _with_statistic(array: Tracer, widths: list[tuple[Extent, Extent]], name: str) -> Tracer:
+    for axis, pair in enumerate(widths):
+        value = getattr(acc, name)(array, axis, keepdims=True)
+        value = value if dtypes.kind(array.type) in "fc" else acc.round(value)
+        shapes = ((*array.shape[:axis], n, *array.shape[axis + 1 :]) for n in pair)
+        before, after = (acc.broadcast_to(value, shape) for shape in shapes)
+        array = acc.concatenate([before, array, after], axis, dtype=array.dtype)
+    return array
+
+
 def _extend(array: Tracer, widths: list[tuple[Extent, Extent]], mode: str) -> Tracer:
     shape = []
     for axis, (n, width) in enumerate(zip(array.shape, widths, strict=True)):
@@ -78,7 +98,7 @@ def _extend(array: Tracer, widths: list[tuple[Extent, Extent]], mode: str) -> Tr
 
     def locate(*index: Tracer) -> list[Tracer]:
         return [
-            i if is_static(low, 0) and is_static(high, 0) else bring_inside(mode, i - low, n)
+            i if is_static(low, 0) and is_static(high, 0) else _source(mode, i - low, n)
             for i, n, (low, high) in zip(index, array.shape, widths, strict=True)
         ]
 
@@ -87,9 +107,9 @@ def _extend(array: Tracer, widths: list[tuple[Extent, Extent]], mode: str) -> Tr
 
 @public
 def pad(x: Operand, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Tracer:
-    """As `numpy.pad`, in the modes "constant", "edge", "reflect" and "wrap"."""
-    if mode != "constant" and mode not in _MODES:
-        raise located(ValueError, f"the mode is one of {('constant', *_MODES)}, not {mode!r}")
+    """As `numpy.pad`, in all its modes but "linear_ramp" and "empty"."""
+    if mode not in _MODES:
+        raise located(ValueError, f"the mode is one of {_MODES}, not {mode!r}")
     if mode != "constant" and not is_static(constant_values, 0):
         raise located(ValueError, f"the mode {mode!r} takes no constant_values")
     array = asarray(x)
@@ -98,7 +118,9 @@ def pad(x: Operand, pad_width: Any, mode: str = "constant", *, constant_values: 
         return copy(array)
     if mode == "constant":
         return _fill(array, widths, constant_values)
-    return _extend(array, widths, _MODES[mode])
+    if mode in _STATISTICS:
+        return _with_statistic(array, widths, _STATISTICS[mode])
+    return _extend(array, widths, mode)
 
 
 def _rotate(array: Tracer, shift: Extent, axis: int) -> Tracer:
@@ -120,7 +142,7 @@ def _rotate(array: Tracer, shift: Extent, axis: int) -> Tracer:
 
 
 @public
-def roll(x: Operand, shift: Any, axis: Any = None) -> Tracer:
+def roll(x: Operand, shift: Extents, axis: Any = None) -> Tracer:
     """As `numpy.roll`."""
     array = asarray(x)
     if axis is None:

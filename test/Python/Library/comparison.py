@@ -21,7 +21,15 @@ def after(update, x, *arguments):
     return copy
 
 
+def before_clearing(results, *arrays):
+    """A result that is a view shows the change, and one that is a copy does not."""
+    for array in arrays:
+        array[...] = 1
+    return results
+
+
 SCOPE = {
+    "before_clearing": before_clearing,
     "np": np,
     "la": np.linalg,
     "special": scipy.special,
@@ -71,7 +79,8 @@ def expressions_of(text):
 
 
 def _function(expressions, xp):
-    source = f"lambda v, w, u, a, b, t, i, k: [{', '.join(expressions)}]"
+    results = f"[{', '.join(expressions)}]"
+    source = f"lambda v, w, u, a, b, t, i, k: before_clearing({results}, v, w, u, a, b, t)"
     return eval(source, {**SCOPE, "xp": xp, "sp": acc.special if xp is acc else scipy.special})
 
 

@@ -1,5 +1,7 @@
 """Other libraries' functions take traced values, and say so clearly where they cannot."""
 
+# ruff: noqa: E501
+
 import functools
 import inspect
 
@@ -21,7 +23,7 @@ jit = functools.partial(acc.jit, target="cpu")
 STANDARD = {
     name: function
     for name, function in vars(array_api_strict).items()
-    if inspect.isfunction(function) and "strict" not in name
+    if inspect.isfunction(function) and "strict" not in name and name != "__getattr__"
 }
 
 
@@ -45,14 +47,24 @@ CALLS = """
     xp.expand_dims(a, axis=-1), xp.flip(a, axis=0), xp.moveaxis(t, 0, -1), xp.permute_dims(t, (2, 0, 1))
     xp.repeat(v, i), xp.reshape(a, (-1,), copy=True), xp.roll(a, 1), xp.squeeze(a[None, ...], axis=0)
     xp.stack([v, w], axis=1), xp.tile(a, (2,)), xp.unstack(t, axis=2), xp.argmax(a, axis=1, keepdims=True)
-    xp.searchsorted(xp.sort(v), w, side="right"), xp.where(a != 0, a, b), xp.unique_all(v), xp.isin(v, u)
+    xp.searchsorted(xp.sort(v), w, side="right"), xp.where(a != 0, a, b), xp.unique_all(i), xp.unique_inverse(i)
+    xp.isin(v, u)
     xp.argsort(v, descending=True), xp.sort(a, descending=True, stable=False), xp.diff(a, n=2)
     xp.cumulative_sum(v, include_initial=True), xp.cumulative_prod(a, axis=1), xp.std(a, correction=1)
     xp.var(a, axis=0, keepdims=True), xp.sum(a, dtype=xp.float64), xp.broadcast_shapes(a.shape, (2, 1, 1))
-    xp.can_cast(a, xp.float32), xp.isdtype(a.dtype, ("integral", xp.bool)), xp.finfo(a).bits, xp.iinfo(a).max
+    xp.can_cast(a, xp.int8), xp.isdtype(a.dtype, ("integral", xp.bool)), xp.finfo(a).bits, xp.iinfo(a).max
     xp.result_type(a, xp.float32, 1) == xp.float64
 """
-UNORDERED = "empty_like", "unique_values", "from_dlpack", "result_type", "finfo", "iinfo"
+UNSPECIFIED = (
+    "empty_like",
+    "unique_values",
+    "unique_inverse",
+    "unique_all",
+    "from_dlpack",
+    "result_type",
+    "finfo",
+    "iinfo",
+)
 """These give no array, or one whose elements are not specified."""
 
 
@@ -62,7 +74,7 @@ def plain_calls():
         required = [
             x.name for x in inspect.signature(function).parameters.values() if x.default is x.empty
         ]
-        if name not in UNORDERED and required in (["x"], ["x1", "x2"]):
+        if name not in UNSPECIFIED and required in (["x"], ["x1", "x2"]):
             yield f"xp.{name}({'a' if required == ['x'] else 'a, abs(b) + 1'})"
 
 
@@ -130,7 +142,7 @@ def test_scipy_is_traced_once():
     [
         (lambda x: np.roots(x), "acc has no numpy.roots"),
         (lambda x: np.linalg.eig(x), "acc has no numpy.linalg.eig"),
-        (lambda x: scipy.special.zeta(x, 2), "acc has no .*zeta"),
+        (lambda x: scipy.special.j0(x), "acc has no scipy.special.j0"),
         (lambda x: np.quantile(x, 0.5, weights=x), "numpy.quantile does not take weights="),
         (lambda x: np.sort(x, order="age"), "numpy.sort does not take order="),
         (lambda x: np.add(x, x, signature="dd->d"), "add does not take signature="),
@@ -173,9 +185,7 @@ DIFFERENTIABLE = """
 
 def test_derivatives():
     parts = ", ".join(expressions_of(DIFFERENTIABLE))
-    total = eval(
-        f"lambda x: sum(np.sin(y + np.arange(y.size).reshape(y.shape)).sum() for y in [{parts}])"
-    )
+    total = eval(f"lambda x: sum(np.sin(np.cumsum(y)).sum() for y in [{parts}])")
     x, steps = np.random.default_rng(0).normal(size=(3, 4)), np.eye(12).reshape(12, 3, 4) * 1e-6
     wanted = np.reshape([(total(x + h) - total(x - h)) / 2e-6 for h in steps], (3, 4))
     assert difference(acc.grad(jit(total))(x), wanted, 1e-6) is None

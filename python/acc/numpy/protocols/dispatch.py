@@ -37,7 +37,7 @@ _NOT_GIVEN = vars(np)["_NoValue"]
 def _home(function: Any) -> str | None:
     name = str(getattr(function, "__name__", ""))
     for home in _NAMESPACES:
-        if (module := sys.modules.get(home)) and vars(module).get(name) is function:
+        if (module := sys.modules.get(home)) and vars(module).get(name, module) is function:
             return home
     return None
 

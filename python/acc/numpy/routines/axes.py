@@ -103,3 +103,20 @@ def apply_along_axis(function: Callable[..., Any], axis: int, x: Operand, *args:
     result = mapped(rows)
     own = list(range(batch, result.ndim))
     return acc.moveaxis(result, own, [k - batch + axis for k in own])
+
+
+@public
+def as_strided(x: Operand, shape: Extents, strides: Extents, *, writeable: bool = False) -> Result:
+    """As `numpy.lib.stride_tricks.as_strided`, within a dense array. The view is read-only."""
+    array, extents, steps = acc.asarray(x), as_shape(shape), as_shape(strides)
+    size = array.strides[-1] if array.ndim else array.itemsize
+    if len(extents) != len(steps):
+        raise located(ValueError, f"cannot pair {len(extents)} extents with {len(steps)} strides")
+    for step in steps:
+        require(step % size == 0, "the stride {0} is not a whole number of elements", step)
+    steps = tuple(step // size for step in steps)
+
+    def locate(*index: Tracer) -> Operand:
+        return sum(i * step for i, step in zip(index, steps, strict=True))
+
+    return read_only(array, lambda whole: acc.backpermute(whole.flatten(), extents, locate))
