@@ -130,7 +130,7 @@ def call_ufunc(name: str, *operands: Any) -> Any:
     )
 
 
-def _call_function(name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+def _on_ticks(name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """Applies a function to the ticks, in the finest unit among the arguments."""
     leaves, structure = acc.trees.flatten((args, kwargs), opens_times=False)
     dtype = np.result_type(*(leaf.dtype for leaf in leaves if is_temporal(leaf)))
@@ -159,7 +159,7 @@ def _call_function(name: str, function: Callable[..., Any], args: Any, kwargs: A
         total = function if name in ("sum", "cumsum") else np.sum
         has_nat = apply(lambda ticks: ticks == _NAT, total) > 0
         if name == "mean":
-            return _call_function("sum", np.sum, args, kwargs) / apply(acc.ones_like, np.sum)
+            return _on_ticks("sum", np.sum, args, kwargs) / apply(acc.ones_like, np.sum)
         return Times(acc.where(has_nat, _NAT, acc.astype(apply(acc.positive), np.int64)), dtype)
     raise located(TraceError, f"acc has no {name} of dates or durations; convert with astype(int)")
 
@@ -174,6 +174,18 @@ def _difference(
     for _ in range(n):
         result = result[(*before, slice(1, None))] - result[(*before, slice(-1))]
     return result
+
+
+def call_function(function: Any, args: Any, kwargs: Any) -> Any:
+    """Traces a call of one of NumPy's functions."""
+    if function is np.diff:
+        return _difference(*args, **kwargs)
+    return _on_ticks(
+        function.__name__,
+        functools.partial(acc.numpy.protocols.dispatch.call, function),
+        args,
+        kwargs,
+    )
 
 
 def _ufunc(name: str, is_reflected: bool = False) -> Callable[..., Any]:
@@ -246,7 +258,7 @@ class Times:
 
         def method(*args: Any, **kwargs: Any) -> Any:
             function = getattr(np, name) if name in _TOTALS else getattr(acc.Tracer, name)
-            return _call_function(name, function, (self, *args), kwargs)
+            return _on_ticks(name, function, (self, *args), kwargs)
 
         return method
 
@@ -254,14 +266,10 @@ class Times:
         raise located(TraceError, "NumPy cannot make an array of its own from traced dates")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-        if method != "__call__" or kwargs:
-            raise located(TraceError, "a ufunc of dates or durations takes only its operands")
-        return call_ufunc(ufunc.__name__, *args)
+        return acc.numpy.protocols.dispatch.call_ufunc(ufunc, method, *args, **kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if function is np.diff:
-            return _difference(*args, **kwargs)
-        return _call_function(function.__name__, function, args, kwargs)
+        return call_function(function, args, kwargs)
 
     __add__, __radd__, __iadd__ = _ufunc("add"), _ufunc("add", True), _in_place("add")
     __sub__, __rsub__, __isub__ = (

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from acc import exports, trees
+from acc import _flow, exports, trees
 from acc._trace.tracer import Tracer
 from acc._trace.values import is_number
 from acc.array import Array
@@ -78,7 +78,7 @@ def _compiled(
         nest = structure.build(each.value if each else next(rest) for each in constants)
         leaves, outline = trees.flatten(nest, _is_branch)
         args, kwargs = outline.build(slice(*x) if type(x) is _Slice else x for x in leaves)
-        return function(*args, **kwargs)
+        return _flow.entry(function)(*args, **kwargs)
 
     return Function(run, Options(target=target))
 

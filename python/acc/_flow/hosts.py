@@ -77,7 +77,8 @@ def is_numpys(function: Any) -> bool:
         return True
     if type(function) is np.ufunc or (type(function) is type and function.__module__ == "numpy"):
         return is_pure(function)
-    if type(function) is FunctionType and str(function.__module__).startswith("scipy"):
+    is_scipys = type(function) is FunctionType and str(function.__module__).startswith("scipy")
+    if is_scipys or type(function) is np.vectorize:
         return acc.numpy.protocols.dispatch.counterpart(function) is not None
     return is_pure(function) and str(getattr(function, "__module__", "")).startswith("numpy")
 

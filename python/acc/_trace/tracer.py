@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 import acc
-from acc import dtypes, times
+from acc import dtypes
 from acc.dtypes import DType, Type
 from acc.locations import TraceError, is_ours, located, operator_at
 
@@ -304,13 +304,9 @@ class Tracer(Methods):
         return bool((self == item).any())
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-        if any(map(times.is_temporal, args)) and method == "__call__" and not kwargs:
-            return times.call_ufunc(ufunc.__name__, *args)
         return acc.numpy.protocols.dispatch.call_ufunc(ufunc, method, *args, **kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if times.Times in types:
-            return NotImplemented
         return acc.numpy.protocols.dispatch.call(function, *args, **kwargs)
 
     def __divmod__(self, other: Operand) -> tuple[Tracer, Tracer]:

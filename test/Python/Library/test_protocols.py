@@ -199,3 +199,28 @@ def test_complex_arguments_and_cotangents():
     assert step.cache_info().compiles <= 3
     # As in JAX, the gradient is the conjugate of the steepest direction.
     assert acc.grad(jit(lambda z: (abs(z) ** 2).sum()))(z).tolist() == pytest.approx([2, -6j])
+
+
+@np.vectorize
+def collatz(n, limit):
+    steps = 0
+    while n != 1 and steps < limit:
+        n = 3 * n + 1 if n % 2 else n // 2
+        steps += 1
+    return steps
+
+
+def test_functions_with_control_flow_as_arguments():
+    def spread(row):
+        return row.max() - row.min() if row[0] > 1 else row[0]
+
+    def function(x):
+        pairs = np.lib.stride_tricks.as_strided(x, (x.size - 1, 2), (x.itemsize,) * 2)
+        halves = np.vectorize(lambda n: n / 2 if n > 2 else n, otypes=[int])(x)
+        return collatz(x, 10), np.apply_along_axis(spread, 1, x), halves, pairs
+
+    compiled = jit(function)
+    for x in np.arange(1, 7).reshape(2, 3), np.arange(1, 9).reshape(4, 2):
+        assert difference(compiled(x), function(x), 0) is None
+    assert compiled.cache_info().traces == 1
+    assert acc.map(lambda n: n if n > 2 else -n, x[:2, 1]).tolist() == [-2, 4]

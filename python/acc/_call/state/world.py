@@ -12,6 +12,8 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 import acc
 from acc import trees
 from acc._call import interop
@@ -34,6 +36,7 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
     classmethod: ("__func__",),
     property: ("fget", "fset"),
     slice: ("start", "stop", "step"),
+    np.vectorize: ("pyfunc", "otypes", "__doc__", "excluded", "cache", "signature"),
 }
 """Objects that are made again from these attributes."""
 

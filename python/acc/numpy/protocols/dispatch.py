@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import acc
-from acc import exports, trees
+from acc import exports, times, trees
 from acc._trace import places
 from acc._trace.tracer import Tracer
 from acc.locations import TraceError, located
@@ -49,7 +49,7 @@ def _full_name(function: Any) -> str:
 
 def _namesake(function: Any) -> Callable[..., Any] | None:
     module = sys.modules.get(_NAMESPACES.get(_home(function) or "", ""))
-    if module is None or function.__name__ not in module.__all__:
+    if module is None or type(function) is type or function.__name__ not in module.__all__:
         return None
     ours = getattr(module, function.__name__)
     return ours if inspect.isfunction(ours) else None
@@ -59,6 +59,9 @@ def counterpart(function: Any) -> Callable[..., Any] | None:
     """What traces a call of one of their functions or ufunc methods. None if we lack it."""
     if type(function) is np.ufunc:
         return _namesake(function) and functools.partial(call_ufunc, function, "__call__")
+    if type(function) is np.vectorize:
+        is_plain = not function.signature and not function.excluded
+        return acc.vectorize(function.pyfunc, function.otypes) if is_plain else None
     if inspect.isbuiltin(function) and type(ufunc := function.__self__) is np.ufunc:
         is_known = function.__name__ in ufuncs.METHODS and _namesake(ufunc)
         return functools.partial(call_ufunc, ufunc, function.__name__) if is_known else None
@@ -121,6 +124,8 @@ def _without_counterpart(function: Any, name: str, args: Any, kwargs: Any) -> An
 
 def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Traces a call of one of their functions."""
+    if any(map(times.is_temporal, trees.flatten((args, kwargs), opens_times=False)[0])):
+        return times.call_function(function, args, kwargs)
     if (ours := _namesake(function)) is None:
         return _without_counterpart(function, _full_name(function), args, kwargs)
     theirs, mine = _Parameters.of(function), _Parameters.of(ours)
@@ -145,6 +150,10 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def call_ufunc(ufunc: np.ufunc, method: str, /, *args: Any, **kwargs: Any) -> Any:
     """Traces a call of a ufunc, or of one of its methods."""
+    if any(map(times.is_temporal, args)):
+        if method != "__call__" or kwargs:
+            raise located(TraceError, "a ufunc of dates or durations takes only its operands")
+        return times.call_ufunc(ufunc.__name__, *args)
     if (ours := _namesake(ufunc)) is None:
         return _without_counterpart(getattr(ufunc, method), _full_name(ufunc), args, kwargs)
     given = {name: x for name, x in kwargs.items() if x is not _NOT_GIVEN}

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 import acc
+from acc import _flow
 from acc._trace import places
 from acc._trace.tracer import Operand, Tracer
 from acc._trace.values import as_axes, as_axis, as_shape, require
-from acc.exports import Extents, Result, public
+from acc.exports import Extents, Result, export, public
 from acc.locations import located
 from acc.numpy.views import read_only
 
@@ -97,12 +98,36 @@ def apply_along_axis(function: Callable[..., Any], axis: int, x: Operand, *args:
     """As `numpy.apply_along_axis`, with all the rows at once, as in `vmap`."""
     rows = acc.moveaxis(x, axis, -1)
     axis, batch = as_axis(axis, rows.ndim), rows.ndim - 1
-    mapped: Callable[..., Any] = lambda row: acc.asarray(function(row, *args))  # noqa: E731
+    mapped: Callable[..., Any] = lambda row: acc.asarray(_flow.entry(function)(row, *args))  # noqa: E731
     for _ in range(batch):
         mapped = acc.vmap(mapped)
     result = mapped(rows)
     own = list(range(batch, result.ndim))
     return acc.moveaxis(result, own, [k - batch + axis for k in own])
+
+
+@export
+def vectorize(function: Callable[..., Any], otypes: Any = None) -> Callable[..., Result]:
+    """As `numpy.vectorize`: the function becomes the scalar function of a `map`.
+
+    Without `otypes`, a result has the type that holds what any of its branches gives.
+    """
+
+    def mapped(*xs: Operand) -> Result:
+        def element(*scalars: Tracer) -> Any:
+            results = _flow.entry(function)(*scalars)
+            if otypes is None:
+                return results
+            is_several = isinstance(results, tuple)
+            return (
+                tuple(map(acc.astype, results, otypes))
+                if is_several
+                else acc.astype(results, otypes[0])
+            )
+
+        return acc.map(element, *acc.broadcast_arrays(*xs))
+
+    return mapped
 
 
 @public

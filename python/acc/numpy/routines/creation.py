@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import acc
-from acc import dtypes
+from acc import _flow, dtypes
 from acc._trace.tracer import Operand, Tracer
 from acc._trace.values import as_index, as_shape, require
 from acc.exports import Extents, Result, public
@@ -101,7 +101,7 @@ def indices(dimensions: Extents, dtype: Any = int, sparse: bool = False) -> Resu
 def fromfunction(function: Callable[..., Any], shape: Extents, *, dtype: Any = float) -> Result:
     """As `numpy.fromfunction`."""
     ranges = [acc.arange(n, dtype=dtype) for n in as_shape(shape)]
-    return function(*meshgrid(*ranges, indexing="ij"))
+    return _flow.entry(function)(*meshgrid(*ranges, indexing="ij"))
 
 
 @public

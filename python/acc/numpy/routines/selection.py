@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import acc
-from acc import dtypes
+from acc import _flow, dtypes
 from acc._trace import integers
 from acc._trace.tracer import Extent, Operand, Tracer
 from acc._trace.values import as_axis, as_index, as_shape, require, type_of
@@ -164,7 +164,7 @@ def piecewise(x: Operand, conditions: Sequence[Operand], functions: Sequence[Any
     elements = array.flatten()
     result = acc.zeros_like(elements)
     for mask, function in zip(map(acc.ravel, masks), functions, strict=True):
-        result[mask] = function(elements[mask]) if callable(function) else function
+        result[mask] = _flow.entry(function)(elements[mask]) if callable(function) else function
     return result.reshape(array.shape)
 
 
