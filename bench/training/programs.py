@@ -46,5 +46,7 @@ def diffusion(u: Array, rate: Array) -> Array:
     return acc.fori_loop(0, STEPS, step, u)
 
 
-def kernel_sum(p: Array, q: Array, weight: Array) -> Array:
-    return (acc.exp(-acc.square(p[:, None] - q).sum(-1)) * weight).sum(1)
+def kernel_sum(p: Array, q: Array, weight: Array, xp: Any = acc) -> Array:
+    """The peers share this spelling, and give their own namespace as `xp`."""
+    squares = sum((p[:, None, k] - q[None, :, k]) ** 2 for k in range(p.shape[1]))
+    return (xp.exp(-squares) * weight).sum(1)

@@ -10,6 +10,7 @@ from ..everyday.entrants import Entrant, as_tensor, from_tensor
 from ..machine import Array, Machine
 from .layers import FLA, Layer
 from .programs import EPSILON
+from .programs import kernel_sum as shared_kernel_sum
 
 torch, functional = map(importlib.import_module, ("torch", "torch.nn.functional"))
 
@@ -31,8 +32,7 @@ def graph_attention(score: Array, h: Array, source: Array, target: Array, _: Arr
 
 
 def kernel_sum(p: Array, q: Array, weight: Array) -> Array:
-    squares = sum((p[:, None, k] - q[None, :, k]) ** 2 for k in range(p.shape[1]))
-    return (torch.exp(-squares) * weight).sum(1)
+    return shared_kernel_sum(p, q, weight, torch)
 
 
 def _allocated_on_host(function: Callable[..., Any], *arguments: Array) -> int:

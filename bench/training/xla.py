@@ -10,6 +10,7 @@ from ..everyday.entrants import Entrant
 from ..machine import Array, Machine
 from .layers import Layer
 from .programs import EPSILON, STEPS
+from .programs import kernel_sum as shared_kernel_sum
 
 jax, jnp = map(importlib.import_module, ("jax", "jax.numpy"))
 jax.jit(jnp.negative)(jnp.ones(2))  # Starts the compiler up, which no program should pay for.
@@ -53,8 +54,7 @@ def diffusion(u: Array, rate: Array) -> Array:
 
 
 def kernel_sum(p: Array, q: Array, weight: Array) -> Array:
-    squares = sum((p[:, None, k] - q[None, :, k]) ** 2 for k in range(p.shape[1]))
-    return (jnp.exp(-squares) * weight).sum(1)
+    return shared_kernel_sum(p, q, weight, jnp)
 
 
 def entrant(layer: Layer, name: str, machine: Machine) -> Entrant:
