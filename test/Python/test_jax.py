@@ -133,6 +133,7 @@ def test_shapes_are_followed_through_branches_and_loops():
     def f(x, w):
         u = acc.fori_loop(0, 3, lambda _, u: u * w + 1, x)
         u = acc.cond(u.sum() > 0, lambda: u[1:] * w, lambda: u[:-1] - w)
+        u = acc.fori_loop(0, 3, lambda i, u: acc.concatenate([u, u[:i]]), u)
         return acc.concatenate([u, acc.vmap(lambda row: row + w)(u)]).reshape(-1, 2)[::2]
 
     x, w = random(3, 4), random(4)

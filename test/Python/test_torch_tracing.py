@@ -77,6 +77,12 @@ def test_dynamic_extents_and_numbers():
     assert counter.frame_count == 2
 
 
+def test_python_needs_a_number():
+    f = acc.jit(lambda x, k: (acc.sin, acc.cos)[k - 2](x))
+    (fast, _), x = compiled(lambda x, k: f(x, k), dynamic=True), torch.randn(3)
+    assert_close([fast(x, k) for k in (2, 3, 2)], [x.sin(), x.cos(), x.sin()])
+
+
 def test_a_float_that_varies_and_a_static_integer():
     f = acc.jit(lambda x, scale, axis: x.sum(axis) * scale, static_argnames="axis")
     (fast, counter), x = compiled(lambda *given: f(*given)), torch.randn(2, 3, requires_grad=True)

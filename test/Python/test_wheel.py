@@ -55,5 +55,7 @@ def test_install_from_git(tmp_path, monkeypatch):
     subprocess.check_call(["env/bin/pip", "install", f"git+{ROOT.as_uri()}"])
     code = "import acc, numpy; print(acc.jit(acc.sum)(numpy.arange(5)).item())"
     assert subprocess.check_output(["env/bin/python", "-c", code], text=True) == "10\n"
+    code = "import acc; assert acc._native.xla_handler(False)"
+    subprocess.check_call(["env/bin/python", "-c", code])
     [notice] = Path("env").glob("lib/*/site-packages/acc_mlir-*/licenses/NOTICE")
     assert "NVIDIA's terms" in notice.read_text()

@@ -19,6 +19,7 @@ Shape: TypeAlias = tuple[Any, ...]
 """An extent is None if it depends on data."""
 
 _EXACT_TYPES = ("index", "i1", "i64", "f64")
+_MOST_TURNS = 1000
 
 
 def _apply(op: ir.Op, operands: Sequence[Number | None]) -> Number | None:
@@ -48,8 +49,8 @@ class _Evaluator:
         self._known = known
         """The number of a scalar, or the shape of an array."""
 
-    def shape(self, entries: Sequence[ir.Value | int]) -> Shape:
-        return tuple(n if isinstance(n, int) else self._number(n) for n in entries)
+    def shape(self, entries: Sequence[ir.Entry]) -> Shape:
+        return tuple(self._number(n) if isinstance(n, ir.Value) else n for n in entries)
 
     def _number(self, value: ir.Value) -> Number | None:
         if value not in self._known:
@@ -76,8 +77,11 @@ class _Evaluator:
         match op.name:
             case "scf.if":
                 return [*map(_join, *map(self._yielded, op.regions))]
-            case "scf.for" | "scf.while":
-                return self._carried(op)
+            case "scf.for":
+                shapes = self._invariant(op)
+                return shapes if are_known(shapes) else self._after_each_turn(op) or shapes
+            case "scf.while":
+                return self._invariant(op)
             case "acc.vjp":
                 return self._yielded(op.regions[0])
             case "acc.jvp":
@@ -89,16 +93,30 @@ class _Evaluator:
                 return [size + shape for shape in self._yielded(op.regions[0])]
         return []
 
-    def _carried(self, loop: ir.Op) -> list[Shape]:
+    def _turn(self, body: ir.Region, shapes: Sequence[Shape], counter: Any = None) -> list[Shape]:
+        """Those of the carries after it. They are the last arguments, after any counter."""
+        given = zip(reversed(body.arguments), [*reversed(shapes), counter], strict=False)
+        assumed = {argument: known for argument, known in given if known != ()}
+        return _Evaluator(self._known | assumed)._yielded(body)
+
+    def _invariant(self, loop: ir.Op) -> list[Shape]:
         """The extents that no turn changes."""
-        body, shapes = loop.regions[-1], [*map(self.shape, loop.shapes)]
-        carries = body.arguments[len(body.arguments) - len(shapes) :]
+        shapes = [*map(self.shape, loop.shapes)]
         while True:
-            assumed = {x: shape for x, shape in zip(carries, shapes, strict=True) if shape}
-            joined = [*map(_join, shapes, _Evaluator(self._known | assumed)._yielded(body))]
+            joined = [*map(_join, shapes, self._turn(loop.regions[-1], shapes))]
             if _count_unknown(joined) == _count_unknown(shapes):
                 return shapes
             shapes = joined
+
+    def _after_each_turn(self, loop: ir.Op) -> list[Shape] | None:
+        """For a short loop whose carries grow or shrink."""
+        bounds, shapes = self.shape(loop.groups["range"]), [*map(self.shape, loop.shapes)]
+        if any(type(n) is not int for n in bounds) or len(range(*bounds)) > _MOST_TURNS:
+            return None
+        for counter in range(*bounds):
+            if not are_known(shapes := self._turn(loop.regions[0], shapes, counter)):
+                return None
+        return shapes
 
 
 def _count_unknown(shapes: Sequence[Shape]) -> int:

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from acc.function import Call, Function
 
 
+_STAND_INS = torch.Tensor, torch.SymInt, torch.SymFloat
 _CONTAINERS = variables.BaseListVariable, variables.NamedTupleVariable, variables.ConstDictVariable
 
 
@@ -43,10 +44,12 @@ class _State:
     """Gives the arrays that a function captures, for as long as its trace holds."""
 
     def __init__(self, function: Any, guard: Guard, call: Call) -> None:
-        pairs = zip(call.arguments.leaves, call.arguments.kinds, strict=True)
-        # A guard only compares the traced arguments with each other.
+        # A guard only compares the arguments that are tensors with each other.
         tokens: dict[int, object] = {}
-        self._leaves = [tokens.setdefault(id(x), object()) if kind else x for x, kind in pairs]
+        self._leaves = [
+            tokens.setdefault(id(x), object()) if isinstance(x, _STAND_INS) else x
+            for x in call.arguments.leaves
+        ]
         self._function, self._guard = function, guard
         self.first = sum(map(bool, call.arguments.kinds))
         self._captured = slice(self.first, len(call.match.inputs))
@@ -144,15 +147,29 @@ def _captured(tx: Any, state: _State) -> list[Any]:
     return [each.realize().as_proxy() for each in found.unpack_var_sequence(tx)[1:]]
 
 
+def _as_number(leaf: Any) -> Any:
+    """The graph is then specialised for it."""
+    return guard_scalar(leaf) if isinstance(leaf, torch.SymInt | torch.SymFloat) else leaf
+
+
 def _settle(function: Function, key: int | str, argument: Any) -> Any:
-    """A static argument must hold real numbers, for which the graph is then specialised."""
+    if not function.is_static(key):
+        return argument
+    if any(isinstance(leaf, torch.Tensor) for leaf in trees.flatten(argument)[0]):
+        raise _UnsupportedError("is given a tensor as a static argument")
+    return trees.map_leaves(_as_number, argument)
 
-    def settle(leaf: Any) -> Any:
-        if isinstance(leaf, torch.Tensor):
-            raise _UnsupportedError("is given a tensor as a static argument")
-        return guard_scalar(leaf) if isinstance(leaf, torch.SymInt | torch.SymFloat) else leaf
 
-    return trees.map_leaves(settle, argument) if function.is_static(key) else argument
+def _trace(function: Function, args: Any, kwargs: Any) -> Call:
+    """Only rehearses until that succeeds, or the function would have its effects once too often."""
+    args = tuple(_settle(function, *each) for each in enumerate(args))
+    kwargs = {name: _settle(function, name, each) for name, each in kwargs.items()}
+    if function.obstacle(args, kwargs):  # Python may need the value of a symbolic number.
+        args, kwargs = trees.map_leaves(_as_number, (args, kwargs))
+        _require_no(function.obstacle(args, kwargs))
+    call = function.trace(args, kwargs)
+    _require_no(call.match.specialization.obstacle)
+    return call
 
 
 def _take(tensor: Any, step: Step) -> Any:
@@ -161,17 +178,13 @@ def _take(tensor: Any, step: Step) -> Any:
 
 def _add_to_graph(tx: Any, function: Function, args: Any, kwargs: Any) -> Any:
     examples = _Examples(tx)
-    args = tuple(_settle(function, *each) for each in enumerate(examples.of(args)))
-    kwargs = {name: _settle(function, name, each) for name, each in examples.of(kwargs).items()}
+    args, kwargs = examples.of(args), examples.of(kwargs)
     # A function of its own has no literals that earlier calls have made inputs.
     function = type(function)(function.__wrapped__, function.options)
     with unset_fake_temporarily():
-        # Tracing in earnest would have the function's effects once too often.
-        _require_no(function.obstacle(args, kwargs))
-        call = function.trace(args, kwargs)
+        call = _trace(function, args, kwargs)
     specialization = call.match.specialization
     guard, traced = specialization.roots, specialization.traced
-    _require_no(specialization.obstacle)
     assert guard
     if interop.framework_of(call.match.inputs) != "torch":
         raise _UnsupportedError("is not called on tensors")
