@@ -67,14 +67,16 @@ class Call(NamedTuple):
 class Function:
     """A function that is traced for each set of ranks and dtypes, and compiled."""
 
-    __wrapped__: Callable[..., Any]
-
     def __init__(self, function: Callable[..., Any], options: Options) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._function, self._options = function, options
+        # In a trace, a jitted function is only its body.
+        self._function: Callable[..., Any] = (
+            function.body if isinstance(function, Function) else function
+        )
+        self._options = options
         self._statics = Statics(function, options.static_argnames)
         self._lock = threading.RLock()
-        self._specializations = Specializations(function)
+        self._specializations = Specializations(self._function)
         self._programs = Programs(options.compile)
         self._computations: dict[Hashable, Computation] = {}
         self._shortcuts: dict[tuple[type, ...], list[Shortcut]] = {}
@@ -82,6 +84,11 @@ class Function:
     @property
     def options(self) -> Options:
         return self._options
+
+    @property
+    def body(self) -> Callable[..., Any]:
+        """The Python function that is traced."""
+        return self._function
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():

@@ -319,3 +319,20 @@ def test_dicts_keep_their_order(jit):
     assert f({"b": one, "a": zero}, y=one, x=zero)["z"].tolist() == [1, 0, 1, 0]
     assert f({"a": zero, "b": one}, x=zero, y=one)["z"].tolist() == [0, 1, 0, 1]
     assert list(f({"a": one})) == ["z", "a"]
+
+
+def test_transforms_see_the_state_of_their_function():
+    state = {"scale": 2.0, "w": np.ones(2)}
+
+    def loss(x):
+        return (x * state["scale"] * state["w"]).sum()
+
+    custom, slope = acc.custom_vjp(loss), acc.grad(acc.jit(loss, target="cpu"))
+    custom.defvjp(lambda x: (custom(x), None), lambda _, g: (g * state["scale"] * state["w"],))
+    ways = [slope, lambda x: slope(x), acc.grad(custom), acc.jit(slope), acc.vmap(loss)]
+    functions = [slope, *(acc.jit(each, target="cpu") for each in ways)]
+    for scale, w in ((2.0, 1), (2.0, 5), (3.0, 5)):
+        state.update(scale=scale, w=np.full(2, w, float))
+        found = [f(np.full(2, 0.5)).tolist() for f in functions]
+        assert found == [[scale * w] * 2] * len(functions)
+    assert [f.cache_info().traces for f in functions] == [2] * len(functions)

@@ -180,7 +180,7 @@ def _add_to_graph(tx: Any, function: Function, args: Any, kwargs: Any) -> Any:
     examples = _Examples(tx)
     args, kwargs = examples.of(args), examples.of(kwargs)
     # A function of its own has no literals that earlier calls have made inputs.
-    function = type(function)(function.__wrapped__, function.options)
+    function = type(function)(function.body, function.options)
     with unset_fake_temporarily():
         call = _trace(function, args, kwargs)
     specialization = call.match.specialization
@@ -195,7 +195,7 @@ def _add_to_graph(tx: Any, function: Function, args: Any, kwargs: Any) -> Any:
     _require_settled(tx, guard)
     computation, uses = function.computation(call), traced.effects.uses if traced.effects else ()
 
-    state = _State(function.__wrapped__, guard, call)
+    state = _State(function.body, guard, call)
     paths = [*[()] * state.first, *specialization.steps]
 
     def run_jitted(*roots: Any) -> Sequence[Any]:

@@ -78,3 +78,21 @@ def is_pure(value: Any) -> bool:
     if module == "numpy":
         return not name.startswith(_IMPURE_NUMPY)
     return module in _PURE_MODULES or module.startswith(("acc.", "einops.", "scipy.special."))
+
+
+def _is_settled(value: Any, within: tuple[Any, ...]) -> bool:
+    """acc's own records do not change, unless they are arrays or stand for a user's function."""
+    if type(value) is tuple:
+        return all(_is_settled(each, within) for each in value)
+    if is_constant(value) or is_pure(value):
+        return any(value is each for each in within) or not open_cells(value, within)
+    is_record = type(value).__module__.startswith("acc.")
+    return is_record and not callable(value) and not hasattr(value, "__dlpack__")
+
+
+def open_cells(function: Any, within: tuple[Any, ...] = ()) -> list[int]:
+    """Where the closure of a function of acc's has something of the user's, as `grad(f)` has f."""
+    if type(function) is not types.FunctionType or not is_ours(function.__code__):
+        return []
+    cells = enumerate(function.__closure__ or ())
+    return [k for k, cell in cells if not _is_settled(cell.cell_contents, (*within, function))]

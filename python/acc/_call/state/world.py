@@ -25,7 +25,7 @@ from .arrays import Placeholder
 from .classes import Classes, opaque
 from .guards import MISSING, Guards, Source
 from .namespaces import Dict, Globals
-from .purity import FUNCTIONS, SLOTS, is_constant, is_pure
+from .purity import FUNCTIONS, SLOTS, is_constant, is_pure, open_cells
 
 _SEQUENCES = (tuple, list, set, frozenset, collections.deque)
 _MAPPINGS = (dict, collections.OrderedDict, collections.defaultdict)
@@ -98,7 +98,7 @@ class World:
         if is_constant(value):
             guards.require_same(source)
             return value
-        if value is MISSING or is_pure(value):
+        if value is MISSING or (is_pure(value) and not open_cells(value)):
             guards.require_identical(source)
             return value
         if id(value) in self._replicas:
@@ -147,7 +147,12 @@ class World:
             self.guards.require_identical(source)
             return self._type_of
         if kind is types.FunctionType:
-            return self._function(source, value)
+            return (self._own_function if is_pure(value) else self._function)(source, value)
+        if kind is acc.custom_vjp:
+            replica = self._remember(source, object.__new__(kind))
+            names = ("_fun", "_fixed", "_rules")
+            vars(replica).update({name: self._attribute(source, name) for name in names})
+            return replica
         if kind is acc.Function:
             return self._attribute(source, "_function")
         if kind is acc.primitives.stencils.Constant:
@@ -173,6 +178,25 @@ class World:
             name = getattr(value, "__qualname__", value.__name__)
             return opaque(self.guards, name if module in (None, "builtins") else f"{module}.{name}")
         return self._instance(source, value)
+
+    def _own_function(self, source: Source, original: types.FunctionType) -> Any:
+        """acc's code reads no state but what it is given."""
+        self.guards.require_identical(f"{source}.__code__")
+        cells, opened = list(original.__closure__ or ()), open_cells(original)
+        for k in range(len(cells)):
+            if k in opened:
+                cells[k] = types.CellType()
+            elif source != "function":
+                self.guards.require_identical(f"{source}.__closure__[{k}].cell_contents")
+        replica = types.FunctionType(original.__code__, original.__globals__, closure=tuple(cells))
+        replica.__defaults__, replica.__kwdefaults__ = (
+            original.__defaults__,
+            original.__kwdefaults__,
+        )
+        self._remember(source, replica)
+        for k in opened:
+            cells[k].cell_contents = self._attribute(f"{source}.__closure__[{k}]", "cell_contents")
+        return replica
 
     def _function(self, source: Source, original: types.FunctionType) -> Any:
         guards, code = self.guards, original.__code__
