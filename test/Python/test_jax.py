@@ -143,8 +143,9 @@ def test_shapes_are_followed_through_branches_and_loops():
 def test_an_extent_that_depends_on_data(placed):
     f, x = acc.jit(lambda x: x[x > 0]), jnp.array([1.0, -1.0, 2.0])
     assert f(x).tolist() == [1, 2]
-    with pytest.raises(TypeError, match=r"test_jax.py:\d+:\d+: error: .*depends on data"):
-        jax.jit(f)(x)
+    for transformed in jax.jit(f), jax.grad(lambda x: f(x).sum()):
+        with pytest.raises(TypeError, match=r"test_jax.py:\d+:\d+: error: .*depends on data"):
+            transformed(x)
 
 
 def test_a_failed_check_names_its_line(placed):

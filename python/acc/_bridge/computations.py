@@ -145,5 +145,6 @@ class Computation:
         """Maps over an axis of some inputs. Every result has the batch as its first axis."""
         return self._jit(lambda *given: acc.vmap(self.replay, axes)(*given))
 
+    @functools.cached_property
     def parameter_dtypes(self) -> list[dtypes.DType]:
         return [dtypes.strengthen(replay.element_type(each)) for each in self.parameters]

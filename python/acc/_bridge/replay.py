@@ -69,6 +69,7 @@ class _Copier:
 def replay(traced: Traced, lifted: Sequence[int], operands: Sequence[Operand]) -> list[Tracer]:
     """The results of a trace for other inputs, on whose extents its conditions hold."""
     trace, copier = ir.current(), _Copier()
+    trace.location = traced.trace.location  # So that errors name the user's function.
     ports = traced.parameters(lifted)
     inputs = [_as_parameter(*pair) for pair in zip(operands, ports, strict=True)]
     copier.copies.update((port.value, x.value) for port, x in zip(ports, inputs, strict=True))

@@ -40,7 +40,6 @@ def _register_handler(platform: str) -> None:
 def _source(step: Step, operands: Sequence[Any]) -> str:
     """A program on XLA's buffers: it has the numbers as constants, and JAX's types at both ends."""
     with ir.tracing(_source, Captures(), Conditions()) as trace:
-        trace.location = step.computation.traced.trace.location
         arrays = [parameter(np.dtype(each.dtype), each.shape) for each in operands]
         pairs = zip(
             step.computation.replay(*step.inputs(arrays)), step.result_dtypes(), strict=True

@@ -45,10 +45,9 @@ def _run_now(computation: Computation, given: Sequence[Any]) -> list[Any]:
     home = next((x for x in given if interop.is_immutable(x)), None)
     place = home.sharding.device_set.copy().pop() if home is not None and home.committed else None
     target = interop.target_for(given, computation.options.target)
-    inputs = interop.prepare([*map(as_parameter, given, computation.parameter_dtypes())], target)
-    results = map(Array, inputs.run(computation.program(inputs)))
-    arrays = [each.__jax_array__() for each in results]
-    return arrays if place is None else list(jax.device_put(arrays, place))
+    inputs = interop.prepare([*map(as_parameter, given, computation.parameter_dtypes)], target)
+    arrays = [Array(view).__jax_array__() for view in inputs.run(computation.program(inputs))]
+    return arrays if place is None else [jax.device_put(each, place) for each in arrays]
 
 
 def call(computation: Computation, given: Sequence[Any], derivative: Any = None) -> list[Any]:

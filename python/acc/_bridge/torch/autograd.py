@@ -84,7 +84,7 @@ class Node:
         if not inputs:
             return inputs, results, lambda *_: ()
         pullback = computation.pullback(inputs, results)
-        if any(each.kind == "c" for each in (*computation.parameter_dtypes(), *computation.dtypes)):
+        if any(each.kind == "c" for each in (*computation.parameter_dtypes, *computation.dtypes)):
             return inputs, results, _conjugating(pullback, len(wanted))
         return inputs, results, pullback
 
