@@ -47,7 +47,8 @@ def _enter(contender: str, function: Callable[..., Any], target: str) -> Entrant
         return Entrant(function)
     if contender == "torch.compile":
         torch = importlib.import_module("torch")
-        torch.set_default_device(target)
+        if target == "cuda":  # Under `set_default_device`, it cannot trace NumPy's operators.
+            torch.set_default_tensor_type(torch.cuda.FloatTensor)
         compiled = torch.compile(torch.compiler.wrap_numpy(function), dynamic=False)
         return Entrant(compiled, torch.tensor, getattr(torch, target).synchronize)
     function = _on_cupy(function) if contender == "CuPy" else acc.jit(function, target=target)

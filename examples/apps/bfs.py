@@ -12,22 +12,21 @@ from matrix_market import read_graph
 @acc.jit
 def search(offsets: Any, targets: Any, source: int) -> Any:
     """Each node's distance from the source, or -1. One program serves frontiers of every size."""
-
-    def step(state: Any) -> Any:
-        frontier, depths, finders, depth = state
+    n = len(offsets) - 1
+    frontier, finders = np.full(1, source, targets.dtype), np.zeros(n, offsets.dtype)
+    depths, depth = np.full(n, -1, np.int32), 1
+    depths[source] = 0
+    while len(frontier):
         edges = offsets[frontier], offsets[frontier + 1]
         reached = acc.expand(lambda e: e[1] - e[0], lambda e, k: targets[e[0] + k], edges)
         fresh = reached[depths[reached] < 0]
         # Several edges may find one node. Each signs it, and the one whose mark stays keeps it.
-        marks = acc.arange(fresh.shape[0], dtype=offsets.dtype)
-        finders = finders.at[fresh].set(marks)
+        marks = np.arange(len(fresh), dtype=offsets.dtype)
+        finders[fresh] = marks
         frontier = fresh[finders[fresh] == marks]
-        return frontier, depths.at[frontier].set(depth), finders, depth + 1
-
-    n = offsets.shape[0] - 1
-    depths = acc.full(n, -1, acc.int32).at[source].set(0)
-    start = acc.full(1, source, targets.dtype), depths, acc.zeros(n, offsets.dtype), 1
-    return acc.while_loop(lambda state: state[0].shape[0] > 0, step, start)[1]
+        depths[frontier] = depth
+        depth += 1
+    return depths
 
 
 def main() -> None:

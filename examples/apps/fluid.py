@@ -15,12 +15,11 @@ SWEEPS = 20
 
 def relax(b: Any, weight: Any, diagonal: Any) -> Any:
     """Solves diagonal * x - weight * (the sum of x's neighbours) = b, by Jacobi's method."""
-
-    def sweep(_: Any, x: Any) -> Any:
+    x = b
+    for _ in range(SWEEPS):
         around = acc.stencil(lambda w: w[-1, 0] + w[1, 0] + w[0, -1] + w[0, 1], x, boundary="wrap")
-        return (b + weight * around) * (1 / diagonal)
-
-    return acc.fori_loop(0, SWEEPS, sweep, b)
+        x = (b + weight * around) * (1 / diagonal)
+    return x
 
 
 def slopes(field: Any) -> Any:
@@ -55,14 +54,11 @@ def advect(fields: Any, u: Any, v: Any) -> Any:
 @acc.jit(contract=True)
 def simulate(u: Any, v: Any, dye: Any, viscosity: float, steps: int) -> Any:
     """u flows along rows and v down columns, in cells for each step."""
-
-    def step(_: Any, state: Any) -> Any:
-        u, v, dye = state
+    for _ in range(steps):
         u, v = project(*(relax(each, viscosity, 1 + 4 * viscosity) for each in (u, v)))
         u, v, dye = advect((u, v, dye), u, v)
-        return *project(u, v), dye
-
-    return acc.fori_loop(0, steps, step, (u, v, dye))
+        u, v = project(u, v)
+    return u, v, dye
 
 
 def main() -> None:

@@ -22,17 +22,15 @@ def laplacian(w: Any) -> Any:
 @acc.jit(contract=True)
 def settle(source: Any, tolerance: float, most_steps: int) -> Any:
     """The temperature once a round moves it by at most `tolerance` of its peak, and the steps."""
-
-    def step(_: Any, u: Any) -> Any:
-        return u + RATE * (acc.stencil(laplacian, u, boundary=acc.constant(0)) + source)
-
-    def advance(state: Any) -> Any:
-        old, steps, _ = state
-        new = acc.fori_loop(0, ROUND, step, old)
-        return new, steps + ROUND, abs(new - old).max() > tolerance * abs(new).max()
-
-    start = acc.zeros_like(source), 0, True
-    return acc.while_loop(lambda state: state[2] & (state[1] < most_steps), advance, start)[:2]
+    u, steps = np.zeros_like(source), 0
+    while steps < most_steps:
+        old = u
+        for _ in range(ROUND):
+            u = u + RATE * (acc.stencil(laplacian, u, boundary=acc.constant(0)) + source)
+        steps += ROUND
+        if not abs(u - old).max() > tolerance * abs(u).max():
+            break
+    return u, steps
 
 
 def main() -> None:

@@ -16,14 +16,13 @@ def nearest(points: Any, centres: Any) -> Any:
 @acc.jit(contract=True)
 def cluster(points: Any, centres: Any, rounds: int) -> Any:
     """Moves each centre to the mean of the points nearest to it. One that has none stays."""
-
-    def move(_: Any, centres: Any) -> Any:
+    for _ in range(rounds):
         labels = nearest(points, centres)
-        sums = acc.zeros_like(centres).at[labels].add(points)
-        counts = acc.bincount(labels, length=centres.shape[0]).astype(points.dtype)[:, None]
-        return acc.where(counts > 0, sums / counts, centres)
-
-    return acc.fori_loop(0, rounds, move, centres)
+        sums = np.zeros_like(centres)
+        np.add.at(sums, labels, points)
+        counts = acc.bincount(labels, length=len(centres)).astype(points.dtype)[:, None]
+        centres = np.where(counts > 0, sums / counts, centres)
+    return centres
 
 
 def main() -> None:

@@ -18,16 +18,10 @@ def escape_times(size: int, left: float, top: float, pixel: float, depth: int) -
     def escape_time(row: Any, column: Any) -> Any:
         a = left + column.astype(acc.float32) * pixel
         b = top - row.astype(acc.float32) * pixel
-
-        def is_inside(state: Any) -> Any:
-            x, y, count = state
-            return (x * x + y * y <= 4) & (count < depth)
-
-        def step(state: Any) -> Any:
-            x, y, count = state
-            return x * x - y * y + a, 2 * x * y + b, count + 1
-
-        return acc.while_loop(is_inside, step, (a, b, np.int32(0)))[2]
+        x, y, count = a, b, np.int32(0)
+        while (x * x + y * y <= 4) & (count < depth):
+            x, y, count = x * x - y * y + a, 2 * x * y + b, count + 1
+        return count
 
     return acc.generate((size, size), escape_time)
 

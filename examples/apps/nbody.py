@@ -24,13 +24,10 @@ def accelerations(position: Vector, mass: Any) -> Vector:
 @acc.jit(contract=True)
 def simulate(position: Vector, velocity: Vector, mass: Any, dt: float, steps: int) -> Any:
     """The positions and velocities after steps of the semi-implicit Euler method."""
-
-    def step(_: Any, state: Any) -> Any:
-        position, velocity = state
+    for _ in range(steps):
         velocity += accelerations(position, mass) * dt
-        return position + velocity * dt, velocity
-
-    return acc.fori_loop(0, steps, step, (position, velocity))
+        position += velocity * dt
+    return position, velocity
 
 
 def main() -> None:

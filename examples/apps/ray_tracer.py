@@ -25,41 +25,33 @@ class Spheres(NamedTuple):
 
 def first_hit(spheres: Spheres, origin: Vector, direction: Vector) -> Any:
     """How far a ray goes, which may be infinitely far, and the sphere that stops it."""
-
-    def try_sphere(k: Any, best: Any) -> Any:
+    nearest, sphere = np.inf, 0
+    for k, radius in enumerate(spheres.radius):
         to_centre = spheres.centre.at(k) - origin
         along = to_centre.dot(direction)
-        inside = spheres.radius[k] ** 2 - to_centre.dot(to_centre) + along**2
-        distance = acc.cond(inside > 0, lambda: along - acc.sqrt(inside), lambda: acc.inf)
-        return acc.where((distance > NEAR) & (distance < best[0]), (distance, k), best)
-
-    return acc.fori_loop(0, spheres.radius.shape[0], try_sphere, (acc.inf, 0))
+        inside = radius**2 - to_centre.dot(to_centre) + along**2
+        distance = along - np.sqrt(inside) if inside > 0 else np.inf
+        if NEAR < distance < nearest:
+            nearest, sphere = distance, k
+    return nearest, sphere
 
 
 def follow(spheres: Spheres, direction: Vector, bounces: int) -> Any:
     """The light that comes to the origin from a direction."""
-
-    def bounce(ray: Any) -> Any:
-        left, origin, direction, weight, light = ray
+    origin = light = Vector(*[np.float32(0)] * 3)
+    weight = np.float32(1)
+    for _ in range(bounces):
         distance, k = first_hit(spheres, origin, direction)
-
-        def reflect() -> Any:
-            point = origin + direction * distance
-            normal = (point - spheres.centre.at(k)).unit()
-            is_lit = first_hit(spheres, point, SUN)[0] == acc.inf
-            brightness = AMBIENT + acc.where(is_lit, acc.maximum(normal.dot(SUN), 0), 0)
-            scattered = spheres.colour.at(k) * (weight * (1 - spheres.shine[k]) * brightness)
-            onward = direction - normal * (2 * direction.dot(normal))
-            return left - 1, point, onward, weight * spheres.shine[k], light + scattered
-
-        def escape() -> Any:
-            return 0, origin, direction, weight, light + SKY * weight
-
-        return acc.cond(distance < acc.inf, reflect, escape)
-
-    zero = Vector(*np.zeros(3, np.float32))
-    start = bounces, zero, direction, np.float32(1), zero
-    return acc.while_loop(lambda ray: ray[0] > 0, bounce, start)[-1]
+        if distance == np.inf:
+            return light + SKY * weight
+        origin += direction * distance
+        normal = (origin - spheres.centre.at(k)).unit()
+        is_lit = first_hit(spheres, origin, SUN)[0] == np.inf
+        brightness = AMBIENT + np.where(is_lit, np.maximum(normal.dot(SUN), 0), 0)
+        light += spheres.colour.at(k) * (weight * (1 - spheres.shine[k]) * brightness)
+        direction -= normal * (2 * direction.dot(normal))
+        weight *= spheres.shine[k]
+    return light
 
 
 @acc.jit(contract=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, overload
 
-from . import _native, trees
+from . import _flow, _native, trees
 from ._bridge.computations import Computation
 from ._call import cublas, devices, explanation, interop, streaming
 from ._call.arguments import Arguments, Statics
@@ -96,7 +96,7 @@ class Function:
 
             return dynamo.call(self, args, kwargs)
         if ir.active.get() is not None:
-            return self._function(*args, **kwargs)
+            return _flow.entry(self._function)(*args, **kwargs)
         for shortcut in () if kwargs else self._shortcuts.get((*map(type, args),), ()):
             if (given := shortcut.guard(self._function, args)) is None:
                 continue
@@ -111,6 +111,8 @@ class Function:
                     continue
             except MemoryError:
                 break  # The general path tries again, and adds the location.
+            except ValueError as error:
+                raise _flow.as_raised(error) from None
             structure = shortcut.structure
             return results[0] if structure is trees.LEAF else structure.build(results)
         call = self.trace(args, kwargs)
@@ -121,6 +123,8 @@ class Function:
                 raise
             location = call.match.specialization.traced.trace.location
             raise MemoryError(f"{location}: error: {error}") from None
+        except ValueError as error:
+            raise _flow.as_raised(error) from error.__cause__
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else functools.partial(self, instance)

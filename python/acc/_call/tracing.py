@@ -226,7 +226,7 @@ def trace(
             _flow.release(function, *(x for k, x in enumerate(statics) if k not in declared))
         for check in program.final_checks:
             check()
-        program.function, program.journal, program.final_checks = None, [], []
+        program.function, program.final_checks = None, []
         refilled, items = _refill(contents, leaves, results)
         uses = [_use(tracer, None, results) for tracer in declared.values()]
         uses += [_use(each.tracer, each, results) for each in captures.all]

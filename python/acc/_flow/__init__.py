@@ -12,7 +12,8 @@ a loop, provided that its condition or its count can be known while tracing.
 """
 
 from . import runtime
+from .branches import as_raised
 from .calls import callee, entry
 from .state import release
 
-__all__ = ["callee", "entry", "release", "runtime"]
+__all__ = ["as_raised", "callee", "entry", "release", "runtime"]

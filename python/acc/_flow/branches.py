@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import functools
 import operator
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -109,6 +111,14 @@ def _check(test: Tracer, statement: str) -> None:
     if ir.current().region.scalar_op:
         raise refusal("cannot raise in a scalar function")
     require(test, f"`{statement}` has raised".replace("{", "(").replace("}", ")"))
+
+
+def as_raised(error: ValueError) -> Exception:
+    """The program's error, with the class that Python would raise if it is a built-in one."""
+    found = re.search(r": error: `(?:assert |raise (\w+)).*` has raised", str(error))
+    kind = found and getattr(builtins, found[1] or "AssertionError", None)
+    is_plain = isinstance(kind, type) and issubclass(kind, Exception) and "Unicode" not in str(kind)
+    return kind(str(error)) if is_plain else error  # type: ignore[misc,operator]
 
 
 def branch(

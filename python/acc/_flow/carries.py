@@ -22,6 +22,7 @@ from acc._trace.values import argument, emit, require
 from acc.primitives import control
 
 from . import aliases, joins, staging
+from .histories import History
 from .joins import Form, Leaf
 from .state import RESULT_NAME, Snapshot, Variable, refusal
 
@@ -61,6 +62,7 @@ class Loop:
         """The outer ones that the body updates."""
         self._carries: list[_Carry] = []
         self._is_settled = self._hands_on_containers = False
+        self._results: list[Tracer] = []
         self._read: set[Owner] = set()
 
     def _first(self, variable: Variable) -> joins.Maybe:
@@ -206,8 +208,12 @@ class Loop:
         slots, initial = self._slots, self.initial
         inputs = [leaf.fill(first) for leaf, first in initial]
         inputs += paths.fill(slots[len(initial) :], self._arrays)
-        results = self._adopt(paths.emit_control(name, slots, inputs, regions, **groups))
+        trace, values = ir.current(), paths.emit_control(name, slots, inputs, regions, **groups)
+        op = next(each for each in reversed(trace.region.ops) if each.name == name)
+        trace.journal.append(functools.partial(trace.region.remove, op))
+        results = self._adopt(values)
         self._bind(results)
+        self._results = results
         if self._hands_on_containers:
             aliases.freeze(self._joiner.rebuilt, [each.get() for each in self.forms])
         self._link(results, [x for x in self._carries if x not in updated], has_turned)
@@ -218,6 +224,16 @@ class Loop:
             for carry in updated:
                 for owner in carry.initial:
                     owner.doubt(aliases.undecided())
+
+    def link_histories(self, histories: Sequence[History]) -> None:
+        """Comes after `finish`."""
+        carried = [each for each in self._carries if each.is_updated]
+        updated = {places.owner_of(array) for array in self._arrays}
+        updated = updated.union(*({each.owner} | each.later for each in carried))
+        for history in histories:
+            history.require_lasting(self._snapshot, updated)
+            for carry in self._carries:
+                history.link(self._results[carry.position], carry.later | {carry.owner})
 
     # Arrays that are the same object in Python, but different values here
 

@@ -23,11 +23,14 @@ from acc._trace import ir, knowledge, places
 from acc._trace.tracer import Tracer
 from acc._trace.values import convert, lift
 
+from . import histories
+
 _MAKERS = {
     *("zeros", "ones", "empty", "full", "zeros_like", "ones_like", "empty_like", "full_like"),
     *("array", "copy", "arange", "linspace", "eye", "identity", "tri", "indices", "meshgrid"),
 }
 _GRIDS = {"MGridClass": "mgrid", "OGridClass": "ogrid", "RClass": "r_", "CClass": "c_"}
+_TAKE_ROWS = (np.array, np.asarray, np.stack, np.sum, np.mean, np.std, np.min, np.max)
 _MOST_LISTED = 256
 """The numbers of a list that become constants of the program, and not an input."""
 
@@ -126,8 +129,18 @@ def _first_that_works(
     return theirs(*arguments, **options)
 
 
+def _of_rows(function: Any, rows: Tracer, *arguments: Any, **options: Any) -> Any:
+    if function is not np.stack:
+        return counterpart(function)(rows, *arguments, **options)
+    if len(arguments) + len(options) > 1 or options.keys() - {"axis"}:
+        return np.stack([*rows], *arguments, **options)
+    return acc.moveaxis(rows, 0, arguments[0] if arguments else options.get("axis", 0)).copy()
+
+
 def counterpart(function: Any) -> Callable[..., Any]:
     def call(*arguments: Any, **options: Any) -> Any:
+        if function in _TAKE_ROWS and arguments and histories.has_rows(arguments[0]):
+            return _of_rows(function, histories.stacked(arguments[0]), *arguments[1:], **options)
         nest = arguments, options
         is_cast = type(function) is type and function is not np.ndarray
         is_traced = (

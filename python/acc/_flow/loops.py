@@ -7,6 +7,7 @@ the loop is unrolled, for which its count must be known. Some short loops are be
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import CellType
@@ -19,6 +20,7 @@ from acc.numpy.shapes import greatest
 
 from . import carries, staging
 from .branches import Truth, branch, settled, truth
+from .histories import Histories, History
 from .sequences import Counted, counted
 from .state import Variable, refusal, variables_of
 from .syntax import JUMP, Jump
@@ -33,7 +35,7 @@ _MODERATE = 128
 """Up to this count, a loop is unrolled if its turns need Python's numbers."""
 _MOST_VIEWS = 1000
 """Up to this count, a loop that takes views of views is unrolled, since then they stay views."""
-_MOST_UNROLLED = 200_000
+_MOST_UNROLLED = 100_000
 """The ops at which unrolling a loop that could not be staged is given up."""
 
 _BARRIERS = {"scf.for", "scf.while", "scf.if", "tensor.insert_slice"}
@@ -110,11 +112,11 @@ class _Statement:
         proceed: Truth,
         turn: Callable[[Extent], Any],
         may_spend: bool,
-        done: int | None = None,
+        is_optional: bool = False,
     ) -> None:
         """`turn` gets its number, and gives whether another follows.
 
-        `done` is the number of turns that Python has run, if it could go on.
+        It is optional if Python could run some more turns itself.
         """
         going, turns = _variable(proceed), _variable(0)
 
@@ -127,7 +129,7 @@ class _Statement:
         with staging.attempt([*self.roots, going, turns], self.dead) as snapshot:
             loop = carries.Loop(snapshot, step, may_spend)
             body = loop.trace()
-            if done is not None and done < _MODERATE and _needs_numbers(loop, body):
+            if is_optional and _needs_numbers(loop, body):
                 raise _UnrollError
             loop.finish("scf.while", [loop.condition(going), body], turns.get, proceed)
 
@@ -186,11 +188,11 @@ class _For(_Statement):
                 break
             budget.check()
 
-    def _run_from(self, start: int, items: Counted) -> None:
+    def _run_from(self, start: int, items: Counted, lists: Histories | None = None) -> None:
         """Python has run the turns before `start`, and none of them has left the loop."""
         reason: Exception | None = None
         try:
-            self._stage(start, items)
+            self._stage_with(lists, start, items)
             return
         except _UnrollError:
             pass
@@ -204,10 +206,24 @@ class _For(_Statement):
             raise reason or refusal("cannot be unrolled")
 
     def _peel(self, position: int, items: Counted) -> None:
+        lists = Histories(self.roots)
         self.turn(self._body, items.item(position))
-        self.when(self.goes_on(), lambda: self._run_from(position + 1, items))
+        self.when(self.goes_on(), lambda: self._run_from(position + 1, items, lists))
 
-    def _stage(self, start: int, items: Counted) -> None:
+    def _stage_with(self, lists: Histories | None, start: int, items: Counted) -> None:
+        """Stand-ins take what is appended to the lists that grew in the turn before."""
+        histories: list[History] = []
+        if lists and lists.have_grown and not self.may_exit:
+            count = knowledge.value_of(items.count)
+            histories = lists.grown(count - start) if count and count > _SHORT else []
+        with contextlib.ExitStack() as stack:
+            for each in histories:
+                stack.enter_context(each.standing_in())
+            appended = self._stage(start, items, histories)
+        for history, rows in zip(histories, appended, strict=True):
+            history.items += rows
+
+    def _stage(self, start: int, items: Counted, histories: Sequence[History]) -> list[list[Any]]:
         if self.may_exit:
 
             def turn(number: Extent) -> Any:
@@ -216,7 +232,7 @@ class _For(_Statement):
                 return self.goes_on() & truth(position + 1 < items.count)
 
             self.stage_while(truth(items.count > start), turn, may_spend=start > 0)
-            return
+            return []
         first, stop = items.span or (0, items.count)
         lower, upper, one = (convert(n, int) for n in (first + start if start else first, stop, 1))
         counters: list[Tracer] = []
@@ -235,14 +251,10 @@ class _For(_Statement):
             if self._is_better_unrolled(items.count, loop, body):
                 raise _UnrollError
             has_turned = truth(items.count > start) if loop.has_arrays else True
-            bounds = [lower, upper, one]
-            loop.finish(
-                "scf.for",
-                [body],
-                lambda: greatest(items.count - start, 0),
-                has_turned,
-                range=bounds,
-            )
+            turns, bounds = lambda: greatest(items.count - start, 0), [lower, upper, one]
+            loop.finish("scf.for", [body], turns, has_turned, range=bounds)
+            loop.link_histories(histories)
+            return [each.rows() for each in histories]
 
     @staticmethod
     def _is_better_unrolled(count: Extent, loop: carries.Loop, body: ir.Region) -> bool:
@@ -267,32 +279,45 @@ class _While(_Statement):
         self._run_from(0, self._test(), 0)
         return self.finish()
 
+    def _stage(self, done: int, proceed: Truth) -> None:
+        """A test that Python knows is staged if the next one is traced, or after many turns."""
+        if proceed is not True or done:
+            self.stage_while(proceed, self._step, done > 0, proceed is True and done < _MODERATE)
+            return
+        is_first = iter([True])
+
+        def step(_: Extent) -> Truth:
+            following = self._step()
+            if next(is_first, False) and not isinstance(following, Tracer):
+                raise _UnrollError
+            return following
+
+        self.stage_while(proceed, step, may_spend=False)
+
     def _run_from(self, start: int, proceed: Truth, failures: int) -> None:
-        """Python runs the turns whose condition it knows, but hands over if they are many."""
+        """Python has run `start` turns. Staging has failed so often for a traced test."""
         budget = _Budget(None)
         for done in itertools.count(start):
-            if proceed is False:
-                return
-            is_due = done in (_SHORT, _MODERATE) and ir.active.get() is not None
-            if proceed is not True and failures > _MOST_PEELED:
+            if failures > _MOST_PEELED:
                 proceed = settled(proceed)
-            if is_due if proceed is True else isinstance(proceed, Tracer):
+            is_due = done in (0, _SHORT, _MODERATE) and ir.active.get() is not None
+            if isinstance(proceed, Tracer) or (proceed and is_due):
                 try:
-                    self.stage_while(
-                        proceed, self._step, done > 0, done if proceed is True else None
-                    )
+                    self._stage(done, proceed)
                     return
                 except _UnrollError:
-                    failures = _MOST_PEELED + 1
+                    pass
                 except Exception as error:
-                    failures, budget = failures + 1, _Budget(error)
+                    failures, budget = failures + (proceed is not True), _Budget(error)
                     if failures > _MOST_PEELED and isinstance(settled(proceed), Tracer):
                         raise
-                if isinstance(proceed := settled(proceed), Tracer):
-                    self.when(proceed, lambda: self._run_from(done + 1, self._step(), failures))  # noqa: B023
-                    return
-            proceed = proceed and self._step()
+            if isinstance(proceed := settled(proceed), Tracer):
+                break
+            if not proceed:
+                return
+            proceed = self._step()
             budget.check()
+        self.when(proceed, lambda: self._run_from(done + 1, self._step(), failures))
 
 
 def for_(

@@ -60,6 +60,8 @@ def attempt(roots: Iterable[Any], dead: Iterable[Variable]) -> Iterator[Snapshot
         raise
     finally:
         trace.snapshots.pop()
+        if not trace.snapshots:
+            trace.journal.clear()
 
 
 @contextlib.contextmanager

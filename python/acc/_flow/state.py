@@ -27,6 +27,7 @@ from acc._trace import ir, knowledge
 from acc._trace.tracer import Tracer
 from acc.locations import TraceError, is_ours, located, once_per_code
 
+from . import randomness
 from .syntax import RESULT
 
 RESULT_NAME = "the result"
@@ -143,6 +144,7 @@ class Snapshot:
         self._dead = set(self.before)
         self._collections: list[tuple[Any, list[Any]]] = []
         self._arrays: list[tuple[Any, Any]] = []
+        self._sources: list[tuple[randomness.Source, Any]] = []
         self._seen: dict[int, Any] = {}
         self.has_iterator = False
         """One that a body advances cannot be put back."""
@@ -207,7 +209,9 @@ class Snapshot:
         if issubclass(kind, type):
             classes = [each for each in value.__mro__ if is_users(each.__module__)]
             return [Variable(each, name, f"`{name}`") for each in classes for name in vars(each)]
-        if kind is ModuleType:
+        if source := randomness.source_of(value):
+            self._sources.append((source, source.get_state()))
+        if source or kind is ModuleType:
             return ()
         if kind.__name__ == "builtin_function_or_method":
             return [value.__self__]
@@ -247,6 +251,8 @@ class Snapshot:
                 found += self._assigned(collection, old, now)
         if any(array.tobytes() != old.tobytes() for array, old in self._arrays):
             raise refusal("cannot update an array that NumPy holds; pass it as an argument")
+        if any(randomness.has_drawn(*each) for each in self._sources):
+            raise refusal("cannot draw random numbers; draw them before it, or use acc.random")
         return [*dict.fromkeys(found)]
 
     def _assigned(self, collection: Any, old: list[Any], now: list[Any]) -> Iterator[Variable]:
@@ -284,6 +290,9 @@ class Snapshot:
             variable.set(value)
         for array, old in self._arrays:
             array[...] = old
+        for source, state in self._sources:
+            if randomness.has_drawn(source, state):
+                source.set_state(state)
 
 
 def release(*roots: Any) -> None:

@@ -127,6 +127,17 @@ class Region:
             for region in op.regions:
                 yield from region.walk()
 
+    def remove(self, first: Op) -> None:
+        """Takes out an op, and all that depend on it."""
+        start, gone = self.ops.index(first), set(first.results)
+        later, self.ops[start:] = self.ops[start + 1 :], []
+        for op in later:
+            used = (*op.operands, *(x for region in op.regions for x in region.outer_values()))
+            if gone.isdisjoint(used):
+                self.ops.append(op)
+            else:
+                gone.update(op.results)
+
     def outer_values(self) -> list[Value]:
         """Those that are used in here but defined outside."""
         regions = list(self.walk())

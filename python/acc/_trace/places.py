@@ -16,10 +16,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from acc.dtypes import Type
 from acc.locations import TraceError, located
 
 from . import ir
-from .tracer import Extent, Tracer
+from .tracer import Extent, Shape, Tracer
 
 Check: TypeAlias = Callable[[], None]
 Locator: TypeAlias = Callable[..., Sequence[Extent]]
@@ -190,6 +191,13 @@ def as_view(elements: Tracer, view: View) -> Tracer:
     return result
 
 
+def lazily(view: View, of: Type, shape: Shape | None) -> Tracer:
+    """A view that is taken when it is first read."""
+    result = Tracer(view.taken_from, of, shape, view.home)
+    result.place, view.taken_from = view, ir.Value(view.taken_from.type)
+    return result
+
+
 def as_twin(elements: Tracer, source: Tracer, check: Check) -> Tracer:
     """`check` raises unless the two are apart."""
     result = copy(elements, place_of(source).access)
@@ -229,6 +237,14 @@ def rebind(root: Tracer, elements: Tracer) -> None:
     if trace.region.scalar_op != root.region.scalar_op:
         message = "a scalar function cannot update an array; return values, or use acc.permute"
         raise located(TraceError, message)
+    region, before = trace.region, (root._value, root.region, root.is_tensor)
+
+    def take_back() -> None:
+        root._value, root.region, root.is_tensor = before
+        if root.region is not region:
+            region.outer_arrays.pop(id(root), None)
+
+    _if_given_up(take_back)
     redo(root, elements)
     trace.updates += 1
     if owner.updated_at is None:

@@ -165,3 +165,82 @@ def test_gradients(f):
     x, steps = X / 7, 1e-6 * np.eye(len(X))
     wanted = np.array([(f(x + step) - f(x - step)) / 2e-6 for step in steps])
     assert_same(acc.grad(acc.jit(f, target="cpu"))(x), wanted, tolerance=1e-5)
+
+
+def test_a_list_that_is_only_appended_to_keeps_the_loop():
+    def f(x, n):
+        log, states, t = {"norms": [], "times": [0.0]}, [x], 0.0
+        for i in range(n):
+            x, t = np.sin(x) + i, t + 0.5
+            states.append(x)
+            log["times"].append(t)
+            if i % 4 == 0:
+                log["norms"].append(float(x @ x))
+        last = log["norms"][-1] * x.astype(np.float32)
+        return np.stack(states, 1), np.array(log["times"]), np.mean(log["norms"]), last, states[-2]
+
+    compiled = agree(f, (X, 30))
+    assert compiled.mlir(X, 3000).count("\n") <= compiled.mlir(X, 30).count("\n")
+
+
+def the_item_is_updated(x):
+    states = []
+    for _ in range(12):
+        x += 1
+        states.append(x)
+    return np.array(states)
+
+
+def the_item_is_updated_on_the_next_turn(x):
+    states = []
+    for _ in range(12):
+        x[0] += 1
+        x = x * 2
+        states.append(x)
+    return np.array(states)
+
+
+def the_item_is_updated_at_once(x):
+    states = []
+    for i in range(12):
+        states.append(y := x * i)
+        y += 1
+    return np.array(states)
+
+
+def the_list_is_read(x):
+    states = [x]
+    for _ in range(12):
+        states.append(states[-1] * len(states))
+    return np.array(states)
+
+
+def the_list_is_read_through_a_tuple(x):
+    states = []
+    pair = states, 0
+    for _ in range(12):
+        states.append(x * len(pair[0]))
+    return np.array(states)
+
+
+def later_turns_append_more(x):
+    items = []
+    for i in range(10):
+        for j in range(i + 1):
+            items.append(x[0] * j)
+    return np.array(items)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        the_item_is_updated,
+        the_item_is_updated_on_the_next_turn,
+        the_item_is_updated_at_once,
+        the_list_is_read,
+        the_list_is_read_through_a_tuple,
+        later_turns_append_more,
+    ],
+)
+def test_other_lists_are_unrolled(f):
+    agree(f, (X,))

@@ -1,5 +1,6 @@
 """What cannot be staged happens as often as in Python, or is refused with its line."""
 
+import functools
 import inspect
 import itertools
 import random
@@ -38,6 +39,18 @@ class Ticker:
         return self.ticks
 
 
+class Noise:
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+
+    def __getitem__(self, _):
+        return self.rng.random()
+
+    @property
+    def shared(self):
+        return np.random.rand()
+
+
 def generated():
     numbers = (k * k for k in itertools.count())
     return lambda: next(numbers)
@@ -59,6 +72,8 @@ def seeded(seed, draw):
         lambda: (lambda ticker: lambda: ticker.next)(Ticker()),
         lambda: eval("lambda: rng.random()", {"rng": random.Random(0)}),
         generated,
+        lambda: seeded(np.random.seed, functools.partial(lambda noise: noise.shared, Noise())),
+        lambda: functools.partial(lambda noise: noise[0], Noise()),
     ],
 )
 def test_each_turn_draws_its_own_number(make):
@@ -155,7 +170,8 @@ def reads_what_is_unbound(x):
 
 
 def asserts(x):
-    assert x.min() > -2, f"{x.min():.1f} is too small"  # here
+    for v in x:
+        assert v > -2, f"{v:.1f} is too small"  # here
 
 
 def raises(x):
@@ -189,8 +205,8 @@ def leaves_the_domain(x):
         (changes_a_chosen_list, acc.TraceError, "chooses between lists"),
         (recurses, acc.TraceError, "recursive"),
         (reads_what_is_unbound, ValueError, "y is read, but has not been assigned"),
-        (asserts, ValueError, r"assert x.min\(\) > -2"),
-        (raises, ValueError, "not positive"),
+        (asserts, AssertionError, "assert v > -2"),
+        (raises, ArithmeticError, "not positive"),
         (leaves_the_array, IndexError, "6"),
         (leaves_the_domain, ValueError, "math domain"),
     ],
