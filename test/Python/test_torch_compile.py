@@ -50,7 +50,8 @@ def test_one_compilation_serves_all_sizes(torch_device, monkeypatch):
     def function(x, w, shift):
         halves = x.flatten(0, 1).view(-1, 2, 4)[1:]
         y = torch.cat([halves[:, 1], -halves[:, 0]], -1) @ w
-        return y.softmax(0) * (x.shape[1] // 2 + shift), x[:, -1].sum() / x.shape[0] ** 0.5, len(y)
+        y = y.softmax(0)[: int(x.shape[1] * 0.6)]
+        return y * (x.shape[1] // 2 + shift), x[:, -1].sum() / x.shape[0] ** 0.5, len(y)
 
     sources, dynamic, counts = count_compiles(monkeypatch), compiled(function, dynamic=True), set()
     w = torch.randn(8, 3, device=torch_device)

@@ -6,15 +6,14 @@ It is built as another FX graph, whose generated code frees each tensor after it
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
-from torch.fx import Graph, GraphModule, Node, Proxy
+from torch.fx import Graph, GraphModule, Node
 from torch.fx.graph import _BoxedCodeGen
-from torch.fx.proxy import GraphAppendingTracer
-from torch.utils._sympy.interp import sympy_interp
-from torch.utils._sympy.reference import PythonReferenceAnalysis
+from torch.utils._sympy.printers import PythonPrinter
 
 from acc import _native
 from acc._bridge.torch.launch import launch
@@ -70,18 +69,22 @@ def _launcher(program: _native.Program) -> Callable[..., None]:
     return run_program
 
 
+def _formula(size: Size, symbols: Sequence[Size]) -> Callable[..., int]:
+    scope: dict[str, Any] = {"__name__": __name__, "math": math, "torch": torch}
+    exec(f"def size({', '.join(map(str, symbols))}): return {PythonPrinter().doprint(size)}", scope)
+    return cast(Callable[..., int], scope["size"])
+
+
 class _Assembler:
     def __init__(self, roles: Roles) -> None:
         self.roles, self.graph = roles, Graph()
         self._values: dict[Node, Any] = {}
-        self._sizes: dict[Size, Any] = {}
-        self._tracer = GraphAppendingTracer(self.graph)
         for node in roles.nodes:
             if roles[node] is Role.INPUT:
                 self._values[node] = self.graph.create_node(node.op, node.target, name=node.name)
         # Asked first, so that no question keeps a tensor alive.
-        self._symbols = {
-            symbol: Proxy(self._ask(self._values[node], *question), self._tracer)
+        self._sizes = {
+            symbol: self._ask(self._values[node], *question)
             for symbol, (node, question) in roles.symbols.items()
         }
 
@@ -94,10 +97,12 @@ class _Assembler:
     def _size(self, size: Size) -> Any:
         if isinstance(size, tuple):
             return tuple(map(self._size, size))
-        if not isinstance(size, int) and size not in self._sizes:
-            found = sympy_interp(PythonReferenceAnalysis, self._symbols, size)
-            self._sizes[size] = found.node if isinstance(found, Proxy) else found
-        return self._sizes.get(size, size)
+        if isinstance(size, int) or size.is_Integer:
+            return int(size)
+        if size not in self._sizes:
+            symbols = sorted(size.free_symbols, key=str)
+            self._sizes[size] = self._call(_formula(size, symbols), *map(self._size, symbols))
+        return self._sizes[size]
 
     def _value(self, node: Node) -> Any:
         if self.roles[node] is Role.SIZE:
