@@ -66,6 +66,32 @@ def test_one_compilation_serves_all_sizes(torch_device, monkeypatch):
     assert sources
 
 
+def test_the_backward_graph_recomputes_what_is_cheap(torch_device):
+    x, saved = torch.randn(8, 50, device=torch_device, requires_grad=True), []
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
+        compiled(lambda x: (x.tanh().transpose(0, 1) * x.t()).log_softmax(0)[0].sum())(x)
+    assert [each.data_ptr() for each in saved if each.numel() >= x.numel()] == [x.data_ptr()]
+
+
+def test_weights_may_lie_at_any_address():
+    """As those of a mapped safetensors file do."""
+    import acc.torch  # noqa: F401
+
+    weights = torch.frombuffer(
+        bytearray(1) + torch.ones(4).numpy().tobytes(), dtype=torch.float32, offset=1
+    )
+    assert compiled(lambda x: x * 3)(weights).tolist() == [3] * 4
+
+
+def test_a_jitted_function_runs_inside_the_graph(torch_device):
+    running_maximum = acc.jit(lambda x: acc.scan(acc.maximum, x))
+    x = torch.randn(3, 9, device=torch_device, requires_grad=True)
+    found = compiled(lambda x: running_maximum(x * 2).sin())(x)
+    expected = (x * 2).cummax(1).values.sin()
+    assert_close(found, expected)
+    assert_close(*(torch.autograd.grad(y.sum(), x) for y in (found, expected)))
+
+
 def test_results_have_the_strides_and_aliases_of_eager_mode(torch_device):
     def function(x, wide):
         y = x.sin()

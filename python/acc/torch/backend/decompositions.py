@@ -46,6 +46,8 @@ _MOVING = """
     reflection_pad1d reflection_pad1d_backward reflection_pad2d reflection_pad2d_backward
     replication_pad1d replication_pad2d roll rot90 select_backward slice_backward stack tril
     triu"""
+_VIEWS = "_unsafe_view detach transpose"
+"""The min cut does not know that these are free, and would save what they read."""
 
 _FOREACH = """
     abs add addcdiv addcmul clamp_max clamp_min copy div exp lerp log maximum minimum mul neg pow
@@ -89,8 +91,8 @@ def _outer_product(left: torch.Tensor, right: torch.Tensor) -> Any:
 
 @functools.cache
 def decompositions() -> dict[Any, Callable[..., Any]]:
-    names = f"{_ACTIVATIONS} {_NORMS} {_LOSSES} {_ARITHMETIC} {_MAKING} {_MOVING}".split()
-    table = get_decompositions([getattr(aten, name) for name in names])
+    families = _ACTIVATIONS, _NORMS, _LOSSES, _ARITHMETIC, _MAKING, _MOVING, _VIEWS
+    table = get_decompositions([getattr(aten, name) for each in families for name in each.split()])
     return {
         **table,
         **_foreach(),

@@ -5,10 +5,11 @@ It is built as another FX graph, whose generated code frees each tensor after it
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 import torch
 from torch.fx import Graph, GraphModule, Node
@@ -16,7 +17,7 @@ from torch.fx.graph import _BoxedCodeGen
 from torch.utils._sympy.printers import PythonPrinter
 
 from acc import _native
-from acc._bridge.torch.launch import launch
+from acc._bridge.torch.launch import allocator, launch
 
 from .layouts import Layout, Size, as_size, dense_strides
 from .ops import Fault
@@ -49,30 +50,24 @@ def view(base: torch.Tensor, expected: tuple[int, ...], *layout: Any) -> torch.T
     )
 
 
-def _checker(fault: Fault) -> Callable[[torch.Tensor], None]:
-    def check(is_well: torch.Tensor) -> None:
-        """A GPU reports the fault later, as it does in eager mode, so the host does not wait."""
-        if is_well.is_cuda:
-            torch._assert_async(is_well, fault.message)
-        elif not is_well:
-            raise fault.error(fault.message)
-
-    return check
+def _check(fault: Fault, is_well: torch.Tensor) -> None:
+    """A GPU reports the fault later, as it does in eager mode, so the host does not wait."""
+    if is_well.is_cuda:
+        torch._assert_async(is_well, fault.message)
+    elif not is_well:
+        raise fault.error(fault.message)
 
 
-def _launcher(program: _native.Program) -> Callable[..., None]:
-    """FX can name a function in its code, but no other object."""
-
-    def run_program(inputs: tuple[Any, ...], outputs: tuple[torch.Tensor, ...]) -> None:
-        launch(program, inputs, outputs)
-
-    return run_program
+def _named(name: str, function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
+    """A partial application, with the name that FX needs for its code."""
+    bound = functools.partial(function, *arguments)
+    vars(bound).update(__name__=name, __module__=__name__)
+    return bound
 
 
 def _formula(size: Size, symbols: Sequence[Size]) -> Callable[..., int]:
-    scope: dict[str, Any] = {"__name__": __name__, "math": math, "torch": torch}
-    exec(f"def size({', '.join(map(str, symbols))}): return {PythonPrinter().doprint(size)}", scope)
-    return cast(Callable[..., int], scope["size"])
+    text = f"lambda {', '.join(map(str, symbols))}: {PythonPrinter().doprint(size)}"
+    return _named("size", eval(text, {"math": math, "torch": torch}))
 
 
 class _Assembler:
@@ -124,6 +119,8 @@ class _Assembler:
         return self._ask(value, "permute", layout.order) if layout.is_transposed else value
 
     def _empty(self, shape: tuple[Size, ...], dtype: torch.dtype, device: torch.device) -> Node:
+        if all(isinstance(n, int) for n in shape):
+            return self._call(_named("empty", allocator(shape, dtype, device)))
         keywords = {"dtype": dtype, "device": device}
         return self.graph.call_function(torch.empty, (self._size(shape),), keywords)
 
@@ -144,9 +141,9 @@ class _Assembler:
             for node, layout in layouts.items()
         }
         flags = {fault: self._empty((), torch.bool, step.device) for fault in step.faults}
-        self._call(_launcher(program), inputs, (*arrays.values(), *flags.values()))
+        self._call(_named("launch", launch, program), inputs, (*arrays.values(), *flags.values()))
         for fault, flag in flags.items():
-            self._call(_checker(fault), flag)
+            self._call(_named("check", _check, fault), flag)
         for node, array in arrays.items():
             self._values[node] = self._result(array, layouts[node])
 
