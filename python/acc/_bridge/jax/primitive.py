@@ -37,7 +37,7 @@ def _is_on_one_device(x: Any) -> bool:
 
 
 def _run_now(computation: Computation, given: Sequence[Any]) -> list[Any]:
-    """With no XLA to compile for each shape, and with acc's own exceptions."""
+    """One program then serves many shapes, extents may depend on data, and errors are acc's own."""
 
     def as_parameter(x: Any, dtype: Any) -> Any:
         return np.asarray(x, dtype) if interop.is_immutable(x) and x.dtype != dtype else x
