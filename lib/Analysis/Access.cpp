@@ -171,8 +171,10 @@ bool accel::readsEachElementOnce(ReadOp read, Block *block) {
     if (isa<UpdateOp, scf::WhileOp>(owner) || isCombiner(block->getParent()) ||
         (isa<RowOpInterface>(owner) && block->getParent() != &getReader(owner)))
       return false;
+    auto loop = dyn_cast<scf::ForOp>(owner);
     for (BlockArgument argument : block->getArguments())
-      if ((isLongAxis(argument) || scf::getForInductionVarOwner(argument)) &&
+      if ((isLongAxis(argument) ||
+           (loop && argument == loop.getInductionVar())) &&
           !known.contains(argument) && (!isInSpan || told++ > 0))
         return false;
     isInSpan |= owner->hasAttr(kSpans);

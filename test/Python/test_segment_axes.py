@@ -80,5 +80,5 @@ def test_messages_are_not_stored():
     def f(weights, h, sources, offsets):
         return acc.fold_seg(acc.add, weights[:, None] * h[sources], 0, offsets=offsets, axis=0)
 
-    arrays = *normal((3700,), (7, 64)), np.zeros(3700, int), OFFSETS
+    arrays = np.ones(3700, "f"), np.ones((7, 64), "f"), np.zeros(3700, int), OFFSETS
     assert "kernels: 2, temporary arrays: 1" in acc.jit(f, target="cuda").explain(*arrays)

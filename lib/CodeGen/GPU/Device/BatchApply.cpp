@@ -278,9 +278,8 @@ Values Application::run(ValueRange wanted, const Lines *lines) {
   for (Operation &op : body.without_terminator()) {
     hasStored |=
         holds<UpdateOp>(&op, [](UpdateOp each) { return isStore(each); });
-    if (hasStored && isa<ReloadOp>(op))
-      rest.push_back(&op);
-    else if (std::optional<Stream> stream = asStream(&op))
+    bool keepsPlace = hasStored && isa<ReloadOp>(op);
+    if (std::optional<Stream> stream = asStream(&op); stream && !keepsPlace)
       (isa<WriteOp>(op) ? writes : reads).push_back(*stream);
     else if (strides.isInvariant(&op) && !writesArrays(&op))
       g.clone(op, shared);
