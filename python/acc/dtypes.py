@@ -176,10 +176,12 @@ def promote(*types: Type) -> Type:
     return half if dtype == float16 else dtype
 
 
-def resolve(ufunc: str, types: tuple[Type, ...]) -> tuple[Type, ...]:
+def resolve(ufunc: str | np.ufunc, types: tuple[Type, ...]) -> tuple[Type, ...]:
     """The types to which a ufunc converts its operands."""
     key: tuple[Any, ...] = types
-    return _resolve(getattr(np, ufunc), key, tuple(map(is_weak, types)))
+    return _resolve(
+        getattr(np, ufunc) if isinstance(ufunc, str) else ufunc, key, tuple(map(is_weak, types))
+    )
 
 
 @functools.cache

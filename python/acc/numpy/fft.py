@@ -99,16 +99,18 @@ def irfft(x: Operand, n: int | None = None, axis: int = -1, norm: str | None = N
     """As `numpy.fft.irfft`."""
     axis = as_axis(axis, acc.ndim(x))
     n = _length(2 * (acc.shape(x)[axis] - 1) if n is None else n)
-    terms = _fitted(x, n // 2 + 1, axis, 1j)
+    terms, of = _fitted(x, n // 2 + 1, axis, 1j), dtypes.real(dtypes.inexact(acc.result_type(x)))
     if n % 2:
         mirrored = terms[along(axis, slice(None, 0, -1))].conj()
-        return ifft(acc.concatenate([terms, mirrored], axis), n, axis, norm).real.copy()
+        return ifft(acc.concatenate([terms, mirrored], axis), n, axis, norm).real.astype(of)
     k = on_axis(acc.arange(n // 2 + 1), axis, terms.ndim)
     terms = join(terms.real, acc.where((k == 0) | (k == n // 2), 0, terms.imag))
     packed = _butterfly(terms, axis, n // 2, is_inverse=True)[along(axis, slice(n // 2))]
     pairs = _normalized(structured.fft(packed, n // 2, axis, True), n, norm, is_inverse=True)
     return (
-        acc.stack([pairs.real, pairs.imag], axis + 1).copy().reshape(replaced(terms.shape, axis, n))
+        acc.stack([pairs.real, pairs.imag], axis + 1, dtype=of)
+        .copy()
+        .reshape(replaced(terms.shape, axis, n))
     )
 
 

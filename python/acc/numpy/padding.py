@@ -82,7 +82,7 @@ def _source(mode: str, i: Tracer, n: Extent) -> Tracer:
 def _with_statistic(array: Tracer, widths: list[tuple[Extent, Extent]], name: str) -> Tracer:
     for axis, pair in enumerate(widths):
         value = getattr(acc, name)(array, axis, keepdims=True)
-        value = value if dtypes.kind(array.type) in "fc" else acc.round(value)
+        value = acc.round(value) if dtypes.kind(array.type) in "iu" else value
         shapes = ((*array.shape[:axis], n, *array.shape[axis + 1 :]) for n in pair)
         before, after = (acc.broadcast_to(value, shape) for shape in shapes)
         array = acc.concatenate([before, array, after], axis, dtype=array.dtype)

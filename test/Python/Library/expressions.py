@@ -17,7 +17,7 @@ FAMILIES = {
         np.clip(a, a_min=0, a_max=2), a.clip(max=1), np.round(a * 1.2345, 2), np.round(a * 7, -1)
         np.maximum(t, [1, 2, 3]), t * [1, 2, 3], np.where(t > 0, [1, 2, 3], 0), np.where(a > 0)
         np.sort(a, axis=0, kind="stable"), np.argsort(a, kind="stable"), np.copy(a, order="F")
-        a.ravel("F"), a.reshape(a.shape[::-1], order="F").copy(), a.flatten("F"), a.astype(float, copy=False)
+        a.ravel("F").copy(), a.reshape(a.shape[::-1], order="F").copy(), a.flatten("F"), a.astype(float, copy=False)
         np.cumulative_sum(a, axis=1, include_initial=True), np.cumulative_prod(v)
         np.zeros_like(a, shape=(2, k)), np.full_like(a, 1, float), np.empty_like(a) * 0 * 0 != 7
         np.concatenate([a, b], axis=1, dtype=float), np.stack([v, w], -1), np.squeeze(a[None])
@@ -31,8 +31,8 @@ FAMILIES = {
         np.add.accumulate(a), np.minimum.accumulate(a, 1), np.subtract.accumulate(v)
         np.subtract.outer(v, a), np.less.outer(v, u)
         np.add.reduceat(a, i), np.maximum.reduceat(a, [1, 2], axis=1)
-        after(np.add.at, v, i, w), after(np.maximum.at, a, i, b), after(np.subtract.at, v, i, 1)
-        after(np.multiply.at, a, (i, 0), 2)
+        after(np.add.at, v, i, w), after(np.maximum.at, a, i, b), after(np.subtract.at, v, i, w[0])
+        after(np.multiply.at, a, (i, 0), u[0])
     """,
     "methods": """
         after(lambda x: x.sort(axis=0), a), a.round(1), a.dot(u), a.trace(), a.diagonal(1)
@@ -65,7 +65,7 @@ FAMILIES = {
         np.insert(v, 0, 1), np.insert(a, k, u, 0), np.insert(a, [1], 1, 1), np.insert(v, i, w)
         np.insert(v, -1, [1, 0]), np.trim_zeros(np.pad(v, 2)), np.trim_zeros(v * 0, "f")
         np.rollaxis(t, 2, 1), np.flipud(a), np.fliplr(a), np.rot90(a), np.rot90(t, 3, (2, 0))
-        xp.ascontiguousarray(a.T), windows(v, k), windows(a, (2, 3)), windows(a, 2, axis=0)
+        xp.ascontiguousarray(a.T).copy(), windows(v, k), windows(a, (2, 3)), windows(a, 2, axis=0)
         [np.pad(a, (1, 7), mode) for mode in ("symmetric", "mean", "maximum")]
         (xp if xp is not np else np.lib.stride_tricks).as_strided(a, (a.size - 1, 2), a.strides[1:] * 2)
         np.apply_along_axis(lambda row: np.outer(row, row), 1, t), np.apply_along_axis(np.sum, 0, a)

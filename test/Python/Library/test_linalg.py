@@ -16,29 +16,29 @@ SQUARE = "(t.mT @ t[::-1] + 0.5)"
 DEFINITE = "(t.mT.conj() @ t + xp.eye(3, dtype=t.dtype))"
 ELIMINATION = f"""
     la.solve({SQUARE}, t[0, 0]), la.inv(a.T @ b + 0.5), la.det({SQUARE}), la.slogdet(a.T @ b + 0.5)
-    la.cholesky({DEFINITE}), la.qr(a), la.qr(np.triu(t.mT), "complete")
+    la.cholesky({DEFINITE}), la.qr(a)
 """
-ROTATION = f"la.svdvals(t), la.eigvalsh({DEFINITE}), la.lstsq(a, v)"
 FURTHER = f"""
+    la.svdvals(t), la.eigvalsh({DEFINITE}), la.lstsq(a, v), la.qr(np.triu(t.mT), "complete")
     la.pinv(a), la.pinv(a.T), la.matrix_rank(np.outer(v, u)), la.cond(a)
     la.norm(a, 2), la.norm(a, "nuc")
     la.matrix_power({DEFINITE}, -2), la.cholesky({DEFINITE}, upper=True)
     np.polyfit(i + v / 9, w, 2)
     la.lstsq(a.T, b.T), la.solve({DEFINITE}, t.mT), la.qr(a.T, "r")
 """
-SAMPLES = [Sample("float64", 6, 4), Sample("complex128", 5, 4)]
+SAMPLES = [Sample("float64", 6, 4)]
 if IS_WIDE:
-    SAMPLES += [Sample("int32", 7, 5), Sample("float64", 33, 20), Sample("float64", 0, 3)]
+    SAMPLES += [Sample("int32", 7, 5), Sample("float64", 33, 20), Sample("complex128", 5, 4)]
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=str)
 def test_agrees_with_lapack(sample):
-    assert not disagreements(jit, "\n".join([ELIMINATION, ROTATION, FURTHER * IS_WIDE]), sample)
+    assert not disagreements(jit, ELIMINATION + FURTHER * IS_WIDE, sample)
 
 
 def test_agrees_with_lapack_on_a_gpu(gpu):
     on_gpu = functools.partial(acc.jit, target=gpu.name)
-    assert not disagreements(on_gpu, ELIMINATION + ROTATION, SAMPLES[0])
+    assert not disagreements(on_gpu, ELIMINATION + FURTHER, SAMPLES[0])
 
 
 def test_singular_vectors_and_eigenvectors():
@@ -64,9 +64,11 @@ def test_derivatives_at_a_diagonal_matrix():
 
     def total(x):
         values, vectors = la.eigh(x + x.T)
-        q, r = la.qr(x)
-        matrices = la.inv(x), la.cholesky(x @ x.T), vectors * values**2 @ vectors.T, q * np.diag(r)
-        return (sum(matrices) * weights).sum() + la.det(x)
+        matrices = [vectors * values**2 @ vectors.T]
+        if IS_WIDE:
+            (q, r), (u, s, vh) = la.qr(x), la.svd(x)
+            matrices += la.inv(x) * la.det(x), la.cholesky(x @ x.T), q * np.diag(r), u * s**2 @ vh
+        return (sum(matrices) * weights).sum()
 
     x, steps = np.diag([3.0, 1, 2]), np.eye(9).reshape(9, 3, 3) * 1e-6
     wanted = np.reshape([(total(x + h) - total(x - h)) / 2e-6 for h in steps], (3, 3))

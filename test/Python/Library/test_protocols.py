@@ -78,9 +78,11 @@ def plain_calls():
             yield f"xp.{name}({'a' if required == ['x'] else 'a, abs(b) + 1'})"
 
 
-SAMPLES = [Sample("float64", 5, 4, (np.nan,)), Sample("int16", 4, 3)]
+SAMPLES = [Sample("float64", 5, 4, (np.nan,))]
 if IS_WIDE:
-    SAMPLES += [Sample(dtype, 5, 3) for dtype in ("bool", "uint8", "float32", "complex128")]
+    SAMPLES += [
+        Sample(dtype, 5, 3) for dtype in ("bool", "int16", "uint8", "float32", "complex128")
+    ]
     SAMPLES += [Sample("float32", 0, 3), Sample("int64", 3, 0)]
 
 

@@ -68,6 +68,9 @@ class Ufunc(NamedTuple):
         out = _single(given[count:] or out)
         if dtype is not None and not (self.theirs.types[0][-1] == np.dtype(dtype).char == "?"):
             operands = [self._cast(x, dtypes.as_dtype(dtype), casting) for x in operands]
+        elif not hasattr(np, self.name):  # SciPy's have loops for fewer types.
+            loop = dtypes.resolve(self.theirs, tuple(map(type_of, operands)))
+            operands = list(map(coerce, operands, loop))
         if where is not True:
             # What is left out must not fail, as a division by zero would.
             where = _operand(where)
