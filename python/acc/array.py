@@ -43,6 +43,11 @@ class _HostMemory:
         self.__array_interface__ = {"version": 3, "typestr": "|u1", "shape": (size,), "data": data}
 
 
+def _from_numpy(host: Any) -> Array:
+    """One of NumPy's arrays or scalars, whose memory it shares if that is dense."""
+    return Array(view_of_numpy(np.require(host, requirements=["C", "W"])))
+
+
 class Array(Operations):
     """An array on the device that computed it.
 
@@ -56,10 +61,7 @@ class Array(Operations):
     def __init__(self, view: _native.View) -> None:
         self.view, self.source, self.parts = view, None, None
 
-    @staticmethod
-    def of(host: Any) -> Array:
-        """One of NumPy's arrays or scalars, whose memory it shares if that is dense."""
-        return Array(view_of_numpy(np.require(host, requirements=["C", "W"])))
+    of = staticmethod(_from_numpy)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -184,7 +186,7 @@ class Array(Operations):
         return jax.numpy.from_dlpack(self).copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Array.of, (self.on_host(),)
+        return _from_numpy, (self.on_host(),)
 
     def tolist(self) -> Any:
         return np.asarray(self).tolist()

@@ -183,7 +183,9 @@ class Function:
         specialization = call.match.specialization
         guard, traced = specialization.guard, specialization.traced
         # A shortcut does not look at strides, on which the sharing after a reshape depends.
-        heeds_strides = traced.trace.updates and traced.trace.reshapes
+        heeds_strides = traced.trace.reads_layouts or (
+            traced.trace.updates and traced.trace.reshapes
+        )
         if guard is None or traced.effects or heeds_strides or not call.arguments.is_flat:
             return None
         types = (*map(type, call.arguments.leaves),)

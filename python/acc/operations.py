@@ -146,7 +146,9 @@ def _assign(x: Operand, key: Nest, values: Operand) -> None:
 def _key(key: Any) -> tuple[Any, ...]:
     """A list in it is an array, and not a nest."""
     items = key if type(key) is tuple else (key,)
-    return tuple(np.asarray(x, None if x else int) if type(x) is list else x for x in items)
+    return tuple(
+        np.asarray(x, None if x else int) if type(x) in (list, tuple, range) else x for x in items
+    )
 
 
 class Source(NamedTuple):

@@ -75,7 +75,7 @@ def _rescale(ticks: Operand, old: DType, new: DType) -> Operand:
     if old == new or np.datetime_data(old)[0] == "generic":
         return ticks
     if _is_calendar(old) == _is_calendar(new):
-        units = [np.timedelta64(1, np.datetime_data(each)) for each in (old, new)]
+        units = [np.ones((), each.str.replace("M8", "m8"))[()] for each in (old, new)]
         first, second = np.array(units).view(np.int64).tolist()
         return ticks * first // second
     if old.kind == "m":

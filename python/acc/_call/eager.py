@@ -15,7 +15,7 @@ from acc._trace.values import is_number
 from acc.array import Array
 from acc.function import Function, Options
 
-from . import devices
+from . import devices, interop
 from .state import is_constant
 
 _MOST_KEPT = 1024
@@ -45,7 +45,7 @@ class _Slice(NamedTuple):
 
 def _mark(given: Any, annotation: str) -> Any:
     is_traced = any(name in annotation for name in _TRACED)
-    if type(given) in exports.SEQUENCES and annotation == "Operand":
+    if type(given) in exports.SEQUENCES and annotation.startswith("Operand"):
         leaves = given if type(given) is range else trees.flatten(given)[0]
         with contextlib.suppress(ValueError):  # The function itself reports a ragged list.
             given = np.asarray(given) if all(map(is_number, leaves)) else given
@@ -86,15 +86,17 @@ def _compiled(
 def _target(leaves: list[Any], device: Any) -> str:
     """The one that is asked for, else the one that computed the operands."""
     if device is not None:
-        name = str(device).partition(":")[0]
+        name, _, ordinal = str(device).partition(":")
         if name not in devices.TARGETS:
             raise ValueError(f"a device is one of {devices.TARGETS}, not {device!r}")
+        if name == "cuda" and ordinal and int(ordinal) != devices.current_gpu():
+            raise ValueError(f"{device} is not the current GPU; select it in PyTorch or CuPy")
         return name
     results = [leaf.view for leaf in leaves if type(leaf) is Array]
     for view in results:
         if not view.is_on_host:
             return devices.TARGETS[view.context.target]
-    is_foreign = any(devices.library_of(leaf) for leaf in leaves)
+    is_foreign = any(interop.is_array(x) and not isinstance(x, np.ndarray | Array) for x in leaves)
     return "cpu" if results and not is_foreign else "auto"
 
 

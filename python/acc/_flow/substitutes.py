@@ -15,7 +15,7 @@ import acc
 from acc import dtypes
 from acc._trace import integers, knowledge, scalars
 from acc._trace.tracer import Operand, Tracer
-from acc._trace.values import checked, convert, is_number, require, type_of
+from acc._trace.values import checked, convert, from_parts, is_number, parts, require, type_of
 
 from . import branches, joins
 
@@ -55,6 +55,11 @@ def _int(x: Operand, rounding: Callable[[Operand], Tracer] | None = None) -> Tra
 
 def _float(x: Operand) -> Tracer:
     return convert(_scalar(x), float)
+
+
+def _complex(x: Operand, y: Operand = 0) -> Tracer:
+    (a, b), (c, d) = (parts(convert(_scalar(each), complex)) for each in (x, y))
+    return from_parts(a - d, b + c)
 
 
 def _len(x: Any) -> Any:
@@ -114,6 +119,7 @@ def _round(x: Any, digits: Any = None) -> Any:
 BY_IDENTITY[id(len)], BY_IDENTITY[id(type)] = _len, _type
 _substitute(int)(lambda x, *base: NotImplemented if base or type(x) is not Tracer else _int(x))
 _substitute(float)(_float)
+_substitute(complex)(_complex)
 _substitute(bool)(branches.truth)
 _substitute(round)(_round)
 _substitute(sum)(_sum)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
+from typing import Any
 
 import acc
 from acc import dtypes
@@ -82,7 +83,7 @@ _isnan = _on_parts("isnan", operator.or_)
 def _ordering(strict: Callable[..., Tracer], last: Callable[..., Tracer]) -> Rule:
     """By the real parts, and then by the imaginary ones."""
 
-    def rule(z: Tracer, w: Tracer) -> Tracer:
+    def rule(z: Tracer, w: Tracer) -> Any:
         (a, b), (c, d) = parts(z), parts(w)
         return (strict(a, c) & ~_isnan(z) & ~_isnan(w)) | ((a == c) & last(b, d))
 

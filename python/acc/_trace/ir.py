@@ -180,6 +180,8 @@ class Trace:
         self.updates = 0
         """How often an array has been updated in place."""
         self.reshapes = False
+        self.reads_layouts = False
+        """Whether a value depends on an input being dense, as its `strides` do."""
         self.draft: Draft | None = None
         """Set while a loop's body is traced only to learn what it carries."""
         self.meetings: set[frozenset[Value | int]] = set()

@@ -85,6 +85,7 @@ class Methods:
     def strides(self: Any) -> tuple[Extent, ...]:
         if not acc._trace.places.place_of(self).is_dense:
             raise located(TraceError, "the strides of this view are not known; use those of a copy")
+        acc._trace.ir.current().reads_layouts = True
         sizes = (acc._trace.integers.size(self.shape[k + 1 :]) for k in range(self.ndim))
         return tuple(size * self.itemsize for size in sizes)
 
@@ -147,7 +148,7 @@ class Methods:
         return acc.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     def flatten(self: Any, order: str = "C") -> Tracer:
-        return acc.ravel(self.copy("C" if order in "CF" else "K"), order).copy()
+        return acc.ravel(self.copy() if order in ("C", "F") else self, order).copy()
 
     def compress(self, condition: Operand, axis: int | None = None) -> Any:
         return acc.compress(condition, self, axis)

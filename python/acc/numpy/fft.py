@@ -134,7 +134,7 @@ def _plan(
     lengths: Sequence[int | None] = [None] * len(axes) if s is None else s
     if len(lengths) != len(axes) or not axes:
         raise located(ValueError, f"cannot pair {len(lengths)} lengths with {len(axes)} axes")
-    return [(acc.size(x, k) if n == -1 else n, k) for n, k in zip(lengths, axes, strict=True)]
+    return [(int(acc.size(x, k)) if n == -1 else n, k) for n, k in zip(lengths, axes, strict=True)]
 
 
 def _each(
@@ -199,13 +199,15 @@ def irfft2(x: Operand, s: Any = None, axes: Any = (-2, -1), norm: str | None = N
 def fftfreq(n: Operand, d: Operand = 1.0, *, dtype: Any = None, device: Any = None) -> Result:
     """As `numpy.fft.fftfreq`."""
     k = acc.arange(n)
-    return acc.astype(acc.where(2 * k < n, k, k - n) * (1.0 / (n * d)), dtype or float)
+    return acc.astype(
+        acc.where(2 * k < n, k, k - n) * (1.0 / (n * d)), float if dtype is None else dtype
+    )
 
 
 @public
 def rfftfreq(n: Operand, d: Operand = 1.0, *, dtype: Any = None, device: Any = None) -> Result:
     """As `numpy.fft.rfftfreq`."""
-    return acc.astype(acc.arange(n // 2 + 1) * (1.0 / (n * d)), dtype or float)
+    return acc.astype(acc.arange(n // 2 + 1) * (1.0 / (n * d)), float if dtype is None else dtype)
 
 
 def _shift(x: Operand, axes: Any, direction: int) -> Tracer:

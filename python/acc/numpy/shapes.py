@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+import acc
 from acc import dtypes, trees
-from acc._trace import places
+from acc._trace import ir, places
 from acc._trace.places import Access
 from acc._trace.scalars import is_nonnegative
 from acc._trace.tracer import Extent, Operand, Tracer, is_static
@@ -25,7 +26,7 @@ from acc._trace.values import (
     settle,
     type_of,
 )
-from acc.exports import Extents, alias, public
+from acc.exports import Extents, alias, export, public
 from acc.locations import located
 from acc.primitives import structured
 from acc.primitives.arrays import generate
@@ -77,17 +78,31 @@ def _asarray(x: Any, dtype: Any, copy: bool | None) -> Tracer:
     return places.copy(coerce(x, dtype), Access.WRITABLE)
 
 
-@public
+@export
 def asarray(x: Any, dtype: Any = None, *, copy: bool | None = None, device: Any = None) -> Tracer:
     """As `numpy.asarray`, of a number, an array, or nested lists of those."""
-    return _asarray(x, dtype, copy)
+    if ir.active.get() is not None:
+        return _asarray(x, dtype, copy)
+    is_same = type(x) is acc.Array and device in (None, x.device) and not copy
+    if is_same and (dtype is None or dtypes.as_dtype(dtype) == x.dtype):
+        return cast(Tracer, x)
+    if copy is False:
+        raise ValueError("this array cannot be made without a copy")
+    return array(x, dtype, device=device)
 
 
 asanyarray = alias("asanyarray", asarray)
 
 
 @public
-def array(x: Any, dtype: Any = None, *, copy: bool | None = True, ndmin: int = 0) -> Tracer:
+def array(
+    x: Operand | Sequence[Any],
+    dtype: Any = None,
+    *,
+    copy: bool | None = True,
+    ndmin: int = 0,
+    device: Any = None,
+) -> Tracer:
     """As `numpy.array`."""
     result = _asarray(x, dtype, copy)
     return expand_dims(result, tuple(range(ndmin - result.ndim))) if ndmin > result.ndim else result

@@ -142,7 +142,7 @@ def huber(delta: Operand, r: Operand) -> Result:
     return acc.where(delta < 0, math.inf, loss)
 
 
-def _is_pole(x: Tracer) -> Tracer:
+def _is_pole(x: Tracer) -> Result:
     return (x <= 0) & (x == acc.floor(x))
 
 
@@ -154,7 +154,7 @@ def _raised(x: Tracer) -> tuple[Tracer, list[Tracer]]:
 
 def _series(z: Tracer, coefficient: Callable[[int, float], float]) -> Result:
     """In powers of 1 / z**2, from the 0th."""
-    terms = [coefficient(2 * k, b) for k, b in enumerate(_BERNOULLI, 1)]
+    terms: list[Operand] = [coefficient(2 * k, b) for k, b in enumerate(_BERNOULLI, 1)]
     return functools.reduce(lambda total, term: total / (z * z) + term, reversed(terms))
 
 

@@ -122,6 +122,7 @@ def _reshape(array: Tracer, shape: Any, is_any_stride_fine: bool) -> Tracer:
 def _is_by_columns(array: Tracer, order: str) -> bool:
     if order not in ("C", "F") and not (order in ("A", "K") and places.place_of(array).is_dense):
         raise located(ValueError, f"the order must be 'C' or 'F', not {order!r}")
+    ir.current().reads_layouts |= order in ("A", "K")
     return order == "F"
 
 

@@ -27,7 +27,7 @@ FAMILIES = {
         np.add.reduce(a), np.multiply.reduce(a, 1, keepdims=True), np.maximum.reduce(a, None)
         np.subtract.reduce(a, 1), np.logical_or.reduce(a), np.fmin.reduce(a, (0, 1), initial=1)
         np.bitwise_and.reduce(a, 1), np.bitwise_xor.reduce(a, where=b > 0, initial=5)
-        np.logaddexp.reduce(a * 1.0, 1), np.hypot.reduce(a * 1.0)
+        np.logaddexp.reduce(a * 1.0, 1), np.hypot.reduce(t * 1.0, (0, 2), initial=2)
         np.add.accumulate(a), np.minimum.accumulate(a, 1), np.subtract.accumulate(v)
         np.subtract.outer(v, a), np.less.outer(v, u)
         np.add.reduceat(a, i), np.maximum.reduceat(a, [1, 2], axis=1)
@@ -43,6 +43,7 @@ FAMILIES = {
     "creation": """
         xp.linspace(0, 1, v.shape[0]), xp.linspace(v, w, 4, axis=1), xp.linspace(1, k, 5, False, True)
         xp.linspace(-3, 9, 7, dtype=int), xp.logspace(0, k, 4), xp.geomspace(-1, -100 * k, 3)
+        xp.logspace(0, k, 3, base=[2, 3, 4]), xp.geomspace(1j, 4j * k, 3)
         np.meshgrid(v, u), np.meshgrid(v, u, w, indexing="ij", sparse=True), xp.indices(a.shape)
         xp.fromfunction(lambda x, y: x * 2 + y, a.shape, dtype=int), a[np.ix_(i, u > 0)]
         xp.hanning(v.shape[0]), xp.hamming(k + 3), xp.blackman(k - 1), xp.bartlett(k + 4)

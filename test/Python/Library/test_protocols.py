@@ -194,10 +194,13 @@ def test_derivatives():
 
 
 def test_complex_arguments_and_cotangents():
-    step = jit(lambda z, c: z * z + c)
+    def advance(z, c):
+        return z * complex(z[1].imag, z[0].real) + c
+
+    step = jit(advance)
     z = np.complex64([1 + 2j, 3j, 0, 1])[::-2]
     for c in 0.5j, 1 + 1j, 2 - 1j, 3j, np.complex64(1j):
-        assert difference(step(z, c), z * z + c, 0) is None
+        assert difference(step(z, c), advance(z, c), 0) is None
     assert step.cache_info().compiles <= 3
     # As in JAX, the gradient is the conjugate of the steepest direction.
     assert acc.grad(jit(lambda z: (abs(z) ** 2).sum()))(z).tolist() == pytest.approx([2, -6j])
@@ -226,3 +229,11 @@ def test_functions_with_control_flow_as_arguments():
         assert difference(compiled(x), function(x), 0) is None
     assert compiled.cache_info().traces == 1
     assert acc.map(lambda n: n if n > 2 else -n, x[:2, 1]).tolist() == [-2, 4]
+
+
+def test_the_order_of_memory_is_not_guessed():
+    in_memory = jit(lambda x: x.ravel("K"))
+    x = np.arange(4).reshape(2, 2)
+    assert in_memory(x).tolist() == in_memory(x).tolist() == [0, 1, 2, 3]
+    with pytest.raises(ValueError, match="order must be"):
+        in_memory(x.T)

@@ -78,6 +78,8 @@ def test_functions_outside_jit_compile_once_for_all_numbers():
     assert [acc.maximum(X[0], bound).tolist()[0] for bound in (0.5, 1.5, 2.5)] == [0.5, 1.5, 2.5]
     assert [acc.zeros((n, 2)).shape for n in (3, 4, 5)] == [(3, 2), (4, 2), (5, 2)]
     assert eager._compiled.cache_info().misses <= before + 2
+    a = acc.asarray([1, 2], float)
+    assert acc.asarray(a, float, copy=False) is a
     assert acc.sum([[1, 2], [3, 4]], axis=1).tolist() == [3, 7]
     assert acc.unique_counts([2, 1, 2]).counts.tolist() == [1, 2]
 

@@ -32,7 +32,7 @@ _IMPURE_BUILTINS = {
 # By the start of their names, NumPy's functions that use files, settings or the clock.
 _IMPURE_NUMPY = (
     *("load", "save", "genfromtxt", "fromfile", "fromregex", "memmap", "datetime", "busday"),
-    *("get", "set_", "seterr", "setbuf", "show_", "info", "printoptions", "array2", "array_s"),
+    *("get", "set_", "seterr", "setbuf", "show_", "info", "printoptions", "array2", "array_st"),
     *("array_r", "shares_memory", "may_share_memory"),
 )
 FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, np.ufunc, type(np.sum))

@@ -10,7 +10,7 @@ import numpy as np
 import acc
 from acc import dtypes, exports
 from acc._trace.tracer import Operand, Tracer
-from acc._trace.values import as_axis, is_number, require, type_of
+from acc._trace.values import as_axes, as_axis, is_number, require, type_of
 from acc.locations import TraceError, located
 from acc.numpy import reductions, updates
 from acc.numpy.elementwise import as_numpy, coerce
@@ -123,15 +123,18 @@ class Ufunc(NamedTuple):
             return _into(
                 out, total(array, axis, array.dtype, keepdims, initial=initial, where=where)
             )
-        if initial is None and self.theirs.identity is not None:
-            initial = acc.astype(np.asarray(self.theirs.identity)[()], array.dtype)
-        if self.name not in _ASSOCIATIVE and (where is not True or np.size(axis) > 1):
-            raise located(ValueError, f"{self.name} reduces one whole axis at a time")
         is_associative = self.name in _ASSOCIATIVE
-        if where is not True and self.theirs.identity is not None:
-            neutral = acc.astype(np.asarray(self.theirs.identity)[()], array.dtype)
-            array, where = reductions.masked(array, where, neutral), True
-        result = reductions.reduce(self.ours, array, axis, keepdims, initial, where, is_associative)
+        if not is_associative and (where is not True or len(as_axes(axis, array.ndim)) > 1):
+            raise located(ValueError, f"{self.name} reduces one whole axis at a time")
+        has_identity = self.theirs.identity is not None
+        first = (
+            acc.astype(np.asarray(self.theirs.identity)[()], array.dtype)
+            if has_identity
+            else initial
+        )
+        result = reductions.reduce(self.ours, array, axis, keepdims, first, where, is_associative)
+        if has_identity and initial is not None:
+            result = self.ours(coerce(initial, array.dtype), result)
         return _into(out, result)
 
     def accumulate(self, x: Operand, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:

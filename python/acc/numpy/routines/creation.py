@@ -55,6 +55,8 @@ def logspace(
     dtype: Any = None,
 ) -> Result:
     """As `numpy.logspace`."""
+    if acc.ndim(base):
+        start, stop, base = acc.broadcast_arrays(start, stop, base)
     samples = acc.power(base, linspace(start, stop, num, endpoint))
     return samples if dtype is None else samples.astype(dtype)
 
@@ -64,13 +66,14 @@ def geomspace(
     start: Operand, stop: Operand, num: Operand = 50, endpoint: bool = True, dtype: Any = None
 ) -> Result:
     """As `numpy.geomspace`."""
-    first, last = acc.broadcast_arrays(acc.asarray(start, float), acc.asarray(stop, float))
+    of = acc.result_type(start, stop, float, float if dtype is None else dtype)
+    first, last = acc.broadcast_arrays(acc.asarray(start, of), acc.asarray(stop, of))
     require(((first != 0) & (last != 0)).all(), "a geometric sequence cannot include zero")
     sign = acc.sign(first)
-    samples = sign * logspace(acc.log10(first * sign), acc.log10(last * sign), num, endpoint)
+    samples = sign * logspace(acc.log10(first / sign), acc.log10(last / sign), num, endpoint)
     positions = on_axis(acc.arange(num), 0, samples.ndim)
     samples = acc.where((positions == num - 1) & endpoint, last, samples)
-    return acc.astype(acc.where(positions == 0, first, samples), float if dtype is None else dtype)
+    return acc.astype(acc.where(positions == 0, first, samples), of if dtype is None else dtype)
 
 
 @public

@@ -86,11 +86,12 @@ def unique(
 ) -> Result:
     """As `numpy.unique`. The values are always sorted."""
     array = acc.asarray(x)
+    axis = None if axis is None else as_axis(axis, array.ndim)
     is_flat = axis is None or array.ndim == 1
     if is_flat:
         keys: tuple[Tracer, ...] = (acc.ravel(array),)
     else:
-        rows = acc.moveaxis(array, as_axis(axis, array.ndim), 0)
+        rows = acc.moveaxis(array, axis, 0)
         keys = tuple(rows.reshape(rows.shape[0], acc.size(rows, [*range(1, rows.ndim)])).T)
         if not keys:
             raise located(ValueError, "unique cannot compare slices that have no elements")
