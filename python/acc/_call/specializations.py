@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from acc.locations import TraceError
+from acc.locations import Location, TraceError
 
 from . import literals, tracing
 from .arguments import Arguments, Kind, kind_of, shape_of
@@ -75,7 +75,14 @@ class _Rehearsal:
             ]
             replica, structure = world.replicate("function"), arguments.structure
             structure = world.replicate_structure(structure)
-            traced = tracing.trace(replica, arguments, captures, originals, statics, structure)
+
+            def attempt(unstaged: set[Location]) -> Traced:
+                world.require_unchanged()
+                captures.release()
+                inputs = arguments, captures, originals, statics, structure
+                return tracing.trace(replica, *inputs, unstaged)
+
+            traced = tracing.rehearse(attempt)
             world.finish()
             self.captures = captures.release()
             self._require_no_stale_reads(traced)
@@ -195,9 +202,9 @@ class Specializations:
         is_rehearsed = rehearsal is not None and rehearsal.traced is not None
         captures = Captures({id(array) for array in met} if is_rehearsed else ())
         originals = arguments.originals() if shares else {}
-        traced = tracing.trace(
-            self._function, arguments, captures, originals, arguments.leaves, arguments.structure
-        )
+        unstaged = rehearsal.traced.trace.unstaged if rehearsal and rehearsal.traced else ()
+        statics = arguments.leaves, arguments.structure
+        traced = tracing.trace(self._function, arguments, captures, originals, *statics, unstaged)
         captured, self.count = captures.release(), self.count + 1
         if rehearsal and is_rehearsed and not rehearsal.agrees_with(traced, captured):
             if rehearsal.world.asks_for_types:

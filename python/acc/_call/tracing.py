@@ -13,6 +13,7 @@ from acc._trace import ir, places, printer
 from acc._trace.conditions import Conditions
 from acc._trace.tracer import Tracer
 from acc._trace.values import is_number
+from acc.locations import Location
 from acc.primitives.arrays import as_array
 
 from . import interop
@@ -195,6 +196,21 @@ def _use(tracer: Tracer, capture: Capture | None, results: _Results) -> Use:
     return Use(owner.read_at, owner.updated_at, results.find(tracer))
 
 
+def rehearse(attempt: Callable[[set[Location]], Traced]) -> Traced:
+    """Where a staged statement turns out to lose track of arrays, tries again without staging it.
+
+    That is safe only where the function has no effects.
+    """
+    unstaged: set[Location] = set()
+    while True:
+        try:
+            return attempt(unstaged)
+        except _flow.UndecidedError as error:
+            if error.statement in unstaged:
+                raise
+            unstaged.add(error.statement)
+
+
 def trace(
     function: Callable[..., Any],
     arguments: Arguments,
@@ -202,13 +218,14 @@ def trace(
     originals: Mapping[int, int],
     statics: Sequence[Any],
     structure: trees.Structure,
+    unstaged: Collection[Location] = (),
 ) -> Traced:
     """`statics` and `structure` are those of the arguments, or replicas.
 
     `originals` says which leaves are to be the same object as an earlier one.
     """
     with ir.tracing(function, captures, Conditions()) as program:
-        kinds = enumerate(arguments.kinds)
+        program.unstaged, kinds = unstaged, enumerate(arguments.kinds)
         declared = {k: kind.declare(arguments.leaves[k]) for k, kind in kinds if kind}
         for k, tracer in declared.items():
             if tracer.place:

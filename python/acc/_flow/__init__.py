@@ -12,8 +12,9 @@ a loop, provided that its condition or its count can be known while tracing.
 """
 
 from . import runtime
+from .aliases import UndecidedError
 from .branches import as_raised
 from .calls import callee, entry
 from .state import release
 
-__all__ = ["as_raised", "callee", "entry", "release", "runtime"]
+__all__ = ["UndecidedError", "as_raised", "callee", "entry", "release", "runtime"]

@@ -16,7 +16,7 @@ from acc._trace import ir, places
 from acc._trace.places import Access, Check, Owner
 from acc._trace.tracer import Tracer
 from acc._trace.values import lift
-from acc.locations import TraceError, user_location
+from acc.locations import Location, TraceError, user_location
 
 from .state import Variable, are_same, refusal
 
@@ -36,13 +36,25 @@ def reach(owner: Owner | None) -> set[Owner]:
     return {owner, *owner.sharers()} if owner else set()
 
 
+class UndecidedError(TraceError):
+    """It would not have arisen if Python had run the statement itself."""
+
+    def __init__(self, statement: Location, message: str) -> None:
+        super().__init__(f"{statement}: error: {message}")
+        self.statement = statement
+
+    def __reduce__(self) -> Any:
+        return TraceError, self.args
+
+
 def undecided() -> Check:
     where = user_location()
 
     def refuse() -> None:
-        raise TraceError(
-            f"{where}: error: after this statement two arrays may or may not be the same, and one"
-            f" is needed after the other has been updated; {_ADVICE}"
+        raise UndecidedError(
+            where,
+            "after this statement two arrays may or may not be the same, and one is needed after"
+            f" the other has been updated; {_ADVICE}",
         )
 
     return refuse
@@ -89,9 +101,10 @@ def freeze(originals: Collection[Any], results: Any) -> None:
 
     def check() -> None:
         if not all(are_same([*trees.children_of(x)], items) for x, items in frozen):
-            raise TraceError(
-                f"{where}: error: this statement chooses between lists or dicts, and one of them"
-                " is changed later; choose between copies of them"
+            raise UndecidedError(
+                where,
+                "this statement chooses between lists or dicts, and one of them is changed later;"
+                " choose between copies of them",
             )
 
     trace = ir.current()

@@ -16,7 +16,7 @@ from acc import trees
 from acc._trace import ir, knowledge, paths, places
 from acc._trace.loops import Draft
 from acc._trace.paths import Slot
-from acc._trace.places import Owner, View
+from acc._trace.places import Owner
 from acc._trace.tracer import Extent, Tracer
 from acc._trace.values import argument, emit, require
 from acc.primitives import control
@@ -78,13 +78,6 @@ class Loop:
     @property
     def has_arrays(self) -> bool:
         return bool(self._carries)
-
-    @property
-    def carries_views(self) -> bool:
-        """Whether a turn gives a view of an array that it was given, as `x = x[1:]` does."""
-        given = {each.owner for each in self._carries}
-        views = (x.last for x in self._carries if isinstance(getattr(x.last, "place", None), View))
-        return any(places.owner_of(each) in given for each in views)
 
     @property
     def _slots(self) -> list[Slot]:
@@ -302,7 +295,7 @@ class Loop:
 
         def require_a_turn() -> None:
             trace = ir.current()
-            if trace.region.scalar_op or not (has_turned is False or has_turned.region.is_open):
+            if trace.region.scalar_op or has_turned is False or not has_turned.region.is_open:
                 refuse()
             require(has_turned, "a loop has made no turn, so an array that is needed was updated")
 

@@ -33,8 +33,6 @@ _SHORT, _MOST_FUSED = 8, 2000
 """A short loop on arrays is unrolled so that its turns fuse, if that gives few enough ops."""
 _MODERATE = 128
 """Up to this count, a loop is unrolled if its turns need Python's numbers."""
-_MOST_VIEWS = 1000
-"""Up to this count, a loop that takes views of views is unrolled, since then they stay views."""
 _MOST_UNROLLED = 100_000
 """The ops at which unrolling a loop that could not be staged is given up."""
 
@@ -258,8 +256,6 @@ class _For(_Statement):
 
     @staticmethod
     def _is_better_unrolled(count: Extent, loop: carries.Loop, body: ir.Region) -> bool:
-        if loop.carries_views and _is_at_most(count, _MOST_VIEWS):
-            return True
         if _needs_numbers(loop, body) and _is_at_most(count, _MODERATE):
             return True
         return _would_fuse(body) and _is_at_most(count, min(_SHORT, _MOST_FUSED // _size(body)))

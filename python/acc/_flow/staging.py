@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from acc._trace import ir, places
-from acc.locations import TraceError, located
+from acc.locations import TraceError, located, user_location
 
 from .state import Snapshot, Variable, refusal
 
@@ -47,6 +47,8 @@ def attempt(roots: Iterable[Any], dead: Iterable[Variable]) -> Iterator[Snapshot
     trace, snapshot = ir.current(), Snapshot((), dead)
     if len(trace.snapshots) == _DEEPEST:
         raise refusal("cannot be recursive without end; write a loop")
+    if trace.unstaged and user_location() in trace.unstaged:
+        raise refusal("leaves it open which array is which")
     start = len(trace.journal)
     trace.snapshots.append(snapshot)
     try:

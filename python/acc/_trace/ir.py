@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import CodeType
@@ -190,6 +190,8 @@ class Trace:
         """How many ops have been appended."""
         self.packages: set[str] = set()
         """The installed ones whose functions are rewritten as the user's own are."""
+        self.unstaged: Collection[Location] = ()
+        """The statements that Python must run itself, as a rehearsal has found."""
         self.snapshots: list[Snapshot] = []
         """One for each of Python's loops and branches that is being staged."""
         self.branches: list[CodeType] = []

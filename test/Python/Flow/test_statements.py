@@ -241,6 +241,15 @@ def becomes_an_alias(x, n):
     return x, y
 
 
+@case(loops=0)
+def which_array_depends_on_the_counter(x, n):
+    other = chosen = -x
+    for i in range(n + 10):
+        chosen = x if i % 2 else other
+    chosen += 1
+    return other
+
+
 class Particle:
     __slots__ = ("__velocity", "position")
 
