@@ -153,13 +153,19 @@ void FailureState::lowerGuard(GuardOp guard, Tables &tables) {
     note();
   Value passes = isPredicted ? LLVM::ExpectOp::create(e, holds, e.boolean(true))
                              : Value(isClean());
-  guard->replaceAllUsesWith(e.choose(
-      passes, [&] { return e.apply(guard.getBody(), {}); },
-      [&] {
-        if (isPredicted)
-          note();
-        return e.zeros(guard.getResultTypes());
-      }));
+  // Moving the body, where a copy would do, keeps a deep nest linear.
+  auto takeBody = [&]() -> Values {
+    Block &body = guard.getBody().front();
+    e.getInsertionBlock()->getOperations().splice(
+        e.getInsertionPoint(), body.getOperations(), body.begin(),
+        std::prev(body.end()));
+    return getYielded(guard.getBody());
+  };
+  guard->replaceAllUsesWith(e.choose(passes, takeBody, [&] {
+    if (isPredicted)
+      note();
+    return e.zeros(guard.getResultTypes());
+  }));
   guard.erase();
 }
 
