@@ -1,6 +1,6 @@
 """Lists to which a loop only appends, as in `losses.append(loss)`.
 
-Python runs a first turn, which shows what the items are like. For the other turns, a stand-in
+A first attempt at staging shows what the items are like. In the next, a stand-in for the list
 writes them to the rows of an array. Afterwards the list gets a view of each row, which costs no op
 until it is read, and `np.array` of the list is the array itself.
 """
@@ -22,20 +22,41 @@ from acc._trace.values import convert, is_number, lift, type_of
 from acc.primitives.slicing import Axis, Slicing
 
 from . import aliases
-from .state import Snapshot, Variable, refusal
+from .state import GrowthError, Snapshot, Variable, refusal
 
 
 def _refuse(*_: Any) -> NoReturn:
     raise refusal("can append to a list only arrays or numbers of one kind, and cannot read it")
 
 
+class ResizeError(Exception):
+    """The loop appends another number of items than was guessed, which is now known."""
+
+
+class Growth:
+    """What a failed attempt has shown of a list, and the variables that hold it."""
+
+    def __init__(self, error: GrowthError, roots: Iterable[Any], guess: int) -> None:
+        self.items, self.count, item = error.items, guess, error.item
+        self.holders = [each for each in Snapshot(roots).variables() if each.get() is self.items]
+        if not self.holders or not (is_number(item) or type(item) is Tracer):
+            raise error
+        self.type = type_of(item)
+        decide = ir.current().conditions.decide
+        extents = (
+            n if type(n) is int else decide(n._value, True) for n in getattr(item, "shape", ())
+        )
+        self.shape: tuple[Any, ...] = tuple(extents)
+        if None in self.shape:
+            raise error
+
+
 class History:
     """It stands in for the list."""
 
-    def __init__(self, items: list[Any], holders: Sequence[Variable], capacity: int) -> None:
-        self.items, self._holders, self._model = items, holders, items[-1]
-        self._type, self._shape = type_of(self._model), getattr(self._model, "shape", ())
-        self._rows = acc.zeros((capacity, *self._shape), dtypes.strengthen(self._type))
+    def __init__(self, growth: Growth) -> None:
+        self._growth, self._type, self._shape = growth, growth.type, growth.shape
+        self._rows = acc.zeros((growth.count, *self._shape), dtypes.strengthen(self._type))
         self.__wrapped__ = self._count = Variable(CellType(0))
         self._appended: set[Owner] = set()
         self._versions: list[tuple[Tracer, ir.Value]] = []
@@ -58,20 +79,20 @@ class History:
 
     @contextlib.contextmanager
     def standing_in(self) -> Iterator[None]:
-        for each in self._holders:
+        for each in self._growth.holders:
             each.set(self)
         try:
             yield
         finally:
-            for each in self._holders:
+            for each in self._growth.holders:
                 if each.get() is self:
-                    each.set(self.items)
+                    each.set(self._growth.items)
 
     def require_lasting(self, snapshot: Snapshot, updated: Collection[Owner]) -> None:
         """Nothing may have seen the list itself, or changed an item since it was appended."""
         has_changed = any(root._value is not value for root, value in self._versions)
         is_in_doubt = any(each.doubts or each in updated for each in self._appended)
-        if snapshot.has(self.items) or has_changed or is_in_doubt:
+        if snapshot.has(self._growth.items) or has_changed or is_in_doubt:
             _refuse()
         aliases.link(self._rows, self._appended, aliases.undecided())
 
@@ -83,10 +104,13 @@ class History:
     def rows(self) -> list[Any]:
         """What has been appended, once the loop is in the trace."""
         count = knowledge.value_of(self._count.get())
-        if count is None or count > self._rows.shape[0]:
+        if count is None:
             raise refusal("cannot make a list whose length depends on data; fill an array instead")
-        if is_number(self._model) and (known := knowledge.value_of(self._rows)) is not None:
-            return list(known[:count].tolist() if dtypes.is_weak(self._type) else known[:count])
+        if count != self._growth.count:
+            self._growth.count = count
+            raise ResizeError
+        if dtypes.is_weak(self._type) and (known := knowledge.value_of(self._rows)) is not None:
+            return list(known.tolist())
         return [self._row(k) for k in range(count)]
 
     def _row(self, k: int) -> Tracer:
@@ -99,28 +123,6 @@ class History:
         view = View(self._rows, take, slicing, is_dense=True, is_strided=True, key=(k,))
         view.access = view.access if axes else Access.IMMUTABLE
         return places.lazily(view, of, None if dtypes.is_weak(of) else self._shape)
-
-
-class Histories:
-    """Those of a loop. It is made before a turn that Python runs."""
-
-    def __init__(self, roots: Iterable[Any]) -> None:
-        self._lists: dict[int, tuple[list[Any], int, list[Variable]]] = {}
-        for variable in Snapshot(roots).variables():
-            if type(items := variable.get()) is list:
-                self._lists.setdefault(id(items), (items, len(items), []))[2].append(variable)
-
-    @property
-    def have_grown(self) -> bool:
-        return any(len(items) > length for items, length, _ in self._lists.values())
-
-    def grown(self, turns: int) -> list[History]:
-        """With room for so many more turns like that one."""
-        return [
-            History(items, holders, turns * (len(items) - length))
-            for items, length, holders in self._lists.values()
-            if len(items) > length and (is_number(items[-1]) or type(items[-1]) is Tracer)
-        ]
 
 
 def _source(item: Any) -> tuple[int, int] | None:

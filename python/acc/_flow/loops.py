@@ -13,16 +13,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import CellType
 from typing import Any
 
-from acc._trace import ir, knowledge, ranges, scalars
+from acc._trace import ir, knowledge, ranges, scalars, windows
 from acc._trace.tracer import Extent, Tracer
 from acc._trace.values import argument, convert
 from acc.numpy.shapes import greatest
 
 from . import carries, staging
 from .branches import Truth, branch, settled, truth
-from .histories import Histories, History
+from .histories import Growth, History, ResizeError
 from .sequences import Counted, counted
-from .state import Variable, refusal, variables_of
+from .state import GrowthError, Variable, refusal, variables_of
 from .syntax import JUMP, Jump
 
 _MOST_PEELED = 2
@@ -37,7 +37,9 @@ _MOST_UNROLLED = 100_000
 """The ops at which unrolling a loop that could not be staged is given up."""
 
 _BARRIERS = {"scf.for", "scf.while", "scf.if", "tensor.insert_slice"}
-_BARRIERS |= {f"acc.{name}" for name in ("fold", "scan", "contract", "permute", "filter", "sort")}
+_BARRIERS |= {
+    f"acc.{name}" for name in ("fold", "scan", "contract", "permute", "filter", "sort", "fft")
+}
 _REPLAYABLE: tuple[type, ...] = (zip, enumerate, reversed, type(reversed([])), itertools.product)
 
 
@@ -67,6 +69,18 @@ def _needs_numbers(loop: carries.Loop, body: ir.Region) -> bool:
         return True
     checks = (op for op in body.ops if op.attributes.get("fault") == "overflow")
     return any(x in body.arguments for op in checks for x in op.groups["shown"])
+
+
+def _has_big_integers(body: ir.Region) -> bool:
+    """Whether it multiplies a carried integer by a large constant, as a hash in Python does."""
+    for op in (op for op in body.ops if op.attributes.get("fault") == "overflow"):
+        shown = [x for x in op.groups["shown"] if isinstance(x, ir.Value)]
+        literals = filter(None, (ir.literal_of(x.op) for x in shown if x.op))
+        if any(x in body.arguments[1:] for x in shown) and any(
+            x.numbers[0] > 2**31 for x in literals
+        ):
+            return True
+    return False
 
 
 class _Statement:
@@ -186,11 +200,11 @@ class _For(_Statement):
                 break
             budget.check()
 
-    def _run_from(self, start: int, items: Counted, lists: Histories | None = None) -> None:
+    def _run_from(self, start: int, items: Counted) -> None:
         """Python has run the turns before `start`, and none of them has left the loop."""
         reason: Exception | None = None
         try:
-            self._stage_with(lists, start, items)
+            self._stage_with_lists(start, items)
             return
         except _UnrollError:
             pass
@@ -204,27 +218,39 @@ class _For(_Statement):
             raise reason or refusal("cannot be unrolled")
 
     def _peel(self, position: int, items: Counted) -> None:
-        lists = Histories(self.roots)
         self.turn(self._body, items.item(position))
-        self.when(self.goes_on(), lambda: self._run_from(position + 1, items, lists))
+        self.when(self.goes_on(), lambda: self._run_from(position + 1, items))
 
-    def _stage_with(self, lists: Histories | None, start: int, items: Counted) -> None:
-        """Stand-ins take what is appended to the lists that grew in the turn before."""
-        histories: list[History] = []
-        if lists and lists.have_grown and not self.may_exit:
-            count = knowledge.value_of(items.count)
-            histories = lists.grown(count - start) if count and count > _SHORT else []
-        with contextlib.ExitStack() as stack:
-            for each in histories:
-                stack.enter_context(each.standing_in())
-            appended = self._stage(start, items, histories)
-        for history, rows in zip(histories, appended, strict=True):
-            history.items += rows
+    def _stage_with_lists(self, start: int, items: Counted) -> None:
+        """Tries again for each list that turns out to grow, with a stand-in for it."""
+        growths: list[Growth] = []
+        while True:
+            histories = [History(each) for each in growths]
+            try:
+                with contextlib.ExitStack() as stack:
+                    for each in histories:
+                        stack.enter_context(each.standing_in())
+                    appended = self._stage(start, items, histories)
+                break
+            except ResizeError:
+                continue
+            except GrowthError as error:
+                count = None if self.may_exit else knowledge.value_of(items.count)
+                if not count or count <= _SHORT or any(x.items is error.items for x in growths):
+                    raise
+                growths.append(Growth(error, self.roots, count - start))
+        for growth, rows in zip(growths, appended, strict=True):
+            growth.items += rows
 
     def _stage(self, start: int, items: Counted, histories: Sequence[History]) -> list[list[Any]]:
         if self.may_exit:
 
             def turn(number: Extent) -> Any:
+                assert isinstance(number, Tracer)
+                if number.value.op is None:
+                    windows.note_counter(
+                        number, *(convert(n, int) for n in (0, items.count - start))
+                    )
                 position = number + start if start else number
                 self.turn(self._body, items.item(position))
                 return self.goes_on() & truth(position + 1 < items.count)
@@ -238,6 +264,7 @@ class _For(_Statement):
         def begin() -> None:
             counters.append(counter := argument(int))
             counter.bounds = ranges.counter(lower.bounds, upper.bounds)
+            windows.note_counter(counter, lower, upper)
             counter.is_natural = lower.is_natural or counter.bounds.low >= 0
 
         def step() -> None:
@@ -256,6 +283,8 @@ class _For(_Statement):
 
     @staticmethod
     def _is_better_unrolled(count: Extent, loop: carries.Loop, body: ir.Region) -> bool:
+        if isinstance(count, int) and _has_big_integers(body):
+            return True
         if _needs_numbers(loop, body) and _is_at_most(count, _MODERATE):
             return True
         return _would_fuse(body) and _is_at_most(count, min(_SHORT, _MOST_FUSED // _size(body)))

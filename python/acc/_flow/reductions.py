@@ -1,16 +1,19 @@
-"""`sum(f(x) for x in xs)` and its kin, which are loops too."""
+"""`sum(f(x) for x in xs)` and its kin, and list comprehensions, which are loops too."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-from acc._trace import ir
+from acc._trace import integers, ir, knowledge
+from acc._trace.tracer import Tracer
 from acc._trace.values import require
 
 from . import branches, loops
 from .calls import callee
 from .sequences import Counted, counted
+
+_MOST_UNROLLED = 32
 
 
 def reduce(function: Any, iterable: Any, term: Callable[[Any], Any], is_lazy: bool) -> Any:
@@ -22,6 +25,24 @@ def reduce(function: Any, iterable: Any, term: Callable[[Any], Any], is_lazy: bo
     if function in (any, all):
         return _quantify(function is all, iterable, term)
     return _add(iterable, term) if function is sum else _extreme(function, iterable, term)
+
+
+def collect(iterable: Any, term: Callable[[Any], Any]) -> list[Any]:
+    """`[term(item) for item in iterable]`. A long one is a loop if its items are from arrays."""
+    items = counted(iterable) if ir.active.get() and not ir.current().region.scalar_op else None
+    count = None if items is None else knowledge.value_of(items.count)
+    if items is None or count is None or count <= _MOST_UNROLLED:
+        return [term(item) for item in iterable]
+    found = [term(items.item(0))]
+    rest = Counted(count - 1, lambda k: items.item(k + 1))
+    if type(found[0]) is not Tracer or integers.is_pythons(found[0]):
+        return found + [term(item) for item in rest]
+
+    def turn(item: Any) -> None:
+        found.append(term(item))
+
+    loops.run(rest, turn)
+    return found
 
 
 def _add(iterable: Any, term: Callable[[Any], Any]) -> Any:

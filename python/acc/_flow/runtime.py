@@ -5,7 +5,7 @@ from .calls import callee
 from .hosts import subscripted, updatable
 from .joins import bound
 from .loops import for_, while_
-from .reductions import reduce
+from .reductions import collect, reduce
 from .sequences import iterating
 from .staging import forbid, raising
 
@@ -15,6 +15,7 @@ __all__ = [
     "bound",
     "callee",
     "chain",
+    "collect",
     "for_",
     "forbid",
     "if_",

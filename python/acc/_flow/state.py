@@ -134,8 +134,18 @@ def are_same(first: list[Any], second: list[Any]) -> bool:
     return len(first) == len(second) and all(map(operator.is_, first, second))
 
 
-def refusal(what: str) -> TraceError:
-    return located(TraceError, f"a branch or a loop that depends on traced values {what}")
+class GrowthError(TraceError):
+    """A staged body has appended to a list."""
+
+    items: list[Any]
+    item: Any
+
+    def __reduce__(self) -> Any:
+        return TraceError, self.args
+
+
+def refusal(what: str, kind: type[TraceError] = TraceError) -> TraceError:
+    return located(kind, f"a branch or a loop that depends on traced values {what}")
 
 
 class Snapshot:
@@ -260,7 +270,12 @@ class Snapshot:
         has_keys = len(old) == len(now) and are_same(old[:count], now[:count])
         if not has_keys or not isinstance(collection, list | dict):
             what = type(collection).__name__
-            raise refusal(f"cannot add to a {what}, or take from it; fill an array instead")
+            has_grown = type(collection) is list and len(now) > len(old)
+            message = f"cannot add to a {what}, or take from it; fill an array instead"
+            error = refusal(message, GrowthError if has_grown else TraceError)
+            if isinstance(error, GrowthError):
+                error.items, error.item = collection, now[-1]
+            raise error
         keys = old[:count] or range(len(old))
         for key, first, second in zip(keys, old[count:], now[count:], strict=True):
             if first is not second:

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias
 
 from acc.locations import Location, located
@@ -107,6 +107,9 @@ class Conditions:
         """Those of them that must stay what they are, which a guard tests."""
         self._numbers: dict[Value, Number] = {}
         self._copies: dict[Value, Value] = {}
+        self._shared: dict[Hashable, Value] = {}
+        self._asserted: set[Value] = set()
+        """The copies that can have only one value."""
         self._formulas: dict[Value, tuple[Callable[..., Number], Sequence[Value]]] = {}
 
     def declare(self, extent: Value, number: int) -> None:
@@ -202,12 +205,20 @@ class Conditions:
         if value in self.answers:
             return
         self.answers[value] = self._numbers[value]
-        self.ops += _assertion(self._copies[value], self._numbers[value], ir.current().here())
+        copy = self._copies[value]
+        if copy not in self._asserted:
+            self._asserted.add(copy)
+            self.ops += _assertion(copy, self._numbers[value], ir.current().here())
 
     def argument_checks(self, location: Location) -> list[Op]:
         return [op for x in self.pinned for op in _assertion(x, self._numbers[x], location)]
 
     def _append(self, name: str, inputs: list[Value], of: ir.Type, **attributes: Any) -> Value:
-        result = Value(of)
+        key = name, *inputs, of, repr(attributes)
+        if key in self._shared:
+            return self._shared[key]
+        result = self._shared[key] = Value(of)
+        if self._asserted.issuperset(inputs):
+            self._asserted.add(result)
         self.ops.append(Op(name, inputs, [result], (), attributes, {}, ir.current().here()))
         return result

@@ -22,6 +22,7 @@ from acc._call import interop
 from . import ir, printer
 from .ir import Op, Region, Value
 from .tracer import Extent, Tracer
+from .windows import detached
 
 _LOOPS_AND_BRANCHES = ("scf.for", "scf.if")
 
@@ -34,13 +35,8 @@ def are_equal(first: Extent, second: Extent) -> bool:
     """False also if that cannot be known. The extents need not be in scope."""
     if isinstance(first, int) and isinstance(second, int):
         return first == second
-    test, operands = Value(ir.BOOL), [Value(ir.INDEX), Value(ir.INDEX)]
-    for k, n in enumerate([first, second]):
-        if isinstance(n, Tracer):
-            operands[k] = n._value
-        else:
-            operands[k].op = Op("arith.constant", (), [operands[k]], (), {"value": n})
-    test.op = Op("arith.cmpi", operands, [test], (), {"predicate": "eq"})
+    operands = (n._value if isinstance(n, Tracer) else n for n in (first, second))
+    test = detached("cmpi", *operands, predicate="eq")
     return bool(ir.current().conditions.decide(test, with_arguments=True))
 
 

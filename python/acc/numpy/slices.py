@@ -10,7 +10,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from acc._trace import scalars
+from acc._trace import scalars, windows
 from acc._trace.integers import as_sum, plus, trimmed
 from acc._trace.knowledge import value_of
 from acc._trace.tracer import Extent, Operand, Shape, Tracer
@@ -97,6 +97,10 @@ class Span(NamedTuple):
             raise located(ValueError, "a slice's step cannot be zero")
         bounds = (key.start, key.stop) if step > 0 else (key.stop, key.start)
         low, high = (None if bound is None else as_index(bound) for bound in bounds)
+        if step > 0 and isinstance(low, Tracer) and isinstance(high, Tracer):
+            width = windows.length(low, high, extent)
+            if width is not None:
+                return cls(low, step, (width + step - 1) // step)
         last = extent if high is None else _edge(high, extent, step < 0)
         first: Extent
         if low is None or (isinstance(low, int) and low >= 0):

@@ -244,3 +244,33 @@ def later_turns_append_more(x):
 )
 def test_other_lists_are_unrolled(f):
     agree(f, (X,))
+
+
+def test_comprehensions_and_late_appends_are_loops():
+    def f(x):
+        frames = []
+        for i in range(1, 200):
+            x = np.roll(x, 1) + i
+            if i % 50 == 0:
+                frames.append(x.copy())
+        return np.array(frames), np.array([x[i % 6] * i for i in range(300)])
+
+    assert loops_in(agree(f, (X,)), X) == 2
+
+
+def test_a_window_has_a_constant_length_only_while_it_stays_inside():
+    def f(x, first, last):
+        total = 0.0
+        for i in range(first, last):
+            for j in range(i, first - 1, -1):
+                total += x[2 * j - 1 : 2 * j + 1].sum() * len(x[i : i + 3 : 2]) + x[j:i].sum()
+        return total
+
+    def spectra(x):
+        power = np.zeros(3)
+        for i in range(len(x) - 3):
+            power += abs(np.fft.rfft(x[i : i + 4]))
+        return power
+
+    agree(f, *((X, *bounds) for bounds in [(1, 3), (0, 3), (1, 4), (1, 5), (-3, 2)]))
+    assert loops_in(agree(spectra, (X,)), X) == 1

@@ -316,7 +316,7 @@ def python_reads_a_count(x, n):
 @case(loops=0)
 def big_integers(x, n):
     seed = 1
-    for _ in range(20):
+    for _ in range(200):
         seed = seed * 6364136223846793005 % (2**61 - 1)
     return x * (seed % 1000)
 

@@ -258,12 +258,32 @@ class Rewriter(ast.NodeTransformer):
         node.func = at(node, call("callee", node.func))
         return node
 
-    def _reduction(self, node: ast.Call, item: ast.expr, source: ast.comprehension) -> ast.expr:
-        """`sum(f(x) for x in xs)` is a loop. A comprehension of one item binds its target."""
+    def _term(self, item: ast.expr, source: ast.comprehension) -> ast.expr:
+        """A function that gives one item. A comprehension over its argument binds the target."""
         once = ast.comprehension(source.target, ast.List([load(_ITEM)], ast.Load()), [], 0)
-        term = ast.Subscript(ast.ListComp(self._expression(item), [once]), constant(0), ast.Load())
+        items = ast.ListComp(self._expression(item), [once])
+        return lambda_(ast.Subscript(items, constant(0), ast.Load()), _ITEM)
+
+    def visit_ListComp(self, node: ast.ListComp) -> ast.AST:
+        """One whose items are closures stays, since they share its variable."""
+        source, *others = node.generators
+        if (
+            others
+            or source.ifs
+            or not _can_defer(node)
+            or contains([node.elt], ast.Lambda, ast.GeneratorExp)
+        ):
+            return self.generic_visit(node)
+        return at(node, call("collect", self._iterable(source.iter), self._term(node.elt, source)))
+
+    def _reduction(self, node: ast.Call, item: ast.expr, source: ast.comprehension) -> ast.expr:
+        """`sum(f(x) for x in xs)` is a loop."""
         is_lazy = constant(isinstance(node.args[0], ast.GeneratorExp))
-        operands = self._expression(node.func), self._iterable(source.iter), lambda_(term, _ITEM)
+        operands = (
+            self._expression(node.func),
+            self._iterable(source.iter),
+            self._term(item, source),
+        )
         return at(node, call("reduce", *operands, is_lazy))
 
     def _iterable(self, node: ast.expr) -> ast.expr:
