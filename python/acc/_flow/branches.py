@@ -118,7 +118,7 @@ def as_raised(error: ValueError) -> Exception:
     found = re.search(r": error: `(?:assert |raise (\w+)).*` has raised", str(error))
     kind = found and getattr(builtins, found[1] or "AssertionError", None)
     is_plain = isinstance(kind, type) and issubclass(kind, Exception) and "Unicode" not in str(kind)
-    return kind(str(error)) if is_plain else error  # type: ignore[misc,operator]
+    return kind(str(error)) if is_plain else error  # type: ignore[misc]
 
 
 def branch(

@@ -23,7 +23,7 @@ from acc._trace import ir, knowledge, places
 from acc._trace.tracer import Tracer
 from acc._trace.values import convert, lift
 
-from . import histories
+from .loops import histories
 
 _MAKERS = {
     *("zeros", "ones", "empty", "full", "zeros_like", "ones_like", "empty_like", "full_like"),

@@ -4,9 +4,9 @@ from .branches import and_, assert_, chain, if_, is_in, not_, or_, truth
 from .calls import callee
 from .hosts import subscripted, updatable
 from .joins import bound
-from .loops import for_, while_
-from .reductions import collect, reduce
-from .sequences import iterating
+from .loops.reductions import collect, reduce
+from .loops.sequences import iterating
+from .loops.statements import for_, while_
 from .staging import forbid, raising
 
 __all__ = [

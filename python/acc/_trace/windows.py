@@ -88,7 +88,10 @@ def length(start: Tracer, stop: Tracer, extent: Extent) -> int | None:
             fixed = detached("addi", fixed, detached("muli", factor, x))
         else:
             slopes[x] += _number(factor)
-    tests = (detached("cmpi", *pair, predicate="sle") for pair in [(0, least), (most, size)])
+    tests = (
+        detached("cmpi", 0, least, predicate="sle"),
+        detached("cmpi", most, size, predicate="sle"),
+    )
     if any(slopes.values()) or not all(map(_number, tests)):
         return None
     return max(_number(fixed), 0)

@@ -13,17 +13,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import CellType
 from typing import Any
 
+from acc._flow import staging
+from acc._flow.branches import Truth, branch, settled, truth
+from acc._flow.state import GrowthError, Variable, refusal, variables_of
+from acc._flow.syntax import JUMP, Jump
 from acc._trace import ir, knowledge, ranges, scalars, windows
 from acc._trace.tracer import Extent, Tracer
 from acc._trace.values import argument, convert
 from acc.numpy.shapes import greatest
 
-from . import carries, staging
-from .branches import Truth, branch, settled, truth
+from . import carries
 from .histories import Growth, History, ResizeError
 from .sequences import Counted, counted
-from .state import GrowthError, Variable, refusal, variables_of
-from .syntax import JUMP, Jump
 
 _MOST_PEELED = 2
 

@@ -15,14 +15,13 @@ from typing import Any, NoReturn
 
 import acc
 from acc import dtypes
+from acc._flow import aliases
+from acc._flow.state import GrowthError, Snapshot, Variable, refusal
 from acc._trace import ir, knowledge, places
 from acc._trace.places import Access, Owner, View
 from acc._trace.tracer import Tracer, same_extent
 from acc._trace.values import convert, is_number, lift, type_of
 from acc.primitives.slicing import Axis, Slicing
-
-from . import aliases
-from .state import GrowthError, Snapshot, Variable, refusal
 
 
 def _refuse(*_: Any) -> NoReturn:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from acc._flow import branches
+from acc._flow.calls import callee
 from acc._trace import integers, ir, knowledge
 from acc._trace.tracer import Tracer
 from acc._trace.values import require
 
-from . import branches, loops
-from .calls import callee
+from . import statements
 from .sequences import Counted, counted
 
 _MOST_UNROLLED = 32
@@ -41,7 +42,7 @@ def collect(iterable: Any, term: Callable[[Any], Any]) -> list[Any]:
     def turn(item: Any) -> None:
         found.append(term(item))
 
-    loops.run(rest, turn)
+    statements.run(rest, turn)
     return found
 
 
@@ -52,7 +53,7 @@ def _add(iterable: Any, term: Callable[[Any], Any]) -> Any:
         nonlocal total
         total = total + term(item)
 
-    loops.run(iterable, turn)
+    statements.run(iterable, turn)
     return total
 
 
@@ -67,7 +68,7 @@ def _extreme(function: Any, iterable: Any, term: Callable[[Any], Any]) -> Any:
         nonlocal best
         best = callee(function)(best, term(item))
 
-    loops.run(Counted(items.count - 1, lambda k: items.item(k + 1)), turn)
+    statements.run(Counted(items.count - 1, lambda k: items.item(k + 1)), turn)
     return best
 
 
@@ -86,5 +87,5 @@ def _quantify(is_all: bool, iterable: Any, term: Callable[[Any], Any]) -> Any:
             if is_open is False:
                 break
     else:
-        loops.run(iterable, turn)
+        statements.run(iterable, turn)
     return is_open if is_all else branches.not_(is_open)

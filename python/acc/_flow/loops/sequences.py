@@ -12,14 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from acc._flow.calls import callee
+from acc._flow.hosts import is_host_array
 from acc._trace import integers, ir, knowledge, ranges, scalars
 from acc._trace.tracer import Extent, Tracer, is_static
 from acc._trace.values import as_index, convert, lift, require
 from acc.locations import TraceError, located
 from acc.numpy.shapes import greatest, least
-
-from .calls import callee
-from .hosts import is_host_array
 
 _ENDLESS = ranges.EXTENT.high
 

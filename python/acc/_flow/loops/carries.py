@@ -13,6 +13,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from acc import trees
+from acc._flow import aliases, joins, staging
+from acc._flow.joins import Form, Leaf
+from acc._flow.state import RESULT_NAME, Snapshot, Variable, refusal
 from acc._trace import ir, knowledge, paths, places
 from acc._trace.loops import Draft
 from acc._trace.paths import Slot
@@ -21,10 +24,7 @@ from acc._trace.tracer import Extent, Tracer
 from acc._trace.values import argument, emit, require
 from acc.primitives import control
 
-from . import aliases, joins, staging
 from .histories import History
-from .joins import Form, Leaf
-from .state import RESULT_NAME, Snapshot, Variable, refusal
 
 _MOST_TRACES = 12
 

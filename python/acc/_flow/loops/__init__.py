@@ -1,0 +1,1 @@
+"""`for`, `while` and comprehensions."""
