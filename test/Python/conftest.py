@@ -45,3 +45,17 @@ def torch_device(request):
         pytest.skip("PyTorch has no CUDA device")
     torch.compiler.reset()
     return request.param.name
+
+
+@pytest.fixture
+def torch_plans(monkeypatch):
+    """A list that gets the plan of each graph that the back end compiles."""
+    from acc.torch.backend import compiler
+
+    def recording(module):
+        plans.append(plan(module))
+        return plans[-1]
+
+    plans, plan = [], compiler.plan
+    monkeypatch.setattr(compiler, "plan", recording)
+    return plans

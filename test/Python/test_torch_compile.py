@@ -46,6 +46,31 @@ def test_a_model_has_the_logits_and_gradients_of_eager_mode(name, torch_device):
         assert_close(step(model, compiled(model)), step(twin, twin), rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.parametrize("trains", [True, False], ids=["training", "inference"])
+def test_only_convolutions_see_channels_last(trains, torch_device, torch_plans):
+    def function(x, first, second):
+        hidden = torch.max_pool2d(torch.conv2d(x, first).relu(), 2)
+        last = torch.conv2d(hidden, second, padding=1)
+        return last, last[:, 1:], (last + hidden).view(2, -1), hidden.lgamma().isinf()
+
+    def run(f):
+        results = f(*given)
+        loss = results[0].sum() + results[2].square().sum()
+        return results, torch.autograd.grad(loss, given) if trains else ()
+
+    torch.manual_seed(0)
+    shapes = [(2, 3, 8, 8), (72, 3, 3, 3), (72, 72, 3, 3)]
+    given = [(torch.randn(s, device=torch_device) / 9).requires_grad_(trains) for s in shapes]
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        found, expected = run(compiled(function)), run(function)
+    assert_close(found[0], expected[0], check_stride=True, rtol=1e-4, atol=1e-4)
+    assert_close(found[1], expected[1], rtol=1e-4, atol=1e-3)
+    assert found[0][0].untyped_storage().data_ptr() == found[0][1].untyped_storage().data_ptr()
+    nodes = [node for plan in torch_plans for node in plan.roles.nodes]
+    images = [x.args[0].meta["val"] for x in nodes if "convolution" in str(x.target)]
+    assert [image.stride(1) for image in images] == [1] * (4 if trains else 2)
+
+
 def test_one_compilation_serves_all_sizes(torch_device, monkeypatch):
     def function(x, w, shift):
         halves = x.flatten(0, 1).view(-1, 2, 4)[1:]

@@ -9,8 +9,6 @@ import torch
 import torch.nn.functional as F  # noqa: N812
 from torch.utils._pytree import tree_leaves
 
-from acc.torch.backend import compiler
-
 NAN, INF = float("nan"), float("inf")
 
 
@@ -89,6 +87,7 @@ SMOOTH = {
     "softmax": lambda t: t.cube.softmax(1) + t.cube.log_softmax(-1),
     "layer norm": lambda t: F.layer_norm(t.cube, [6], t.row, t.y[0]) + F.rms_norm(t.cube, [6]),
     "batch norm": lambda t: F.batch_norm(t.image, None, None, t.row[:4], training=True),
+    "group norm": lambda t: F.group_norm(t.cube, 2, t.row[:4], t.row[2:]),
     "cross entropy": lambda t: F.cross_entropy(t.x, t.rows, t.row.detach().abs(), ignore_index=0),
     "losses": lambda t: F.huber_loss(t.x, t.y) + F.binary_cross_entropy_with_logits(t.x, t.y.abs()),
 }
@@ -127,17 +126,11 @@ def outcome(function, device, differentiates):
     return results, torch.autograd.grad(sum(x.sum() for x in weighed), leaves, allow_unused=True)
 
 
-@pytest.mark.parametrize("family", ["EXACT", "SMOOTH", "MOVING"])
-def test_rules_match_eager_mode(family, torch_device, monkeypatch):
+@pytest.mark.parametrize("cases", [EXACT, SMOOTH, MOVING], ids=["exact", "smooth", "moving"])
+def test_rules_match_eager_mode(cases, torch_device, torch_plans):
     def function(operands):
         return {name: case(operands) for name, case in cases.items()}
 
-    def recording(module):
-        plans.append(plan(module))
-        return plans[-1]
-
-    cases, plans, plan = globals()[family], [], compiler.plan
-    monkeypatch.setattr(compiler, "plan", recording)
     compiled = torch.compile(function, backend="acc", fullgraph=True)
     found, expected = (outcome(f, torch_device, cases is not EXACT) for f in (compiled, function))
 
@@ -145,6 +138,8 @@ def test_rules_match_eager_mode(family, torch_device, monkeypatch):
     close = {"rtol": tolerance, "atol": tolerance, "equal_nan": True}
     torch.testing.assert_close(found[0], expected[0], check_stride=True, **close)
     torch.testing.assert_close(found[1], expected[1], **close)
-    assert plans
-    left = {str(node.target): why for each in plans for node, why in each.roles.reasons.items()}
+    assert torch_plans
+    left = {
+        str(node.target): why for each in torch_plans for node, why in each.roles.reasons.items()
+    }
     assert not {op: why for op, why in left.items() if why != "a tensor is empty"}

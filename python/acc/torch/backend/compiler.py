@@ -19,6 +19,7 @@ from acc._call import devices
 from acc.function import Options
 
 from . import running
+from .convolutions import store_channels_last
 from .decompositions import decompositions
 from .partitioning import Partition, partition
 from .replay import Replayed, replay
@@ -98,15 +99,20 @@ def through_autograd(
 ) -> Any:
     """Calls the compiler with each of AOTAutograd's graphs and its name."""
 
-    def compiling(name: str) -> Callable[..., Any]:
-        return lambda graph, _: compiler(graph, name)
+    def infer(whole: GraphModule, _: Any) -> Any:
+        store_channels_last(whole.graph)
+        return compiler(whole, "inference")
+
+    def cut(joint: GraphModule, *arguments: Any, **keywords: Any) -> Any:
+        store_channels_last(joint.graph)
+        return min_cut_rematerialization_partition(joint, *arguments, **keywords)
 
     return aot_autograd(
-        fw_compiler=compiling("forward"),
-        bw_compiler=compiling("backward"),
-        inference_compiler=compiling("inference"),
+        fw_compiler=lambda graph, _: compiler(graph, "forward"),
+        bw_compiler=lambda graph, _: compiler(graph, "backward"),
+        inference_compiler=infer,
         decompositions=decompositions(),
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=cut,
         keep_inference_input_mutations=True,
     )(module, inputs)
 

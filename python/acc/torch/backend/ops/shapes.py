@@ -15,6 +15,7 @@ from acc.numpy.broadcasting import stretch
 from acc.numpy.shapes import greatest
 from acc.primitives import structured
 from acc.primitives.slicing import Axis, Slicing
+from acc.torch.backend.layouts import Size, as_sizes
 
 from .table import Result, cast, rule
 
@@ -52,6 +53,19 @@ def _long_axes(shape: Shape) -> list[int]:
     return [k for k, n in enumerate(shape) if not is_static(n, 1)]
 
 
+def _is_no_reshape(x: Any, shape: Any, strides: Any, offset: Any = None) -> str | None:
+    """PyTorch's norms spell the adding of axes of 1 with `as_strided`."""
+
+    def long_axes(extents: Any, steps: Any) -> list[tuple[Size, Size]]:
+        return [
+            pair for pair in zip(as_sizes(extents), as_sizes(steps), strict=True) if pair[0] != 1
+        ]
+
+    is_same = offset is None and long_axes(shape, strides) == long_axes(x.shape, x.stride())
+    return None if is_same else "it reads memory by its own strides"
+
+
+@rule("as_strided.default", is_view=True, unless=_is_no_reshape)
 @rule("view.default _unsafe_view.default squeeze unsqueeze alias detach", is_view=True)
 @rule("prims::squeeze prims::view_of prims::split_dim prims::collapse_view", is_view=True)
 def _reshape(out: Result, x: Tracer, *_: Any) -> Tracer:
