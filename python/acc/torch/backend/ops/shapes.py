@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ from acc.numpy.broadcasting import stretch
 from acc.numpy.shapes import greatest
 from acc.primitives import structured
 from acc.primitives.slicing import Axis, Slicing
-from acc.torch.backend.layouts import Size, as_sizes
+from acc.torch.backend.layouts import as_sizes, dense_strides
 
 from .table import Result, cast, rule
 
@@ -54,15 +55,11 @@ def _long_axes(shape: Shape) -> list[int]:
 
 
 def _is_no_reshape(x: Any, shape: Any, strides: Any, offset: Any = None) -> str | None:
-    """PyTorch's norms spell the adding of axes of 1 with `as_strided`."""
-
-    def long_axes(extents: Any, steps: Any) -> list[tuple[Size, Size]]:
-        return [
-            pair for pair in zip(as_sizes(extents), as_sizes(steps), strict=True) if pair[0] != 1
-        ]
-
-    is_same = offset is None and long_axes(shape, strides) == long_axes(x.shape, x.stride())
-    return None if is_same else "it reads memory by its own strides"
+    """PyTorch's group norm spells a reshape with `as_strided`."""
+    layouts = [(as_sizes(x.shape), as_sizes(x.stride())), (as_sizes(shape), as_sizes(strides))]
+    are_dense = all(steps == dense_strides(sizes, range(len(sizes))) for sizes, steps in layouts)
+    is_whole = offset is None and len({math.prod(sizes) for sizes, _ in layouts}) == 1
+    return None if are_dense and is_whole else "it reads memory by its own strides"
 
 
 @rule("as_strided.default", is_view=True, unless=_is_no_reshape)
