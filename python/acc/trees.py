@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 
 import acc
 
-from . import times
+from . import columns, times
 
 _CONTAINERS = frozenset([tuple, list, dict, OrderedDict, defaultdict, Counter])
 _CONSTANTS = (type(None), str)
+_WRAPPERS = (times.with_unit, columns.with_labels)
 
 
 def is_record(kind: Any) -> bool:
@@ -30,7 +31,7 @@ class Structure(NamedTuple):
     keys: tuple[Hashable, ...] | None = None
     """A dict's, or the attributes of a dataclass, in their order."""
     factory: Any = None
-    """That of a defaultdict, the text of a string, or the dtype of dates."""
+    """That of a defaultdict, a string's text, the dtype of dates, or a column's labels."""
 
     def build(self, leaves: Iterable[Any]) -> Any:
         return self._build(iter(leaves))
@@ -41,8 +42,8 @@ class Structure(NamedTuple):
         if self.container in _CONSTANTS:
             return self.factory
         children = [child._build(leaves) for child in self.children]
-        if self.container is times.with_unit:
-            return times.with_unit(self.factory, *children)
+        if self.container in _WRAPPERS:
+            return self.container(self.factory, *children)
         if self.keys is None:
             return getattr(self.container, "_make", self.container)(children)
         items = dict(zip(self.keys, children, strict=True))
@@ -80,7 +81,11 @@ def _holds_array(nest: Any, outer: tuple[int, ...] = ()) -> bool | None:
         return None
     if type(nest) not in _CONTAINERS and not isinstance(nest, tuple) and not is_record(type(nest)):
         kind = type(nest)
-        return kind in (acc.Tracer, times.Times) or hasattr(kind, "__dlpack__") or _is_column(kind)
+        return (
+            kind in (acc.Tracer, times.Times)
+            or hasattr(kind, "__dlpack__")
+            or columns.is_column(kind)
+        )
     found = [_holds_array(child, (*outer, id(nest))) for child in children_of(nest)]
     return None if None in found else any(found)
 
@@ -128,31 +133,33 @@ def children_of(container: Any) -> Iterable[Any]:
     return contents.values() if isinstance(contents, dict) else contents
 
 
-def _is_column(kind: type) -> bool:
-    return (
-        kind.__module__.startswith("pandas")
-        and hasattr(kind, "to_numpy")
-        and not hasattr(kind, "columns")
-    )
-
-
 def _visit(
-    nest: Any, leaves: list[Any], is_branch: Callable[[Any], bool], opens_times: bool
+    nest: Any,
+    leaves: list[Any],
+    is_branch: Callable[[Any], bool],
+    opens_times: bool,
+    indexes: list[Any],
 ) -> Structure:
     kind = type(nest)
     if kind in _CONSTANTS:
         return Structure(kind, factory=nest)
     if is_branch(nest):
-        children = tuple([_visit(x, leaves, is_branch, opens_times) for x in children_of(nest)])
+        children = tuple(
+            [_visit(x, leaves, is_branch, opens_times, indexes) for x in children_of(nest)]
+        )
         if issubclass(kind, tuple | list):
             return Structure(kind, children)
         factory = nest.default_factory if issubclass(kind, defaultdict) else None
         return Structure(kind, children, tuple(contents_of(nest)), factory)
-    leaf = nest.to_numpy() if _is_column(kind) else nest
+    leaf = nest.to_numpy() if columns.is_column(kind) else nest
     if opens_times and times.is_temporal(leaf):
         leaves.append(times.ticks_of(leaf))
         return Structure(times.with_unit, (LEAF,), factory=leaf.dtype)
     leaves.append(leaf)
+    if leaf is not nest and hasattr(nest, "iloc"):
+        return Structure(
+            columns.with_labels, (LEAF,), factory=columns.identify(nest.index, indexes)
+        )
     return LEAF
 
 
@@ -160,7 +167,7 @@ def flatten(
     nest: Any, is_branch: Callable[[Any], bool] = is_container, opens_times: bool = True
 ) -> tuple[list[Any], Structure]:
     leaves: list[Any] = []
-    return leaves, _visit(nest, leaves, is_branch, opens_times)
+    return leaves, _visit(nest, leaves, is_branch, opens_times, [])
 
 
 def map_leaves(function: Callable[[Any], Any], nest: Any) -> Any:
@@ -182,7 +189,7 @@ def _pair(structure: Structure, nest: Any, leaves: list[Any]) -> bool:
         leaves += found
         return structure == its_structure
     contents = contents_of(nest)
-    if structure.container in (None, times.with_unit, *_CONSTANTS) or len(contents) != len(
+    if structure.container in (None, *_WRAPPERS, *_CONSTANTS) or len(contents) != len(
         structure.children
     ):
         return False

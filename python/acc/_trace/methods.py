@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, cast
@@ -9,8 +10,8 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 import acc
-from acc import dtypes, times
-from acc.locations import TraceError, located
+from acc import columns, dtypes, times
+from acc.locations import TraceError, is_ours, located
 
 if TYPE_CHECKING:
     from .tracer import Extent, Operand, Tracer
@@ -20,6 +21,10 @@ def _like(function: Callable[..., Any]) -> Callable[..., Tracer]:
     """A method that takes the further arguments of NumPy's function."""
 
     def method(self: Tracer, *args: Any, **kwargs: Any) -> Any:
+        if self.labels is not None and is_ours(sys._getframe(1).f_code):
+            self = columns.plain(self)
+        elif self.labels is not None and function in (np.var, np.std):
+            kwargs.setdefault("ddof", 1)
         return acc.numpy.protocols.dispatch.call(function, self, *args, **kwargs)
 
     method.__doc__ = f"See `acc.{function.__name__}`."
@@ -71,6 +76,18 @@ class Methods:
         from acc.numpy.routines.types import namespace
 
         return namespace(api_version)
+
+    def to_numpy(self: Any) -> Any:
+        """For a column of pandas, as are `values` and `iloc`."""
+        return columns.plain(self)
+
+    @property
+    def values(self: Any) -> Any:
+        if self.labels is None:
+            raise AttributeError("only a column of pandas has values and iloc")
+        return columns.plain(self)
+
+    iloc = values
 
     @property
     def itemsize(self: Any) -> int:
@@ -136,7 +153,8 @@ class Methods:
         if casting != "unsafe" and not acc.can_cast(self, dtype, casting):
             raise located(TypeError, f"the rule {casting!r} forbids this cast to {np.dtype(dtype)}")
         result = acc.astype(self, dtype, copy=copy)
-        return result if order == "K" or result is self else result.copy(order)
+        result = result if order == "K" or result is self else result.copy(order)
+        return cast("Tracer", columns.with_labels(columns.labels_of(self), result))
 
     def view(self: Any, dtype: Any = None) -> Tracer:
         return acc.view(self, self.dtype if dtype is None else dtype)

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import operator
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from types import FrameType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
 import acc
-from acc import dtypes
+from acc import columns, dtypes
 from acc.dtypes import DType, Type
 from acc.locations import TraceError, is_ours, located, operator_at
 
@@ -129,7 +129,7 @@ class Tracer(Methods):
 
     __slots__ = (
         *("_answer", "_value", "bounds", "extents", "is_natural", "is_ordered", "is_tensor"),
-        *("place", "region", "shifted", "sources", "type"),
+        *("labels", "place", "region", "shifted", "sources", "type"),
     )
 
     def __init__(self, value: ir.Value, of: Type, shape: Shape | None, region: ir.Region) -> None:
@@ -148,6 +148,8 @@ class Tracer(Methods):
         """Of an extent, those that were broadcast together to give it."""
         self.place: Owner | View | None = None
         """Where its elements are, once that matters."""
+        self.labels: Hashable = None
+        """Set if it stands for a column of pandas."""
         self.is_ordered = True
         """Whether NumPy would surely lay out its axes in row-major order."""
 
@@ -290,6 +292,8 @@ class Tracer(Methods):
         return self._length(_NO_LENGTH)
 
     def __getitem__(self, key: Any) -> Tracer:
+        if self.labels is not None and not is_ours(sys._getframe(1).f_code):
+            return cast(Tracer, columns.subscript(self, key))
         return acc.numpy.indexing.subscript(self, key)
 
     def __setitem__(self, key: Any, values: Operand) -> None:

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 import acc
-from acc import dtypes, times, trees
+from acc import columns, dtypes, times, trees
 from acc._trace import complexes, integers, ir, places, ranges, scalars
 from acc._trace.tracer import Nest, Operand, Tracer
 from acc._trace.values import bounds_of, convert, is_number, lift, settle, type_of
@@ -63,7 +63,7 @@ def _comparand(operand: Operand, other: Type) -> Operand:
 def _call(name: str, *operands: Operand) -> Tracer:
     if any(map(times.is_temporal, operands)):
         return cast(Tracer, times.call_ufunc(name, *operands))
-    operands = tuple(map(settle, operands))
+    operands, labels = tuple(map(settle, operands)), columns.shared_labels(operands)
     if "c" in map(dtypes.kind, found := tuple(map(type_of, operands))):
         to = dtypes.resolve(name, found)
         return lift(apply(complexes.RULES[name], operands, to))
@@ -75,7 +75,7 @@ def _call(name: str, *operands: Operand) -> Tracer:
     if all(map(integers.is_pythons, operands)):
         return integers.call(name, *operands)
     to = dtypes.resolve(name, tuple(map(type_of, operands)))
-    return lift(apply(scalars.RULES[name], operands, to))
+    return lift(columns.with_labels(labels, apply(scalars.RULES[name], operands, to)))
 
 
 def _unary(name: str) -> Callable[..., Tracer]:

@@ -132,3 +132,22 @@ def test_dates_are_updated_in_place_and_refuse_nonsense():
         jit(lambda t: t + t)(t)
     with pytest.raises(acc.TraceError, match="no cov of dates"):
         jit(lambda t: np.cov(t))(t)
+
+
+def test_a_column_follows_pandas():
+    def f(s, t):
+        kept = s[s > 1] * t[s > 1].to_numpy()
+        return (
+            *(s.std(), np.std(s), np.asarray(t).std(), (s * t).sum(), np.mean(s), kept.var()),
+            *(s.cumsum().values, np.diff(t), s.iloc[0], np.where(t > 2, t, 0).std(), t[1:].max()),
+        )
+
+    frame = pd.DataFrame({"s": [1, np.nan, 4, 2], "t": [3.0, 1, 5, 9]}, index=[3, 2, 1, 0])
+    for found, wanted in zip(jit(f)(frame.s, frame.t), f(frame.s, frame.t), strict=True):
+        np.testing.assert_allclose(found, wanted)
+
+
+@pytest.mark.parametrize("f", [lambda s, t: s[0], lambda s, t: s[1:] - s[:-1], lambda s, t: s + t])
+def test_labels_are_not_taken_for_positions(f):
+    with pytest.raises(acc.TraceError, match="label"):
+        jit(f)(pd.Series([1.0, 2], index=[1, 0]), pd.Series([1.0, 2]))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import acc
-from acc import exports, times, trees
+from acc import columns, exports, times, trees
 from acc._trace import places
 from acc._trace.tracer import Tracer
 from acc.locations import TraceError, located
@@ -126,6 +126,8 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Traces a call of one of their functions."""
     if any(map(times.is_temporal, trees.flatten((args, kwargs), opens_times=False)[0])):
         return times.call_function(function, args, kwargs)
+    if args and columns.labels_of(args[0]) is not None:
+        return columns.call(call, function, *args, **kwargs)
     if (ours := _namesake(function)) is None:
         return _without_counterpart(function, _full_name(function), args, kwargs)
     theirs, mine = _Parameters.of(function), _Parameters.of(ours)
@@ -136,7 +138,7 @@ def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if value is _NOT_GIVEN:
             continue
         if our_name := _our_name(name, theirs, mine):
-            options[our_name] = value
+            options[our_name] = columns.plain(value)
         elif name == "out" and value is not None:
             ours, options["out"] = takes_out(ours), value
         elif name == "order" and value in ("C", "K", "A", "F") and "kind" not in theirs.all:
