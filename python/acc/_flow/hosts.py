@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import operator
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
@@ -53,10 +53,19 @@ def _has_data(nest: Any) -> bool:
 
 
 def _on_host(function: Callable[..., Any], nest: Any, known: dict[int, Any]) -> Any:
-    """Calls it with the elements of some tracers, which take what it writes to those."""
-    arrays = [(x, known[id(x)].copy()) for x in _tracers(nest) if id(x) in known and x.ndim]
-    arguments, options = trees.map_leaves(lambda x: known.get(id(x), x), nest)
-    result = function(*arguments, **options)
+    """Calls it with the values of some tracers, which take what it writes to those."""
+    arrays: list[tuple[Tracer, Any]] = []
+
+    def substitute(value: Any) -> Any:
+        """A list stays the object that it is, since the function may change it."""
+        if type(value) is tuple:
+            return tuple(map(substitute, value))
+        if id(value) in known and value.ndim:
+            arrays.append((value, known[id(value)].copy()))
+        return known.get(id(value), value)
+
+    arguments, options = nest
+    result = function(*substitute(arguments), **{k: substitute(x) for k, x in options.items()})
     for tracer, before in arrays:
         if known[id(tracer)].tobytes() != before.tobytes():
             tracer[...] = known[id(tracer)]
@@ -64,13 +73,13 @@ def _on_host(function: Callable[..., Any], nest: Any, known: dict[int, Any]) -> 
 
 
 def given_constants(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A function of another library's gets NumPy's arrays for those that hold no data."""
+    """A function of another library's gets NumPy's arrays and Python's numbers, if it can."""
 
     def call(*arguments: Any, **options: Any) -> Any:
-        nest = arguments, options
-        found = {id(x): knowledge.value_of(x) for x in _tracers(nest) if x.ndim}
+        given = trees.flatten((*arguments, *options.values()), lambda x: type(x) is tuple)[0]
+        found = {id(x): knowledge.value_of(x) for x in given if type(x) is Tracer}
         known = {key: each for key, each in found.items() if each is not None}
-        return _on_host(function, nest, known) if known else function(*arguments, **options)
+        return _on_host(function, (arguments, options), known)
 
     return call
 
@@ -110,6 +119,18 @@ def _is_made_here(function: Any, arguments: tuple[Any, ...]) -> bool:
     return function is np.ndarray or (name in _MAKERS and getattr(np, name) is function)
 
 
+def _with_lists_known(nest: Any, known: dict[int, Any]) -> Any:
+    """NumPy only reads a list, so it may get a copy."""
+
+    def substitute(value: Any) -> Any:
+        return (
+            trees.map_leaves(lambda x: known.get(id(x), x), value) if type(value) is list else value
+        )
+
+    arguments, options = nest
+    return tuple(map(substitute, arguments)), {k: substitute(x) for k, x in options.items()}
+
+
 def _first_that_works(
     ours: Callable[..., Any] | None, theirs: Callable[..., Any], nest: Any
 ) -> Any:
@@ -123,7 +144,7 @@ def _first_that_works(
         failure = error
     known = {id(each): knowledge.value_of(each) for each in _tracers(nest)}
     if not any(each is None for each in known.values()):
-        return _on_host(theirs, nest, known)
+        return _on_host(theirs, _with_lists_known(nest, known), known)
     if failure:
         raise failure
     return theirs(*arguments, **options)
@@ -160,7 +181,7 @@ def updatable(box: list[Any]) -> Any:
     reference.
     """
     value, trace = box.pop(), ir.active.get()
-    if type(value) is not np.ndarray or not trace or trace.region.scalar_op:
+    if type(value) is not np.ndarray or not trace:
         return value
     if not (value.ndim and value.flags.owndata and value.flags.writeable):
         return value
@@ -171,6 +192,16 @@ def updatable(box: list[Any]) -> Any:
     if (shared := original()) is not None:
         return shared
     return places.copy(lift(elements), places.Access.WRITABLE)
+
+
+def _look_up(table: Sequence[Any], index: Tracer) -> Any:
+    """In a table of ints, of floats, or of tuples of them."""
+    kinds = set(map(type, table))
+    if kinds == {tuple} and len(set(map(len, table))) == 1:
+        return tuple(_look_up(column, index) for column in zip(*table, strict=True))
+    if kinds in ({int}, {float}):
+        return convert(acc.asarray(table)[index], kinds.pop())
+    return table[operator.index(index)]
 
 
 class _Subscripted:
@@ -185,11 +216,9 @@ class _Subscripted:
             return container[key]
         if is_host_array(container):
             return lift(container)[key]
-        kinds = set(map(type, container))
-        is_table = len(kinds) == 1 and kinds <= {int, float} and type(key) is Tracer
-        if not is_table or (known := knowledge.value_of(key)) is not None:
-            return container[known if is_table else key]
-        return convert(acc.asarray(container)[key], kinds.pop())
+        if type(key) is not Tracer or (known := knowledge.value_of(key)) is not None:
+            return container[known if type(key) is Tracer else key]
+        return _look_up(container, key)
 
     def __setitem__(self, key: Any, values: Any) -> None:
         container = self._container

@@ -23,7 +23,7 @@ from acc._trace import integers, ir, knowledge, places, ranges
 from acc._trace.paths import Slot
 from acc._trace.places import Access
 from acc._trace.tracer import Extent, Operand, Tracer, same_extent
-from acc._trace.values import bounds_of, checked, convert, is_number, require, settle
+from acc._trace.values import bounds_of, checked, convert, is_number, require, settle, type_of
 from acc.dtypes import Type
 from acc.locations import TraceError, located
 
@@ -88,7 +88,7 @@ class Leaf:
             return acc.zeros([0 if n is None else n for n in extents], self.slot.type)
         value = False if value is ABSENT else settle(value)
         if not extents and not dtypes.same(Slot.of(value).type, self.slot.type):
-            value = convert(value, self.slot.type)
+            value = convert(exactly(value, self.slot.type), self.slot.type)
         return self.slot.fill(value)
 
     def adopt(self, value: Tracer) -> Tracer:
@@ -134,6 +134,22 @@ def _holds(of: Type, weak: Leaf) -> bool:
     if weak.number is None or not math.isfinite(weak.number) or of == dtypes.bfloat16:
         return True
     return bool(abs(weak.number) <= float(np.finfo(of).max))
+
+
+def is_rounded(of: Type, to: Type) -> bool:
+    """Whether one of NumPy's integers is held as a float."""
+    return dtypes.kind(of) in "iu" and not dtypes.is_weak(of) and dtypes.kind(to) == "f"
+
+
+def exactly(value: Operand, to: Type) -> Operand:
+    """Checks that an integer which is a float on another path loses no digits as one."""
+    if not is_rounded(of := type_of(value), to) or dtypes.bits(of) < 64:
+        return value
+    whole = convert(value, of)
+    message = (
+        "this integer is a float on another path, and too large to be one; use an integer there"
+    )
+    return checked(whole, convert(convert(whole, to), of) == whole, "overflow", message)
 
 
 def common_type(first: Leaf, second: Leaf) -> Type:
@@ -245,7 +261,10 @@ class Joiner:
         """A scalar's dtype may differ between branches, as that of `max(a, b)` does."""
         of, types = common_type(old, new), (old.slot.type, new.slot.type)
         is_exact = dtypes.same(*types) or dtypes.is_weak(types[0]) or dtypes.is_weak(types[1])
-        if not is_exact and (old.access or (self._is_loop and not dtypes.same(of, types[0]))):
+        # As from `best = inf` to an integer, which a first turn in Python gets out of the way.
+        is_narrowed = self._is_loop and old.number is not None and is_rounded(types[1], of)
+        changes = not is_exact and (old.access or (self._is_loop and not dtypes.same(of, types[0])))
+        if changes or is_narrowed:
             raise self._refuse(*(f"of {dtypes.name(each)}" for each in types))
         extents = None
         if old.slot.extents is not None or new.slot.extents is not None:

@@ -71,6 +71,10 @@ def _type(*arguments: Any) -> Any:
     return arguments[0].python_type if is_traced else type(*arguments)
 
 
+def _is_infinite(*operands: Any) -> bool:
+    return any(isinstance(each, float) and math.isinf(each) for each in operands)
+
+
 def pick(is_max: bool, best: Any, other: Any) -> Any:
     """A step of `max` or `min`. The earlier operand stays unless the later one beats it."""
     if not _is_data(best) and not _is_data(other):
@@ -80,6 +84,9 @@ def pick(is_max: bool, best: Any, other: Any) -> Any:
     best, other = _scalar(best), _scalar(other)
     of = joins.common_type(joins.describe(best), joins.describe(other))
     beats = other > best if is_max else other < best
+    if type(known := branches.truth(beats) if _is_infinite(best, other) else None) is bool:
+        return other if known else best
+    best, other = joins.exactly(best, of), joins.exactly(other, of)
     return acc.numpy.elementwise.apply(scalars.select, [beats, other, best], [dtypes.bool_, of, of])
 
 

@@ -48,6 +48,9 @@ _NO_TEXT = (
     "a traced integer has no text to make a key or a name of; use static_argnames, or repr to"
     " print it"
 )
+_NO_FORMAT = (
+    "a value that depends on data is not a Python number yet; return it, and format it then"
+)
 _NO_KEY = "a traced value cannot be a key of a dict or a set; use static_argnames"
 _NO_LENGTH = "len() cannot give an extent that depends on data; use x.shape[0]"
 _NO_ITERATION = (
@@ -250,7 +253,7 @@ class Tracer(Methods):
         if self.region.is_open and not self.ndim and dtypes.kind(self.type) not in "fc":
             raise located(TraceError, _NO_TEXT)
         if specification:
-            raise located(TraceError, _NO_NUMBER)
+            raise located(TraceError, _NO_FORMAT)
         return repr(self)
 
     def __hash__(self) -> int:

@@ -60,6 +60,15 @@ def _comparand(operand: Operand, other: Type) -> Operand:
     return operand
 
 
+def _against_infinity(name: str, *operands: Operand) -> np.bool_ | None:
+    """Every integer compares with an infinity in the same way, which a branch then knows."""
+    wholes = [x for x in operands if type(x) is Tracer and not x.ndim and x.dtype.kind in "iu"]
+    if not wholes or not any(isinstance(x, float) and np.isinf(x) for x in operands):
+        return None
+    result: np.bool_ = getattr(np, name)(*(0 if x is wholes[0] else x for x in operands))
+    return result
+
+
 def _call(name: str, *operands: Operand) -> Tracer:
     if any(map(times.is_temporal, operands)):
         return cast(Tracer, times.call_ufunc(name, *operands))
@@ -69,6 +78,8 @@ def _call(name: str, *operands: Operand) -> Tracer:
         return lift(apply(complexes.RULES[name], operands, to))
     if name in scalars.COMPARISONS:
         left, right = operands
+        if (known := _against_infinity(name, left, right)) is not None:
+            return lift(known)
         if "f" not in map(dtypes.kind, map(type_of, operands)):
             left, right = _wide(left), _wide(right)
         operands = _comparand(left, type_of(right)), _comparand(right, type_of(left))

@@ -33,7 +33,7 @@ from acc.primitives.slicing import advance
 from . import masks, updates
 from .broadcasting import stretch
 from .elementwise import astype, coerce, maximum, minimum, where
-from .shapes import asarray
+from .shapes import arange, asarray
 from .slices import Span, has_traced_step, inside, slicing_of, wrap
 from .views import broadcast_arrays, ravel, squeeze
 
@@ -50,10 +50,14 @@ def _has_axes(item: Any) -> bool:
     return isinstance(item, Tracer) and item.ndim > 0
 
 
+def _as_array(item: Any) -> Any:
+    if type(item) is range:
+        return arange(item.start, item.stop, item.step)
+    return asarray(item) if isinstance(item, list) else item
+
+
 def _items(key: Any) -> list[Any]:
-    items = [
-        asarray(x) if isinstance(x, list) else x for x in (key if type(key) is tuple else [key])
-    ]
+    items = [_as_array(x) for x in (key if type(key) is tuple else [key])]
     return [settle(item) if _is_subscript(item) else item for item in items]
 
 

@@ -182,6 +182,10 @@ def raises(x):
     return x
 
 
+def rounds_an_integer(x):
+    return max(x.astype(int)[0] + 2**60, x[1])  # here
+
+
 def leaves_the_array(x):
     for i in range(99):
         x[i] = 0  # here
@@ -207,6 +211,7 @@ def leaves_the_domain(x):
         (reads_what_is_unbound, ValueError, "y is read, but has not been assigned"),
         (asserts, AssertionError, "assert v > -2"),
         (raises, ArithmeticError, "not positive"),
+        (rounds_an_integer, OverflowError, "too large"),
         (leaves_the_array, IndexError, "6"),
         (leaves_the_domain, ValueError, "math domain"),
     ],

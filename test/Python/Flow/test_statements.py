@@ -250,6 +250,25 @@ def which_array_depends_on_the_counter(x, n):
     return other
 
 
+@case(loops=2)
+def integers_after_an_infinity(x, n):
+    times, earliest, most = x.astype(int) + 2**60, math.inf, -math.inf
+    for i in range(len(x)):
+        if times[i] < earliest:
+            earliest, at = times[i], i
+    for v in x.astype(np.int32):
+        most = max(most, v)
+    return at, earliest, x[most]
+
+
+@case(loops=1)
+def filters_and_tables(x, n):
+    moves = [(0, 1.5), (1, 0.5)]
+    order = np.random.default_rng(0).permutation(len(x))
+    total = sum(moves[int(v) % 2][1] for v in x if v > 0 if v != n)
+    return total, np.outer(x, x)[range(len(x)), order]
+
+
 class Particle:
     __slots__ = ("__velocity", "position")
 

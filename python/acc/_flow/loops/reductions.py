@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 from acc._flow import branches
 from acc._flow.calls import callee
@@ -14,21 +14,23 @@ from acc._trace.values import require
 from . import statements
 from .sequences import Counted, counted
 
+Term: TypeAlias = Callable[[Any], Any]
+
 _MOST_UNROLLED = 32
 
 
-def reduce(function: Any, iterable: Any, term: Callable[[Any], Any], is_lazy: bool) -> Any:
-    """`is_lazy` tells a generator from a list."""
-    is_builtin = any(function is each for each in (sum, min, max, any, all))
+def reduce(function: Any, iterable: Any, term: Term, is_lazy: bool, *skips: Term) -> Any:
+    """`is_lazy` tells a generator from a list. An item is left out if one of `skips` says so."""
+    is_builtin = any(function is each for each in ([sum] if skips else [sum, min, max, any, all]))
     if not is_builtin or ir.active.get() is None or (function in (any, all) and not is_lazy):
-        terms = (term(item) for item in iterable)
+        terms = (term(item) for item in iterable if not any(skip(item) for skip in skips))
         return callee(function)(terms if is_lazy else [*terms])
     if function in (any, all):
         return _quantify(function is all, iterable, term)
-    return _add(iterable, term) if function is sum else _extreme(function, iterable, term)
+    return _add(iterable, term, skips) if function is sum else _extreme(function, iterable, term)
 
 
-def collect(iterable: Any, term: Callable[[Any], Any]) -> list[Any]:
+def collect(iterable: Any, term: Term) -> list[Any]:
     """`[term(item) for item in iterable]`. A long one is a loop if its items are from arrays."""
     items = counted(iterable) if ir.active.get() and not ir.current().region.scalar_op else None
     count = None if items is None else knowledge.value_of(items.count)
@@ -46,18 +48,25 @@ def collect(iterable: Any, term: Callable[[Any], Any]) -> list[Any]:
     return found
 
 
-def _add(iterable: Any, term: Callable[[Any], Any]) -> Any:
+def _add(iterable: Any, term: Term, skips: Sequence[Term]) -> Any:
     total: Any = 0
+
+    def plus(item: Any, skip: Term | None = None, *others: Term) -> Any:
+        if skip is None:
+            return total + term(item)
+        return branches.branch(
+            skip(item), lambda: total, lambda: plus(item, *others), [term, skips]
+        )
 
     def turn(item: Any) -> None:
         nonlocal total
-        total = total + term(item)
+        total = plus(item, *skips)
 
     statements.run(iterable, turn)
     return total
 
 
-def _extreme(function: Any, iterable: Any, term: Callable[[Any], Any]) -> Any:
+def _extreme(function: Any, iterable: Any, term: Term) -> Any:
     items = counted(iterable)
     if items is None or branches.truth(items.count > 0) is False:
         return callee(function)([term(item) for item in iterable])
@@ -72,7 +81,7 @@ def _extreme(function: Any, iterable: Any, term: Callable[[Any], Any]) -> Any:
     return best
 
 
-def _quantify(is_all: bool, iterable: Any, term: Callable[[Any], Any]) -> Any:
+def _quantify(is_all: bool, iterable: Any, term: Term) -> Any:
     """No term is computed once the answer is known."""
     is_open: Any = True
 

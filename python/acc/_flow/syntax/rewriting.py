@@ -13,6 +13,7 @@ Operators and calls are still evaluated in the user's frames, at the user's line
 from __future__ import annotations
 
 import ast
+import copy
 from dataclasses import dataclass, field
 
 from .jumps import JUMP, RESULT, Lowering
@@ -252,7 +253,7 @@ class Rewriter(ast.NodeTransformer):
                 ast.Name(name),
                 [ast.GeneratorExp(item, [source]) | ast.ListComp(item, [source])],
                 [],
-            ) if name in _REDUCTIONS and not source.ifs and _can_defer(node):
+            ) if name in _REDUCTIONS and (name == "sum" or not source.ifs) and _can_defer(node):
                 return self._reduction(node, item, source)
         self.generic_visit(node)
         node.func = at(node, call("callee", node.func))
@@ -284,7 +285,11 @@ class Rewriter(ast.NodeTransformer):
             self._iterable(source.iter),
             self._term(item, source),
         )
-        return at(node, call("reduce", *operands, is_lazy))
+        tests = [
+            self._term(at(each, ast.UnaryOp(ast.Not(), each)), copy.deepcopy(source))
+            for each in source.ifs
+        ]
+        return at(node, call("reduce", *operands, is_lazy, *tests))
 
     def _iterable(self, node: ast.expr) -> ast.expr:
         """Here `range` and its kin may give what only `for_` understands."""
