@@ -46,6 +46,18 @@ def test_numpy_gets_the_elements_where_it_must():
     agree(f, (X,))
 
 
+def test_arrays_from_other_libraries_can_be_updated():
+    def f(x):
+        rng = np.random.default_rng(0)
+        weights, bias = {"w": 0.1 * rng.normal(size=6)}, rng.random(6)
+        for _ in range(10):
+            weights["w"] -= x * bias
+            bias /= 2
+        return weights
+
+    assert loops_in(agree(f, (X,)), X) == 1
+
+
 def test_captured_arrays_take_traced_subscripts():
     def f(x):
         work = GRID.copy()

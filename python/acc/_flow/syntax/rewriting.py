@@ -81,6 +81,18 @@ def _updated_in(body: Block) -> set[str]:
     return found
 
 
+def _updatable(node: ast.expr) -> ast.expr:
+    """Marks where it may make a new array, also in the displays of containers."""
+    match node:
+        case ast.Call() | ast.BinOp() | ast.UnaryOp() | ast.Compare():
+            return at(node, call("updatable", ast.List([node], ast.Load())))
+        case ast.Dict():
+            node.values = [*map(_updatable, node.values)]
+        case ast.List() | ast.Tuple():
+            node.elts = [*map(_updatable, node.elts)]
+    return node
+
+
 def _name_of(function: ast.expr) -> str | None:
     return getattr(function, "id", None) or getattr(function, "attr", None)
 
@@ -213,9 +225,8 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)
-        is_new = isinstance(node.value, ast.Call | ast.BinOp | ast.UnaryOp | ast.Compare)
-        if is_new and bound_in(node.targets) & self._scope.updated:
-            node.value = at(node.value, call("updatable", ast.List([node.value], ast.Load())))
+        if bound_in(node.targets) & self._scope.updated:
+            node.value = _updatable(node.value)
         return node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
