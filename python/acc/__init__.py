@@ -59,14 +59,14 @@ from .primitives.control import fori_loop as fori_loop
 from .primitives.control import while_loop as while_loop
 from .primitives.expansion import *
 from .primitives.stencils import *
-from .transforms import custom_vjp as custom_vjp
-from .transforms import grad as grad
-from .transforms import jvp as jvp
-from .transforms import map_accum as map_accum
-from .transforms import stop_gradient as stop_gradient
-from .transforms import value_and_grad as value_and_grad
-from .transforms import vjp as vjp
-from .transforms import vmap as vmap
+from .transforms.batches import map_accum as map_accum
+from .transforms.batches import vmap as vmap
+from .transforms.custom import custom_vjp as custom_vjp
+from .transforms.derivatives import grad as grad
+from .transforms.derivatives import jvp as jvp
+from .transforms.derivatives import stop_gradient as stop_gradient
+from .transforms.derivatives import value_and_grad as value_and_grad
+from .transforms.derivatives import vjp as vjp
 
 __version__ = _version
 __array_api_version__ = _VERSIONS[-1]

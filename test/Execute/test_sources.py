@@ -37,12 +37,14 @@ def test_windows_files(target, prefix, newline):
     check_refused(target, prefix + broken.replace("\n", newline), "undeclared", line=3)
 
 
-def test_a_collective_in_a_region_suggests_a_loop(target):
-    inner = (
-        "%t = acc.fold %xs : tensor<?xf32> -> tensor<f32> (%a: f32, %b: f32) { acc.yield %a : f32 }"
-    )
-    source = NEGATE.replace(NEGATION, f"{inner}\n%y = acc.index %t[] : tensor<f32>")
-    check_refused(target, source, "scf.for", line=3)
+def test_a_collective_in_a_region(target):
+    total = """%t = acc.fold %xs : tensor<?xf32> -> tensor<f32> (%a: f32, %b: f32) {
+      %s = arith.addf %a, %b : f32
+      acc.yield %s : f32
+    }
+    %total = acc.index %t[] : tensor<f32>
+    %y = arith.divf %x, %total : f32"""
+    assert_same(target.compile(NEGATE.replace(NEGATION, total))([1, 3]), [0.25, 0.75])
 
 
 def test_recursion(target):

@@ -148,7 +148,6 @@ ERRORS = {
     r"in_axes is \(0, 0\), ": lambda x: acc.vmap(acc.sin, (0, 0))(x),
     "out_axes is": lambda x: acc.vmap(acc.sin, 0, (0, 0))(x),
     "axis": lambda x: acc.vmap(acc.sin, 2)(x),
-    "vmap": lambda x: acc.map(lambda e: acc.vmap(acc.sin)(x)[0, 0], x),
     "out_axes is None": lambda x: acc.vmap(acc.sin, 0, None)(x),
     "extent": lambda x: acc.vmap(lambda row: acc.filter(lambda e: e > 1, row))(x),
 }

@@ -125,7 +125,8 @@ class Computation:
         def pull(*given: Operand) -> Any:
             part = self._restrict(given[:count], inputs, results)
             primals, seeds = [given[k] for k in inputs], list(given[count:])
-            return acc.transforms.pull_back(lambda x: (part(*x), None), primals, lambda _: seeds)[2]
+            pull_back = acc.transforms.derivatives.pull_back
+            return pull_back(lambda x: (part(*x), None), primals, lambda _: seeds)[2]
 
         return self._jit(pull)
 
