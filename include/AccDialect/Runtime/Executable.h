@@ -30,7 +30,19 @@ enum class Target : uint8_t { Cpu, Cuda, Simulator };
 
 /// `Bool` takes a byte that holds 0 or 1; `index` is stored as `I64`. Only
 /// signatures are complex: compiled code sees a last axis for the two parts.
-enum class Element : uint8_t { Bool, I8, I16, I32, I64, F16, BF16, F32, F64, C64 = 13, C128 };
+enum class Element : uint8_t {
+  Bool,
+  I8,
+  I16,
+  I32,
+  I64,
+  F16,
+  BF16,
+  F32,
+  F64,
+  C64 = 13,
+  C128
+};
 
 enum class ErrorKind : uint8_t { Index, Size, Division, Overflow };
 

@@ -43,8 +43,8 @@ std::span<const int64_t> getExtents(const auto &shaped) {
 /// extents.
 acc_array makeArray(acc_dtype dtype, std::span<const int64_t> extents);
 
-/// An array as compiled code sees it: if it is complex, with a last axis for the
-/// parts.
+/// An array as compiled code sees it: if it is complex, with a last axis for
+/// the parts.
 acc_array viewParts(acc_array array);
 /// The reverse, given the dtype of the signature.
 acc_array viewWhole(acc_array parts, acc_dtype dtype);

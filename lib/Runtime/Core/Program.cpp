@@ -19,7 +19,8 @@ namespace acc::rt {
 static_assert(kMaxRank == ACC_MAX_RANK && kMaxElements == ACC_MAX_ELEMENTS &&
               kDynamicExtent == ACC_DYNAMIC_EXTENT);
 static_assert(static_cast<int>(Element::I8) == ACC_I8 &&
-                  static_cast<int>(Element::F64) == ACC_F64 && static_cast<int>(Element::C128) == ACC_C128,
+                  static_cast<int>(Element::F64) == ACC_F64 &&
+                  static_cast<int>(Element::C128) == ACC_C128,
               "an element's number is that of its signed dtype");
 
 acc_type toType(const ValueType &type) {

@@ -139,7 +139,8 @@ private:
       printFloat(load<double>(at));
       break;
     case ACC_C64:
-      printComplex(shortenF32(load<float>(2 * at)), shortenF32(load<float>((2 * at) + 1)));
+      printComplex(shortenF32(load<float>(2 * at)),
+                   shortenF32(load<float>((2 * at) + 1)));
       break;
     case ACC_C128:
       printComplex(load<double>(2 * at), load<double>((2 * at) + 1));

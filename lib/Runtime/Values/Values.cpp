@@ -30,7 +30,9 @@ DtypeInfo getInfo(acc_dtype dtype) {
                                                            {"u8", 1},
                                                            {"u16", 2},
                                                            {"u32", 4},
-                                                           {"u64", 8}, {"c64", 8}, {"c128", 16}});
+                                                           {"u64", 8},
+                                                           {"c64", 8},
+                                                           {"c128", 16}});
   auto index = static_cast<size_t>(dtype);
   return index < kTable.size() ? kTable[index] : DtypeInfo{};
 }
