@@ -147,12 +147,19 @@ def dot(xs, ys):
     return sum((np.asarray(x) * y).sum() for x, y in zip(xs, ys, strict=True))
 
 
+def difference(f, point, direction, h=1e-6):
+    """A central difference of fourth order, as nested gradients can curve sharply."""
+
+    def at(step):
+        return np.asarray(f(*(x + step * d for x, d in zip(point, direction, strict=True))))
+
+    return (8 * (at(h / 2) - at(-h / 2)) - (at(h) - at(-h))) / (6 * h)
+
+
 def check_derivatives(jit, f, point, second=False):
     """Along one random direction."""
-    h, direction = 1e-6, normal(*map(np.shape, point), seed=1)
-    ahead, behind = ([x + s * d for x, d in zip(point, direction, strict=True)] for s in (h, -h))
-    plain = jit(f)
-    slope = (np.asarray(plain(*ahead)) - np.asarray(plain(*behind))) / (2 * h)
+    direction, plain = normal(*map(np.shape, point), seed=1), jit(f)
+    slope = difference(plain, point, direction)
     (seed,) = normal(slope.shape, seed=2)
 
     value, tangent = jit(lambda x, t: acc.jvp(f, x, t))(point, direction)
@@ -162,8 +169,8 @@ def check_derivatives(jit, f, point, second=False):
     close(dot(pull(*point), direction), dot([tangent], [seed]))
     if second:
         curve = jit(lambda x, t: acc.jvp(pull, x, t)[1])(point, direction)
-        change = dot(pull(*ahead), direction) - dot(pull(*behind), direction)
-        close(dot(curve, direction), change / (2 * h), 1e-5)
+        change = difference(lambda *x: dot(pull(*x), direction), point, direction)
+        close(dot(curve, direction), change, 1e-5)
 
 
 @pytest.mark.parametrize("name", CASES)
