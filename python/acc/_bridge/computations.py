@@ -120,12 +120,14 @@ class Computation:
     @kept
     def pullback(self, inputs: Positions, results: Positions) -> Function:
         """Takes all the inputs, and cotangents of those results. Gives those of those inputs."""
+        # That module imports this one.
+        from acc.transforms.derivatives import pull_back
+
         count = len(self.parameters)
 
         def pull(*given: Operand) -> Any:
             part = self._restrict(given[:count], inputs, results)
             primals, seeds = [given[k] for k in inputs], list(given[count:])
-            pull_back = acc.transforms.derivatives.pull_back
             return pull_back(lambda x: (part(*x), None), primals, lambda _: seeds)[2]
 
         return self._jit(pull)
