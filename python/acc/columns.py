@@ -61,6 +61,12 @@ def shared_labels(operands: Iterable[Any]) -> Hashable:
     return found.pop() if found else None
 
 
+def describe_difference(first: Hashable, second: Hashable) -> tuple[str, str]:
+    if first is not None and second is not None:
+        return "a column", "one with other labels"
+    return ("an array", "a column") if first is None else ("a column", "an array")
+
+
 def subscript(column: Any, key: Any) -> Any:
     """Slices and masks go by position, and integers by label."""
     result = acc.numpy.indexing.subscript(column, key)

@@ -7,23 +7,23 @@ becomes a result of the op.
 
 from __future__ import annotations
 
-import math
+import cmath
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 import acc
-from acc import dtypes, trees
+from acc import columns, dtypes, trees
 from acc._call import interop
 from acc._call.state import is_constant
-from acc._trace import integers, ir, knowledge, places, ranges
+from acc._trace import integers, ir, knowledge, mixed, places, ranges
 from acc._trace.paths import Slot
 from acc._trace.places import Access
 from acc._trace.tracer import Extent, Operand, Tracer, same_extent
-from acc._trace.values import bounds_of, checked, convert, is_number, require, settle, type_of
+from acc._trace.values import checked, convert, is_number, require, settle, type_of
 from acc.dtypes import Type
 from acc.locations import TraceError, located
 
@@ -77,9 +77,15 @@ class Leaf:
     is_ordered: bool
     number: Any = None
     """A Python number that it may be, and that its type must therefore hold."""
+    as_python: ranges.Range | None = None
+    labels: Hashable = None
+
+    @property
+    def python_range(self) -> ranges.Range | None:
+        return self.slot.bounds or self.as_python
 
     def outline(self) -> object:
-        return self.slot.outline(), self.access, self.is_dense, self.is_ordered
+        return self.slot.outline(), self.access, self.is_dense, self.is_ordered, self.as_python
 
     def fill(self, value: Operand) -> Tracer:
         """A path on which the variable is unbound gives zeros."""
@@ -98,6 +104,7 @@ class Leaf:
                 self.is_ordered,
             )
         value.is_natural |= value.type is int and bool(value.bounds and value.bounds.low >= 0)
+        value.as_python, value.labels = self.as_python, self.labels
         return value
 
 
@@ -131,9 +138,9 @@ def build(form: Form, values: Iterator[Any]) -> Any:
 def _holds(of: Type, weak: Leaf) -> bool:
     if dtypes.kind(of) in "iu":
         return (weak.slot.bounds or ranges.ANY).within(ranges.limits(of)) or dtypes.bits(of) == 64
-    if weak.number is None or not math.isfinite(weak.number) or of == dtypes.bfloat16:
+    if not weak.number or not cmath.isfinite(weak.number) or of == dtypes.bfloat16:
         return True
-    return bool(abs(weak.number) <= float(np.finfo(of).max))
+    return bool(float(np.finfo(of).tiny) <= abs(weak.number) <= float(np.finfo(of).max))
 
 
 def is_rounded(of: Type, to: Type) -> bool:
@@ -166,14 +173,14 @@ def common_type(first: Leaf, second: Leaf) -> Type:
 
 def describe(value: Operand) -> Leaf:
     slot = Slot.of(value := settle(value))
-    if is_number(value):
-        bounds = ranges.FLAG if type(value) is bool else bounds_of(value)
-        return Leaf(slot._replace(bounds=bounds), None, True, True, value)
-    if not value.ndim and value.place is None:
-        is_flag = dtypes.kind(value.type) == "b" and integers.is_pythons(value)
-        return Leaf(slot._replace(bounds=ranges.FLAG) if is_flag else slot, None, True, True)
+    if is_number(value) or (not value.ndim and value.place is None):
+        if dtypes.kind(slot.type) == "b" and integers.is_pythons(value):
+            slot = slot._replace(bounds=ranges.FLAG)
+        if is_number(value):
+            return Leaf(slot, None, True, True, value)
+        return Leaf(slot, None, True, True, as_python=value.as_python)
     place = places.place_of(value)
-    return Leaf(slot, place.access, place.is_dense, value.is_ordered)
+    return Leaf(slot, place.access, place.is_dense, value.is_ordered, labels=value.labels)
 
 
 def _is_operand(value: Any) -> bool:
@@ -223,9 +230,7 @@ class Joiner:
         if not leaf.slot.extents:
             return leaf
         extents = tuple(n if self._outlives(n) else None for n in leaf.slot.extents)
-        return Leaf(
-            leaf.slot._replace(extents=extents), leaf.access, leaf.is_dense, leaf.is_ordered
-        )
+        return replace(leaf, slot=leaf.slot._replace(extents=extents))
 
     def _join(self, form: Form, value: Any) -> Form:
         if value is ABSENT:
@@ -266,6 +271,8 @@ class Joiner:
         changes = not is_exact and (old.access or (self._is_loop and not dtypes.same(of, types[0])))
         if changes or is_narrowed:
             raise self._refuse(*(f"of {dtypes.name(each)}" for each in types))
+        if old.labels != new.labels:
+            raise self._refuse(*columns.describe_difference(old.labels, new.labels))
         extents = None
         if old.slot.extents is not None or new.slot.extents is not None:
             pairs = zip(old.slot.extents or (), new.slot.extents or (), strict=True)
@@ -277,6 +284,13 @@ class Joiner:
             bounds = ranges.settled(assumed, new.slot.bounds)
         elif of is not int and dtypes.kind(of) != "b":
             bounds = None
+        as_python = mixed.join(of, [old.python_range, new.python_range])
+        if (
+            self._is_loop
+            and old.python_range
+            and as_python not in (None, mixed.join(of, [old.python_range]))
+        ):
+            as_python = ranges.limits(of)
         joined = Leaf(
             Slot(of, extents, bounds),
             max(old.access, new.access, key=lambda x: x.value)
@@ -284,6 +298,8 @@ class Joiner:
             else None,
             old.is_dense and new.is_dense,
             old.is_ordered and new.is_ordered,
+            as_python=as_python,
+            labels=old.labels,
         )
         return old if joined.outline() == old.outline() else joined
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import acc
 from acc import dtypes
-from acc._trace import integers, knowledge, scalars
+from acc._trace import integers, knowledge, mixed, scalars
 from acc._trace.tracer import Operand, Tracer
 from acc._trace.values import checked, convert, from_parts, is_number, parts, require, type_of
 
@@ -86,8 +86,9 @@ def pick(is_max: bool, best: Any, other: Any) -> Any:
     beats = other > best if is_max else other < best
     if type(known := branches.truth(beats) if _is_infinite(best, other) else None) is bool:
         return other if known else best
-    best, other = joins.exactly(best, of), joins.exactly(other, of)
-    return acc.numpy.elementwise.apply(scalars.select, [beats, other, best], [dtypes.bool_, of, of])
+    operands = [beats, joins.exactly(other, of), joins.exactly(best, of)]
+    result = acc.numpy.elementwise.apply(scalars.select, operands, [dtypes.bool_, of, of])
+    return mixed.mark(result, mixed.join(of, map(mixed.python_range, (best, other))))
 
 
 def _extreme(is_max: bool, *operands: Any) -> Any:

@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from acc import dtypes
 from acc.locations import Location, TraceError, located, user_location
 
@@ -165,6 +167,11 @@ class Function(NamedTuple):
     location: Location
 
 
+def _traps() -> set[str]:
+    """The floating-point errors on which NumPy would now do more than warn."""
+    return {kind for kind, mode in np.geterr().items() if mode in ("raise", "call")}
+
+
 class Trace:
     def __init__(self, location: Location, captures: Captures, conditions: Conditions) -> None:
         self.location = location
@@ -200,6 +207,7 @@ class Trace:
         """Each takes back something that has been noted, in case staging is given up."""
         self.final_checks: list[Callable[[], None]] = []
         """They raise when the function has returned."""
+        self._traps = _traps()
 
     def here(self) -> Location:
         location = user_location()
@@ -220,6 +228,9 @@ class Trace:
             self.region, region.is_open = outer, was_open
 
     def append(self, op: Op) -> None:
+        if not _traps() <= self._traps:
+            message = "compiled code does not trap as np.errstate asks; test with np.isfinite"
+            raise located(TraceError, message)
         op.location = self.here()
         for result in op.results:
             result.op = op

@@ -131,8 +131,8 @@ class Tracer(Methods):
     """
 
     __slots__ = (
-        *("_answer", "_value", "bounds", "extents", "is_natural", "is_ordered", "is_tensor"),
-        *("labels", "place", "region", "shifted", "sources", "type"),
+        *("_answer", "_value", "as_python", "bounds", "extents", "is_natural", "is_ordered"),
+        *("is_tensor", "labels", "place", "region", "shifted", "sources", "type"),
     )
 
     def __init__(self, value: ir.Value, of: Type, shape: Shape | None, region: ir.Region) -> None:
@@ -146,6 +146,8 @@ class Tracer(Methods):
         self.is_natural = dtypes.kind(of) == "u"
         """Whether it is known not to be negative, so that as a subscript it needs no wrapping."""
         self.bounds: Range | None = None
+        self.as_python: Range | None = None
+        """Set if it is one of these Python integers on some path; see `mixed`."""
         self.shifted: Shifted | None = None
         self.sources: frozenset[ir.Value | int] | None = None
         """Of an extent, those that were broadcast together to give it."""

@@ -11,7 +11,7 @@ import numpy as np
 
 import acc
 from acc import columns, dtypes, times, trees
-from acc._trace import complexes, integers, ir, places, ranges, scalars
+from acc._trace import complexes, integers, ir, mixed, places, ranges, scalars
 from acc._trace.tracer import Nest, Operand, Tracer
 from acc._trace.values import bounds_of, convert, is_number, lift, settle, type_of
 from acc.dtypes import DType, Type
@@ -86,7 +86,8 @@ def _call(name: str, *operands: Operand) -> Tracer:
     if all(map(integers.is_pythons, operands)):
         return integers.call(name, *operands)
     to = dtypes.resolve(name, tuple(map(type_of, operands)))
-    return lift(columns.with_labels(labels, apply(scalars.RULES[name], operands, to)))
+    result = mixed.follow(name, apply(scalars.RULES[name], operands, to), *operands)
+    return lift(columns.with_labels(labels, result))
 
 
 def _unary(name: str) -> Callable[..., Tracer]:
@@ -206,7 +207,7 @@ def power(x: Operand, y: Operand, out: Any = None) -> Tracer:
         rule = {0.5: sqrt, -1: reciprocal}.get(y)
     if not rule:
         return ufunc_into(out, _call("power", x, y))
-    result = apply(rule, [x], [of])
+    result = mixed.follow("power", apply(rule, [x], [of]), x, y)
     return ufunc_into(out, integers.real_power(result, x, y) if of is float else result)
 
 

@@ -151,3 +151,20 @@ def test_a_column_follows_pandas():
 def test_labels_are_not_taken_for_positions(f):
     with pytest.raises(acc.TraceError, match="label"):
         jit(f)(pd.Series([1.0, 2], index=[1, 0]), pd.Series([1.0, 2]))
+
+
+def test_a_column_stays_one_through_loops_and_branches():
+    def f(s, t, n):
+        total = np.zeros(len(s))
+        for _ in range(n):
+            s, total = s * 2, total + s
+        return s.sum(), total.std(), (s if t.iloc[0] > 0 else t).mean()
+
+    frame = pd.DataFrame({"s": [1, np.nan, 4, 2], "t": [3.0, 1, 5, 9]}, index=[3, 2, 1, 0])
+    np.testing.assert_allclose(jit(f)(frame.s, frame.t, 20), f(frame.s, frame.t, 20))
+    assert "scf.for" in jit(f).mlir(frame.s, frame.t, 20)
+
+
+def test_a_branch_cannot_choose_between_a_column_and_an_array():
+    with pytest.raises(acc.TraceError, match="a column on one path"):
+        jit(lambda s: (s if s.sum() > 0 else s.to_numpy()).std())(pd.Series([1.0, 2]))
