@@ -1,5 +1,6 @@
 """Time grows no faster than the job: updates in loops, and long programs."""
 
+import resource
 import time
 
 import numpy as np
@@ -107,6 +108,36 @@ def test_a_tridiagonal_solve_updates_in_place(jit):
         solve_step_in_numpy(i, state)
     np.testing.assert_allclose(found, state)
     assert not copies_in_a_loop(f.explain(state, 8))
+
+
+def test_a_slice_that_is_folded_and_updated_is_not_stored(jit):
+    def reflect(x, v):
+        for k in range(len(v)):
+            x[:, k:] -= np.outer(v, v @ x[:, k:])
+
+    f, x, v = jit(reflect), np.eye(9), np.linspace(0, 0.5, 9)
+    wanted = x.copy()
+    reflect(wanted, v)
+    f(x, v)
+    np.testing.assert_allclose(x, wanted)
+    assert "temporary tensor<?x?xf64>" not in f.explain(x, v)
+
+
+def test_temporaries_of_ever_new_sizes_reuse_their_pages():
+    def count_faults(f, *arguments):
+        f(*arguments)
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        f(*arguments)
+        return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+    def sample(x, turns):
+        total = 0.0
+        for k in range(turns):
+            total += acc.compute(x[k * 512 :] * total)[k] + acc.compute(x[k::2] + total)[k]
+        return total
+
+    # Fresh memory would fault at least twice on each turn, even on huge pages.
+    assert count_faults(acc.jit(sample, target="cpu"), np.zeros(1 << 19), 200) < 200
 
 
 def test_explain_tells_of_a_copy():

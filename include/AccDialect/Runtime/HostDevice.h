@@ -36,16 +36,17 @@ public:
 
 private:
   struct Block {
-    void *data;
+    char *data;
     int64_t bytes;
   };
 
   void *allocateLarge(int64_t bytes);
+  void deallocateLarge(Block freed);
   void dropSpares();
 
   Mutex mutex;
   /// Large blocks that were freed, kept because faulting in fresh pages costs
-  /// more than most kernels do.
+  /// more than most kernels do. They are split and joined to fit.
   std::vector<Block> spares;
 };
 

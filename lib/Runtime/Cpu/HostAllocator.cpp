@@ -17,12 +17,15 @@
 #include <atomic>
 #include <cstdlib>
 #include <fstream>
+#include <utility>
 
 namespace acc::rt {
 namespace {
 
 constexpr int64_t kAlignment = 64;
 constexpr int64_t kLargeBytes = int64_t{1} << 20;
+/// Large blocks are multiples of this, as are the pages of any system.
+constexpr int64_t kPageRun = int64_t{1} << 18;
 /// From here on, asking the kernel what is free costs nothing by comparison.
 constexpr int64_t kHugeBytes = int64_t{1} << 28;
 constexpr size_t kMaxSpares = 8;
@@ -34,6 +37,9 @@ Error outOfMemory(int64_t bytes) {
   return {ACC_ERROR_OUT_OF_MEMORY, "out of memory: cannot allocate ", bytes,
           " bytes on the host"};
 }
+
+/// An array that grows a little on each turn of a loop then fits its spare.
+int64_t roundUp(int64_t bytes) { return (bytes + kPageRun - 1) & -kPageRun; }
 
 /// What other processes, and the rest of this one, have left.
 int64_t readAvailableBytes() {
@@ -90,35 +96,57 @@ int64_t HostAllocator::getCapacity() {
 }
 
 void *HostAllocator::allocate(int64_t bytes) {
-  return bytes < kLargeBytes ? allocateSmall(bytes) : allocateLarge(bytes);
+  if (bytes < kLargeBytes)
+    return allocateSmall(bytes);
+  if (bytes > getCapacity())
+    throw outOfMemory(bytes);
+  return allocateLarge(roundUp(bytes));
 }
 
+/// Takes the start of the smallest spare that is large enough.
 void *HostAllocator::allocateLarge(int64_t bytes) {
   std::scoped_lock lock(mutex);
-  auto spare = std::ranges::find(spares, bytes, &Block::bytes);
-  if (spare != spares.end()) {
-    void *data = spare->data;
-    spares.erase(spare);
-    return data;
+  auto spare = std::ranges::min_element(spares, {}, [&](const Block &each) {
+    return std::pair(each.bytes < bytes, each.bytes);
+  });
+  if (spare == spares.end() || spare->bytes < bytes) {
+    // Spares must never raise the peak, or make an allocation fail.
+    dropSpares();
+    return map(bytes);
   }
-  // Spares must never raise the peak, or make an allocation fail.
-  dropSpares();
-  return map(bytes);
+  char *data = std::exchange(spare->data, spare->data + bytes);
+  if ((spare->bytes -= bytes) == 0)
+    spares.erase(spare);
+  return data;
 }
 
 void HostAllocator::deallocate(void *data, int64_t bytes) {
-  if (bytes < kLargeBytes) {
+  if (bytes < kLargeBytes)
     deallocateSmall(data);
+  else
+    deallocateLarge({static_cast<char *>(data), roundUp(bytes)});
+}
+
+void HostAllocator::deallocateLarge(Block freed) {
+  std::scoped_lock lock(mutex);
+  int64_t spareBytes = freed.bytes;
+  Block joined = freed;
+  auto adjoins = [&](const Block &spare) {
+    return spare.data + spare.bytes == freed.data ||
+           freed.data + freed.bytes == spare.data;
+  };
+  for (const Block &spare : spares) {
+    spareBytes += spare.bytes;
+    if (adjoins(spare))
+      joined = {std::min(joined.data, spare.data), joined.bytes + spare.bytes};
+  }
+  if (spareBytes > getCapacity() / 8 ||
+      (spares.size() == kMaxSpares && joined.bytes == freed.bytes)) {
+    unmap(freed.data, freed.bytes);
     return;
   }
-  std::scoped_lock lock(mutex);
-  int64_t spareBytes = bytes;
-  for (const Block &spare : spares)
-    spareBytes += spare.bytes;
-  if (spares.size() < kMaxSpares && spareBytes <= getCapacity() / 8)
-    spares.push_back({.data = data, .bytes = bytes});
-  else
-    unmap(data, bytes);
+  std::erase_if(spares, adjoins);
+  spares.push_back(joined);
 }
 
 void HostAllocator::dropSpares() {

@@ -86,6 +86,8 @@ public:
 private:
   /// Whether an op has more elements than it takes from the array.
   bool spreads(Operation *op) const;
+  /// Whether an op only moves the array's elements, and with no gather.
+  bool isView(Operation *op) const;
   SmallVector<Operation *> getSources(Operation *op) const;
   bool reads(Operation *op) const {
     return holds<ReadOp>(op,
@@ -108,6 +110,14 @@ SmallVector<Operation *> Readers::getSources(Operation *op) const {
         sources.push_back(source);
   });
   return sources;
+}
+
+bool Readers::isView(Operation *op) const {
+  auto delay = dyn_cast<DelayOp>(op);
+  return delay && llvm::all_of(getYielded(delay.getBody()), [&](Value element) {
+           auto read = element.getDefiningOp<ReadOp>();
+           return read && read.getArray() == array && !isGather(read);
+         });
 }
 
 bool Readers::spreads(Operation *op) const {
@@ -166,6 +176,17 @@ std::optional<SetVector<Operation *>> Readers::plan() {
     else
       stored.insert(op);
   }
+
+  // What is done before the update keeps a view of its own. The stored one may
+  // then be left to the update, which can read its own target.
+  auto isDone = [&](OpOperand &use) {
+    Operation *unit = getUnit(use.getOwner());
+    return readers.contains(unit) &&
+           (!needed.contains(unit) || stored.contains(unit));
+  };
+  for (Operation *op : stored)
+    if (isView(op) && llvm::any_of(op->getUses(), isDone))
+      op->replaceUsesWithIf(OpBuilder(op).clone(*op)->getResults(), isDone);
   return stored;
 }
 
