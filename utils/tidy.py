@@ -2,6 +2,9 @@
 
 A pass is remembered by a hash of the file, the project headers that it reaches, its flags
 and the checks. The hashes lie in the user's cache directory, so every clone shares them.
+
+Most of a run on a file that uses MLIR goes into MLIR's headers, so such files are checked several
+to a translation unit. If that fails, as when two of them use one name, each half is checked.
 """
 
 import argparse
@@ -12,6 +15,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,8 +38,18 @@ class Source:
     build: Path
 
     @property
+    def uses_mlir(self) -> bool:
+        return "cmake_pch" in self.command
+
+    @property
     def options(self) -> list[str]:
-        return [] if "cmake_pch" in self.command else [ANALYZER]
+        return [] if self.uses_mlir else [ANALYZER]
+
+    @property
+    def flags(self) -> list[str]:
+        """CMake puts them between the compiler and the output."""
+        words = shlex.split(self.command)
+        return words[1 : words.index("-o")]
 
     def include_directories(self) -> list[Path]:
         words = [word.removeprefix("-I") for word in shlex.split(self.command)]
@@ -68,17 +82,49 @@ def sources_of(build: Path) -> list[Source]:
     return [source for source in sources if not source.path.is_relative_to(build)]
 
 
-def passes(source: Source, version: bytes) -> bool:
-    stamp = CACHE / source.fingerprint(version)
-    if stamp.exists():
-        return True
+def batches_of(sources: list[Source]) -> list[list[Source]]:
+    groups: dict[object, list[Source]] = {}
+    for source in sources:
+        key = (source.path.parent, *source.flags) if source.uses_mlir else source
+        groups.setdefault(key, []).append(source)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def concatenate(batch: list[Source]) -> bytes:
+    """Some checks see only the main file, so the sources are not included."""
+    lines: list[bytes] = []
+    for source in batch:
+        earlier = set(filter(INCLUDE.match, lines))
+        own = source.path.read_bytes().splitlines()
+        lines += [line + b" // NOLINT" if line in earlier else line for line in own]
+    return b"\n".join(lines)
+
+
+def pass_together(batch: list[Source]) -> bool:
+    with tempfile.NamedTemporaryFile(suffix=".cpp") as unit:
+        unit.write(concatenate(batch))
+        unit.flush()
+        flags = [*batch[0].flags, f"-iquote{batch[0].path.parent}"]
+        command = [TIDY, f"--config-file={ROOT / '.clang-tidy'}", unit.name, "--", *flags]
+        return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+def passes_alone(source: Source) -> bool:
     command = [TIDY, "--quiet", f"-p={source.build}", *source.options, str(source.path)]
     run = subprocess.run(command, capture_output=True, text=True, check=False)
     if run.returncode != 0:
         print(run.stdout + run.stderr, flush=True)
-        return False
-    stamp.touch()
-    return True
+    return run.returncode == 0
+
+
+def count_failures(batch: list[Source], stamps: dict[Source, Path]) -> int:
+    if pass_together(batch) if len(batch) > 1 else passes_alone(batch[0]):
+        for source in batch:
+            stamps[source].touch()
+        return 0
+    if not (half := len(batch) // 2):
+        return 1
+    return count_failures(batch[:half], stamps) + count_failures(batch[half:], stamps)
 
 
 def main() -> int:
@@ -97,10 +143,12 @@ def main() -> int:
 
     CACHE.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([TIDY, "--version"]).partition(b"Host CPU")[0]
+    stamps = {source: CACHE / source.fingerprint(version) for source in sources}
+    batches = batches_of([source for source in sources if not stamps[source].exists()])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(lambda source: passes(source, version), sources))
-    print(f"clang-tidy: {sum(verdicts)} of {len(verdicts)} files are clean")
-    return 0 if all(verdicts) else 1
+        failures = sum(pool.map(lambda batch: count_failures(batch, stamps), batches))
+    print(f"clang-tidy: {len(sources) - failures} of {len(sources)} files are clean")
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":
