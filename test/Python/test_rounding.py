@@ -114,3 +114,19 @@ def test_a_product_equals_itself(jit):
     xs = np.random.default_rng(0).random(100, np.float32)
     differences = jit(lambda xs, ys: xs * ys - ys * xs, contract=True)(xs, xs[::-1].copy())
     assert not np.asarray(differences).any()
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_constant_powers(jit, dtype):
+    exponents = 5, 12, 16, -2, -7, -16, -0.5, -1.5, -2.5, 1.5
+    special = [0.0, -0.0, np.inf, -np.inf, np.nan, -2, 1e-4, 1e4]
+    x = np.array([*special, *np.random.default_rng(0).uniform(0.6, 1.9, 200)], dtype)
+    for found, n in zip(jit(lambda x: [x**n for n in exponents])(x), exponents, strict=True):
+        with np.errstate(all="ignore"):
+            wanted = np.power(x.astype(np.longdouble), n).astype(dtype)
+        np.testing.assert_allclose(found, wanted, rtol=3 * abs(n) * np.finfo(dtype).eps)
+
+
+def test_the_derivative_of_a_negative_power_overflows_only_where_it_must(jit):
+    slopes = jit(acc.grad(lambda x: (x**-2).sum()))(np.float32([1e-10, 3]))
+    np.testing.assert_allclose(slopes, [-2e30, -2 / 27], rtol=1e-6)

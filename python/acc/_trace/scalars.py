@@ -17,6 +17,8 @@ from .values import checked, constant, convert, scalar_op
 
 Rule: TypeAlias = Callable[..., Tracer]
 
+_MOST_FACTORS = 16
+
 
 def op(name: str, *operands: Tracer, result: Type | None = None) -> Tracer:
     return scalar_op(name, operands, operands[0].type if result is None else result)
@@ -150,6 +152,34 @@ def _integer_power(base: Tracer, exponent: Tracer) -> Tracer:
     if base.type is int:
         ir.current().conditions.equate(power.value, operator.pow, base.value, exponent.value)
     return convert(power, base.type)
+
+
+def _product(x: Tracer, count: int) -> Tracer:
+    if count == 1:
+        return x
+    half = _product(x, count // 2)
+    return half * half * x if count % 2 else half * half
+
+
+def by_squaring(of: Type, exponent: complex) -> Rule | None:
+    """A rule for a power of a float, if the exponent is small and is whole or a negative half.
+
+    A positive half would have no derivative at 0. The reciprocal comes first, so that no step and
+    no derivative overflows before the result does.
+    """
+    count = abs(exponent) * (2 if (is_half := bool(exponent.real % 1)) else 1)
+    is_real = dtypes.kind(of) == "f" and not dtypes.is_weak(of)
+    if not is_real or count not in range(1, _MOST_FACTORS + 1) or (is_half and exponent.real > 0):
+        return None
+
+    @_in_float32
+    def rule(x: Tracer) -> Tracer:
+        if is_half:
+            # These powers of -inf and -0 are those of inf and 0.
+            x = op("math.sqrt", select(x == -math.inf, math.inf, x) + 0.0)
+        return _product(1 / x if exponent.real < 0 else x, int(count))
+
+    return rule
 
 
 def _reciprocal(mnemonic: str) -> Rule:

@@ -204,7 +204,7 @@ def power(x: Operand, y: Operand, out: Any = None) -> Tracer:
     if is_number(y) and y in (1, 2, 3, 4):
         rule = lambda base: functools.reduce(multiply, [base] * int(y.real))  # noqa: E731
     elif is_number(y) and is_float:
-        rule = {0.5: sqrt, -1: reciprocal}.get(y)
+        rule = {0.5: sqrt, -1: reciprocal}.get(y) or scalars.by_squaring(of, y)
     if not rule:
         return ufunc_into(out, _call("power", x, y))
     result = mixed.follow("power", apply(rule, [x], [of]), x, y)
