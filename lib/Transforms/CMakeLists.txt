@@ -9,6 +9,7 @@ acc_add_mlir_library(AccTransforms
   Delay/PartialSorts.cpp
   Delay/ResolveBroadcasts.cpp
   Fusion/Axes.cpp
+  Fusion/Coordinates.cpp
   Fusion/Cost.cpp
   Fusion/Fallbacks.cpp
   Fusion/FuseArrays.cpp

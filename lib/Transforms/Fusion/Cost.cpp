@@ -19,7 +19,6 @@ using namespace mlir;
 using namespace mlir::accel;
 
 constexpr int64_t kMaxCost = int64_t{1} << 30;
-constexpr int64_t kMostPairWork = 512;
 
 bool accel::isGather(ReadOp read) {
   auto guard = dyn_cast<GuardOp>(read->getParentOp());

@@ -13,6 +13,8 @@ inline constexpr int64_t kAssumedReuse = 8;
 /// a merged fold's tuple. Beyond them, registers would spill.
 inline constexpr size_t kMaxMergedResults = 16;
 inline constexpr int64_t kMaxMergedTuple = 96;
+/// The most work that is repeated for an element, so as not to store pairs.
+inline constexpr int64_t kMostPairWork = 512;
 /// The ops that fuse into one kernel before a chain of them is cut. Compilers
 /// take more than linear time for one loop, and by now memory is not the limit.
 inline constexpr size_t kMaxFusedOps = 1024;

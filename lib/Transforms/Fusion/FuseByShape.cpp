@@ -31,6 +31,7 @@ static SmallVector<Op> collect(func::FuncOp function) {
 static void applyRules(func::FuncOp function, const TargetInfo &target) {
   if (target.hasTensorCores)
     fusePairs(function);
+  fusePointPairs(function);
   SmallVector<KernelOp> kernels = collect<KernelOp>(function);
   for (KernelOp kernel : kernels)
     accumulateAcrossRows(kernel, target);

@@ -22,8 +22,7 @@ static bool isIn(const Group &group, Operation *op) {
   return llvm::is_contained(group, dyn_cast_if_present<KernelOp>(op));
 }
 
-/// The write of a result, if that is of each element at its own index.
-static WriteOp findWrite(OpResult result) {
+WriteOp accel::findWrite(OpResult result) {
   auto kernel = cast<KernelOp>(result.getOwner());
   WriteOp write = getOnlyWrite(kernel.getOuts()[result.getResultNumber()]);
   std::optional<ValueRange> extents = findExtents(result);
@@ -36,6 +35,17 @@ static WriteOp findWrite(OpResult result) {
                                      getEnclosingAxes(write))
              ? write
              : nullptr;
+}
+
+void accel::recompute(ReadOp read, WriteOp write) {
+  ArrayEmitter e(read);
+  Values axes = getIndices(write.getOffset());
+  IRMapping scope;
+  scope.map(axes, e.delinearize(read.getOffset(),
+                                llvm::map_to_vector(axes, getAxisExtent)));
+  read.replaceAllUsesWith(
+      copyValue(e, write.getValue(), getKernel(write), scope));
+  read.erase();
 }
 
 /// Computes in a kernel what it reads of a group's results.
@@ -52,14 +62,7 @@ static LogicalResult expandReads(KernelOp kernel, const Group &group) {
     WriteOp write = findWrite(cast<OpResult>(read.getArray()));
     if (!write)
       return failure();
-    ArrayEmitter e(read);
-    Values axes = getIndices(write.getOffset());
-    IRMapping scope;
-    scope.map(axes, e.delinearize(read.getOffset(),
-                                  llvm::map_to_vector(axes, getAxisExtent)));
-    read.replaceAllUsesWith(
-        copyValue(e, write.getValue(), getKernel(write), scope));
-    read.erase();
+    recompute(read, write);
     kernel.walk([&](WriteOp copied) {
       if (!llvm::is_contained(kernel.getOuts(), copied.getOut()))
         copied.erase();
