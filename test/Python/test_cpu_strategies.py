@@ -179,3 +179,30 @@ def test_bits_do_not_depend_on_the_threads():
     alone = digests(1)
     assert len(alone) == 20
     assert digests(7) == alone
+
+
+def test_loops_that_test_their_index(jit):
+    def joined(x, y):
+        inner = x[:, :-2] * y[0, 0] + x[:, 2:]
+        padded = np.pad(x, ((1, 0), (2, 3)), constant_values=7)
+        return np.concatenate([x, y * 2, x[:, 1:], y, x], 1), inner, padded, np.append(x, y)
+
+    f = jit(joined)
+    for width, other in (70, 33), (2, 1), (41, 90):
+        x, y = integers((130, width)), integers((130, other), seed=1)
+        same(f(x, y), joined(x, y), (width, other))
+
+
+def test_batches_of_tiny_matrices(jit):
+    f = jit(lambda a, b: (a @ b, a.cumsum(1)))
+    for m, k, n in (3, 4, 2), (1, 16, 16), (2, 17, 3), (3, 0, 2):
+        a, b = integers((37, m, k)), integers((37, k, n), seed=1)
+        same(f(a, b), (a @ b, a.cumsum(1)), (m, k, n))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_exponentials_at_the_ends_of_their_range(dtype):
+    ends = np.array([88, 89, 103.9, 104.1, 709, 710, 745, 746.1, 1e30, np.inf, np.nan], dtype)
+    x = np.concatenate([ends, -ends])
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(acc.jit(acc.exp, target="cpu")(x), np.exp(x), rtol=1e-6)

@@ -47,6 +47,7 @@ void accel::runInParallel(Host &h, const KernelInterface &interface,
     shapeBranches(e, function);
   });
   func::ReturnOp::create(e);
+  splitLoops(function);
   holdBFloatsAsIntegers(function);
 
   std::string name = (function.getName() + ".task").str();

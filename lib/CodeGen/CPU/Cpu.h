@@ -39,6 +39,12 @@ void markErraticBranches(KernelOp kernel);
 /// Takes those out of a task, and adds some that spare it work.
 void shapeBranches(MemoryEmitter &e, Operation *task);
 
+/// A loop that `splitLoops` may split. Its bounds are near those of an array.
+void loopOverIndices(Emitter &e, Int begin, Int end,
+                     function_ref<void(Int)> body);
+/// In a finished task, splits such loops where a test of the counter changes.
+void splitLoops(Operation *task);
+
 /// Leaves a finished task no value of the type bf16, so that it can vectorise.
 void holdBFloatsAsIntegers(Operation *task);
 
@@ -47,6 +53,8 @@ struct Line {
   Int first, length;
   /// The `k`th, as an offset that the function's split of it cancels.
   function_ref<Int(Int k)> at;
+  /// The last index of the first.
+  Int origin;
 };
 
 /// Goes through [begin, end) in lines of at most `most`.

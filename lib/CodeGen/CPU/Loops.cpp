@@ -23,7 +23,8 @@ forEachLineOf(Emitter &e, ValueRange extents, Int begin, Int end, int64_t most,
               function_ref<Values(const Line &, ValueRange)> body) {
   bool isSplit = extents.size() > 1;
   if (!isSplit && most == INT64_MAX)
-    return body({begin, end - begin, [&](Int k) { return begin + k; }}, state);
+    return body({begin, end - begin, [&](Int k) { return k + begin; }, begin},
+                state);
   auto takeLine = [&](ValueRange now) {
     Int first = e(now[0]);
     Int length = (end - first).min(most);
@@ -35,11 +36,12 @@ forEachLineOf(Emitter &e, ValueRange extents, Int begin, Int end, int64_t most,
     }
     auto at = [&](Int k) {
       if (!isSplit)
-        return first + k;
+        return k + first;
       Values index = join(ArrayRef(start).drop_back(), k + start.back());
       return e(LinearizeOp::create(e, index, extents));
     };
-    Values next = body({first, length, at}, now.drop_front());
+    Values next = body({first, length, at, isSplit ? e(start.back()) : first},
+                       now.drop_front());
     return join(first + length, next);
   };
   Values last = e.repeat(
@@ -67,8 +69,9 @@ static void forEach(Emitter &e, Region &function, const IRMapping &scope,
                     Int begin, Int end, function_ref<void(Int)> body) {
   forEachLine(e, function, scope, begin, end, INT64_MAX, {},
               [&](const Line &line, ValueRange) {
-                e.loop(e.index(0), line.length, 1,
-                       [&](Int k) { body(line.at(k)); });
+                loopOverIndices(
+                    e, line.origin, line.origin + line.length,
+                    [&](Int index) { body(line.at(index - line.origin)); });
                 return Values();
               });
 }
@@ -142,8 +145,12 @@ namespace {
 struct ShortLines final : Variant {
   static void match(Planner &p) {
     constexpr int64_t kLongest = 16;
-    if (DelinearizeOp split = p.pattern.getSplit(); split && p.stages.empty())
-      p.offer(ShortLines(), (p(split.getExtents().back()) - 1).below(kLongest));
+    DelinearizeOp split = p.pattern.getSplit();
+    if (!split || !(p.stages.empty() || canRunInColumns(p)))
+      return;
+    Int isShort = (p(split.getExtents().back()) - 1).below(kLongest);
+    p.offer(ShortLines(),
+            p.stages.empty() ? isShort : isShort & (p.longest <= kLongest));
   }
   std::string describe() const override {
     return "short lines of rows, shared among threads";

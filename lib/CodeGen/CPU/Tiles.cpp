@@ -223,7 +223,8 @@ void Tile::runAxes(ArrayRef<Operation *> layer, const Cell &outer, Int front) {
 
   Int first = low.max(margin).min(high);
   Int last = high.min(axis.extent - margin).max(first);
-  e.loop(first, last, 1, [&](Int place) { enter(place, /*isInterior=*/true); });
+  loopOverIndices(e, first, last,
+                  [&](Int place) { enter(place, /*isInterior=*/true); });
   Int inside = last - first;
   e.loop(low, high - inside, 1, [&](Int place) {
     enterEdge(place + (place >= first).select(inside, 0));

@@ -132,6 +132,25 @@ bool accel::hasVectorMath() {
   return ForeignFunctions::findInSystem(mangle("d", 4, 1, kOldFunctions[0]));
 }
 
+/// libmvec takes each lane on its own if an exponential is 0 or infinite, as
+/// that of a masked score or of a saturated sigmoid is.
+static Value *callLibmvec(IRBuilder<> &b, Function *callee,
+                          ArrayRef<Value *> arguments) {
+  StringRef name = callee->getName().rsplit('_').second;
+  if (name != "exp" && name != "expf")
+    return b.CreateCall(callee, arguments);
+  Value *x = arguments[0];
+  Type *type = x->getType();
+  Value *zero = ConstantFP::getZero(type);
+  Value *isExtreme =
+      b.CreateFCmpOGT(b.CreateUnaryIntrinsic(Intrinsic::fabs, x),
+                      ConstantFP::get(type, name == "expf" ? 104 : 746));
+  Value *result = b.CreateCall(callee, b.CreateSelect(isExtreme, zero, x));
+  Value *extreme = b.CreateSelect(b.CreateFCmpOLT(x, zero), zero,
+                                  ConstantFP::getInfinity(type));
+  return b.CreateSelect(isExtreme, extreme, result);
+}
+
 /// Spare lanes repeat the others, as odd values would take libmvec's slow path.
 static Value *callInPieces(CallInst &call, Function *callee) {
   IRBuilder<> b(&call);
@@ -147,7 +166,7 @@ static Value *callInPieces(CallInst &call, Function *callee) {
     for (Value *argument : call.args())
       arguments.push_back(vector ? b.CreateShuffleVector(argument, mask)
                                  : b.CreateVectorSplat(native, argument));
-    pieces.push_back(b.CreateCall(callee, arguments));
+    pieces.push_back(callLibmvec(b, callee, arguments));
   }
   if (!vector)
     return b.CreateExtractElement(pieces[0], uint64_t{0});
