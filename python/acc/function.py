@@ -49,8 +49,11 @@ class CacheInfo(NamedTuple):
 class Call(NamedTuple):
     """A call that has been traced."""
 
-    arguments: Arguments
     match: Match
+
+    @property
+    def arguments(self) -> Arguments:
+        return self.match.arguments
 
     @property
     def has_effects(self) -> bool:
@@ -131,19 +134,19 @@ class Function:
 
     def trace(self, args: Any, kwargs: Any) -> Call:
         """Finds a trace that serves these arguments, or makes one."""
-        arguments = Arguments(args, kwargs, self._statics)
+        arguments = Arguments(self._statics.mark_all(args, kwargs))
         with self._lock:
             match = self._specializations.find(arguments)
         if effects := match.specialization.traced.effects:
             effects.require_apart(match.memory, match.others)
-        return Call(arguments, match)
+        return Call(match)
 
     def is_static(self, key: int | str) -> bool:
         """Whether `static_argnames` names the argument at a position, or with a keyword."""
         return self._statics.mark(key, key) is not key
 
     def obstacle(self, args: Any, kwargs: Any) -> str | None:
-        return self._specializations.obstacle(Arguments(args, kwargs, self._statics))
+        return self._specializations.obstacle(Arguments(self._statics.mark_all(args, kwargs)))
 
     def computation(self, call: Call) -> Computation:
         specialization = call.match.specialization
@@ -203,11 +206,11 @@ class Function:
             raise ValueError(f"depth must be at least 1, got {depth}")
         return streaming.stream(self, items, depth)
 
-    def _inspect(self, args: Any, kwargs: Any) -> tuple[Arguments, Match]:
+    def _inspect(self, args: Any, kwargs: Any) -> Match:
         """Traces as a first call would, and leaves no mark on what later calls do."""
-        arguments = Arguments(args, kwargs, self._statics)
+        arguments = Arguments(self._statics.mark_all(args, kwargs))
         with self._lock:
-            return arguments, Specializations(self._function).find(arguments)
+            return Specializations(self._function).find(arguments)
 
     def _exact_program(self, match: Match, for_gpu: bool) -> tuple[_native.Program, bool]:
         """With all its extents bound. Also says whether it is for a GPU."""
@@ -226,18 +229,18 @@ class Function:
 
         If Python has read an extent, the program checks that it would get the same answer.
         """
-        return self._inspect(args, kwargs)[1].specialization.traced.standalone_source()
+        return self._inspect(args, kwargs).specialization.traced.standalone_source()
 
     def explain(self, /, *args: Any, **kwargs: Any) -> str:
         """The kernels that run for these arguments, what fused into each, and what is copied."""
-        arguments, match = self._inspect(args, kwargs)
+        match = self._inspect(args, kwargs)
         program, is_gpu = self._exact_program(match, for_gpu=False)
-        notes = explanation.describe_call(self._function, arguments, match, is_gpu)
+        notes = explanation.describe_call(self._function, match.arguments, match, is_gpu)
         return program.explanation + notes
 
     def ptx(self, /, *args: Any, **kwargs: Any) -> str:
         """The PTX of those kernels, for the GPU at hand or else for sm_90."""
-        program, _ = self._exact_program(self._inspect(args, kwargs)[1], for_gpu=True)
+        program, _ = self._exact_program(self._inspect(args, kwargs), for_gpu=True)
         return program.ptx
 
     def cache_info(self) -> CacheInfo:

@@ -52,6 +52,13 @@ class Structure(NamedTuple):
         is_default = issubclass(self.container, defaultdict)
         return self.container(self.factory, items) if is_default else self.container(items)
 
+    def containers_in(self, nest: Any) -> Iterator[Any]:
+        """Those of a nest that has this structure, each before those that it holds."""
+        if self.container not in (None, *_CONSTANTS, *_WRAPPERS):
+            yield nest
+            for structure, child in zip(self.children, children_of(nest), strict=True):
+                yield from structure.containers_in(child)
+
     def within_records(self, is_within: bool = False) -> Iterator[bool]:
         """For each leaf, whether it lies in a dataclass."""
         if self.container is None:

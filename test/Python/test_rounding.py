@@ -121,7 +121,8 @@ def test_constant_powers(jit, dtype):
     exponents = 5, 12, 16, -2, -7, -16, -0.5, -1.5, -2.5, 1.5
     special = [0.0, -0.0, np.inf, -np.inf, np.nan, -2, 1e-4, 1e4]
     x = np.array([*special, *np.random.default_rng(0).uniform(0.6, 1.9, 200)], dtype)
-    for found, n in zip(jit(lambda x: [x**n for n in exponents])(x), exponents, strict=True):
+    powers = jit(lambda x: [x**n for n in exponents])(x)
+    for found, n in zip(powers, exponents, strict=True):
         with np.errstate(all="ignore"):
             wanted = np.power(x.astype(np.longdouble), n).astype(dtype)
         np.testing.assert_allclose(found, wanted, rtol=3 * abs(n) * np.finfo(dtype).eps)

@@ -15,7 +15,7 @@ from acc._trace.tracer import Tracer
 from acc._trace.values import parameter
 from acc.array import Array
 
-from . import devices, interop
+from . import devices, interop, objects
 from .state import is_constant
 
 
@@ -133,14 +133,19 @@ class Statics:
         )
         return _Static(value) if is_static else value
 
+    def mark_all(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return (
+            tuple([self.mark(*each) for each in enumerate(args)]),
+            {name: self.mark(name, value) for name, value in kwargs.items()},
+        )
+
 
 class Arguments:
-    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any], statics: Statics) -> None:
-        self.nest = (
-            tuple([statics.mark(*each) for each in enumerate(args)]),
-            {name: statics.mark(name, value) for name, value in kwargs.items()},
-        )
-        marked, self.structure = trees.flatten(self.nest)
+    def __init__(self, nest: Any, is_opened: bool = False) -> None:
+        """The nest is from `Statics.mark_all`."""
+        self.nest, self.is_opened = nest, is_opened
+        is_branch = objects.is_branch if is_opened else trees.is_container
+        marked, self.structure = trees.flatten(nest, is_branch)
         marked = list(map(_borrow_if_unknown, marked))
         self._settings = {k for k, leaf in enumerate(marked) if type(leaf) is complex}
         """The positions of complex numbers, and of all Python's numbers in dataclasses.
@@ -177,6 +182,16 @@ class Arguments:
         """Whether the leaves are just the positional arguments."""
         positional, named = self.structure.children
         return not named.children and all(each == trees.LEAF for each in positional.children)
+
+    def opened(self) -> Arguments | None:
+        """With their objects taken apart, if they have any and that can be done."""
+        has_objects = any(map(objects.is_plain, self.leaves))
+        if self.is_opened or not has_objects or not objects.are_apart(self.nest):
+            return None
+        try:
+            return Arguments(self.nest, is_opened=True)
+        except TypeError:  # An attribute is an array that acc cannot take.
+            return None
 
     def originals(self) -> dict[int, int]:
         """For the position of each array among the leaves, the first at which it is given."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from acc import trees
+from acc.array import Array
 from acc.locations import Location
 
 from . import memory
@@ -79,13 +81,21 @@ class Effects(NamedTuple):
                 memory.overwrite(array, results[use.result])
         if not self.refilled.children:
             return
-        containers = list(trees.containers(arguments.nest))
+        containers = list(arguments.structure.containers_in(arguments.nest))
         sources: dict[str, Any] = {"leaf": arguments.leaves, "container": containers}
+
+        is_numpys = arguments.is_opened and not any(type(x) is Array for x in arguments.leaves)
+
+        @functools.cache
+        def on_host(position: int) -> Any:
+            return np.array(results[position])[()]
 
         def find(item: Item) -> Any:
             if item.among == "constant":
                 return item.key
             found = sources.get(item.among, results)[item.key]
+            if item.among == "array" and is_numpys and type(found) is Array:
+                return on_host(item.key)
             return found.item() if item.among == "number" else found
 
         for position, contents in self.refilled.build(map(find, self.items)).items():

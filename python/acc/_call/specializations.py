@@ -54,6 +54,7 @@ def _extents(inputs: Sequence[Any], kinds: Sequence[Kind]) -> tuple[int, ...]:
 
 
 class Match(NamedTuple):
+    arguments: Arguments
     specialization: Specialization
     inputs: Sequence[Any]
     """The traced arguments, the captured arrays, and the lifted literals."""
@@ -159,6 +160,8 @@ class Specializations:
         self._kept: dict[Hashable, list[Specialization]] = {}
         self._failures: collections.Counter[Hashable] = collections.Counter()
         self._obstacles: dict[Hashable, str] = {}
+        self._opened: set[Hashable] = set()
+        """The keys of the arguments whose objects the function changes; see `objects`."""
         self._lifter = literals.Lifter()
         self.count = 0
 
@@ -175,8 +178,14 @@ class Specializations:
             if not each.holds or each.holds(_extents(found, given + each.captured)):
                 kept.insert(0, kept.pop(position))
                 end += len(each.lifted)
-                return Match(each, found[:end], found[:end], found[end:])
-        match = self._specialize(arguments, key)
+                return Match(arguments, each, found[:end], found[:end], found[end:])
+        if key in self._opened and (opened := arguments.opened()):
+            return self.find(opened)
+        rehearsal, shares = self._rehearse(arguments, key)
+        if rehearsal and not rehearsal.traced and (opened := self._try_opening(arguments)):
+            self._opened.add(key)
+            return self.find(opened)
+        match = self._specialize(arguments, rehearsal, shares)
         if match.specialization.guard:
             kept[:] = [match.specialization, *kept[: MOST_KEPT - 1]]
         return match
@@ -196,8 +205,18 @@ class Specializations:
             rehearsal = _Rehearsal(self._function, arguments, originals)
         return rehearsal, True
 
-    def _specialize(self, arguments: Arguments, key: Hashable) -> Match:
-        rehearsal, shares = self._rehearse(arguments, key)
+    def _try_opening(self, arguments: Arguments) -> Arguments | None:
+        """The function must not reach an object in any other way, as it would miss the changes."""
+        if (opened := arguments.opened()) is None:
+            return None
+        rehearsal = _Rehearsal(self._function, opened, opened.originals())
+        is_shared = any(map(rehearsal.world.has_met, opened.structure.containers_in(opened.nest)))
+        return opened if rehearsal.traced and rehearsal.traced.effects and not is_shared else None
+
+    def _specialize(
+        self, arguments: Arguments, rehearsal: _Rehearsal | None, shares: bool
+    ) -> Match:
+        key = arguments.key
         met = [each.original for each in rehearsal.world.placeholders] if rehearsal else []
         is_rehearsed = rehearsal is not None and rehearsal.traced is not None
         captures = Captures({id(array) for array in met} if is_rehearsed else ())
@@ -229,4 +248,5 @@ class Specializations:
             self._obstacles[key] = obstacle
             # Only a rehearsal finds the arrays that an update must be kept apart from.
             self._failures[key] = 0 if traced.effects else self._failures[key] + 1
-        return Match(result, given + tail, given + [each.memory() for each in captured], met)
+        memory = given + [each.memory() for each in captured]
+        return Match(arguments, result, given + tail, memory, met)

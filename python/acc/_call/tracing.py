@@ -13,7 +13,7 @@ from acc._trace import ir, places, printer
 from acc._trace.conditions import Conditions
 from acc._trace.tracer import Tracer
 from acc._trace.values import is_number
-from acc.locations import Location
+from acc.locations import Location, TraceError
 from acc.primitives.arrays import as_array
 
 from . import interop
@@ -162,7 +162,7 @@ class _Contents(NamedTuple):
 
 
 def _refill(
-    contents: Sequence[_Contents], leaves: Sequence[Any], results: _Results
+    contents: Sequence[_Contents], leaves: Sequence[Any], results: _Results, is_opened: bool
 ) -> tuple[trees.Structure, list[Item]]:
     """The new contents of the containers that have changed, by their position among all."""
     now = {k: trees.contents_of(x.container) for k, x in enumerate(contents) if x.has_changed()}
@@ -176,6 +176,10 @@ def _refill(
     def item(leaf: Any) -> Item:
         if id(leaf) in known or is_constant(leaf):
             return known.get(id(leaf)) or Item("constant", leaf)
+        is_view = isinstance(leaf, Tracer) and isinstance(leaf.place, places.View)
+        if is_opened and is_view and places.owner_of(leaf).is_input:
+            message = "an attribute cannot become a view of an argument; assign a copy"
+            raise TraceError(f"{ir.current().location}: error: {message}")
         is_number = isinstance(leaf, Tracer) and leaf.python_type in (bool, int, float)
         return Item("number" if is_number else "array", results.find(leaf))
 
@@ -234,9 +238,7 @@ def trace(
                 program.conditions.offer(tracer.value, k, arguments.leaves[k])
         leaves = [declared.get(originals.get(k, k), leaf) for k, leaf in enumerate(statics)]
         args, kwargs = nest = structure.build(leaves)
-        given = {id(leaf) for leaf in leaves}
-        containers = trees.containers(nest, lambda x: id(x) not in given and trees.is_container(x))
-        contents, results = list(map(_Contents.of, containers)), _Results()
+        contents, results = list(map(_Contents.of, structure.containers_in(nest))), _Results()
         program.function = function if statics is arguments.leaves else None
         shape = results.extend(_flow.entry(function)(*args, **kwargs))
         if program.function:
@@ -244,7 +246,7 @@ def trace(
         for check in program.final_checks:
             check()
         program.function, program.final_checks = None, []
-        refilled, items = _refill(contents, leaves, results)
+        refilled, items = _refill(contents, leaves, results, arguments.is_opened)
         uses = [_use(tracer, None, results) for tracer in declared.values()]
         uses += [_use(each.tracer, each, results) for each in captures.all]
         ports = [ir.Port.of(result.value, result.type) for result in results.values]

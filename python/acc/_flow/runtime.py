@@ -4,7 +4,7 @@ from .branches import and_, assert_, chain, if_, is_in, not_, or_, truth
 from .calls import callee
 from .hosts import subscripted, updatable
 from .joins import bound
-from .loops.reductions import collect, reduce
+from .loops.reductions import choose, collect, reduce
 from .loops.sequences import iterating
 from .loops.statements import for_, while_
 from .staging import forbid, raising
@@ -15,6 +15,7 @@ __all__ = [
     "bound",
     "callee",
     "chain",
+    "choose",
     "collect",
     "for_",
     "forbid",

@@ -351,6 +351,22 @@ def exceptions(x, n):
     return x
 
 
+@case(loops=2)
+def keys(x, n):
+    pivot = max(range(n, len(x)), key=lambda i: abs(x[i]))
+    nearest = min(x, key=lambda v: abs(v - n))
+    name = max(["a", "bcd", "ef"], key=len)
+    return pivot, nearest, len(name), min((0, 4, 8), key=lambda i: x[i] * (n - 1))
+
+
+@case(loops=1)
+def with_indices(x, n):
+    total = 0.0
+    for (i, j), v in np.ndenumerate(x.reshape(3, 4)):
+        total += v * (i + n * j)
+    return total
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_agrees_with_numpy(name):
     function, loops = CASES[name]

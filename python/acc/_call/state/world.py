@@ -68,6 +68,9 @@ class World:
     def watch(self, is_unchanged: Callable[[], bool], obstacle: str) -> None:
         self._watched.append((is_unchanged, obstacle))
 
+    def has_met(self, thing: object) -> bool:
+        return id(thing) in self._replicas
+
     def require_unchanged(self) -> None:
         for is_unchanged, obstacle in self._watched:
             if not is_unchanged():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -28,6 +29,37 @@ def reduce(function: Any, iterable: Any, term: Term, is_lazy: bool, *skips: Term
     if function in (any, all):
         return _quantify(function is all, iterable, term)
     return _add(iterable, term, skips) if function is sum else _extreme(function, iterable, term)
+
+
+def choose(function: Any, iterable: Any, key: Term | None) -> Any:
+    """`max(iterable, key=key)`, or the same with `min`."""
+    items = counted(iterable) if ir.active.get() else None
+    is_listed = type(iterable) in (list, tuple) and iterable and ir.active.get()
+    if (
+        key is None
+        or (function is not max and function is not min)
+        or (items is None and not is_listed)
+    ):
+        return callee(function)(iterable, key=key)
+    if items is not None:
+        require(items.count > 0, f"{function.__name__} is given an empty sequence")
+    best = iterable[0] if items is None else items.item(0)
+    record = callee(key)(best)
+
+    def turn(item: Any) -> None:
+        nonlocal best, record
+        score, kept = callee(key)(item), (best, record)
+        beats = branches.truth(score > record if function is max else score < record)
+        best, record = branches.branch(
+            beats, lambda: (item, score), lambda: kept, [item, score, kept]
+        )
+
+    if items is None or (type(record) is not Tracer and type(items.count) is int):
+        for item in iterable[1:] if items is None else itertools.islice(items, 1, None):
+            turn(item)
+    else:
+        statements.run(Counted(items.count - 1, lambda k: items.item(k + 1)), turn)
+    return best
 
 
 def collect(iterable: Any, term: Term) -> list[Any]:

@@ -149,6 +149,13 @@ def _ndindex(*shape: Any) -> Counted:
     return _product(*map(_range, shape[0] if shape and type(shape[0]) is tuple else shape))
 
 
+def _ndenumerate(array: Any) -> Any:
+    if type(array) is not Tracer:
+        return np.ndenumerate(array)
+    indices = _ndindex(array.shape)
+    return Counted(indices.count, lambda k: (index := indices.item(k), array[index]))
+
+
 def _count(start: Any = 0, step: Any = 1) -> Any:
     if not all(type(each) is int for each in (start, step)):
         return itertools.count(start, step)
@@ -170,6 +177,7 @@ def _of_sequences(original: Any, ours: Callable[..., Counted], most: int | None)
 _ITERATORS: dict[int, Callable[..., Any]] = {
     id(range): _range,
     id(np.ndindex): _ndindex,
+    id(np.ndenumerate): _ndenumerate,
     id(itertools.count): _count,
     id(reversed): _of_sequences(reversed, _reversed, 1),
     id(enumerate): _of_sequences(enumerate, _enumerate, 1),

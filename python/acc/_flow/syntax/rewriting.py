@@ -36,7 +36,7 @@ from .nodes import (
 _SUSPENSIONS = (ast.Yield, ast.YieldFrom, ast.Await)
 _STRUCTURES = (ast.If, ast.For, ast.While)
 _REDUCTIONS = ("sum", "min", "max", "any", "all")
-_ITERATORS = ("range", "reversed", "enumerate", "zip", "product", "ndindex", "count")
+_ITERATORS = ("range", "reversed", "enumerate", "zip", "product", "ndindex", "ndenumerate", "count")
 _ITEM, _OTHER = "<item>", "<other>"
 
 
@@ -266,6 +266,11 @@ class Rewriter(ast.NodeTransformer):
                 [],
             ) if name in _REDUCTIONS and (name == "sum" or not source.ifs) and _can_defer(node):
                 return self._reduction(node, item, source)
+            case ast.Call(ast.Name("min" | "max"), [items], [ast.keyword("key", key)]) if (
+                not isinstance(items, ast.Starred)
+            ):
+                operands = self._expression(node.func), self._iterable(items), self._expression(key)
+                return at(node, call("choose", *operands))
         self.generic_visit(node)
         node.func = at(node, call("callee", node.func))
         return node
