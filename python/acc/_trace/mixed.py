@@ -3,13 +3,14 @@
 `max(0, x[i])` is one. It is held in the dtype, whose arithmetic wraps where Python's does not. So
 it keeps the range of the Python integers that it may be, and arithmetic that takes those out of the
 dtype is checked. NumPy warns of the overflow in each case that fails the check.
+Where NumPy would make an array or a float of the Python integer, it is widened first.
 """
 
 from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from acc import dtypes
 from acc.dtypes import Type
@@ -59,6 +60,29 @@ def mark(value: Tracer, found: Range | None) -> Tracer:
     marked = Tracer(value.value, value.type, value.shape if value.is_tensor else None, value.region)
     marked.as_python = found
     return marked
+
+
+def widen(operand: Operand) -> Operand:
+    """For where NumPy would make an `int64` of a Python integer."""
+    is_narrow = type(operand) is Tracer and operand.as_python and dtypes.bits(operand.type) < 64
+    return convert(operand, dtypes.int64) if is_narrow else operand
+
+
+def among(operands: Sequence[Operand]) -> Sequence[Operand]:
+    """Widens them, unless some other operand has a dtype to which a Python integer gives way."""
+    is_typed = (
+        python_range(x) is None and not integers.is_pythons(x) and dtypes.kind(type_of(x)) != "b"
+        for x in operands
+    )
+    return operands if any(is_typed) else [*map(widen, operands)]
+
+
+def for_ufunc(name: str, operands: Sequence[Operand]) -> Sequence[Operand]:
+    """Python's own arithmetic is left narrow, and is checked by `follow`."""
+    if not any(type(each) is Tracer and each.as_python for each in operands):
+        return operands
+    is_pythons = name in _RULES and None not in map(python_range, operands)
+    return operands if is_pythons else among(operands)
 
 
 def follow(name: str, result: Tracer, *operands: Operand) -> Tracer:

@@ -85,6 +85,7 @@ def _call(name: str, *operands: Operand) -> Tracer:
         operands = _comparand(left, type_of(right)), _comparand(right, type_of(left))
     if all(map(integers.is_pythons, operands)):
         return integers.call(name, *operands)
+    operands = tuple(mixed.for_ufunc(name, operands))
     to = dtypes.resolve(name, tuple(map(type_of, operands)))
     result = mixed.follow(name, apply(scalars.RULES[name], operands, to), *operands)
     return lift(columns.with_labels(labels, result))
@@ -299,6 +300,7 @@ def where(condition: Operand, x: Nest = None, y: Nest = None) -> Any:
         raise located(TypeError, message)
 
     def choose(first: Operand, second: Operand) -> Any:
+        first, second = mixed.among([first, second])
         of = dtypes.promote(type_of(first), type_of(second))
         return apply(scalars.select, [condition, first, second], [dtypes.bool_, of, of])
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import acc
 from acc import dtypes, trees
-from acc._trace import ir, places
+from acc._trace import ir, mixed, places
 from acc._trace.places import Access
 from acc._trace.scalars import is_nonnegative
 from acc._trace.tracer import Extent, Operand, Tracer, is_static
@@ -67,7 +67,7 @@ def _from_items(items: Sequence[Any], dtype: Any) -> Tracer:
 def _asarray(x: Any, dtype: Any, copy: bool | None) -> Tracer:
     is_sequence = type(x) is not Tracer and isinstance(x, list | tuple | range)
     if not is_sequence:
-        x = settle(x)
+        x = settle(mixed.widen(x))
         dtype = dtypes.strengthen(type_of(x)) if dtype is None else dtypes.as_dtype(dtype)
         if not copy and not is_number(x) and x.python_type is np.ndarray and x.dtype == dtype:
             return lift(x)

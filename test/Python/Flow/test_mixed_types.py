@@ -51,6 +51,20 @@ def test_a_python_integer_never_wraps(source, dtype, expression):
         jit(lambda x: expression(source(x)))(x)
 
 
+def test_it_is_wide_where_numpy_makes_it_so():
+    def f(x):
+        s = max(100, x[0])
+        arrays = (
+            (x > 0) * s,
+            np.where(x > 1, s, 0),
+            np.full(2, s),
+            np.array([max(100, v) for v in x]),
+        )
+        return [each * 3 for each in (s + (x[0] > 0), *arrays)], np.exp(s), x + s
+
+    agree(f, (np.uint8([1, 2]),), (np.arange(40, dtype=np.uint8),))
+
+
 def test_the_other_path_wraps_as_in_numpy():
     def f(x):
         return chosen(x) + 100 + 100

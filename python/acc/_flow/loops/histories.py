@@ -17,7 +17,7 @@ import acc
 from acc import dtypes
 from acc._flow import aliases
 from acc._flow.state import GrowthError, Snapshot, Variable, refusal
-from acc._trace import ir, knowledge, places
+from acc._trace import ir, knowledge, mixed, places
 from acc._trace.places import Access, Owner, View
 from acc._trace.tracer import Tracer, same_extent
 from acc._trace.values import convert, is_number, lift, type_of
@@ -36,7 +36,7 @@ class Growth:
     """What a failed attempt has shown of a list, and the variables that hold it."""
 
     def __init__(self, error: GrowthError, roots: Iterable[Any], guess: int) -> None:
-        self.items, self.count, item = error.items, guess, error.item
+        self.items, self.count, item = error.items, guess, mixed.widen(error.item)
         self.holders = [each for each in Snapshot(roots).variables() if each.get() is self.items]
         if not self.holders or not (is_number(item) or type(item) is Tracer):
             raise error
@@ -64,7 +64,7 @@ class History:
     __class__ = list  # type: ignore[assignment]
 
     def append(self, item: Any) -> None:
-        shape = getattr(item, "shape", ())
+        shape = getattr(item := mixed.widen(item), "shape", ())
         if len(shape) != len(self._shape) or not dtypes.same(type_of(item), self._type):
             _refuse()
         pairs = zip(shape, self._shape, strict=True)
