@@ -123,6 +123,26 @@ def test_a_slice_that_is_folded_and_updated_is_not_stored(jit):
     assert "temporary tensor<?x?xf64>" not in f.explain(x, v)
 
 
+def test_a_slice_that_meets_another_extent_is_not_stored(jit):
+    def shift(x, k, count):
+        x[k:] = np.maximum(x[k:], x[:count] + 1)
+
+    f = jit(shift)
+    for count in (6, 1):
+        x, wanted = np.arange(9.0)[::-1].copy(), np.arange(9.0)[::-1].copy()
+        f(x, 3, count)
+        shift(wanted, 3, count)
+        assert x.tolist() == wanted.tolist()
+    with pytest.raises(ValueError, match="cannot broadcast the extent 4 to 1"):
+        f(x, 8, 4)
+
+    def repeat(x, shifts):
+        for k in shifts:
+            shift(x, k, -k)
+
+    assert jit(repeat).explain(x, np.arange(1, 6)).count("temporary tensor<?xf64>") == 1
+
+
 def test_temporaries_of_ever_new_sizes_reuse_their_pages():
     def count_faults(f, *arguments):
         f(*arguments)

@@ -85,8 +85,9 @@ Values BroadcastOp::delay(Delayer &e) {
   for (auto [from, to] :
        llvm::zip(source, ArrayRef(extents).take_back(source.size()))) {
     Int isEqual = e(from).eq(to);
+    // In `x[a:b] = x[a:b] + y`, the sum has the extent 1 only if the slice has.
     e.require(
-        isEqual | e(from).eq(1),
+        from != to && includes(from, to) ? isEqual : isEqual | e(from).eq(1),
         {Fault::Size, "cannot broadcast the extent {0} to {1}", {from, to}});
     bool stretches = isOneInteger(from) && !isOneInteger(to);
     isSame = stretches ? e.boolean(false) : isSame & isEqual;
