@@ -66,8 +66,10 @@ def test_an_object_that_is_reached_twice_stays_one():
         first.time += 1
         return x * (second.time + model.time)
 
-    assert jit(count)(model, model, np.ones(1)).tolist() == [2]
-    assert jit(count)(model, Model(), np.ones(1)).tolist() == [2]
+    f = jit(count)
+    assert f(Model(), Model(), np.ones(1)).tolist() == [0]
+    assert f(model, model, np.ones(1)).tolist() == [2]
+    assert f(model, Model(), np.ones(1)).tolist() == [2]
     assert model.time == 2
 
 

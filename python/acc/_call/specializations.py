@@ -103,6 +103,12 @@ class _Rehearsal:
         """Whether it may matter that two arguments are the same object."""
         return self.traced is None or bool(self.traced.effects) or self.world.compares_identity
 
+    def changes_only(self, opened: Arguments) -> bool:
+        """Whether its effects are on these. By any other way to them it would miss the changes."""
+        containers = opened.structure.containers_in(opened.nest)
+        has_effects = self.traced is not None and self.traced.effects is not None
+        return has_effects and not any(map(self.world.may_reach, containers))
+
     def agrees_with(self, traced: Traced, captures: Sequence[Capture]) -> bool:
         assert self.traced is not None
         first, second = (
@@ -157,7 +163,7 @@ class _Rehearsal:
 class Specializations:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._kept: dict[Hashable, list[Specialization]] = {}
+        self._kept = collections.defaultdict[Hashable, list[Specialization]](list)
         self._failures: collections.Counter[Hashable] = collections.Counter()
         self._obstacles: dict[Hashable, str] = {}
         self._opened: set[Hashable] = set()
@@ -167,7 +173,23 @@ class Specializations:
 
     def find(self, arguments: Arguments) -> Match:
         key = arguments.key
-        kept, given = self._kept.setdefault(key, []), [*filter(None, arguments.kinds)]
+        opened = arguments.opened() if key in self._opened else None
+        if match := self._look_up(arguments) or (opened and self._look_up(opened)):
+            return match
+        rehearsal, shares = self._rehearse(arguments, key)
+        may_change = not rehearsal.traced if rehearsal else opened is not None
+        if may_change and (opened := opened or arguments.opened()):
+            trial = _Rehearsal(self._function, opened, opened.originals())
+            if trial.changes_only(opened):
+                self._opened.add(key)
+                arguments, rehearsal, shares = opened, trial, True
+        match, kept = self._specialize(arguments, rehearsal, shares), self._kept[arguments.key]
+        if match.specialization.guard:
+            kept[:] = [match.specialization, *kept[: MOST_KEPT - 1]]
+        return match
+
+    def _look_up(self, arguments: Arguments) -> Match | None:
+        kept, given = self._kept[arguments.key], [*filter(None, arguments.kinds)]
         for position, each in enumerate(kept):
             found = each.guard and each.guard(self._function, arguments.leaves)
             if found is None:
@@ -179,16 +201,7 @@ class Specializations:
                 kept.insert(0, kept.pop(position))
                 end += len(each.lifted)
                 return Match(arguments, each, found[:end], found[:end], found[end:])
-        if key in self._opened and (opened := arguments.opened()):
-            return self.find(opened)
-        rehearsal, shares = self._rehearse(arguments, key)
-        if rehearsal and not rehearsal.traced and (opened := self._try_opening(arguments)):
-            self._opened.add(key)
-            return self.find(opened)
-        match = self._specialize(arguments, rehearsal, shares)
-        if match.specialization.guard:
-            kept[:] = [match.specialization, *kept[: MOST_KEPT - 1]]
-        return match
+        return None
 
     def obstacle(self, arguments: Arguments) -> str | None:
         """Why no guard could cover a trace, as far as a rehearsal shows. That has no effects."""
@@ -204,14 +217,6 @@ class Specializations:
         if any(k != first for k, first in originals.items()):
             rehearsal = _Rehearsal(self._function, arguments, originals)
         return rehearsal, True
-
-    def _try_opening(self, arguments: Arguments) -> Arguments | None:
-        """The function must not reach an object in any other way, as it would miss the changes."""
-        if (opened := arguments.opened()) is None:
-            return None
-        rehearsal = _Rehearsal(self._function, opened, opened.originals())
-        is_shared = any(map(rehearsal.world.has_met, opened.structure.containers_in(opened.nest)))
-        return opened if rehearsal.traced and rehearsal.traced.effects and not is_shared else None
 
     def _specialize(
         self, arguments: Arguments, rehearsal: _Rehearsal | None, shares: bool

@@ -68,8 +68,10 @@ class World:
     def watch(self, is_unchanged: Callable[[], bool], obstacle: str) -> None:
         self._watched.append((is_unchanged, obstacle))
 
-    def has_met(self, thing: object) -> bool:
-        return id(thing) in self._replicas
+    def may_reach(self, thing: object) -> bool:
+        """The guards would let it stand for another instance of its class."""
+        kinds = (type(self.guards[source]) for source in self._instances)
+        return id(thing) in self._replicas or type(thing) in kinds
 
     def require_unchanged(self) -> None:
         for is_unchanged, obstacle in self._watched:
