@@ -114,8 +114,9 @@ void *HostAllocator::allocateLarge(int64_t bytes) {
     dropSpares();
     return map(bytes);
   }
-  char *data = std::exchange(spare->data, spare->data + bytes);
-  if ((spare->bytes -= bytes) == 0)
+  char *data = spare->data;
+  *spare = {data + bytes, spare->bytes - bytes};
+  if (spare->bytes == 0)
     spares.erase(spare);
   return data;
 }
