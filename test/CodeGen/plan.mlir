@@ -175,6 +175,7 @@ func.func @column_sums(%xs: !matrix) -> !vector {
 // GPU-NEXT: acc.variant "split-fold" {columns = 32 : i64,
 // GPU-NEXT: acc.variant "split-fold" {columns = 0 : i64,
 // CPU-NEXT: acc.variant "chunks" {} if
+// CPU-NEXT: acc.variant "short-lines" {} if
 // CPU-NEXT: acc.variant "columns" {} as
 func.func @middle_sums(%xs: !cube) -> !matrix {
   %ys = acc.fold %xs {axis = 1} : !cube -> !matrix (%a: f32, %b: f32) {
