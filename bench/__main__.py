@@ -19,6 +19,7 @@ from . import everyday, peers
 from .compare import compare, least_times
 from .machine import MACHINES
 from .measuring import Bench, Effort
+from .processes import CACHES
 from .results import Outcome, Result, Run, speed_up
 from .suites import SMALL_SIZE, SUITES, Request, Suite
 
@@ -68,8 +69,7 @@ def select(rows: Sequence[Any], patterns: Sequence[str]) -> list[Any]:
 
 
 def use_empty_caches(directory: str) -> None:
-    caches = ("ACC_CACHE_DIR", "CUDA_CACHE_PATH", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
-    os.environ.update({name: str(Path(directory, name)) for name in caches})
+    os.environ.update({name: str(Path(directory, name)) for name in CACHES})
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 

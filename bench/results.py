@@ -33,6 +33,8 @@ class Outcome:
     result_bytes: int = 0
     fault: str = ""
     footprint: Footprint | None = None
+    over_ms: float | None = None
+    """A lower bound on its time, if its fault is that it was cut off."""
 
 
 @dataclass

@@ -1,41 +1,47 @@
-"""Timing one entrant, in a process of its own and with empty caches."""
+"""Timing the steps of one entrant, within its process."""
 
-import multiprocessing
-import os
 import statistics
-import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
+
+import torch
 
 from .entrants import Settings, make_step
 
-CACHES = "ACC_CACHE_DIR", "CUDA_CACHE_PATH", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"
 SAMPLES = 5
 
 
-def measure(model: str, entrant: str, settings: Settings, steps: int) -> str:
-    """The cells of a row. Compiling is what the first step takes beyond a later one."""
-    step = make_step(model, entrant, settings)
+class Figures(NamedTuple):
+    step_seconds: float
+    items: int
+    compiling_seconds: float
+    """What the first step takes beyond a later one."""
+    first_loss: float
+    last_loss: float
 
-    def timed(count: int) -> tuple[float, float]:
+
+class Trial:
+    """Between requests it leaves the memory of its activations to other processes."""
+
+    def __init__(self, model: str, entrant: str, settings: Settings) -> None:
+        self._step = make_step(model, entrant, settings)
+
+    def _timed(self, count: int) -> tuple[float, float]:
         start = time.perf_counter()
-        loss = [step.run() for _ in range(count)][-1].item()
+        loss = [self._step.run() for _ in range(count)][-1].item()
         return (time.perf_counter() - start) / count, loss
 
-    first, first_loss = timed(1)
-    timed(2)
-    times, losses = zip(*(timed(steps) for _ in range(SAMPLES)), strict=True)
-    each = statistics.median(times)
-    speed = f"{1e3 * each:.2f} | {step.items / each:,.0f}"
-    return f"{speed} | {first - each:.1f} | {first_loss:.4f} | {losses[-1]:.4f}"
+    def get_ready(self) -> float:
+        """Gives the seconds of the second step, which may compile too."""
+        self._first_seconds, self._first_loss = self._timed(1)
+        seconds, _ = self._timed(1)
+        torch.cuda.empty_cache()
+        return seconds
 
-
-def measure_apart(model: str, entrant: str, settings: Settings, steps: int) -> str:
-    spawning = multiprocessing.get_context("spawn")
-    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1, spawning) as pool:
-        os.environ.update({name: f"{scratch}/{name}" for name in CACHES})
-        try:
-            return pool.submit(measure, model, entrant, settings, steps).result()
-        except Exception as error:
-            reason = f"{type(error).__name__}: {error}".splitlines()[0]
-            return f"{reason[:100]} | | | |"
+    def measure(self, steps: int) -> Figures:
+        self._timed(1)
+        times, losses = zip(*(self._timed(steps) for _ in range(SAMPLES)), strict=True)
+        torch.cuda.empty_cache()
+        each = statistics.median(times)
+        compiling = max(self._first_seconds - each, 0)
+        return Figures(each, self._step.items, compiling, self._first_loss, losses[-1])

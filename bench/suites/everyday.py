@@ -6,19 +6,18 @@ import statistics
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 
 from ..everyday import draw
 from ..everyday.entrants import PEERS
 from ..everyday.program import Program
 from ..everyday.worker import Worker
 from ..measuring import Bench, Effort
+from ..processes import room, side_by_side
 from ..results import Outcome, Result, Run, speed_up
 from .suite import Request, Suite, figure, markdown
 
 PROGRAMS_PER_WORKER = 5
-MOST_WORKERS = 14
-"""Each holds a few GB on the GPU."""
 EXTREMES = 5
 HEADINGS = (
     *("Program", "Inputs", "acc, ms", "Fastest peer, ms", "Speed-up"),
@@ -28,8 +27,8 @@ HEADINGS = (
 
 def _measure_together(workers: Sequence[Worker[Program]], effort: Effort) -> Iterator[Result]:
     """All get ready at once, and are then timed one at a time."""
-    began, pool = time.perf_counter(), ThreadPoolExecutor(len(workers))
-    try:
+    began = time.perf_counter()
+    with side_by_side([worker.process for worker in workers], len(workers)) as pool:
         wait([pool.submit(worker.get_ready) for worker in workers])  # A failure shows again below.
         count, seconds = sum(len(w.programs) for w in workers), time.perf_counter() - began
         print(f"{count} programs are ready after {seconds:.0f} s", file=sys.stderr)
@@ -40,10 +39,6 @@ def _measure_together(workers: Sequence[Worker[Program]], effort: Effort) -> Ite
                 labels = {"Inputs": program.signature, "Seed": str(program.seed)}
                 yield Result(program.name, traffic, [ours], peers, labels)
             worker.close()
-    finally:
-        for worker in workers:
-            worker.close()
-        pool.shutdown()
 
 
 def measure(bench: Bench, rows: Sequence[Program], request: Request) -> Iterator[Result]:
@@ -51,7 +46,7 @@ def measure(bench: Bench, rows: Sequence[Program], request: Request) -> Iterator
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     if target == "cpu":
         os.environ.update(CUDA_VISIBLE_DEVICES="", JAX_PLATFORMS="cpu")
-    at_once = min(max(len(os.sched_getaffinity(0)) - 2, 1), MOST_WORKERS)
+    at_once = room()
     share = min(math.ceil(len(rows) / at_once), PROGRAMS_PER_WORKER)
     peers = PEERS[target] if request.has_peers else ()
     workers = [
