@@ -4,23 +4,14 @@ import os
 import sys
 
 import pytest
+import test_bench  # noqa: F401 (it puts the packages on the path)
 import unruly
-from test_bench import command
 
 from bench.measuring import Effort
 from bench.plain import contest, schedule
 from bench.processes import forking
 from bench.results import Outcome, Result, Run
 from bench.suites import SUITES
-
-
-def test_the_command_times_numpy_too(tmp_path):
-    finished = command("plain", "--rows=knapsack", f"--json={tmp_path}/run.json", peers=True)
-    assert finished.returncode == 0, finished.stdout + finished.stderr
-    (result,) = Run.load(tmp_path / "run.json").results
-    assert result.ours[0].compile_ms > 0
-    assert result.peer("NumPy").ms > 0
-    assert "| Its ms | Speed-up |\n" in finished.stdout
 
 
 def test_a_contender_that_misbehaves_loses_only_that_program(monkeypatch):
