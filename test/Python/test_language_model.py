@@ -35,6 +35,12 @@ def test_its_losses_are_those_of_plain_pytorch(torch_device):
     assert_close(losses(recurrences.by_doubling), expected, rtol=1e-4, atol=0)
 
 
+def test_torch_compile_takes_it_as_one_graph(torch_device):
+    model = language_model.make_model(32, 2, language_model.gated_recurrence).to(torch_device)
+    tokens = language_model.read_text()[None, :21].to(torch_device)
+    assert_close(torch.compile(model, backend="eager", fullgraph=True)(tokens), model(tokens))
+
+
 def test_its_command_line(tmp_path, monkeypatch, capsys):
     text, picture = tmp_path / "text", tmp_path / "loss.png"
     arguments = [text, "--output", picture, "--steps=3", "--width=32", "--batch=4", "--length=21"]
