@@ -70,7 +70,14 @@ EXACT = {
     "positions": lambda t: (t.edges.argmax(), (t.x > 0).int().argmin(1), *t.cube.max(1)),
     "sorts": lambda t: (*t.edges.sort(descending=True), *t.x.topk(2, 0, largest=False)),
     "an outer product": lambda t: t.x[:, :1] @ t.y[:1],
-    "ranges": lambda t: (torch.arange(9, 0, -2).to(t.x) + t.x[0, 0], t.x.new_ones(2, 3).tril()),
+    "ranges": lambda t: (
+        torch.arange(9, 0, -2, device=t.x.device).float() + t.x[0, 0],
+        t.x.new_ones(2, 3).tril(),
+    ),
+    "axes of 1": lambda t: (
+        (t.ints[:1] * 293) * t.x[:1, :1].half(),
+        t.cube.permute(2, 0, 1)[:, None].amax((1, 2), keepdim=True).squeeze(1).mT + t.x[:, :1],
+    ),
 }
 
 SMOOTH = {

@@ -71,8 +71,13 @@ class Layout(NamedTuple):
         return list(self.order) != sorted(self.order)
 
     @property
-    def array_shape(self) -> tuple[Size, ...]:
-        return tuple(self.shape[k] for k in self.order)
+    def long_order(self) -> tuple[int, ...]:
+        """The axes of a program's result, which has none of length 1."""
+        return tuple(k for k in self.order if self.shape[k] != 1)
+
+    @property
+    def long_shape(self) -> tuple[Size, ...]:
+        return tuple(self.shape[k] for k in self.long_order)
 
     @property
     def result_strides(self) -> tuple[Size, ...]:

@@ -25,7 +25,7 @@ from .roles import Role, Roles, is_item, tensors_of
 class Partition:
     device: torch.device
     own: list[Node]
-    """The nodes that no other partition computes, in the graph's order."""
+    """The nodes that no other partition computes, each after its operands."""
     results: list[Node] = field(default_factory=list)
 
 
@@ -107,6 +107,15 @@ class _Scheduler:
                 batch += self._take(cone)
         self.steps += self._split(sorted(batch, key=self.position.__getitem__))
 
+    def _small_first(self, part: list[Node]) -> list[Node]:
+        """Work on a reduction's result joins its kernel only if no large kernel comes between."""
+        sizes = {node: max(map(_size, [node, *self.roles.operands(node)])) for node in part}
+        largest, keys = max(sizes.values()), dict[Node, tuple[int, ...]]()
+        for node in part:
+            reads = [keys[x] for x in self.reads[node] if x in keys and sizes[node] < largest]
+            keys[node] = (*max(reads, default=()), self.position[node])
+        return sorted(part, key=keys.__getitem__)
+
     def _split(self, batch: list[Node]) -> list[Partition]:
         """Nodes stay together if one reads the other, or both read one array."""
         device = {node: tensors_of(node)[0].device for node in batch}
@@ -119,7 +128,7 @@ class _Scheduler:
         for node in batch:
             parts[sets[node]].append(node)
         # A GPU's partition may read a scalar from the CPU, but not the reverse.
-        partitions = [Partition(device[part[0]], part) for part in parts.values()]
+        partitions = [Partition(device[x[0]], self._small_first(x)) for x in parts.values()]
         return sorted(partitions, key=lambda each: each.device.type != "cpu")
 
     def run(self) -> list[Node | Partition]:

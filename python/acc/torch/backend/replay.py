@@ -16,7 +16,6 @@ from acc._trace.conditions import Conditions
 from acc._trace.tracer import Extent, Tracer
 from acc._trace.values import convert, define, emit, measure, parameter
 from acc.locations import Location
-from acc.primitives import structured
 from acc.primitives.arrays import as_array
 from acc.primitives.slicing import Slicing
 
@@ -46,6 +45,7 @@ class _Replay:
         self.flags: dict[ops.Fault, Tracer] = {}
         self._values: dict[Node, Any] = {}
         self._extents: dict[Size, Extent] = {}
+        self._axes = ops.Axes()
 
     def extent(self, size: Size) -> Extent:
         """Products and sums are spelled out, so that the compiler sees what a reshape joins."""
@@ -86,7 +86,7 @@ class _Replay:
         if is_on_host(value):
             return as_array(parameter(of, None))
         array = self._declare_array(of, tuple(shape[k] for k in order))
-        return structured.transpose(array, [order.index(k) for k in range(len(order))])
+        return self._axes.arrange(array, [order.index(k) for k in range(len(order))])
 
     def value(self, node: Node) -> Any:
         if node not in self._values:
@@ -116,28 +116,22 @@ class _Replay:
         arguments = self._argument(given)
         keywords = {name: self._argument(each) for name, each in node.kwargs.items()}
         shapes = [self._shape(tensor) for tensor in tensors]
-        out = ops.Result(node, shapes[0], dtypes.as_dtype(tensors[0].dtype), self._require)
+        types = [dtypes.as_dtype(tensor.dtype) for tensor in tensors]
+        out = ops.Result(node, shapes[0], types[0], self._require, self._axes)
         # In `explain`, this names the op and gives its number in the partition.
         ir.current().location = Location(str(node.target.overloadpacket), len(self._values), 1)
         found = rule.function(out, *arguments, **keywords)
         is_single = isinstance(value_of(node), torch.Tensor)
-        results = list(map(_settle, [found] if is_single else found, shapes, tensors))
+        results = list(map(ops.settle, [found] if is_single else found, shapes, types))
         self._values[node] = results[0] if is_single else results
 
     def results(self) -> list[Tracer]:
         """Each has its axes in the order in which PyTorch expects them in memory."""
         stored = [
-            structured.transpose(self._values[node], Layout.of(value_of(node)).order)
+            self._axes.arrange(self._values[node], Layout.of(value_of(node)).long_order)
             for node in self.partition.results
         ]
         return [*stored, *map(as_array, self.flags.values())]
-
-
-def _settle(found: Tracer, shape: tuple[Extent, ...], expected: torch.Tensor) -> Tracer:
-    """Gives a rule's result PyTorch's dtype, and the one spelling that each extent has."""
-    array = as_array(ops.cast(found, dtypes.as_dtype(expected.dtype)))
-    assert array.ndim == len(shape), (array, expected)
-    return Tracer(array.value, array.type, shape, array.region)
 
 
 def replay(partition: Partition, roles: Roles) -> Replayed:

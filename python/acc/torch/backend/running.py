@@ -19,7 +19,7 @@ from torch.utils._sympy.printers import PythonPrinter
 from acc import _native
 from acc._bridge.torch.launch import allocator, launch
 
-from .layouts import Layout, Size, as_size, dense_strides
+from .layouts import Layout, Size, as_size
 from .ops import Fault
 from .replay import Replayed
 from .roles import Role, Roles, value_of
@@ -28,7 +28,10 @@ aten = torch.ops.aten
 
 _reinterpret = torch._C._dynamo.guards._reinterpret_tensor
 
-_DIRECT = {aten.mm.default: torch.mm, aten.addmm.default: torch.addmm, aten.bmm.default: torch.bmm}
+_DIRECT = {
+    getattr(aten, name).default: getattr(torch, name)
+    for name in ("addmm", "bmm", "convolution", "mm")
+}
 """These bindings parse their arguments faster than `torch.ops` does."""
 
 
@@ -65,6 +68,17 @@ def _named(name: str, function: Callable[..., Any], *arguments: Any) -> Callable
     return bound
 
 
+_unchecked_view = _named("reinterpret", _reinterpret)
+"""For the results of programs, whose strides are certain."""
+
+
+def _fastest(target: Any) -> Any:
+    """An op of PyTorch's, without the Python around it."""
+    if type(target) is not torch._ops.OpOverload:
+        return target
+    return _DIRECT.get(target) or _named(target.overloadpacket.__name__, target._op)
+
+
 def _formula(size: Size, symbols: Sequence[Size]) -> Callable[..., int]:
     text = f"lambda {', '.join(map(str, symbols))}: {PythonPrinter().doprint(size)}"
     return _named("size", eval(text, {"math": math, "torch": torch}))
@@ -74,6 +88,10 @@ class _Assembler:
     def __init__(self, roles: Roles) -> None:
         self.roles, self.graph = roles, Graph()
         self._values: dict[Node, Any] = {}
+        self._results: dict[Node, Node] = {}
+        """The arrays that programs have filled."""
+        self._operands: dict[Node, Node] = {}
+        """Tensors with their axes in the order in which programs take them."""
         for node in roles.nodes:
             if roles[node] is Role.INPUT:
                 self._values[node] = self.graph.create_node(node.op, node.target, name=node.name)
@@ -103,20 +121,41 @@ class _Assembler:
         if self.roles[node] is Role.SIZE:
             return self._size(as_size(value_of(node)))
         if node not in self._values:
-            base = self.roles.base(node)
-            whole, part = Layout.of(value_of(base)), Layout.of(value_of(node))
-            layout = whole.strides, part.shape, part.strides, part.offset - whole.offset
-            self._values[node] = self._call(view, self._values[base], *self._size(layout))
+            self._values[node] = self._result(node) if node in self._results else self._view(node)
         return self._values[node]
+
+    def _result(self, node: Node) -> Node:
+        """Autograd forbids updating an output that is a view, but does not see this as one."""
+        tensor, layout = self._results[node], Layout.of(value_of(node))
+        if layout.long_order != tuple(range(len(layout.shape))):
+            sizes = self._size((layout.shape, layout.result_strides))
+            tensor = self._call(_unchecked_view, tensor, *sizes, 0)
+        if layout.is_dense:
+            return tensor
+        return self._call(with_strides, tensor, self._size(layout.strides))
+
+    def _view(self, node: Node) -> Node:
+        base = self.roles.base(node)
+        whole, part = Layout.of(value_of(base)), Layout.of(value_of(node))
+        sizes = self._size((part.shape, part.strides, part.offset - whole.offset))
+        if base in self._results and whole.is_dense:
+            return self._call(_unchecked_view, self._results[base], *sizes)
+        return self._call(view, self._value(base), self._size(whole.strides), *sizes)
 
     def _input(self, given: Node | Size) -> Any:
         if not isinstance(given, Node):
             return self._size(given)
-        value, fake = self._value(given), value_of(given)
-        if not isinstance(fake, torch.Tensor):
+        if not isinstance(fake := value_of(given), torch.Tensor):
+            value = self._value(given)
             return self._call(int, value) if isinstance(fake, torch.SymBool) else value
         layout = Layout.of(fake)
-        return self._ask(value, "permute", layout.order) if layout.is_transposed else value
+        if given in self._results and layout.long_order == layout.order:
+            return self._results[given]
+        if not layout.is_transposed:
+            return self._value(given)
+        if given not in self._operands:
+            self._operands[given] = self._ask(self._value(given), "permute", layout.order)
+        return self._operands[given]
 
     def _empty(self, shape: tuple[Size, ...], dtype: torch.dtype, device: torch.device) -> Node:
         if all(isinstance(n, int) for n in shape):
@@ -124,32 +163,22 @@ class _Assembler:
         keywords = {"dtype": dtype, "device": device}
         return self.graph.call_function(torch.empty, (self._size(shape),), keywords)
 
-    def _result(self, array: Node, layout: Layout) -> Node:
-        """Sets the strides in place, since autograd forbids updating an output that is a view."""
-        shape, strides = layout.shape, layout.result_strides
-        if layout.is_transposed or strides != dense_strides(shape, layout.order):
-            array = self._ask(array, "as_strided_", self._size(shape), self._size(strides))
-        if layout.is_dense:
-            return array
-        return self._call(with_strides, array, self._size(layout.strides))
-
     def add_program(self, step: Replayed, program: _native.Program) -> None:
         inputs = tuple(map(self._input, step.inputs))
         layouts = {node: Layout.of(value_of(node)) for node in step.partition.results}
         arrays = {
-            node: self._empty(layout.array_shape, value_of(node).dtype, step.device)
+            node: self._empty(layout.long_shape, value_of(node).dtype, step.device)
             for node, layout in layouts.items()
         }
         flags = {fault: self._empty((), torch.bool, step.device) for fault in step.faults}
         self._call(_named("launch", launch, program), inputs, (*arrays.values(), *flags.values()))
         for fault, flag in flags.items():
             self._call(_named("check", _check, fault), flag)
-        for node, array in arrays.items():
-            self._values[node] = self._result(array, layouts[node])
+        self._results.update(arrays)
 
     def add_op(self, node: Node) -> None:
         arguments, keywords = torch.fx.map_arg((node.args, node.kwargs), self._value)
-        target = _DIRECT.get(node.target, node.target)
+        target = _fastest(node.target)
         self._values[node] = self.graph.create_node(node.op, target, arguments, keywords, node.name)
 
     def add_updates(self, nodes: list[Node]) -> None:

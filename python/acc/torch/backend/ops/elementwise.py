@@ -12,15 +12,44 @@ from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dty
 
 import acc
 from acc import dtypes
-from acc._trace.tracer import Operand, Tracer
+from acc._trace.tracer import Operand, Tracer, is_static
 from acc._trace.values import is_number, lift
 from acc.dtypes import DType
 from acc.numpy.broadcasting import stretch
 from acc.numpy.elementwise import apply
+from acc.torch.backend.layouts import Layout
 
-from .table import Fault, Result, cast, rule, widen
+from .axes import undoing
+from .table import Fault, Result, cast, rule, settle, widen
 
 _ZERO_DIVISION = Fault(RuntimeError, "ZeroDivisionError")
+
+
+def _in_stored_order(
+    function: Callable[..., Tracer], out: Result, *operands: Any, **keywords: Any
+) -> Tracer:
+    """Computes on the result's long axes, in the order that they have in memory."""
+    order = Layout.of(out.node.meta["val"]).order
+    kept = [k for k in order if not is_static(out.shape[k], 1)] or order[:1]
+
+    def arranged(x: Tracer) -> Tracer:
+        """Broadcasting supplies the leading axes. With none left, it would promote as a scalar."""
+        sources = undoing(range(len(order) - x.ndim, len(order)), kept)
+        while sources[1:] and (sources[0] is None or is_static(x.shape[sources[0]], 1)):
+            sources = sources[1:]
+        return out.axes.arrange(x, sources)
+
+    given = [arranged(x) if getattr(x, "ndim", 0) else x for x in operands]
+    found = settle(function(out, *given, **keywords), tuple(out.shape[k] for k in kept), out.dtype)
+    return out.axes.arrange(found, undoing(kept, range(len(order))))
+
+
+def _rule(names: str, **traits: Any) -> Callable[[Callable[..., Tracer]], Callable[..., Tracer]]:
+    def register(function: Callable[..., Tracer]) -> Callable[..., Tracer]:
+        rule(names, **traits)(functools.partial(_in_stored_order, function))
+        return function
+
+    return register
 
 
 def _promoted(x: Operand, to: DType) -> Tracer:
@@ -83,9 +112,9 @@ _COMPARISONS: dict[str, Callable[..., Any]] = {
     "signbit": lambda x: acc.signbit(x) if _is_float(x) else x < 0,
 }
 for _names, _function in _ARITHMETIC.items():
-    rule(_names)(_arithmetic(_function))
+    _rule(_names)(_arithmetic(_function))
 for _names, _function in _COMPARISONS.items():
-    rule(_names)(_comparison(_function))
+    _rule(_names)(_comparison(_function))
 
 
 def _scaled(function: Callable[..., Tracer]) -> Callable[..., Tracer]:
@@ -97,11 +126,11 @@ def _scaled(function: Callable[..., Tracer]) -> Callable[..., Tracer]:
     return add
 
 
-rule("add")(_scaled(operator.add))
-rule("sub")(_scaled(operator.sub))
+_rule("add")(_scaled(operator.add))
+_rule("sub")(_scaled(operator.sub))
 
 
-@rule("clamp")
+@_rule("clamp")
 def _clamp(out: Result, x: Tracer, min: Operand = None, max: Operand = None) -> Tracer:
     for function, bound in ((acc.maximum, min), (acc.minimum, max)):
         if bound is not None:
@@ -109,7 +138,7 @@ def _clamp(out: Result, x: Tracer, min: Operand = None, max: Operand = None) -> 
     return x
 
 
-@rule("where.self")
+@_rule("where.self")
 def _where(out: Result, condition: Tracer, x: Tracer, y: Tracer) -> Tracer:
     return _map(acc.where, cast(condition, dtypes.bool_), cast(x, out.dtype), cast(y, out.dtype))
 
@@ -124,12 +153,12 @@ def _divide(function: Callable[..., Tracer], out: Result, x: Operand, y: Operand
     return _map(function, dividend, divisor)
 
 
-rule("floor_divide")(functools.partial(_divide, operator.floordiv))
-rule("remainder")(functools.partial(_divide, operator.mod))
-rule("fmod")(functools.partial(_divide, acc.fmod))
+_rule("floor_divide")(functools.partial(_divide, operator.floordiv))
+_rule("remainder")(functools.partial(_divide, operator.mod))
+_rule("fmod")(functools.partial(_divide, acc.fmod))
 
 
-@rule("div.Tensor_mode div.Scalar_mode")
+@_rule("div.Tensor_mode div.Scalar_mode")
 def _div(out: Result, x: Operand, y: Operand, *, rounding_mode: str | None) -> Tracer:
     if rounding_mode == "floor":
         return _divide(operator.floordiv, out, x, y)
@@ -139,7 +168,7 @@ def _div(out: Result, x: Operand, y: Operand, *, rounding_mode: str | None) -> T
     return acc.trunc(quotient) if rounding_mode else quotient
 
 
-@rule("prims::div")
+@_rule("prims::div")
 def _primitive_div(out: Result, x: Operand, y: Operand) -> Tracer:
     return _div(out, x, y, rounding_mode=None if dtypes.kind(out.dtype) == "f" else "trunc")
 
@@ -163,14 +192,14 @@ def _is_integer_power(x: Any, y: Any) -> str | None:
     return None if any(is_float) or is_small else "it raises integers to a power"
 
 
-@rule("pow", unless=_is_integer_power)
+@_rule("pow", unless=_is_integer_power)
 def _pow(out: Result, x: Operand, y: Operand) -> Tracer:
     if is_number(y) and y in _POWERS:
         return _arithmetic(_POWERS[y])(out, x)
     return _arithmetic(acc.power)(out, x, y)
 
 
-@rule("clone _to_copy lift_fresh_copy prims::convert_element_type")
+@_rule("clone _to_copy lift_fresh_copy prims::convert_element_type")
 def _convert(out: Result, x: Tracer, *_: Any, **__: Any) -> Tracer:
     return x
 

@@ -8,9 +8,10 @@ from typing import Any
 import acc
 from acc import dtypes
 from acc._trace import integers
-from acc._trace.tracer import Extent, Operand, Tracer
+from acc._trace.tracer import Extent, Operand, Tracer, is_static
 from acc.primitives import structured
 
+from .axes import undoing
 from .table import Result, cast, rule, widen
 
 
@@ -24,10 +25,25 @@ def _is_scalar(x: Any, *_: Any, **__: Any) -> str | None:
     return None if x.ndim else "its operand has no axis"
 
 
+class _Reduced:
+    """An operand with its axes in their stored order, and those of them to reduce."""
+
+    def __init__(self, out: Result, x: Tracer, dim: Any, keepdim: bool) -> None:
+        reduced = _axes(x, dim)
+        order = [k for k in out.axes.order(x) if k in reduced or not is_static(x.shape[k], 1)]
+        self.array = widen(out.axes.arrange(x, order), out.dtype)
+        self.axes = tuple(at for at, k in enumerate(order) if k in reduced)
+        wanted = [k for k in range(x.ndim) if keepdim or k not in reduced]
+        self._out, self._sources = out, undoing([k for k in order if k not in reduced], wanted)
+
+    def result(self, found: Tracer) -> Tracer:
+        return self._out.axes.arrange(cast(found, self._out.dtype), self._sources)
+
+
 def _reduction(function: Callable[..., Tracer]) -> Callable[..., Tracer]:
     def reduce(out: Result, x: Tracer, dim: Any = None, keepdim: bool = False, **_: Any) -> Tracer:
-        wide = widen(x, out.dtype)
-        return function(wide, _axes(x, dim), keepdims=keepdim)
+        reduced = _Reduced(out, x, dim, keepdim)
+        return reduced.result(function(reduced.array, reduced.axes))
 
     return reduce
 
@@ -48,12 +64,13 @@ def _any(out: Result, x: Tracer, dim: Any = None, keepdim: bool = False) -> Trac
 def _var_mean(
     out: Result, x: Tracer, dim: Any = None, *, correction: Operand = None, keepdim: bool = False
 ) -> tuple[Tracer, Tracer]:
-    wide, axes = widen(x, out.dtype), _axes(x, dim)
-    mean = acc.mean(wide, axes, keepdims=True)
-    count = cast(integers.size(tuple(x.shape[k] for k in axes)), dtypes.float64)
+    reduced = _Reduced(out, x, dim, keepdim)
+    wide, axes = reduced.array, reduced.axes
+    mean = acc.mean(wide, axes)
+    count = cast(integers.size(tuple(wide.shape[k] for k in axes)), dtypes.float64)
     freedom = acc.maximum(count - (1 if correction is None else correction), 0)
-    variance = acc.sum(acc.square(wide - mean), axes, keepdims=keepdim) / cast(freedom, wide.dtype)
-    return variance, mean if keepdim else acc.squeeze(mean, axes)
+    squares = acc.sum(acc.square(wide - acc.expand_dims(mean, axes)), axes)
+    return reduced.result(squares / cast(freedom, wide.dtype)), reduced.result(mean)
 
 
 @rule("var.correction")

@@ -18,6 +18,7 @@ from acc.primitives import structured
 from acc.primitives.slicing import Axis, Slicing
 from acc.torch.backend.layouts import as_sizes, dense_strides
 
+from .axes import undoing
 from .table import Result, cast, rule
 
 
@@ -71,12 +72,12 @@ def _reshape(out: Result, x: Tracer, *_: Any) -> Tracer:
     pairs = list(zip(new, old, strict=False))
     if len(old) != len(new) or not all(same_extent(out.shape[k], x.shape[j]) for k, j in pairs):
         return structured.reshape(x, out.shape)
-    return Slicing.of_axes(x.shape, [dict(pairs).get(k) for k in range(len(out.shape))]).take(x)
+    return out.axes.arrange(x, [dict(pairs).get(k) for k in range(len(out.shape))])
 
 
 @rule("permute.default prims::transpose", is_view=True)
 def _permute(out: Result, x: Tracer, dims: Sequence[int]) -> Tracer:
-    return structured.transpose(x, [k % x.ndim for k in dims])
+    return out.axes.arrange(x, [k % x.ndim for k in dims])
 
 
 @rule("t.default transpose.int", is_view=True)
@@ -84,7 +85,7 @@ def _transpose(out: Result, x: Tracer, first: int = 0, second: int = -1) -> Trac
     order = list(range(x.ndim))
     if order:
         order[first], order[second] = order[second], order[first]
-    return structured.transpose(x, order)
+    return out.axes.arrange(x, order)
 
 
 @rule("expand.default", is_view=True)
@@ -94,8 +95,7 @@ def _expand(out: Result, x: Tracer, *_: Any, **__: Any) -> Tracer:
 
 @rule("prims::broadcast_in_dim", is_view=True)
 def _broadcast_in_dim(out: Result, x: Tracer, _: Any, dims: Sequence[int]) -> Tracer:
-    sources = [dims.index(k) if k in dims else None for k in range(len(out.shape))]
-    return stretch(Slicing.of_axes(x.shape, sources).take(x), out.shape)
+    return stretch(out.axes.arrange(x, undoing(dims, range(len(out.shape)))), out.shape)
 
 
 def _part(x: Tracer, dim: int, start: Extent, length: Extent | None, step: int = 1) -> Slicing:

@@ -19,6 +19,8 @@ from acc._trace.values import constant, convert, is_number, lift
 from acc.dtypes import DType
 from acc.primitives import arrays
 
+from .axes import Axes
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -37,6 +39,7 @@ class Result(NamedTuple):
     dtype: DType
     require: Callable[[Tracer, Fault], None]
     """Reports the fault after the program has run, unless all these elements are true."""
+    axes: Axes
 
 
 class Rule(NamedTuple):
@@ -56,7 +59,7 @@ _LIBRARIES = {
     ("mm", "addmm", "bmm", "baddbmm", "addbmm", "addmv"): "BLAS multiplies matrices",
     ("convolution",): "a library has tuned convolutions",
     ("_scaled_dot_product", "_flash_attention", "_efficient_attention"): "its attention is fused",
-    ("copy_",): "it updates an input",
+    ("copy_", "_foreach_add_"): "it updates an input",
 }
 """By the start of an op's name."""
 
@@ -101,6 +104,13 @@ def cast(x: Operand, to: DType) -> Tracer:
     if not getattr(x, "is_tensor", False):
         return cast_scalar(x, to)
     return lift(x if x.dtype == to else arrays.map(lambda element: cast_scalar(element, to), x))
+
+
+def settle(found: Operand, shape: Shape, dtype: DType) -> Tracer:
+    """Gives a result PyTorch's dtype, and the one spelling that each extent has."""
+    array = arrays.as_array(cast(found, dtype))
+    assert array.ndim == len(shape), (array, shape)
+    return Tracer(array.value, array.type, shape, array.region)
 
 
 def widen(x: Operand, to: DType) -> Tracer:
