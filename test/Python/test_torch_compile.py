@@ -1,6 +1,7 @@
 """`torch.compile(backend="acc")` keeps PyTorch's semantics around its programs, in whole models."""
 
 import copy
+import re
 import sys
 
 import pytest
@@ -69,6 +70,8 @@ def test_only_convolutions_see_channels_last(trains, torch_device, torch_plans):
     nodes = [node for plan in torch_plans for node in plan.roles.nodes]
     images = [x.args[0].meta["val"] for x in nodes if "convolution" in str(x.target)]
     assert [image.stride(1) for image in images] == [1] * (4 if trains else 2)
+    weights = {x.args[1 + ("backward" in str(x.target))] for x in nodes if "conv" in str(x.target)}
+    assert {each.meta["val"].stride(1) for each in weights} == {1}
 
 
 def test_one_compilation_serves_all_sizes(torch_device, monkeypatch):
@@ -109,12 +112,45 @@ def test_weights_may_lie_at_any_address():
 
 
 def test_a_jitted_function_runs_inside_the_graph(torch_device):
-    running_maximum = acc.jit(lambda x: acc.scan(acc.maximum, x))
+    """Also as an attribute of a layer, which Dynamo would take for a method."""
+    layer = torch.nn.Module()
+    layer.running_maximum = acc.jit(lambda x: acc.scan(acc.maximum, x))
     x = torch.randn(3, 9, device=torch_device, requires_grad=True)
-    found = compiled(lambda x: running_maximum(x * 2).sin())(x)
+    found = compiled(lambda x: layer.running_maximum(x * 2).sin())(x)
     expected = (x * 2).cummax(1).values.sin()
     assert_close(found, expected)
     assert_close(*(torch.autograd.grad(y.sum(), x) for y in (found, expected)))
+
+
+def test_a_jitted_attribute_is_guarded_and_hides_a_method():
+    import acc.torch
+
+    class Layer:
+        __slots__ = "__dict__", "slot"
+
+        @acc.jit
+        def scale(self, x):
+            return x * 2
+
+    layer, x = Layer(), torch.ones(2)
+    layer.slot = acc.jit(lambda x: x + 1)
+    function = torch.compile(lambda x: layer.scale(layer.slot(x)), backend="eager", fullgraph=True)
+    assert function(x).tolist() == [4, 4]
+    layer.scale = acc.jit(lambda x: x * 3)
+    assert function(x).tolist() == [6, 6]
+    layer.slot = layer.scale
+    assert function(x).tolist() == [9, 9]
+
+
+def test_a_batch_norm_takes_two_kernels_each_way(torch_device):
+    """Its statistics, running averages and gradients come from the kernels of its reductions."""
+    import acc.torch
+
+    model = torch.nn.Sequential(torch.nn.BatchNorm2d(32), torch.nn.ReLU()).to(torch_device)
+    x = torch.randn(16, 48, 48, 32, device=torch_device).permute(0, 3, 1, 2).requires_grad_()
+    text = acc.torch.explain(model, for_gpu=True)(x)
+    assert re.findall(r"kernels: (\d+)", text) == ["2", "2"]
+    assert model[0].num_batches_tracked == 1
 
 
 def test_results_have_the_strides_and_aliases_of_eager_mode(torch_device):

@@ -20,6 +20,7 @@ from acc.function import Options
 
 from . import running
 from .convolutions import store_channels_last
+from .counters import merge_counters
 from .decompositions import decompositions
 from .partitioning import Partition, partition
 from .replay import Replayed, replay
@@ -60,6 +61,7 @@ def context_of(device: torch.device) -> _native.Context:
 
 
 def plan(module: GraphModule) -> Plan:
+    merge_counters(module.graph)
     roles = Roles(module.graph)
     steps = partition(roles)
     return Plan(roles, [replay(x, roles) if isinstance(x, Partition) else x for x in steps])

@@ -3,7 +3,8 @@
 Tensor cores need that order, so cuDNN transposes any other operand and result of a convolution. A
 program can store its results in either order. So this gives the convolutions, and the ops between
 them, images with channels last. All other ops and the graph's outputs get a copy in the original
-order, which fuses into the program that computes the image.
+order, which fuses into the program that computes the image. Weights get a copy with channels last,
+which serves the backward pass too.
 """
 
 from __future__ import annotations
@@ -96,7 +97,7 @@ class _Reordering:
         if node.target in _CONVOLUTIONS:
             images = list(dict.fromkeys(node.args[: _CONVOLUTIONS[node.target]]))
             if any(x in given or _is_image(value_of(x)) for x in images):
-                self._visit_library(node, images)
+                self._visit_library(node, [*images, node.args[_CONVOLUTIONS[node.target]]])
         elif given and node.target in _POOLS:
             self._visit_library(node, node.all_input_nodes)
         elif given and (rule := ops.RULES.get(node.target)) and not rule.is_view:
