@@ -37,7 +37,7 @@ def peers_of(layer: Layer, target: str) -> Iterator[str]:
 def measure(bench: Bench, rows: Sequence[Layer], request: Request) -> Iterator[Result]:
     """One process at a time, as JAX keeps all the memory that it has taken."""
     target = bench.machine.target
-    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # A worker cannot have children.
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     if target == "cpu":
         os.environ.update(CUDA_VISIBLE_DEVICES="", JAX_PLATFORMS="cpu")
     for layer in rows:

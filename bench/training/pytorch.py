@@ -1,4 +1,4 @@
-"""The programs in PyTorch: eager, under Inductor, and in libraries of Triton kernels."""
+"""The programs under PyTorch's autograd: in acc, eager, Inductor and Triton libraries."""
 
 import importlib
 from collections.abc import Callable, Sequence
@@ -6,17 +6,18 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
-from ..everyday.entrants import Entrant, as_tensor, from_tensor
+import acc
+
+from ..everyday.entrants import OURS, Entrant, as_tensor, from_tensor
 from ..machine import Array, Machine
+from . import programs
 from .layers import FLA, Layer
-from .programs import EPSILON
-from .programs import kernel_sum as shared_kernel_sum
 
 torch, functional = map(importlib.import_module, ("torch", "torch.nn.functional"))
 
 
 def rms_norm(x: Array, weight: Array) -> Array:
-    return functional.rms_norm(x, weight.shape, weight, EPSILON)
+    return functional.rms_norm(x, weight.shape, weight, programs.EPSILON)
 
 
 def cross_entropy(logits: Array, labels: Array) -> Array:
@@ -32,7 +33,7 @@ def graph_attention(score: Array, h: Array, source: Array, target: Array, _: Arr
 
 
 def kernel_sum(p: Array, q: Array, weight: Array) -> Array:
-    return shared_kernel_sum(p, q, weight, torch)
+    return programs.kernel_sum(p, q, weight, torch)
 
 
 def _allocated_on_host(function: Callable[..., Any], *arguments: Array) -> int:
@@ -44,9 +45,15 @@ def _allocated_on_host(function: Callable[..., Any], *arguments: Array) -> int:
     return max(accumulate(changes, initial=0))
 
 
-def _with_autograd(program: Callable[..., Array], layer: Layer, machine: Machine) -> Entrant:
+def _with_autograd(
+    program: Callable[..., Array], layer: Layer, machine: Machine, is_peer: bool = True
+) -> Entrant:
+    """PyTorch's own ops need 64-bit indices."""
+
     def arguments(stored: Sequence[Array]) -> Sequence[Array]:
-        tensors = [x if x.is_floating_point() else x.long() for x in map(as_tensor, stored)]
+        tensors = [
+            x if x.is_floating_point() or not is_peer else x.long() for x in map(as_tensor, stored)
+        ]
         return [x.detach().requires_grad_(k < layer.learned) for k, x in enumerate(tensors)]
 
     def both(*arguments: Array) -> Sequence[Array]:
@@ -54,7 +61,7 @@ def _with_autograd(program: Callable[..., Array], layer: Layer, machine: Machine
         result = program(*inputs)
         return result.detach(), *torch.autograd.grad(result, inputs[: layer.learned], g)
 
-    peak_bytes = partial(_allocated_on_host, both) if machine.target == "cpu" else None
+    peak_bytes = partial(_allocated_on_host, both) if machine.target == "cpu" and is_peer else None
     return Entrant(both, arguments, from_tensor, peak_bytes)
 
 
@@ -78,6 +85,9 @@ def entrant(layer: Layer, name: str, machine: Machine) -> Entrant:
         hgrn = importlib.import_module("fla.ops.hgrn")
         kernel = hgrn.chunk_hgrn if name == FLA[0] else hgrn.fused_recurrent_hgrn
         return _with_log_gates(kernel, layer, machine)
+    if name == OURS:
+        program = acc.jit(layer.function_in(programs), target=machine.target, contract=True)
+        return _with_autograd(program, layer, machine, is_peer=False)
     if name == "accelerated-scan":
         program = importlib.import_module("accelerated_scan.scalar").scan
     elif name == "Liger":
@@ -85,7 +95,7 @@ def entrant(layer: Layer, name: str, machine: Machine) -> Entrant:
 
         def program(x: Array, weight: Array) -> Array:
             """With no offset, in f32 as the others are, and leaving the cotangent as it is."""
-            return norm.apply(x, weight, EPSILON, 0.0, "gemma", False)
+            return norm.apply(x, weight, programs.EPSILON, 0.0, "gemma", False)
 
     else:
         program = layer.function_in(importlib.import_module(__name__))

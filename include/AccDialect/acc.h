@@ -271,6 +271,13 @@ ACC_API acc_status acc_compile(const acc_context *context, const char *source,
                                const acc_compile_options *options,
                                acc_program **program);
 
+/** Sets a flag for each of a program's `count` inputs that it reads, and clears
+ * it if at most the extents are needed. This runs only the first passes of the
+ * compiler. A null `entry` means "main". */
+ACC_API acc_status acc_find_read_inputs(const char *source, size_t source_size,
+                                        const char *name, const char *entry,
+                                        int32_t *flags, size_t count);
+
 /** A program in a file from `acc-export`, whose header gives its address. */
 typedef struct acc_image acc_image;
 /** Takes the image's code for the context's target. Unlike `acc_compile`, this

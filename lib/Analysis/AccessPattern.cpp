@@ -176,6 +176,8 @@ std::optional<SmallVector<Tap>> accel::findTaps(ReadOp read) {
   Values indices = getIndices(read.getOffset());
   auto isKnown = [&](Value extent) { return isFromHost(extent, kernel); };
   auto offset = read.getOffset().getDefiningOp<LinearizeOp>();
+  if (indices.size() == kernel.getExtents().size() + 1 && isKnown(indices[0]))
+    indices.erase(indices.begin());
   if (indices.size() != kernel.getExtents().size() ||
       (offset && !llvm::all_of(offset.getExtents(), isKnown)))
     return std::nullopt;

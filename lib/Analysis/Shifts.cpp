@@ -84,9 +84,11 @@ Kind ShiftedKernel::classify(Operation *op, ArrayRef<Value> inputs) const {
 
   if (isa<ReadOp, WriteOp>(op)) {
     Value offset = op->getOperands().back();
+    Values indices = getIndices(offset);
+    if (indices.size() > getRank() && getKind(indices[0]) == Kind::Uniform)
+      indices.erase(indices.begin());
     if (getKind(offset) == Kind::Positional &&
-        llvm::equal(getIndices(offset),
-                    body->getArguments().take_front(getRank())))
+        llvm::equal(indices, body->getArguments().take_front(getRank())))
       return Kind::Stream;
   }
   if (writesArrays(op) || most > Kind::Positional)

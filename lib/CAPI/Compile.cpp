@@ -102,6 +102,23 @@ acc_status acc_compile(const acc_context *context, const char *source,
   });
 }
 
+acc_status acc_find_read_inputs(const char *source, size_t source_size,
+                                const char *name, const char *entry,
+                                int32_t *flags, size_t count) {
+  return guard([&] {
+    rt::ForkBarrier barrier;
+    std::scoped_lock compiling(barrier);
+    std::vector<bool> found =
+        findReadInputs({&require(source, "source"), source_size},
+                       name ? name : "<source>", entry ? entry : "main");
+    if (found.size() != count)
+      throw rt::invalidArgument("expected a count of ", found.size(),
+                                ", found ", count);
+    if (count > 0)
+      std::ranges::copy(found, &require(flags, "flags"));
+  });
+}
+
 // These let tools share this library's copy of MLIR, and are no part of the
 // API.
 

@@ -10,6 +10,7 @@
 #include "AccDialect/CodeGen/Tables.h"
 #include "AccDialect/Compiler/Pipelines.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/MC/MCSubtargetInfo.h"
@@ -258,6 +259,22 @@ std::optional<rt::Artifact> accel::build(StringRef source, StringRef name,
   if (artifact)
     artifact->warnings = diagnostics;
   return artifact;
+}
+
+std::optional<std::vector<bool>>
+accel::findReadArguments(StringRef source, StringRef name, StringRef entry,
+                         std::string &diagnostics) {
+  auto inspect = [&](ModuleOp module) -> FailureOr<std::vector<bool>> {
+    FailureOr<func::FuncOp> function = selectEntry(module, entry);
+    if (failed(function) || failed(run(module, {}, {addDelayPasses})))
+      return failure();
+    std::vector<bool> flags;
+    for (Value argument : function->getArguments())
+      flags.push_back(
+          !llvm::all_of(argument.getUsers(), llvm::IsaPred<tensor::DimOp>));
+    return flags;
+  };
+  return withModule<std::vector<bool>>(source, name, diagnostics, inspect);
 }
 
 std::optional<rt::KernelImage> accel::buildKernel(StringRef source,

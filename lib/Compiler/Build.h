@@ -19,6 +19,12 @@ std::optional<::acc::rt::Artifact> build(StringRef source, StringRef name,
                                          const Cpu &cpu, HostCode form,
                                          std::string &diagnostics);
 
+/// For each argument, whether the program needs more of it than its extents.
+std::optional<std::vector<bool>> findReadArguments(StringRef source,
+                                                   StringRef name,
+                                                   StringRef entry,
+                                                   std::string &diagnostics);
+
 /// Compiles the GPU kernel of that name from an artifact's `kernelSource`.
 std::optional<::acc::rt::KernelImage>
 buildKernel(StringRef source, StringRef name,

@@ -102,3 +102,13 @@ Compilation acc::compile(std::string_view source, std::string_view name,
     entry->write(*built);
   return start(std::move(*built), options, entry, /*isCached=*/false);
 }
+
+std::vector<bool> acc::findReadInputs(std::string_view source,
+                                      std::string_view name,
+                                      std::string_view entry) {
+  std::string diagnostics;
+  if (auto flags = findReadArguments(source, name, entry, diagnostics))
+    return *flags;
+  throw rt::Error(ACC_ERROR_COMPILE,
+                  llvm::StringRef(diagnostics).rtrim().str());
+}

@@ -6,7 +6,7 @@
 #include "AccDialect/Analysis/Lifetime.h"
 #include "AccDialect/CodeGen/Plan.h"
 #include "AccDialect/CodeGen/Tables.h"
-#include "AccDialect/Import/Passes.h"
+#include "AccDialect/IR/Marks.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -69,16 +69,6 @@ static Constants assumeDevice(func::FuncOp function, const TargetInfo &target) {
         op, b.getIndexAttr(isMemory ? target.sharedBytes : target.processors));
   });
   return constants;
-}
-
-static bool hasMark(Location loc, StringRef mark) {
-  return loc
-      ->walk([&](Location each) {
-        auto named = dyn_cast<NameLoc>(each);
-        return named && named.getName() == mark ? WalkResult::interrupt()
-                                                : WalkResult::advance();
-      })
-      .wasInterrupted();
 }
 
 /// Whether the forward pass makes an array, and the backward one reads it.

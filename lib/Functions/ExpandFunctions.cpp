@@ -12,6 +12,7 @@
 #include "AccDialect/Import/Passes.h"
 #include "AccDialect/Transforms/Passes.h"
 #include "AccDialect/Transforms/Supported.h"
+#include "mlir/IR/Dominance.h"
 
 namespace mlir::accel {
 #define GEN_PASS_DEF_EXPANDFUNCTIONS
@@ -71,9 +72,28 @@ void ExpandFunctions::expand(Operation *op) {
   op->erase();
 }
 
+/// The reshape checks the copy's size, and gives it the extents that the
+/// array's readers know.
+static void reuse(ReuseOp op) {
+  Value array = op.getArray();
+  Operation *maker = array.getDefiningOp();
+  if (!maker || !DominanceInfo().properlyDominates(op.getCopy(), maker))
+    return;
+  auto uses = llvm::to_vector(llvm::make_pointer_range(array.getUses()));
+  ArrayBuilder e(op);
+  e.setInsertionPointAfter(maker);
+  Value copy =
+      e.recast(e.reshape(op.getCopy(), e.measure(array))[0], array.getType());
+  for (OpOperand *use : uses)
+    use->set(copy);
+}
+
 /// Takes out what only derivatives look at.
 static void finish(Operation *op) {
-  if (isa<CustomVjpOp, StopGradientOp>(op)) {
+  if (auto hint = dyn_cast<ReuseOp>(op)) {
+    reuse(hint);
+    op->erase();
+  } else if (isa<CustomVjpOp, StopGradientOp>(op)) {
     ArrayBuilder e(op);
     for (auto [result, operand] :
          llvm::zip(op->getResults(), op->getOperands()))
@@ -98,7 +118,8 @@ static void finish(Operation *op) {
 
 void ExpandFunctions::runOnOperation() {
   func::FuncOp function = getOperation();
-  if (!holds<VjpOp, JvpOp, VmapOp, CustomVjpOp, StopGradientOp>(function) &&
+  if (!holds<VjpOp, JvpOp, VmapOp, CustomVjpOp, StopGradientOp, ReuseOp>(
+          function) &&
       !holds(function, isNesting))
     return markAllAnalysesPreserved();
   bool hasFailed = false;

@@ -292,7 +292,7 @@ bool accel::canSplitComplex(Operation *op) {
         return llvm::none_of(stencil.getBoundaries(),
                              llvm::IsaPred<FlatSymbolRefAttr>);
       })
-      .Case([](SignumOp) { return false; })
+      .Case<SignumOp, ReuseOp>([](Operation *) { return false; })
       .Case<func::ReturnOp, tensor::DimOp, tensor::YieldOp, scf::IfOp,
             scf::ForOp, scf::WhileOp, scf::ConditionOp, scf::YieldOp>(
           [](Operation *) { return true; })

@@ -17,12 +17,14 @@ acc_add_mlir_library(AccTransforms
   Fusion/InPlace.cpp
   Fusion/Inlining.cpp
   Fusion/Kernels.cpp
+  Fusion/LargeGroups.cpp
   Fusion/LimitContraction.cpp
   Fusion/Moments.cpp
   Fusion/Nests.cpp
   Fusion/Pairs.cpp
   Fusion/Rescaling.cpp
   Fusion/ScalarLoops/Independence.cpp
+  Fusion/ScalarLoops/PlainLoops.cpp
   Fusion/ScalarLoops/ScalarLoops.cpp
   Fusion/ScalarLoops/Translator.cpp
   Fusion/ScanConsumers.cpp
@@ -32,6 +34,7 @@ acc_add_mlir_library(AccTransforms
   Fusion/Stencils/DelayInteriors.cpp
   Fusion/Stencils/FuseStencils.cpp
   Fusion/Stencils/Shifted.cpp
+  Fusion/Strips.cpp
   Fusion/Sweeps.cpp
   Prepare/Assertions.cpp
   Prepare/CheckSupported.cpp

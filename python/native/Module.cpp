@@ -213,6 +213,18 @@ Program compile(const Context *context, const std::string &source, bool checked,
   return {context, decltype(Program::handle)(program)};
 }
 
+nb::list findReadInputs(const std::string &source, size_t count) {
+  std::vector<int32_t> flags(count);
+  checkUnlocked([&] {
+    return acc_find_read_inputs(source.data(), source.size(), "<traced>",
+                                nullptr, flags.data(), count);
+  });
+  nb::list list;
+  for (int32_t flag : flags)
+    list.append(flag != 0);
+  return list;
+}
+
 struct Pipeline {
   const Program *program;
   Owned<acc_pipeline, acc_pipeline_free> handle;
@@ -353,6 +365,7 @@ void bindProgram(nb::module_ &m) {
 
   m.def("compile", compile, "context"_a.none(), "source"_a, "checked"_a,
         "contract"_a, "fast_math"_a, "fuse"_a, "tuning"_a, "chip"_a.none());
+  m.def("find_read_inputs", findReadInputs, "source"_a, "count"_a);
   nb::class_<Program>(m, "Program")
       .def("run", &Program::run)
       .def("run_into", &Program::runInto)

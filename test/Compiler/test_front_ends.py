@@ -205,6 +205,8 @@ class Tosa(Spelling):
         return self.call(f"reduce_{op.replace('add', 'sum')}", [x], COLUMN, "{axis = 1 : i32}")
 
     def spell(self, program):
+        if not (LLVM / "bin/mlir-opt").exists():
+            pytest.skip("no mlir-opt")
         passes = "func.func(tosa-to-linalg,tosa-to-arith,tosa-to-tensor),canonicalize,cse"
         pipeline = f"--pass-pipeline=builtin.module({passes})"
         return run(LLVM / "bin/mlir-opt", pipeline, input=super().spell(program))

@@ -253,6 +253,43 @@ def test_autocast(device):
     assert_same_gradients(ours, theirs, [w, linear.weight])
 
 
+def recurrence(a, b):
+    return acc.scan(lambda x, y: (x[0] * y[0], x[1] * y[0] + y[1]), (a, b))[1]
+
+
+def normalised(a, b):
+    e = acc.exp(a - a.max(-1, keepdims=True))
+    return e / e.sum(-1, keepdims=True) * b
+
+
+def two_layers(a, b):
+    return acc.tanh(a @ b.T) @ b
+
+
+def over_pairs(a, b):
+    return acc.log(acc.exp(a[:, None, :, None] * b[None, :, None]).sum(-1)).sum((1, 2))
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [(recurrence, [(5, 7)]), (normalised, [(5,), (5,)]), (two_layers, [(5, 5)]), (over_pairs, [])],
+)
+def test_the_forward_call_keeps_what_is_costly_and_needed(function, shapes, device):
+    f = acc.jit(function)
+    a, b = (torch.rand(5, 7, dtype=torch.float64, device=device).requires_grad_() for _ in "ab")
+    y = f(a, b)
+    assert [x.shape for x in y.grad_fn.saved_tensors[2:]] == shapes
+    assert torch.autograd.gradcheck(f, (a, b), fast_mode=True, check_batched_grad=True)
+    assert torch.autograd.gradgradcheck(f, (a, b), fast_mode=True)
+
+
+def test_a_kept_result_may_be_updated(device):
+    f = acc.jit(recurrence)
+    a, b = (torch.rand(3, 9, device=device).requires_grad_() for _ in "ab")
+    wanted = torch.autograd.grad((2 * f(a, b)).sum(), (a, b))
+    assert_close(torch.autograd.grad(f(a, b).mul_(2).sum(), (a, b)), wanted)
+
+
 def test_no_tensor_outlives_its_graph():
     gc.disable()
     try:

@@ -89,7 +89,8 @@ struct Tap {
   NeighbourOp neighbour;
 };
 /// If a read is at a constant distance from the index on each of its kernel's
-/// axes, as those of a stencil are: these distances.
+/// axes, as those of a stencil are: these distances. The array may have one
+/// more axis before those, whose index comes from the host.
 std::optional<SmallVector<Tap>> findTaps(ReadOp read);
 
 } // namespace mlir::accel

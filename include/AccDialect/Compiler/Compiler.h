@@ -52,6 +52,11 @@ struct Compilation {
 Compilation compile(std::string_view source, std::string_view name,
                     const CompileOptions &options);
 
+/// For each argument of a program, whether it needs more than the extents.
+/// Throws if the program has an error.
+std::vector<bool> findReadInputs(std::string_view source, std::string_view name,
+                                 std::string_view entry);
+
 /// The whole of `acc-opt`.
 int optMain(int argc, char **argv);
 /// The whole of `acc-export`.

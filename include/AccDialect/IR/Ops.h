@@ -160,6 +160,8 @@ inline constexpr StringLiteral kAssociative = "associative";
 /// On such an op, has it apply the combiner to one element after another. The
 /// loop that does so has the mark too.
 inline constexpr StringLiteral kInOrder = "in_order";
+/// On an `acc.generate`, says that no element is read before it is overwritten.
+inline constexpr StringLiteral kBlank = "acc.blank";
 /// On the `arith.extf` of a term, says that its sum need not be that precise.
 inline constexpr StringLiteral kWidened = "widened";
 

@@ -14,11 +14,6 @@ namespace mlir::accel {
 /// keep each function's type, so it can go as far as fusion.
 std::unique_ptr<Pass> createOnIslands(OpPassManager pipeline);
 
-/// In a location, mark the ops that pull cotangents back, and the arrays in
-/// which a loop keeps its states for them.
-inline constexpr llvm::StringLiteral kGradientMark = "gradient";
-inline constexpr llvm::StringLiteral kStatesMark = "states";
-
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "AccDialect/Import/Passes.h.inc"

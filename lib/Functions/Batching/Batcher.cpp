@@ -300,6 +300,8 @@ void Batcher::visit(Operation *op) {
 
   if (auto assertion = dyn_cast<AssertOp>(op))
     return batchAssertion(assertion);
+  if (isa<ReuseOp>(op))
+    return;
 
   Results results;
   if (isa<StopGradientOp>(op))

@@ -10,7 +10,7 @@
 
 #include "Reverser.h"
 
-#include "AccDialect/Import/Passes.h"
+#include "AccDialect/IR/Marks.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -284,8 +284,10 @@ Values Reverser::Loop::record(Int count, ValueRange state,
   Values stacks;
   Location place = e.getLoc();
   e.setLoc(NameLoc::get(e.getStringAttr(kStatesMark), place));
-  for (unsigned carry : kept.set_bits())
+  for (unsigned carry : kept.set_bits()) {
     stacks.push_back(e.makeStack(count, inits[carry]));
+    stacks.back().getDefiningOp()->setAttr(kBlank, e.getUnitAttr());
+  }
   e.setLoc(place);
   Values all = e.loop(
       e.index(0), count, 1, join(state, stacks),
@@ -321,6 +323,7 @@ void Reverser::Loop::requireSteadyExtents() {
 }
 
 void Reverser::Loop::pull() {
+  constexpr int64_t kRoundLength = 4;
   requireSteadyExtents();
   defineTurn();
   Int lower = e(r.primal(op.getLowerBound()));
@@ -338,6 +341,9 @@ void Reverser::Loop::pull() {
         e, arith::SIToFPOp::create(e, e.getF64Type(), count.toI64()));
     Int length =
         e(arith::FPToSIOp::create(e, e.getI64Type(), root)).toIndex() + 1;
+    // Stencils take several turns in each pass.
+    length = (length > kRoundLength)
+                 .select(length.ceilDiv(kRoundLength) * kRoundLength, length);
     Int stretches = count.ceilDiv(length);
     // Nothing needs the state after the last stretch.
     Values checkpoints =

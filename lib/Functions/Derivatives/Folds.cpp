@@ -43,9 +43,8 @@ Values accel::shift(ArrayBuilder &e, ValueRange arrays, unsigned axis,
   return llvm::map_to_vector(arrays, [&](Value array) {
     Values extents = e.measure(array);
     return e.generate(getElement(array), extents, [&](Values index) {
-      Int moved = e(index[axis]) + distance;
-      index[axis] =
-          distance < 0 ? moved.max(0) : moved.min(e(extents[axis]) - 1);
+      index[axis] = NeighbourOp::create(e, index[axis], distance, extents[axis],
+                                        Edge::Clamp);
       return Values{e.readAt(array, index)};
     })[0];
   });

@@ -2,7 +2,7 @@
 
 #include "Reverser.h"
 
-#include "AccDialect/Import/Passes.h"
+#include "AccDialect/IR/Marks.h"
 
 using namespace mlir;
 using namespace mlir::accel;

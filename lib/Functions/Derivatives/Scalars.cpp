@@ -139,6 +139,12 @@ LogicalResult Reverser::pullArithmetic(Operation *op, Value seed) {
     return product;
   };
 
+  if (isa<arith::MulFOp>(op) && llvm::all_equal(op->getOperands()) &&
+      !getStrongZeros(op)) {
+    g = g + g;
+    add(op->getOperand(0), scale(get(op->getOperand(0)), 0));
+    return success();
+  }
   for (OpOperand &use : op->getOpOperands()) {
     unsigned number = use.getOperandNumber();
     if (!varies(use.get()))

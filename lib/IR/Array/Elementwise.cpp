@@ -35,6 +35,8 @@ Values GenerateOp::inferExtents(Delayer &e) {
 Values GenerateOp::delay(Delayer &e) {
   Values extents = inferExtents(e);
   e.requireValid(extents);
+  if ((*this)->hasAttr(kBlank))
+    return e.allocateResults(getResultTypes(), extents);
   return e.produce(extents,
                    [&](ValueRange index) { return e.apply(getBody(), index); });
 }

@@ -119,9 +119,10 @@ void Call::clear(Array &array, int64_t bytes) {
 }
 
 Array &Call::own(Array &array) {
-  if (array.isUnique() && array.storage->ownership != Ownership::ReadOnly)
-    return array;
-  return heap.copy(array, array.getView());
+  if (!array.isUnique() || array.storage->ownership == Ownership::ReadOnly)
+    return heap.copy(array, array.getView());
+  array.window.clear();
+  return array;
 }
 
 Array &Call::truncate(Array &array, int64_t length) {
@@ -155,14 +156,28 @@ void Call::download(void *host, const void *data, int64_t bytes) {
   pollChecks();
 }
 
-Slot Call::read(const Array &array, int64_t offset) {
+/// A loop that reads a table need not wait for the device in each turn.
+Slot Call::read(Array &array, int64_t offset) {
+  constexpr int64_t kWindowBytes = 4096;
   int64_t size = getElementSize(array.dtype);
   acc_array view = array.getView();
   if (offset < 0 || offset >= countBytes(view) / size)
     throw Error(ACC_ERROR_INDEX, "element ", offset, " is outside a ",
                 describe(view));
   Slot value = 0;
-  download(&value, static_cast<char *>(array.data) + (offset * size), size);
+  char *data = static_cast<char *>(array.data);
+  if (device.sharesHostMemory()) {
+    download(&value, data + (offset * size), size);
+    return value;
+  }
+  int64_t start = offset * size / kWindowBytes * kWindowBytes;
+  if (array.window.empty() || array.windowStart != start) {
+    array.window.resize(std::min(kWindowBytes, countBytes(view) - start));
+    array.windowStart = start;
+    download(array.window.data(), data + start, std::ssize(array.window));
+  }
+  std::copy_n(&array.window[(offset * size) - start], size,
+              reinterpret_cast<char *>(&value));
   return value;
 }
 

@@ -55,7 +55,7 @@ public:
   Array &own(Array &array);
   Array &truncate(Array &array, int64_t length);
   Array &getConstant(int32_t index);
-  Slot read(const Array &array, int64_t offset);
+  Slot read(Array &array, int64_t offset);
   FailureRecord *getFailureRecord();
   FailureRecord *getInterruptRecord();
   void pollChecks() const;

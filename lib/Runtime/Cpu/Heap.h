@@ -13,6 +13,7 @@
 #include "Runtime/Cuda/Batcher.h"
 
 #include <list>
+#include <vector>
 
 namespace acc::rt {
 
@@ -36,6 +37,9 @@ struct Array : ArrayHeader {
   int64_t references = 1;
   Storage *storage;
   std::list<Array>::iterator position;
+  /// The bytes around the host's last read, until the array is updated.
+  std::vector<char> window;
+  int64_t windowStart = 0;
 
   acc_array getView() const;
   /// Whether nothing else in the call can see the elements.

@@ -15,6 +15,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Iterators.h"
 
 namespace mlir::accel {
 #define GEN_PASS_DEF_ASSIGNBUFFERS
@@ -77,32 +78,62 @@ static Value findDonor(KernelOp kernel, Value out, DenseSet<Value> &taken) {
   return {};
 }
 
-/// Where the function returns an array, if it does.
-static std::optional<uint32_t> findReturnPosition(Value array) {
-  for (OpOperand &use : array.getUses()) {
-    Operation *user = use.getOwner();
-    if (isa<func::ReturnOp>(user))
-      return use.getOperandNumber();
-    if (isa<scf::YieldOp>(user) && isa<scf::IfOp>(user->getParentOp()))
-      if (auto position = findReturnPosition(
-              user->getParentOp()->getResult(use.getOperandNumber())))
-        return position;
-  }
-  return std::nullopt;
+static Value findHeir(OpOperand &use);
+
+/// Whether a turn of a loop only updates an array that it carries.
+static bool isUpdatedInPlace(scf::ForOp loop, BlockArgument carried) {
+  Value last = loop.getTiedLoopYieldedValue(carried)->get();
+  SetVector<Value> heirs;
+  heirs.insert(carried);
+  for (size_t next = 0; next < heirs.size() && !heirs.contains(last); ++next)
+    for (OpOperand &use : heirs[next].getUses())
+      if (Value heir = findHeir(use))
+        heirs.insert(heir);
+  return heirs.contains(last);
 }
 
-static void addHints(KernelOp kernel) {
+/// The array that takes over an operand's memory, if one can.
+static Value findHeir(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (auto kernel = dyn_cast<KernelOp>(user))
+    return kernel.getResult(use.getOperandNumber() -
+                            kernel.getExtents().size());
+  if (auto loop = dyn_cast<scf::ForOp>(user))
+    return isUpdatedInPlace(loop, loop.getTiedLoopRegionIterArg(&use))
+               ? loop.getTiedLoopResult(&use)
+               : Value();
+  if (isa<scf::YieldOp>(user) && isa<scf::IfOp>(user->getParentOp()))
+    return user->getParentOp()->getResult(use.getOperandNumber());
+  return isa<tensor::CastOp>(user) ? user->getResult(0) : Value();
+}
+
+/// Where the function returns each array, as it is or after updates.
+static DenseMap<Value, uint32_t> findReturnPositions(func::FuncOp function) {
+  DenseMap<Value, uint32_t> positions;
+  function.walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
+    for (OpOperand &use : op->getOpOperands())
+      if (isa<func::ReturnOp>(op))
+        positions.try_emplace(use.get(), use.getOperandNumber());
+      else if (Value heir =
+                   isArrayType(use.get().getType()) ? findHeir(use) : Value();
+               positions.contains(heir))
+        positions.try_emplace(use.get(), positions.lookup(heir));
+    return isa<KernelOp>(op) ? WalkResult::skip() : WalkResult::advance();
+  });
+  return positions;
+}
+
+static void addDonors(KernelOp kernel) {
   // Several threads run the body of a kernel with stages or shifts.
   bool isRepeated = llvm::any_of(kernel.getBody().getOps(), [](Operation &op) {
     return isStage(&op) || isa<ShiftOp, RowOpInterface>(op);
   });
   DenseSet<Value> donors;
-  for (auto [destination, result, out] : llvm::zip(
-           kernel.getDestinations(), kernel.getResults(), kernel.getOuts())) {
+  for (auto [destination, out] :
+       llvm::zip(kernel.getDestinations(), kernel.getOuts())) {
     auto alloc = destination.getDefiningOp<AllocOp>();
     if (!alloc)
       continue;
-    alloc.setReturned(findReturnPosition(result));
     if (Value donor = isRepeated ? Value() : findDonor(kernel, out, donors))
       alloc.getDonorMutable().assign(donor);
   }
@@ -209,7 +240,10 @@ struct AssignBuffers : accel::impl::AssignBuffersBase<AssignBuffers> {
       op.erase();
     });
 
-    function.walk(addHints);
+    function.walk(addDonors);
+    for (auto [array, position] : findReturnPositions(function))
+      if (auto alloc = array.getDefiningOp<AllocOp>())
+        alloc.setReturned(position);
     Ownership(function).emit(&getContext());
   }
 };

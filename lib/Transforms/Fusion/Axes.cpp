@@ -113,6 +113,17 @@ void accel::reshapeKernel(KernelOp kernel, ValueRange extents) {
   });
 }
 
+void accel::dropFirstAxis(KernelOp kernel) {
+  Value index = kernel.getIndices()[0];
+  for (Operation *user : llvm::to_vector(index.getUsers()))
+    if (isa<arith::AddIOp>(user))
+      user->getResult(0).replaceAllUsesWith(
+          user->getOperand(user->getOperand(0) == index));
+  Value zero = Emitter(kernel).index(0);
+  replaceAxes(kernel, kernel.getExtents().drop_front(),
+              [&](ValueRange indices) { return join(zero, indices); });
+}
+
 //===----------------------------------------------------------------------===//
 // Order
 //===----------------------------------------------------------------------===//

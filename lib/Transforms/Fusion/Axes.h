@@ -17,6 +17,9 @@ void joinSplits(Operation *root);
 /// Gives an elementwise kernel other extents of the same product.
 void reshapeKernel(KernelOp kernel, ValueRange extents);
 
+/// Takes away a kernel's first axis, whose extent is 1.
+void dropFirstAxis(KernelOp kernel);
+
 /// Has the rows of a kernel with stages, and the positions of its commutative
 /// folds, go through memory in order.
 void orderAxes(KernelOp kernel);

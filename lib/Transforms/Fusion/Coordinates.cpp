@@ -114,8 +114,8 @@ private:
     return (e(count) - 1).below(kMostCoordinates);
   }
   /// The `model` is a copy of the source with its folds unrolled.
-  void addFastReader(KernelOp reader, Value axis, KernelOp model);
-  void addFastSource(KernelOp model);
+  scf::IfOp addFastReader(KernelOp reader, Value axis, KernelOp model);
+  scf::IfOp addFastSource(KernelOp model);
 
   KernelOp source;
   Value count;
@@ -179,26 +179,29 @@ void PointPairs::add(OpResult result) {
   folds.insert_range(own);
 }
 
-void PointPairs::addFastReader(KernelOp reader, Value axis, KernelOp model) {
+scf::IfOp PointPairs::addFastReader(KernelOp reader, Value axis,
+                                    KernelOp model) {
   Emitter e(reader);
-  addFastPath(e, isShort(e), reader.getOperation(), reader.getResults(), [&] {
-    auto copy = cast<KernelOp>(e.clone(*reader));
-    e.setLoc(fuseOrigins({source.getLoc(), reader.getLoc()}));
-    copy->setLoc(e.getLoc());
-    SmallVector<ReadOp> own;
-    copy.walk([&](ReadOp read) { own.push_back(read); });
-    for (ReadOp read : own)
-      if (auto array = dyn_cast<OpResult>(read.getArray());
-          array && pairs.contains(array))
-        recompute(read, findWrite(model->getResult(array.getResultNumber())));
-    if (axis)
-      copy = unroll(copy, cast<BlockArgument>(axis).getArgNumber());
-    return Values(copy.getResults());
-  });
+  return addFastPath(
+      e, isShort(e), reader.getOperation(), reader.getResults(), [&] {
+        auto copy = cast<KernelOp>(e.clone(*reader));
+        e.setLoc(fuseOrigins({source.getLoc(), reader.getLoc()}));
+        copy->setLoc(e.getLoc());
+        SmallVector<ReadOp> own;
+        copy.walk([&](ReadOp read) { own.push_back(read); });
+        for (ReadOp read : own)
+          if (auto array = dyn_cast<OpResult>(read.getArray());
+              array && pairs.contains(array))
+            recompute(read,
+                      findWrite(model->getResult(array.getResultNumber())));
+        if (axis)
+          copy = unroll(copy, cast<BlockArgument>(axis).getArgNumber());
+        return Values(copy.getResults());
+      });
 }
 
 /// It leaves the pairs empty.
-void PointPairs::addFastSource(KernelOp model) {
+scf::IfOp PointPairs::addFastSource(KernelOp model) {
   ArrayEmitter e(source);
   SmallVector<Operation *> slow;
   for (OpResult result : pairs) {
@@ -208,7 +211,7 @@ void PointPairs::addFastSource(KernelOp model) {
     destination.set(slow.back()->getResult(0));
   }
   slow.push_back(source);
-  addFastPath(e, isShort(e), slow, source.getResults(), [&] {
+  return addFastPath(e, isShort(e), slow, source.getResults(), [&] {
     Values arrays = model.getDestinations();
     for (OpResult result : pairs) {
       auto type = cast<RankedTensorType>(result.getType());
@@ -237,9 +240,15 @@ void PointPairs::addFastPaths() {
   // A minimum must find itself among the distances that are computed again.
   if (reads > 1 || pairs.size() < source.getNumResults())
     roundStrictly(*model);
+  SmallVector<scf::IfOp> branches;
   for (auto [reader, axis] : readers)
-    addFastReader(reader, axis, *model);
-  addFastSource(*model);
+    branches.push_back(addFastReader(reader, axis, *model));
+  llvm::sort(branches,
+             [](scf::IfOp a, scf::IfOp b) { return a->isBeforeInBlock(b); });
+  // Where the pairs are stored, later rules can then see all who use them.
+  scf::IfOp joined = addFastSource(*model);
+  for (scf::IfOp next : branches)
+    joined = joinBranches(joined, next);
 }
 
 void accel::fusePointPairs(Operation *root) {

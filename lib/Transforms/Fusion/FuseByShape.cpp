@@ -5,6 +5,7 @@
 #include "ScalarLoops/ScalarLoops.h"
 #include "ScanConsumers.h"
 #include "Stencils/Chain.h"
+#include "Strips.h"
 #include "Sweeps.h"
 
 #include "AccDialect/Transforms/Passes.h"
@@ -56,13 +57,15 @@ struct FuseByShape : accel::impl::FuseByShapeBase<FuseByShape> {
       barrier->replaceAllUsesWith(barrier.getArrays());
       barrier.erase();
     }
-    if (fuse)
-      fuseScalarLoops(getOperation(), info);
+    if (!fuse)
+      return;
+    fuseScalarLoops(getOperation(), Grain::Elements, info);
     // A CPU starts a task about as quickly as a loop.
-    if (fuse && info.isGpu)
+    if (info.isGpu)
       llvm::for_each(collect<scf::ForOp>(getOperation()), fuseSweep);
-    if (fuse)
-      llvm::for_each(collect<KernelOp>(getOperation()), updateInPlace);
+    llvm::for_each(collect<KernelOp>(getOperation()), updateInPlace);
+    fuseScalarLoops(getOperation(), Grain::Slices, info);
+    cutIntoStrips(getOperation(), info);
   }
 };
 } // namespace

@@ -72,6 +72,7 @@ static void takeIn(KernelOp kernel, UpdateOp update, ReadOp read,
     user->erase();
   }
   kernel->setLoc(fuseOrigins({maker.getLoc(), kernel.getLoc()}));
+  maker.erase();
 }
 
 void accel::updateInPlace(KernelOp kernel) {

@@ -14,6 +14,7 @@
 #include "AccDialect/Analysis/Access.h"
 #include "AccDialect/Analysis/Operator.h"
 #include "AccDialect/IR/Array/Delayer.h"
+#include "AccDialect/IR/Marks.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "llvm/ADT/MapVector.h"
@@ -365,8 +366,10 @@ static void place(DelayOp op, const CostModel &costs, Origins &origins) {
     return;
   }
   llvm::MapVector<Operation *, Sites> everywhere = findSites(op);
-  if (everywhere.size() > 1 ||
-      (!everywhere.empty() && everywhere.front().second.size() > 1))
+  // Nothing compares a cotangent with its copies.
+  bool isCopied = everywhere.size() > 1 ||
+                  (!everywhere.empty() && everywhere.front().second.size() > 1);
+  if (isCopied && !hasMark(op.getLoc(), kGradientMark))
     roundStrictly(op);
   for (auto &[kernel, sites] : everywhere) {
     origins.add(cast<KernelOp>(kernel), op.getLoc());

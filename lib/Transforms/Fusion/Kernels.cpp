@@ -3,6 +3,7 @@
 #include "Kernels.h"
 
 #include "AccDialect/IR/Fields.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -148,6 +149,39 @@ scf::IfOp accel::addFastPath(Emitter &e, Value condition,
       return !branch->isAncestor(use.getOwner());
     });
   return branch;
+}
+
+scf::IfOp accel::joinBranches(scf::IfOp first, scf::IfOp second) {
+  if (Operation *user = findFirstUser(first);
+      user && user->isBeforeInBlock(second))
+    return second;
+  Emitter e(second);
+  Values results = join(first.getResults(), second.getResults());
+  auto both = scf::IfOp::create(e, ValueRange(results).getTypes(),
+                                second.getCondition(), /*withElseRegion=*/true);
+  for (auto [earlier, later, side] : llvm::zip(
+           first->getRegions(), second->getRegions(), both->getRegions())) {
+    for (auto [result, own] :
+         llvm::zip(first.getResults(), getYielded(earlier)))
+      replaceAllUsesInRegionWith(result, own, later);
+    for (Block *part : {&earlier.front(), &later.front()})
+      side.front().getOperations().splice(side.front().end(),
+                                          part->getOperations(), part->begin(),
+                                          std::prev(part->end()));
+    e.setInsertionPointToEnd(&side.front());
+    scf::YieldOp::create(e, join(getYielded(earlier), getYielded(later)));
+  }
+  for (auto [old, result] : llvm::zip(results, both.getResults()))
+    old.replaceAllUsesWith(result);
+  second.erase();
+  first.erase();
+
+  BitVector unused;
+  for (Value result : both.getResults())
+    unused.push_back(result.use_empty());
+  both.thenYield()->eraseOperands(unused);
+  both.elseYield()->eraseOperands(unused);
+  return cast<scf::IfOp>(IRRewriter(e).eraseOpResults(both, unused));
 }
 
 Int accel::countTurns(Emitter &e, scf::ForOp loop) {

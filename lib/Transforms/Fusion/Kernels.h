@@ -82,6 +82,10 @@ scf::IfOp addFastPath(Emitter &e, Value condition,
                       ArrayRef<Operation *> slowOps, ValueRange results,
                       function_ref<Values()> fast);
 
+/// Makes one of two branches on equal conditions, unless something between them
+/// uses the first. Returns that one, or else the second.
+scf::IfOp joinBranches(scf::IfOp first, scf::IfOp second);
+
 /// How often a loop with the step 1 runs, as an index.
 Int countTurns(Emitter &e, scf::ForOp loop);
 

@@ -48,10 +48,15 @@ public:
         stable.push_back(dim);
     ArrayEmitter e(loop);
     for (tensor::DimOp dim : stable) {
-      Value first =
-          loop.getTiedLoopInit(cast<BlockArgument>(dim.getSource()))->get();
-      dim.replaceAllUsesWith(
-          e.getExtents(first)[dim.getConstantIndex().value_or(0)]);
+      OpOperand *first =
+          loop.getTiedLoopInit(cast<BlockArgument>(dim.getSource()));
+      Value extent =
+          e.getExtents(first->get())[dim.getConstantIndex().value_or(0)];
+      dim.replaceAllUsesWith(extent);
+      for (Operation *user : loop.getTiedLoopResult(first).getUsers())
+        if (auto after = dyn_cast<tensor::DimOp>(user);
+            after && after.getConstantIndex() == dim.getConstantIndex())
+          after.replaceAllUsesWith(extent);
     }
   }
 

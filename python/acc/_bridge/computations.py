@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import acc
 from acc import _native, dtypes
-from acc._call.interop import Inputs
 from acc._call.programs import Programs
 from acc._call.specializations import Specialization
 from acc._trace import ir
 from acc._trace.tracer import Operand, Tracer
 
 from . import replay, shapes
+from .replay import Copies
 
 if TYPE_CHECKING:
     from acc.function import Function, Options
@@ -69,9 +69,8 @@ class Computation:
         self.known: dict[Hashable, Any] = {}
         """What `kept` functions have made of it."""
 
-    def program(self, inputs: Inputs) -> _native.Program:
-        extents = inputs.arguments.extents
-        return self._programs.family(inputs.context, self._specialization, extents).choose(extents)
+    def program(self, context: _native.Context, extents: Sequence[int]) -> _native.Program:
+        return self._programs.family(context, self._specialization, extents).choose(extents)
 
     def source(self, extents: Sequence[int]) -> str:
         """The program for these extents of the inputs, of which some may be `FREE`."""
@@ -84,8 +83,22 @@ class Computation:
         numbers = {port.value: x for port, x in pairs if not hasattr(x, "shape")}
         return shapes.of_results(self.traced, extents, numbers)
 
-    def replay(self, *inputs: Operand) -> list[Tracer]:
-        return replay.replay(self.traced, self._specialization.lifted, inputs)
+    def replay(self, *inputs: Operand, copies: Copies = ()) -> list[Tracer]:
+        return replay.replay(self.traced, self._specialization.lifted, inputs, copies)
+
+    def extended(self, arrays: Sequence[ir.Value]) -> Computation:
+        """One that gives these arrays of the trace as further results."""
+        traced, region = self.traced, self.traced.trace.entry
+        ports, outputs = [ir.Port(x, {}) for x in arrays], []
+        for port in ports:
+            entries = traced.shapes[port.value]
+            shape = (n if isinstance(n, int) else Tracer(n, int, None, region) for n in entries)
+            outputs.append(Tracer(port.value, replay.element_type(port), tuple(shape), region))
+        wider = replace(
+            traced, results=[*traced.results, *ports], outputs=[*traced.outputs, *outputs]
+        )
+        specialization = replace(self._specialization, traced=wider)
+        return Computation(specialization, self.options, self._programs)
 
     @functools.cached_property
     def sources(self) -> list[frozenset[int]]:
@@ -108,26 +121,35 @@ class Computation:
     def _jit(self, function: Callable[..., Any]) -> Function:
         return acc.Function(function, replace(self.options, static_argnames=()))
 
-    def _restrict(self, given: Sequence[Any], inputs: Positions, results: Positions) -> Any:
+    def _restrict(
+        self, given: Sequence[Any], inputs: Positions, results: Positions, copies: Copies = ()
+    ) -> Any:
         """The function from some of the inputs to some of the results."""
 
         def part(*chosen: Tracer) -> list[Tracer]:
-            found = self.replay(*_replace(given, inputs, chosen))
+            found = self.replay(*_replace(given, inputs, chosen), copies=copies)
             return [found[k] for k in results]
 
         return part
 
     @kept
-    def pullback(self, inputs: Positions, results: Positions) -> Function:
-        """Takes all the inputs, and cotangents of those results. Gives those of those inputs."""
+    def pullback(
+        self, inputs: Positions, results: Positions, arrays: Sequence[ir.Value] = ()
+    ) -> Function:
+        """Takes all the inputs, cotangents of those results, and copies of these arrays.
+
+        Gives the cotangents of those inputs.
+        """
         # That module imports this one.
         from acc.transforms.derivatives import pull_back
 
         count = len(self.parameters)
 
         def pull(*given: Operand) -> Any:
-            part = self._restrict(given[:count], inputs, results)
-            primals, seeds = [given[k] for k in inputs], list(given[count:])
+            end = count + len(results)
+            copies = [*zip(arrays, given[end:], strict=True)]
+            part = self._restrict(given[:count], inputs, results, copies)
+            primals, seeds = [given[k] for k in inputs], list(given[count:end])
             return pull_back(lambda x: (part(*x), None), primals, lambda _: seeds)[2]
 
         return self._jit(pull)

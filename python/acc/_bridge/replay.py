@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import acc
 from acc import dtypes
@@ -13,6 +13,9 @@ from acc._trace import ir
 from acc._trace.tracer import Extent, Operand, Tracer
 from acc._trace.values import convert, define, emit, natural, shape_in_ir
 from acc.primitives.arrays import as_array
+
+Copies: TypeAlias = Sequence[tuple[ir.Value, Operand]]
+"""Arrays of a trace, each with its elements from an earlier call."""
 
 _ELEMENTS: dict[tuple[str, bool], dtypes.Type] = {
     (dtypes.spell(of), dtypes.kind(of) == "u"): of for of in (*dtypes.DTYPES, int)
@@ -66,7 +69,9 @@ class _Copier:
         return copy
 
 
-def replay(traced: Traced, lifted: Sequence[int], operands: Sequence[Operand]) -> list[Tracer]:
+def replay(
+    traced: Traced, lifted: Sequence[int], operands: Sequence[Operand], copies: Copies
+) -> list[Tracer]:
     """The results of a trace for other inputs, on whose extents its conditions hold."""
     trace, copier = ir.current(), _Copier()
     trace.location = traced.trace.location  # So that errors name the user's function.
@@ -77,8 +82,11 @@ def replay(traced: Traced, lifted: Sequence[int], operands: Sequence[Operand]) -
     extents: dict[Any, Extent] = dict(zip(traced.conditions.extents, given, strict=False))
     copier.copies.update((old, convert(new, int).value) for old, new in extents.items())
 
+    at_hand = {array: _as_parameter(copy, ir.Port(array, {})) for array, copy in copies}
     bound = {port.value.op for port in ports}
     trace.region.ops += [copier.op(op) for op in traced.trace.entry.ops if op not in bound]
+    for array, copy in at_hand.items():
+        trace.append(ir.Op("acc.reuse", [copy.value, copier.copies[array]]))
     trace.meetings |= {frozenset(copier.entries(each)) for each in traced.trace.meetings}
 
     def extent(entry: ir.Value | int) -> Extent:

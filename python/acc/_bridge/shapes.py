@@ -138,6 +138,13 @@ def of_results(
     return shapes
 
 
+def of_array(traced: Traced, extents: Sequence[int], value: ir.Value) -> Shape:
+    """That of a value outside any region."""
+    entries = traced.shapes.get(value)
+    known = dict(zip(traced.conditions.extents, extents, strict=False))
+    return (None,) if entries is None else _Evaluator(known).shape(entries)
+
+
 def conditions_hold(traced: Traced, extents: Sequence[Any]) -> bool:
     """As `Conditions.hold`, but it leaves symbolic extents as free as it can."""
     numbers = dict(zip(traced.conditions.extents, extents, strict=False))

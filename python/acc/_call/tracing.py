@@ -12,7 +12,7 @@ from acc import _flow, dtypes, trees
 from acc._trace import ir, places, printer
 from acc._trace.conditions import Conditions
 from acc._trace.tracer import Tracer
-from acc._trace.values import is_number
+from acc._trace.values import is_number, shape_in_ir
 from acc.locations import Location, TraceError
 from acc.primitives.arrays import as_array
 
@@ -46,6 +46,13 @@ class Traced:
     def outline(self) -> str:
         """The program without the values of its literals."""
         return self.source(range(len(self.literals)))
+
+    @functools.cached_property
+    def shapes(self) -> dict[ir.Value, Sequence[ir.Value | int]]:
+        """The extents of the results, and of what the ops outside any region take."""
+        found = {x.value: shape_in_ir(y) for x, y in zip(self.results, self.outputs, strict=True)}
+        ops = self.trace.entry.ops
+        return found | {x: s for op in ops for x, s in zip(op.inputs, op.shapes, strict=False)}
 
     def parameters(self, lifted: Collection[int]) -> list[ir.Port]:
         """Those of the trace, and then the literals at the positions `lifted`."""

@@ -154,6 +154,8 @@ class _Printer:
                 return self._array_op(op)
             case "acc.compute" | "acc.stop_gradient":
                 return self._typed(inputs)
+            case "acc.reuse":
+                return f"{self._name(inputs[0])} for {self._typed(inputs[1:])}"
             case "complex.create":
                 return f"{self._list(inputs)} : {_types(op.results)}"
             case "tensor.dim":

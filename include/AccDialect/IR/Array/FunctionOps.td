@@ -94,6 +94,23 @@ def Acc_StopGradientOp : Acc_UserOp<"stop_gradient", [Pure, SameOperandsAndResul
   let assemblyFormat = "$operand attr-dict `:` type($result)";
 }
 
+def Acc_ReuseOp : Acc_UserOp<"reuse", [Acc_Collective, SameTypeOperands]> {
+  let summary = "Says that an array is at hand, and need not be computed";
+  let form = "%copy for %array : type";
+  let description = [{
+    The copy must have the array's extents and elements, as if an earlier call had
+    kept it. Derivatives still go through the ops that make the array. After that,
+    whatever would read the array reads the copy, if that is defined before it.
+    See [what is kept](gradients.md#what-is-kept).
+
+    ```mlir
+    acc.reuse %xs for %ys : tensor<?xf32>
+    ```
+  }];
+  let arguments = (ins Acc_Array:$copy, Acc_Array:$array);
+  let assemblyFormat = "$copy `for` $array attr-dict `:` type($array)";
+}
+
 def Acc_VmapOp : Acc_FunctionOp<"vmap"> {
   let summary = "Applies a function of arrays along their first axis";
   let form = "%arrays " # signature # " " # elementFunction;

@@ -49,7 +49,7 @@ static bool areApart(ValueRange offsets, scf::ForOp loop) {
   });
 }
 
-bool accel::hasIndependentTurns(scf::ForOp loop) {
+bool accel::hasIndependentTurns(scf::ForOp loop, ValueRange scratch) {
   if (loop.getNumResults() > 0 || !isOneInteger(loop.getStep()))
     return false;
   DenseMap<Value, Values> offsets;
@@ -60,6 +60,10 @@ bool accel::hasIndependentTurns(scf::ForOp loop) {
     if (offsets.contains(load.getOut()))
       offsets[load.getOut()].push_back(load.getOffset());
   });
+  for (Value out : scratch)
+    if (llvm::all_of(out.getUsers(),
+                     [&](Operation *user) { return loop->isAncestor(user); }))
+      offsets.erase(out);
   return !offsets.empty() &&
          llvm::all_of(offsets.values(),
                       [&](const Values &each) { return areApart(each, loop); });

@@ -7,18 +7,32 @@
 
 namespace mlir::accel {
 
-/// Replaces the host's loops in `root` that read and update one element at a
-/// time.
-void fuseScalarLoops(Operation *root, const TargetInfo &target);
+/// What the turns of a nest work on.
+enum class Grain : uint8_t { Elements, Slices };
 
-/// Emits a kernel of one row that runs such a loop, and gives what stands for
-/// the loop's results. Gives nothing if an array is not updated in place. The
-/// kernel is left with the loop's assertions.
-std::optional<Values> translateLoop(ArrayEmitter &e, Operation *loop,
-                                    KernelOp &kernel);
+/// Replaces such loops of the host's in `root` by kernels.
+void fuseScalarLoops(Operation *root, Grain grain, const TargetInfo &target);
 
-/// Whether the turns of a loop in such a kernel can run in any order.
-bool hasIndependentTurns(scf::ForOp loop);
+/// A loop as a kernel of one row, which is left with the loop's assertions.
+struct Translation {
+  KernelOp kernel;
+  /// What stands for the loop's results.
+  Values results;
+  /// Whether the arrays that the loop replaces keep their extents.
+  Value fits;
+  /// The handles of the flat arrays that stand for those which a turn fills.
+  Values scratch;
+};
+/// Gives nothing if an old version of an array is needed, or if a turn fills an
+/// array of its own extents.
+std::optional<Translation> translateLoop(ArrayEmitter &e, Operation *loop);
+
+/// Replaces the stages in `root` by plain loops, and its writes by updates.
+void replaceStages(Operation *root);
+
+/// Whether the turns of a loop in such a kernel can run in any order, if each
+/// has the `scratch` arrays to itself.
+bool hasIndependentTurns(scf::ForOp loop, ValueRange scratch);
 
 } // namespace mlir::accel
 

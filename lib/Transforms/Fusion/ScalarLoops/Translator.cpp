@@ -4,6 +4,9 @@
 // a handle, which stands for the latest version of that array. If an earlier
 // version is still needed, the translation fails.
 //
+// An array that a kernel fills gets a handle too, on scratch memory. Where it
+// replaces a carried array, it is copied there.
+//
 //===----------------------------------------------------------------------===//
 
 #include "ScalarLoops.h"
@@ -11,6 +14,7 @@
 #include "AccDialect/Analysis/Operator.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace mlir::accel;
@@ -29,11 +33,17 @@ public:
   explicit Translator(ArrayEmitter &e) : e(e) {}
 
   void addHandle(Value out, Value array) { extents[out] = e.getExtents(array); }
+  void addScratch(Value out, OpOperand *destination) {
+    addHandle(out, destination->get());
+    scratch[destination] = out;
+  }
   /// Gives the op's results that are not handles, and leaves the others'
   /// handles in `flow`.
   Values translateControl(Operation *op, Flow &flow);
 
   bool hasFailed = false;
+  /// The extents that must be equal for the copies.
+  SmallVector<std::tuple<Value, Value>> assumed;
 
 private:
   Values getScalars(ValueRange values);
@@ -42,7 +52,11 @@ private:
   void bind(ValueRange values, ValueRange scalars, const Flow &flow);
 
   Flow translateRegion(Region &from, Region &to, const Flow &flow);
+  /// Copies arrays at the end of a region, so that it passes on `wanted`.
+  void redirect(Region &region, const Flow &passed, const Flow &wanted);
+  void translateRow(KernelOp kernel);
   void translateKernel(KernelOp kernel);
+  void translateChecks(scf::IfOp branch);
   void translateStore(Operation *op);
   void copy(Operation *op);
   void translate(Operation *op);
@@ -53,6 +67,7 @@ private:
   DenseMap<Value, Values> extents;
   /// For each handle, the version that it has now.
   DenseMap<Value, Value> versions;
+  llvm::MapVector<OpOperand *, Value> scratch;
 };
 } // namespace
 
@@ -117,10 +132,29 @@ Translator::Flow Translator::translateRegion(Region &from, Region &to,
                       getScalars(end->getOperands()));
   Flow passed = getFlow(end->getOperands());
   for (auto [handle, version] : versions)
-    hasFailed |=
-        !llvm::is_contained(passed, handle) && before.lookup(handle) != version;
+    hasFailed |= before.lookup_or(handle, version) != version &&
+                 !llvm::is_contained(passed, handle) &&
+                 !llvm::is_contained(flow, handle);
   versions = before;
   return passed;
+}
+
+void Translator::redirect(Region &region, const Flow &passed,
+                          const Flow &wanted) {
+  OpBuilder::InsertionGuard restore(e);
+  for (auto [from, to] : llvm::zip(passed, wanted)) {
+    if (from == to || hasFailed)
+      continue;
+    hasFailed |=
+        llvm::is_contained(wanted, from) || llvm::count(wanted, to) > 1;
+    llvm::append_range(assumed, llvm::zip(extents[from], extents[to]));
+    e.setInsertionPoint(region.front().getTerminator());
+    e.loop(e.index(0), e.product(extents[from]), 1, [&](Int offset) {
+      Type element = cast<OutType>(from.getType()).getElementType();
+      UpdateOp::create(e, ReloadOp::create(e, element, from, offset).getValue(),
+                       to, offset, e.boolean(true), /*unique=*/true);
+    });
+  }
 }
 
 Values Translator::translateControl(Operation *op, Flow &flow) {
@@ -135,10 +169,21 @@ Values Translator::translateControl(Operation *op, Flow &flow) {
                            given);
   };
   Flow entering = std::exchange(flow, enter(0, flow));
-  if (isa<scf::IfOp>(op))
-    hasFailed |= enter(1, {}) != flow;
-  else
-    hasFailed |= (isa<scf::WhileOp>(op) ? enter(1, flow) : flow) != entering;
+  if (isa<scf::ForOp>(op)) {
+    redirect(made->getRegion(0), flow, entering);
+    flow = entering;
+  } else if (isa<scf::WhileOp>(op)) {
+    redirect(made->getRegion(1), enter(1, flow), entering);
+    for (Value handle : entering)
+      versions[handle] = nullptr;
+  } else {
+    // An array that one side leaves as it is takes the other side's.
+    std::array<Flow, 2> sides{flow, enter(1, {})};
+    for (auto [handle, other] : llvm::zip(flow, sides[1]))
+      handle = versions.contains(other) ? other : handle;
+    for (auto [region, side] : llvm::zip(made->getRegions(), sides))
+      redirect(region, side, flow);
+  }
   return made->getResults();
 }
 
@@ -208,30 +253,63 @@ void Translator::translateStore(Operation *op) {
 }
 
 /// The stores come last, as the kernel reads the versions from before it.
-void Translator::translateKernel(KernelOp kernel) {
-  for (Value index : kernel.getIndices())
-    scope.map(index, e.index(0));
-  Flow flow = getFlow(kernel.getDestinations());
-  hasFailed |= DenseSet<Value>(flow.begin(), flow.end()).size() != flow.size();
-  if (hasFailed)
-    return;
-  for (auto [array, out] :
-       llvm::zip(kernel.getDestinations(), kernel.getOuts()))
-    scope.map(out, hasAxes(array) ? getHandle(array) : getScalars(array)[0]);
+void Translator::translateRow(KernelOp kernel) {
+  auto isStore = llvm::IsaPred<WriteOp, UpdateOp>;
+  auto ops =
+      llvm::make_pointer_range(kernel.getBody().front().without_terminator());
+  for (Operation *op : llvm::make_filter_range(ops, std::not_fn(isStore))) {
+    hasFailed |=
+        holds<UpdateOp>(op) ||
+        holds<AccessOpInterface>(op, [&](AccessOpInterface access) {
+          return !isa<ReadOp>(access) &&
+                 isElementType(scope.lookup(access.getArray()).getType());
+        });
+    copy(op);
+  }
+  for (Operation *store : llvm::make_filter_range(ops, isStore))
+    if (!hasFailed)
+      translateStore(store);
+}
 
-  SmallVector<Operation *> stores;
-  for (Operation &op : kernel.getBody().front().without_terminator()) {
-    if (isa<WriteOp, UpdateOp>(op)) {
-      stores.push_back(&op);
+void Translator::translateKernel(KernelOp kernel) {
+  Flow flow;
+  bool isOneRow = llvm::all_of(kernel.getExtents(),
+                               [](Value each) { return isOneInteger(each); });
+  for (auto [use, out] :
+       llvm::zip(kernel.getDestinationsMutable(), kernel.getOuts())) {
+    Value array = use.get();
+    if (!hasAxes(array)) {
+      hasFailed |= !isOneRow;
+      scope.map(Value(out), getScalars(array)[0]);
       continue;
     }
-    hasFailed |= writesArrays(&op) || holds<ReloadOp>(&op);
-    copy(&op);
+    Value handle = scratch.contains(&use) ? scratch[&use] : getHandle(array);
+    // Later rows would read what earlier ones have written.
+    hasFailed |= llvm::is_contained(flow, handle) ||
+                 ((!isOneRow || holds<WriteOp>(kernel)) &&
+                  holds<ReadOp>(kernel, [&](ReadOp read) {
+                    return read.getArray() == array;
+                  }));
+    if (hasFailed)
+      return;
+    flow.push_back(handle);
+    scope.map(Value(out), handle);
   }
-  if (hasFailed)
-    return;
-  for (Operation *store : stores)
-    translateStore(store);
+
+  OpBuilder::InsertPoint after = e.saveInsertionPoint();
+  for (auto [index, extent] :
+       llvm::zip(kernel.getIndices(), kernel.getExtents())) {
+    scope.map(Value(index), Value(e.index(0)));
+    if (isOneInteger(extent))
+      continue;
+    auto loop = scf::ForOp::create(e, e.index(0), scope.lookupOrDefault(extent),
+                                   e.index(1));
+    scope.map(Value(index), loop.getInductionVar());
+    e.setInsertionPoint(loop.getBody()->getTerminator());
+  }
+  if (!hasFailed)
+    translateRow(kernel);
+  e.restoreInsertionPoint(after);
   Values scalars;
   for (auto [result, out] : llvm::zip(kernel.getResults(), kernel.getOuts()))
     if (!hasAxes(result))
@@ -239,23 +317,81 @@ void Translator::translateKernel(KernelOp kernel) {
   bind(kernel.getResults(), scalars, flow);
 }
 
+static bool onlyChecks(scf::IfOp branch) {
+  return branch.getNumResults() == 0 && branch.getElseRegion().empty() &&
+         llvm::all_of(branch.thenBlock()->without_terminator(),
+                      [](Operation &op) {
+                        return isa<AssertOp>(op) ||
+                               (isSafeToSpeculate(&op) &&
+                                !holds<ReadOp, KernelOp, AllocOp>(&op));
+                      });
+}
+
+/// An assertion is to guard what follows it, so it must leave such a branch.
+void Translator::translateChecks(scf::IfOp branch) {
+  Int skips = ~e(scope.lookupOrDefault(branch.getCondition()));
+  for (Operation &op : branch.thenBlock()->without_terminator()) {
+    auto check = dyn_cast<AssertOp>(op);
+    if (!check) {
+      copy(&op);
+      continue;
+    }
+    Value holds = skips | scope.lookupOrDefault(check.getCondition());
+    cast<AssertOp>(e.clone(op, scope)).getConditionMutable().assign(holds);
+  }
+}
+
 void Translator::translate(Operation *op) {
   e.setLoc(op->getLoc());
   if (auto kernel = dyn_cast<KernelOp>(op))
     return translateKernel(kernel);
+  if (auto branch = dyn_cast<scf::IfOp>(op); branch && onlyChecks(branch))
+    return translateChecks(branch);
   if (isa<scf::ForOp, scf::WhileOp, scf::IfOp>(op)) {
     Flow flow = getFlow(op->getOperands());
     Values scalars = translateControl(op, flow);
     return bind(op->getResults(), scalars, flow);
   }
-  if (auto alloc = dyn_cast<AllocOp>(op); alloc && !hasAxes(alloc))
-    return scope.map(Value(alloc), e.zero(alloc.getType().getElementType()));
+  if (auto alloc = dyn_cast<AllocOp>(op)) {
+    if (!hasAxes(alloc))
+      scope.map(Value(alloc), e.zero(alloc.getType().getElementType()));
+    hasFailed |= hasAxes(alloc) &&
+                 !llvm::all_of(op->getUsers(), llvm::IsaPred<KernelOp>);
+    return;
+  }
+  if (auto choice = dyn_cast<arith::SelectOp>(op); choice && !hasAxes(choice)) {
+    Values own = getScalars(op->getOperands());
+    return scope.map(Value(choice), e.select(own[0], own[1], own[2])[0]);
+  }
   hasFailed |= !llvm::all_of(op->getResultTypes(), isElementType);
   copy(op);
 }
 
-std::optional<Values> accel::translateLoop(ArrayEmitter &e, Operation *loop,
-                                           KernelOp &kernel) {
+/// The destinations with axes that a turn fills, unless their extents may vary.
+static FailureOr<SmallVector<OpOperand *>> findFilled(Operation *loop) {
+  SmallVector<OpOperand *> filled;
+  bool mayVary = holds<KernelOp>(loop, [&](KernelOp kernel) {
+    for (OpOperand &use : kernel.getDestinationsMutable())
+      if (auto alloc = use.get().getDefiningOp<AllocOp>();
+          alloc && hasAxes(alloc)) {
+        filled.push_back(&use);
+        if (llvm::any_of(alloc.getExtents(), [&](Value extent) {
+              return loop->isAncestor(extent.getParentRegion()->getParentOp());
+            }))
+          return true;
+      }
+    return false;
+  });
+  if (mayVary)
+    return failure();
+  return filled;
+}
+
+std::optional<Translation> accel::translateLoop(ArrayEmitter &e,
+                                                Operation *loop) {
+  FailureOr<SmallVector<OpOperand *>> filled = findFilled(loop);
+  if (failed(filled))
+    return std::nullopt;
   Values arrays =
       llvm::filter_to_vector(ValueRange(loop->getOperands()), hasAxes);
   size_t count = arrays.size();
@@ -267,20 +403,37 @@ std::optional<Values> accel::translateLoop(ArrayEmitter &e, Operation *loop,
           e.allocate(RankedTensorType::get({}, getElementTypeOrSelf(scalar)),
                      {}, "a loop gives it"));
 
+  for (OpOperand *use : *filled)
+    arrays.append(e.allocate(
+        RankedTensorType::get(ShapedType::kDynamic,
+                              getElementTypeOrSelf(use->get())),
+        e.product(*findExtents(use->get())), "a turn of a loop fills it"));
+
   Translator translator(e);
   Translator::Flow flow;
-  kernel = e.kernel({}, arrays, [&](ValueRange, ValueRange outs) {
+  KernelOp kernel = e.kernel({}, arrays, [&](ValueRange, ValueRange outs) {
     flow = outs.take_front(count);
     for (auto [out, array] : llvm::zip(flow, arrays))
       translator.addHandle(out, array);
+    for (auto [out, use] : llvm::zip(outs.take_back(filled->size()), *filled))
+      translator.addScratch(out, use);
     auto out = outs.drop_front(count).begin();
     for (auto [old, value] :
          llvm::zip(scalars, translator.translateControl(loop, flow)))
       if (!old.use_empty())
         e.write(value, *out++, e.index(0));
   });
-  if (translator.hasFailed)
+  Values scratch(kernel.getOuts().take_back(filled->size()));
+  if (translator.hasFailed || llvm::any_of(flow, [&](Value handle) {
+        return llvm::is_contained(scratch, handle);
+      }))
     return std::nullopt;
+  for (Operation &op : kernel.getOps())
+    if (op.getNumRegions() > 0)
+      replaceStages(&op);
+  Int fits = e.boolean(true);
+  for (auto [extent, other] : translator.assumed)
+    fits = fits & e(extent).eq(other);
 
   Values results;
   const Value *handle = flow.begin();
@@ -297,5 +450,5 @@ std::optional<Values> accel::translateLoop(ArrayEmitter &e, Operation *loop,
     results.push_back(
         own.getType() == old.getType() ? own : e.read(own, e.index(0))[0]);
   }
-  return results;
+  return Translation{kernel, results, fits, scratch};
 }

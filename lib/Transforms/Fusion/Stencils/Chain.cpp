@@ -2,6 +2,8 @@
 
 #include "Chain.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 using namespace mlir;
 using namespace mlir::accel;
 
@@ -22,7 +24,7 @@ struct Footprint {
   /// The array is then larger than the kernel.
   bool isLarger = false;
 };
-using Footprints = llvm::MapVector<Value, Footprint>;
+using Footprints = llvm::MapVector<Source, Footprint>;
 } // namespace
 
 void Footprint::add(ReadOp read, ArrayRef<Tap> taps) {
@@ -47,11 +49,17 @@ Reach Footprint::getCentre() const {
   return centre;
 }
 
+Source accel::getSource(ReadOp read) {
+  Values indices = getIndices(read.getOffset());
+  bool hasPlanes = indices.size() > getKernel(read).getExtents().size();
+  return {read.getArray(), hasPlanes ? indices[0] : Value()};
+}
+
 static Footprints findFootprints(KernelOp kernel) {
   Footprints footprints;
   kernel.walk([&](ReadOp read) {
     if (std::optional<SmallVector<Tap>> taps = findTaps(read))
-      footprints[read.getArray()].add(read, *taps);
+      footprints[getSource(read)].add(read, *taps);
   });
   return footprints;
 }
@@ -61,27 +69,20 @@ bool accel::isStencil(KernelOp kernel) {
                       std::mem_fn(&Footprint::isWide));
 }
 
-/// Whether a kernel only fills new arrays, each at its own index.
-static bool isPlainMap(KernelOp kernel) {
-  size_t rank = kernel.getExtents().size();
-  auto isFilled = [&](auto pair) {
-    auto [destination, out] = pair;
-    auto alloc = destination.template getDefiningOp<AllocOp>();
-    WriteOp write = getOnlyWrite(out);
-    return alloc && haveSameExtents(alloc.getExtents(), kernel.getExtents()) &&
-           write && write->getParentOp() == kernel &&
-           isOwnOffset(write.getOffset(), kernel);
-  };
-  return rank >= 1 && rank <= kMaxShiftedRank && isElementwise(kernel) &&
-         llvm::all_of(llvm::zip(kernel.getDestinations(), kernel.getOuts()),
-                      isFilled);
+/// Whether a kernel fills a new array, at its own index.
+static bool isFilled(KernelOp kernel, unsigned result) {
+  auto alloc = kernel.getDestinations()[result].getDefiningOp<AllocOp>();
+  WriteOp write = getOnlyWrite(kernel.getOuts()[result]);
+  return alloc && haveSameExtents(alloc.getExtents(), kernel.getExtents()) &&
+         write && write->getParentOp() == kernel &&
+         isOwnOffset(write.getOffset(), kernel);
 }
 
 /// The extents of the array as a read sees it. An offset on one axis does not
 /// say, so there they are the array's own, if it is a vector.
 static Values getReadExtents(ReadOp read) {
   if (auto offset = read.getOffset().getDefiningOp<LinearizeOp>())
-    return offset.getExtents();
+    return offset.getExtents().take_back(getKernel(read).getExtents().size());
   if (getArrayType(read.getArray()).getRank() != 1)
     return {};
   return ArrayEmitter(getKernel(read)).getExtents(read.getArray());
@@ -92,11 +93,17 @@ std::optional<StencilChain> StencilChain::get(ArrayRef<KernelOp> kernels,
   StencilChain chain;
   chain.kernels.assign(kernels);
   chain.loop = loop;
-  for (KernelOp kernel : kernels)
-    if (!isPlainMap(kernel) ||
-        kernel.getExtents().size() != chain.kernels[0].getExtents().size() ||
+  size_t rank = chain.kernels[0].getExtents().size();
+  if (rank < 1 || rank > kMaxShiftedRank)
+    return std::nullopt;
+  for (KernelOp kernel : kernels) {
+    if (!isElementwise(kernel) || kernel.getExtents().size() != rank ||
         failed(chain.add(kernel)))
       return std::nullopt;
+    for (unsigned result : llvm::seq(kernel.getNumResults()))
+      if (!isFilled(kernel, result) && failed(chain.addHistory(kernel, result)))
+        return std::nullopt;
+  }
   return chain;
 }
 
@@ -114,8 +121,10 @@ std::optional<Reach> StencilChain::getInset(Operation *kernel) const {
 Values StencilChain::getOutputs() const {
   Values outputs;
   if (loop)
-    llvm::copy_if(loop.getRegionIterArgs(), std::back_inserter(outputs),
-                  [](Value each) { return isArrayType(each.getType()); });
+    llvm::copy_if(
+        loop.getRegionIterArgs(), std::back_inserter(outputs), [&](Value each) {
+          return isArrayType(each.getType()) && !histories.contains(each);
+        });
   for (KernelOp kernel : loop ? ArrayRef<KernelOp>() : ArrayRef(kernels))
     for (Value result : kernel.getResults())
       if (llvm::any_of(result.getUsers(), [&](Operation *user) {
@@ -131,14 +140,16 @@ LogicalResult StencilChain::add(KernelOp kernel) {
 
   // The kernel is centred on the first array that it may lie inside.
   const auto *around = llvm::find_if(footprints, [&](const auto &entry) {
-    const auto &[array, footprint] = entry;
+    Value array = entry.first.first;
+    const Footprint &footprint = entry.second;
     return (footprint.isLarger && (footprint.isWide() || owns(array))) ||
            getInset(array.getDefiningOp());
   });
   Reach origin(rank);
   if (around != footprints.end()) {
     origin = around->second.getCentre();
-    Reach outer = getInset(around->first.getDefiningOp()).value_or(Reach(rank));
+    Reach outer =
+        getInset(around->first.first.getDefiningOp()).value_or(Reach(rank));
     for (auto [own, further] : llvm::zip(origin, outer))
       own += further;
     insets[kernel] = origin;
@@ -156,7 +167,8 @@ LogicalResult StencilChain::add(KernelOp kernel) {
   bool hasSlices = llvm::any_of(footprints.values(), [](const Footprint &each) {
     return each.isWide() && !each.meetsEdges;
   });
-  for (auto &[array, footprint] : footprints) {
+  for (auto &[source, footprint] : footprints) {
+    auto [array, plane] = source;
     bool isCentral = hasSlices && footprint.low == origin &&
                      (!getInset(kernel) || footprint.isLarger);
     if (!owns(array) && !footprint.isWide() && !isCentral)
@@ -164,14 +176,48 @@ LogicalResult StencilChain::add(KernelOp kernel) {
     bool isPlaced = llvm::all_of(footprint.reads, [&](ReadOp read) {
       return succeeded(addTap(read, *findTaps(read)));
     });
-    if (!isPlaced)
+    if (!isPlaced || (plane && owns(array)))
       return failure();
     if (!owns(array))
-      inputs.insert(array);
+      inputs.insert(source);
+    if (plane)
+      planeCounts[source] = footprint.reads[0]
+                                .getOffset()
+                                .getDefiningOp<LinearizeOp>()
+                                .getExtents()[0];
   }
   return failure(holds<ReadOp>(kernel, [&](ReadOp read) {
     return owns(read.getArray()) && !taps.contains(read);
   }));
+}
+
+LogicalResult StencilChain::addHistory(KernelOp kernel, unsigned result) {
+  Value array = kernel.getDestinations()[result];
+  Value out = kernel.getOuts()[result];
+  auto carried = dyn_cast<BlockArgument>(array);
+  auto update =
+      out.hasOneUse() ? dyn_cast<UpdateOp>(*out.user_begin()) : nullptr;
+  if (!carried || !owns(carried) || !update || getInset(kernel) ||
+      update->getParentOp() != kernel || !update.getCombiner().empty() ||
+      update.getValues().size() != 1 ||
+      !matchPattern(update.getCondition(), m_One()) ||
+      !kernel.getResult(result).hasOneUse() ||
+      loop.getTiedLoopYieldedValue(carried)->get() !=
+          kernel.getResult(result) ||
+      llvm::count_if(array.getUsers(),
+                     std::not_fn(llvm::IsaPred<tensor::DimOp>)) != 1)
+    return failure();
+
+  auto offset = update.getOffset().getDefiningOp<LinearizeOp>();
+  auto isKnown = [&](Value value) { return isFromHost(value, kernel); };
+  if (!offset || !isKnown(offset.getIndices()[0]) ||
+      !llvm::equal(offset.getIndices().drop_front(), kernel.getIndices()) ||
+      !llvm::all_of(offset.getExtents(), isKnown))
+    return failure();
+  for (auto [axis, extent] : llvm::enumerate(offset.getExtents().drop_front()))
+    assumedExtents.insert({extent, axis});
+  histories[array] = update;
+  return success();
 }
 
 LogicalResult StencilChain::addTap(ReadOp read, SmallVector<Tap> found) {

@@ -9,6 +9,10 @@
 //   grid         | 0 1 2 3 4 5 |     u
 //   kernel         | 0 1 2 3 |       u[:-2] + u[2:], at the origin 1
 //
+// An array with one more axis has a plane of the grid at each index of its
+// first. A chain can read such planes, and a loop can write one in each turn to
+// keep a history.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef ACC_LIB_TRANSFORMS_FUSION_STENCILS_CHAIN_H
@@ -25,6 +29,11 @@ namespace mlir::accel {
 
 bool isStencil(KernelOp kernel);
 
+/// An array, and the index of a plane if it has one more axis than the grid.
+using Source = std::pair<Value, Value>;
+/// For a read that has taps.
+Source getSource(ReadOp read);
+
 /// Elementwise kernels of one rank, each of which reads the results of the
 /// earlier ones only by taps.
 class StencilChain {
@@ -36,7 +45,8 @@ public:
   size_t getRank() const { return grid.size(); }
   /// Whether the array is made or carried by the chain.
   bool owns(Value array) const;
-  /// The arrays that outlast it: for a loop, those that it carries.
+  /// The arrays that outlast it: for a loop, those that it carries, less the
+  /// histories.
   Values getOutputs() const;
   /// Where a kernel starts on the grid, if it may be smaller than that.
   std::optional<Reach> getInset(Operation *kernel) const;
@@ -45,8 +55,12 @@ public:
   mutable scf::ForOp loop;
   /// The extents of the grid.
   Values grid;
-  /// The arrays from outside that are loaded once for each cell.
-  SetVector<Value> inputs;
+  /// What is loaded from outside, once for each cell.
+  SetVector<Source> inputs;
+  /// For each of those that is a plane, the number of its array's planes.
+  llvm::MapVector<Source, Value> planeCounts;
+  /// The carried arrays that are only written, with the update of each.
+  llvm::MapVector<Value, UpdateOp> histories;
   /// The reads that shifts can replace, with their distances on the grid.
   llvm::MapVector<Operation *, SmallVector<Tap>> taps;
   /// They can if each of these values equals the grid's extent on an axis.
@@ -54,6 +68,7 @@ public:
 
 private:
   LogicalResult add(KernelOp kernel);
+  LogicalResult addHistory(KernelOp kernel, unsigned result);
   LogicalResult addTap(ReadOp read, SmallVector<Tap> found);
 
   DenseMap<Operation *, Reach> insets;

@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Chain.h"
+#include "Transforms/Fusion/Axes.h"
 
 #include "AccDialect/Analysis/Operator.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -31,14 +32,15 @@ static int64_t countWords(Value array) {
 
 /// The bytes of each element that some kernels read in order, and `written`.
 static int64_t countTraffic(ArrayRef<KernelOp> kernels, ValueRange written) {
-  SetVector<Value> read;
+  SetVector<Source> read;
   for (KernelOp kernel : kernels)
     kernel.walk([&](ReadOp each) {
       if (findTaps(each) &&
           !llvm::is_contained(kernels, each.getArray().getDefiningOp()))
-        read.insert(each.getArray());
+        read.insert(getSource(each));
     });
-  Values moved = join(read.getArrayRef(), written);
+  Values moved = written;
+  llvm::append_range(moved, llvm::make_first_range(read));
   return getStorageSize(getElementTypes(ValueRange(moved).getTypes()));
 }
 
@@ -62,7 +64,7 @@ Turn::Turn(const StencilChain &chain, const TargetInfo &target)
     separate +=
         (countTraffic(kernel, kernel.getResults()) * target.workPerByte) + own;
     Reach reach(radius.size());
-    DenseMap<Value, int64_t> kept;
+    DenseMap<Source, int64_t> kept;
     SetVector<Operation *> spared;
     kernel.walk([&](ReadOp read) {
       Reach distances(radius.size());
@@ -70,8 +72,8 @@ Turn::Turn(const StencilChain &chain, const TargetInfo &target)
         distance = std::abs(tap.distance);
       widen(reach, distances);
       if (findTaps(read))
-        kept[read.getArray()] = std::max<int64_t>(
-            {kept.lookup(read.getArray()), 2 * distances[0], 1});
+        kept[getSource(read)] = std::max<int64_t>(
+            {kept.lookup(getSource(read)), 2 * distances[0], 1});
       if (llvm::sum_of(distances) > 0)
         spared.insert(read);
     });
@@ -82,9 +84,13 @@ Turn::Turn(const StencilChain &chain, const TargetInfo &target)
     work += own;
     for (auto [sum, each] : llvm::zip(radius, reach))
       sum += each;
-    for (auto [array, rows] : kept)
-      words += radius.size() > 1 ? rows * countWords(array) : 0;
+    for (auto [source, rows] : kept)
+      words += radius.size() > 1 ? rows * countWords(source.first) : 0;
   }
+  // A turn's plane of a history is held until the last turn has caught up.
+  constexpr int64_t kRowsHeld = 3;
+  for (Value history : chain.histories.keys())
+    words += radius.size() > 1 ? kRowsHeld * countWords(history) : 0;
 }
 
 /// The turns for a pass that are quickest, or zero if separate kernels are.
@@ -105,7 +111,9 @@ static int64_t chooseTurns(const StencilChain &chain,
     for (auto [reach, cells] : llvm::zip(turn.radius, room.cells))
       useful *= std::max(0.0, 1 - 2 * static_cast<double>(reach * turns) /
                                       static_cast<double>(cells));
-    if (useful < 0.5 || turn.words * turns > room.words ||
+    if (useful < 0.5 ||
+        turn.words * turns >
+            (getenv("WORDS") ? atoi(getenv("WORDS")) : room.words) ||
         turn.work * turns > kMaxShiftedWork * (turns == 1 ? 4 : 1))
       break;
     double cost = static_cast<double>(traffic) / static_cast<double>(turns) +
@@ -126,6 +134,8 @@ static Int suitsShifts(Emitter &e, const StencilChain &chain,
   Int holds = e.boolean(true);
   for (auto [value, axis] : chain.assumedExtents)
     holds = holds & e(evaluate(value)).eq(extents[axis]);
+  for (Value count : chain.planeCounts.values())
+    holds = holds & (e(evaluate(count)) > 0);
   for (KernelOp kernel : chain.kernels) {
     Reach origin = chain.getInset(kernel).value_or(Reach());
     for (auto [first, own, extent] :
@@ -243,10 +253,14 @@ static std::optional<StencilChain> matchLoop(scf::ForOp loop) {
             getArrayType(value).getRank() == std::ssize(chain->grid));
   };
   Values extents(llvm::make_first_range(chain->assumedExtents));
+  llvm::append_range(extents, chain->planeCounts.values());
   for (KernelOp kernel : kernels)
     llvm::append_range(extents, kernel.getExtents());
-  if (!llvm::all_of(loop.getYieldedValues(), isCarried) ||
-      chain->getOutputs().empty() || llvm::any_of(extents, [&](Value each) {
+  for (auto [carry, next] :
+       llvm::zip(loop.getRegionIterArgs(), loop.getYieldedValues()))
+    if (!chain->histories.contains(carry) && !isCarried(next))
+      return std::nullopt;
+  if (chain->getOutputs().empty() || llvm::any_of(extents, [&](Value each) {
         return counting.contains(each);
       }))
     return std::nullopt;
@@ -268,8 +282,23 @@ static Int suitsAtStart(ArrayEmitter &e, const StencilChain &chain) {
   return suits;
 }
 
+/// An update of `h[t:t + 1]` has an axis more than the grid.
+static bool updatesPlane(KernelOp kernel) {
+  return kernel.getExtents().size() > 1 &&
+         isOneInteger(kernel.getExtents()[0]) && holds<UpdateOp>(kernel);
+}
+
 void accel::fuseThroughTime(scf::ForOp loop, const TargetInfo &target) {
-  std::optional<StencilChain> chain = matchLoop(loop);
+  // Other rules may need that axis, so it goes only from a copy.
+  OwningOpRef<scf::ForOp> copy;
+  if (llvm::any_of(loop.getOps<KernelOp>(), updatesPlane) &&
+      loop.getOps<LoopLikeOpInterface>().empty()) {
+    copy = cast<scf::ForOp>(OpBuilder(loop).clone(*loop));
+    for (KernelOp kernel : llvm::to_vector(copy->getOps<KernelOp>()))
+      if (updatesPlane(kernel))
+        dropFirstAxis(kernel);
+  }
+  std::optional<StencilChain> chain = matchLoop(copy ? *copy : loop);
   int64_t most = chain ? chooseTurns(*chain, target) : 0;
   if (!chain || most < 2)
     return;

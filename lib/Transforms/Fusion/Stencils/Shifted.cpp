@@ -24,8 +24,8 @@ struct Placement {
   Int isInside;
 };
 
-/// The element that each array has in the cell.
-using Elements = DenseMap<Value, Value>;
+/// The element that each array or plane has in the cell.
+using Elements = DenseMap<Source, Value>;
 } // namespace
 
 Placement::Placement(Emitter &e, const StencilChain &chain, KernelOp kernel,
@@ -63,9 +63,10 @@ static Values copyBody(Emitter &e, KernelOp kernel, IRMapping scope,
     Operation *original = *llvm::find_if(out.getUsers(), [&](Operation *user) {
       return user->getParentOp() == kernel;
     });
-    auto write = cast<WriteOp>(scope.lookup(original));
-    Value element = write.getValue();
-    write.erase();
+    // A write and an update both take the value first.
+    Operation *store = scope.lookup(original);
+    Value element = store->getOperand(0);
+    store->erase();
     return element;
   });
 }
@@ -77,12 +78,12 @@ static void inlineKernel(Emitter &e, const StencilChain &chain, KernelOp kernel,
   for (const auto &[read, taps] : chain.taps)
     if (getKernel(read) == kernel)
       shifted.emplace_back(
-          read, shift(e, elements.at(cast<ReadOp>(read).getArray()), taps));
+          read, shift(e, elements.at(getSource(cast<ReadOp>(read))), taps));
 
   Placement place(e, chain, kernel, cell, scope);
   scope.map(kernel.getIndices(), place.index);
   bool isHarmless = llvm::all_of(kernel.getOps(), [&](Operation &op) {
-    return isa<WriteOp, YieldOp>(op) || chain.taps.contains(&op) ||
+    return isa<WriteOp, UpdateOp, YieldOp>(op) || chain.taps.contains(&op) ||
            isSafeToSpeculate(&op);
   });
   Values written = e.choose(
@@ -90,7 +91,7 @@ static void inlineKernel(Emitter &e, const StencilChain &chain, KernelOp kernel,
       [&] { return copyBody(e, kernel, scope, shifted); },
       [&] { return e.zeros(getElementTypes(kernel.getResultTypes())); });
   for (auto [result, element] : llvm::zip(kernel.getResults(), written))
-    elements[result] = element;
+    elements[{result, {}}] = element;
 }
 
 /// Emits the host's part of some turns, which is scalar code and size checks.
@@ -112,9 +113,10 @@ static SmallVector<IRMapping, 0> prepareTurns(Emitter &e, scf::ForOp loop,
   return scopes;
 }
 
-static Values getArrays(ValueRange values) {
-  return llvm::filter_to_vector(
-      values, [](Value value) { return isArrayType(value.getType()); });
+/// Of a value for each of the loop's carries, the one for `carry`.
+template <typename Range>
+static decltype(auto) pick(Range &&values, Value carry) {
+  return values[cast<BlockArgument>(carry).getArgNumber() - 1];
 }
 
 Values accel::emitShifted(ArrayEmitter &e, const StencilChain &chain,
@@ -141,24 +143,50 @@ Values accel::emitShifted(ArrayEmitter &e, const StencilChain &chain,
                    chain.loop ? "a loop carries it" : "it is needed later"));
   }
 
+  for (Value history : chain.histories.keys())
+    arrays.push_back(pick(carried, history));
+
+  // The branch that kept a plane in bounds no longer encloses its read.
+  SmallVector<DenseMap<Source, Value>, 0> planes(scopes.size());
+  for (auto [own, scope] : llvm::zip(planes, scopes))
+    for (auto [source, count] : chain.planeCounts)
+      own[source] = e(scope.lookupOrDefault(source.second))
+                        .clamp(0, e(scope.lookupOrDefault(count)) - 1);
+
   auto body = [&](ValueRange cell, ValueRange outs) {
     Value own = e.linearize(cell, grid);
-    Elements elements;
-    auto lookUp = [&](ValueRange some) -> Values {
-      return llvm::map_to_vector(some,
-                                 [&](Value each) { return elements.at(each); });
+    // The extent of the first axis plays no part in an offset.
+    auto locate = [&](Value plane) -> Value {
+      return plane ? e.linearize(join(plane, cell),
+                                 join(e.index(kMaxElements), grid))
+                   : own;
     };
-    for (Value input : chain.inputs)
-      elements[input] = e.read(input, own)[0];
-
-    Values state = e.read(getArrays(carried), own);
-    for (IRMapping &scope : scopes) {
+    Elements elements;
+    Values state;
+    for (Value output : chain.loop ? outputs : Values())
+      state.append(e.read(pick(carried, output), own));
+    for (auto [scope, ownPlanes] : llvm::zip(scopes, planes)) {
+      for (Source source : chain.inputs)
+        if (source.second || !elements.contains(source))
+          elements[source] =
+              e.read(source.first, locate(ownPlanes.lookup(source)))[0];
       for (auto [array, element] : llvm::zip(outputs, state))
-        elements[array] = element;
+        elements[{array, {}}] = element;
       for (KernelOp kernel : chain.kernels)
         inlineKernel(e, chain, kernel, cell, scope, elements);
-      state = lookUp(chain.loop ? getArrays(chain.loop.getYieldedValues())
-                                : outputs);
+
+      auto getLatest = [&](Value array) {
+        return elements.at(
+            {chain.loop ? pick(chain.loop.getYieldedValues(), array) : array,
+             {}});
+      };
+      state = llvm::map_to_vector(outputs, getLatest);
+      for (auto [history, out] :
+           llvm::zip(chain.histories, outs.drop_front(outputs.size()))) {
+        Value plane = getIndices(UpdateOp(history.second).getOffset())[0];
+        e.write(getLatest(history.first), out,
+                locate(scope.lookupOrDefault(plane)));
+      }
     }
     for (auto [output, element, out] : llvm::zip(outputs, state, outs)) {
       auto maker = output.getDefiningOp<KernelOp>();
@@ -174,8 +202,8 @@ Values accel::emitShifted(ArrayEmitter &e, const StencilChain &chain,
   ValueRange results = e.kernel(grid, arrays, body).getResults();
   if (!chain.loop)
     return results;
-  auto next = results.begin();
-  for (Value &value : carried)
-    value = isArrayType(value.getType()) ? *next++ : value;
+  llvm::append_range(outputs, chain.histories.keys());
+  for (auto [carry, result] : llvm::zip_equal(outputs, results))
+    pick(carried, carry) = result;
   return carried;
 }

@@ -46,7 +46,8 @@ def _run_now(computation: Computation, given: Sequence[Any]) -> list[Any]:
     place = home.sharding.device_set.copy().pop() if home is not None and home.committed else None
     target = interop.target_for(given, computation.options.target)
     inputs = interop.prepare([*map(as_parameter, given, computation.parameter_dtypes)], target)
-    arrays = [Array(view).__jax_array__() for view in inputs.run(computation.program(inputs))]
+    program = computation.program(inputs.context, inputs.arguments.extents)
+    arrays = [Array(view).__jax_array__() for view in inputs.run(program)]
     return arrays if place is None else [jax.device_put(each, place) for each in arrays]
 
 

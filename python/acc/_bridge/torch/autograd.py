@@ -1,7 +1,7 @@
 """A computation as a node of autograd's graph, and under the transforms of `torch.func`.
 
-A node saves only its inputs. Going back is one call of the computation's pull-back, which computes
-again what it needs of the values, and is itself recorded if a higher derivative is wanted.
+A node saves its inputs, and any residuals. Going back is one call of the computation's pull-back,
+which computes again what else it needs, and is itself recorded if a higher derivative is wanted.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from torch.autograd import forward_ad
 
 from acc import _native
 from acc._bridge.computations import Computation, Positions, kept, positions_of, spread
+from acc._bridge.residuals import Residuals
 from acc._call import interop
 
 from .launch import as_tensor
@@ -46,21 +47,40 @@ def _conjugating(pullback: Callable[..., Any], count: int) -> Callable[..., Any]
     return conjugated
 
 
+def _watch(result: torch.Tensor) -> tuple[torch.Tensor, int]:
+    """An empty tensor that shares the result's version counter, and the count."""
+    witness = result.detach().set_()
+    return witness, witness._version
+
+
 class Node:
     """What is the same for each call of a computation on inputs of the same kinds."""
 
-    def __init__(self, computation: Computation, others: Positions, tracked: Positions) -> None:
-        self.computation, self.others = computation, others
+    def __init__(
+        self,
+        computation: Computation,
+        others: Positions,
+        tracked: Positions,
+        residuals: Residuals | None,
+    ) -> None:
+        self.computation, self.others, self.residuals = computation, others, residuals
+        self.count = len(computation.dtypes)
+        """That of the results. Further outputs are residuals."""
         self.constants = positions_of(each.isdisjoint(tracked) for each in computation.sources)
         """As in PyTorch, a result needs no gradient unless one of its own inputs does."""
         self._plans: dict[Hashable, tuple[Positions, Positions, Callable[..., Any]]] = {}
 
     @staticmethod
-    def of(computation: Computation, inputs: Sequence[Any], tracks_all: bool) -> Node:
+    def of(
+        computation: Computation,
+        inputs: Sequence[Any],
+        tracks_all: bool,
+        residuals: Residuals | None = None,
+    ) -> Node:
         """Tangents and the levels of `torch.func` do not show in `requires_grad`."""
         others = positions_of(not isinstance(x, torch.Tensor) for x in inputs)
         tracked = positions_of(tracks_all or getattr(x, "requires_grad", False) for x in inputs)
-        return _kept_node(computation, others, tracked)
+        return _kept_node(computation, others, tracked, residuals)
 
     def save(self, ctx: Any, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         ctx.node = self
@@ -68,6 +88,11 @@ class Node:
         if self.others:
             ctx.others = {k: _keep(inputs[k]) for k in self.others}
             inputs = [None if k in ctx.others else x for k, x in enumerate(inputs)]
+        if self.residuals:
+            # A result may be updated later, and must then be computed again.
+            positions = self.residuals.positions
+            ctx.versions = [_watch(outputs[k]) for k in positions if k < self.count]
+            inputs = [*inputs, *[outputs[k].data for k in positions]]
         ctx.save_for_backward(*inputs)
         if has_tangents():
             ctx.save_for_forward(*inputs)
@@ -78,25 +103,29 @@ class Node:
         saved: Sequence[Any] = ctx.saved_tensors
         return [ctx.others.get(k, x) for k, x in enumerate(saved)] if self.others else saved
 
-    def _plan(self, wanted: Sequence[bool], given: Sequence[bool]) -> Any:
+    def _plan(self, wanted: Sequence[bool], given: Sequence[bool], reuses: bool) -> Any:
         computation = self.computation
         inputs, results = computation.connected(positions_of(wanted), positions_of(given))
         if not inputs:
             return inputs, results, lambda *_: ()
-        pullback = computation.pullback(inputs, results)
+        arrays = self.residuals.arrays if self.residuals and reuses else ()
+        pullback = computation.pullback(inputs, results, arrays)
         if any(each.kind == "c" for each in (*computation.parameter_dtypes, *computation.dtypes)):
             return inputs, results, _conjugating(pullback, len(wanted))
         return inputs, results, pullback
 
     def pull(self, ctx: Any, cotangents: Sequence[Any]) -> list[Any]:
         wanted = ctx.needs_input_grad[_BEFORE_INPUTS:]
-        key = wanted, (*[each is not None for each in cotangents],)
+        reuses = bool(self.residuals) and all(x._version == n for x, n in ctx.versions)
+        key = wanted, (*[each is not None for each in cotangents],), reuses
         inputs, results, pullback = self._plans.get(key) or self._plans.setdefault(
             key, self._plan(*key)
         )
         if len(results) < len(cotangents):
             cotangents = [cotangents[k] for k in results]
-        return spread(len(wanted), inputs, pullback(*self.saved(ctx), *cotangents))
+        saved, count = self.saved(ctx), len(wanted)
+        found = pullback(*saved[:count], *cotangents, *(saved[count:] if reuses else ()))
+        return spread(count, inputs, found)
 
     def push(self, ctx: Any, tangents: Sequence[Any]) -> list[Any]:
         inputs = positions_of(each is not None for each in tangents)
@@ -108,8 +137,10 @@ class Node:
 
 
 @kept
-def _kept_node(computation: Computation, others: Positions, tracked: Positions) -> Node:
-    return Node(computation, others, tracked)
+def _kept_node(
+    computation: Computation, others: Positions, tracked: Positions, residuals: Residuals | None
+) -> Node:
+    return Node(computation, others, tracked, residuals)
 
 
 class _Derivatives(torch.autograd.Function):  # type: ignore[misc]
@@ -127,7 +158,7 @@ class _Recorded(_Derivatives):
     def forward(ctx: Any, node: Node, run: Run, *inputs: Any) -> tuple[Any, ...]:
         outputs = tuple(run(inputs))
         node.save(ctx, inputs, outputs)
-        return outputs
+        return outputs[: node.count]
 
 
 class _Transformed(_Derivatives):

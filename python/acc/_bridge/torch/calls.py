@@ -13,8 +13,8 @@ from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 
 from acc import _native
-from acc._bridge import shapes
-from acc._bridge.computations import Computation, kept
+from acc._bridge import residuals, shapes
+from acc._bridge.computations import Computation, kept, positions_of
 from acc._call import devices, interop
 from acc._call.tracing import Traced
 
@@ -64,19 +64,36 @@ class Eager:
     """Serves calls on tensors that have elements, for one `exact_key`."""
 
     def __init__(self, computation: Computation, given: Sequence[Any], inputs: interop.Inputs):
-        self._computation, self._launcher = computation, Launcher(computation, inputs)
-        self._node = autograd.Node.of(computation, given, False) if _is_tracked(given) else None
+        self._computation, self._is_tracked = computation, _is_tracked(given)
+        self._launchers: dict[Computation, Launcher] = {}
+        self._context = inputs.context
+        self._recording: tuple[autograd.Node, Launcher] | None = None
+
+    def _launcher(self, computation: Computation, arguments: _native.Arguments) -> Launcher:
+        if (found := self._launchers.get(computation)) is None:
+            found = self._launchers[computation] = Launcher(computation, self._context, arguments)
+        return found
+
+    def _prepare_to_record(
+        self, arguments: _native.Arguments, inputs: Sequence[Any]
+    ) -> tuple[autograd.Node, Launcher]:
+        tracked = positions_of(_is_tracked([x]) for x in inputs)
+        chosen = residuals.choose(self._computation, tracked, inputs, arguments.extents)
+        launcher = self._launcher(chosen.forward if chosen else self._computation, arguments)
+        self._recording = autograd.Node.of(self._computation, inputs, False, chosen), launcher
+        return self._recording
 
     def __call__(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> Sequence[Any]:
         if _is_transforming() or _is_watched():
             return call(self._computation, inputs)
         if autograd.has_tangents():
             node = autograd.Node.of(self._computation, inputs, True)
-        elif self._node and torch.is_grad_enabled():
-            node = self._node
+            launcher = self._launcher(self._computation, arguments)
+        elif self._is_tracked and torch.is_grad_enabled():
+            node, launcher = self._recording or self._prepare_to_record(arguments, inputs)
         else:
-            return self._launcher.run(arguments, inputs)
-        return autograd.record(node, functools.partial(self._launcher.run, arguments), *inputs)
+            return self._launcher(self._computation, arguments).run(arguments, inputs)
+        return autograd.record(node, functools.partial(launcher.run, arguments), *inputs)
 
 
 def _is_tracked(inputs: Sequence[Any]) -> bool:

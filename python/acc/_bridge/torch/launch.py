@@ -76,9 +76,12 @@ def allocator(shape: shapes.Shape, dtype: torch.dtype, device: torch.device) -> 
 class Launcher:
     """Runs a computation on inputs of one set of extents and one device."""
 
-    def __init__(self, computation: Computation, inputs: interop.Inputs) -> None:
-        self._computation, self._program = computation, computation.program(inputs)
-        self._allocators = self._plan(inputs.arguments, ())
+    def __init__(
+        self, computation: Computation, context: _native.Context, arguments: _native.Arguments
+    ) -> None:
+        self._computation = computation
+        self._program = computation.program(context, arguments.extents)
+        self._allocators = self._plan(arguments, ())
         """None unless the shapes follow from the extents alone."""
 
     def _plan(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> list[Any] | None:
