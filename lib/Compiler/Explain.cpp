@@ -62,7 +62,8 @@ static Constants assumeDevice(func::FuncOp function, const TargetInfo &target) {
     constants.assume(op, b.getIntegerAttr(b.getI1Type(), 1));
   });
   function.walk([&](QueryOp op) {
-    if (op.getLimit() == DeviceLimit::HasBlas)
+    if (llvm::is_contained({DeviceLimit::HasBlas, DeviceLimit::HasFft},
+                           op.getLimit()))
       return;
     bool isMemory = op.getLimit() == DeviceLimit::SharedBytes;
     constants.assume(
@@ -151,6 +152,11 @@ std::string accel::explain(func::FuncOp function, const TargetInfo &target) {
     if (checks > 0)
       os << "  run-time checks: " << checks << '\n';
     temporaries += explainStores(os, kernel);
+  });
+  function.walk([&](LibraryFftOp op) {
+    os << "cuFFT, if it is installed, takes the place of the passes of the fft "
+          "at "
+       << describeLocation(op.getLoc()) << '\n';
   });
   os << "kernels: " << kernels << ", temporary arrays: " << temporaries << '\n';
   return text;

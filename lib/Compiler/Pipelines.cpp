@@ -28,7 +28,7 @@ void accel::addDelayPasses(OpPassManager &pm, const CompileOptions &options) {
   pm.addNestedPass<func::FuncOp>(createGuardScalars(
       {.contract = options.contract, .fastMath = options.fastMath}));
   pm.addNestedPass<func::FuncOp>(createProbeOperators());
-  pm.addPass(createDelayArrays());
+  pm.addPass(createDelayArrays({.cufft = options.target != Target::Cpu}));
   pm.addNestedPass<func::FuncOp>(createSimplify());
   pm.addNestedPass<func::FuncOp>(createResolveBroadcasts());
 }
@@ -160,7 +160,7 @@ void accel::registerAccPipelines() {
   registerPipeline("acc-fuse", "Lower to fused kernels", first(2), {},
                    onIslands);
   registerPipeline("acc-to-linalg", "Lower to upstream's dialects",
-                   {addDelayPasses, addUpstreamPasses}, {}, onIslands);
+                   {addDelayPasses, addUpstreamPasses}, Target::Cpu, onIslands);
 
   registerPipeline("acc-to-buffers", "Lower to kernels on buffers", first(3));
   registerPipeline("acc-plan", "Lower to kernels that list their variants",

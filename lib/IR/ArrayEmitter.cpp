@@ -44,7 +44,7 @@ Value accel::getShapeSource(Value array) {
     Operation *op = result.getOwner();
     if (auto kernel = dyn_cast<KernelOp>(op))
       array = kernel.getDestinations()[result.getResultNumber()];
-    else if (isa<ComputeOp, tensor::CastOp>(op))
+    else if (isa<ComputeOp, LibraryFftOp, tensor::CastOp>(op))
       array = op->getOperand(result.getResultNumber());
     else
       break;

@@ -25,6 +25,7 @@ add_library(AccRuntime STATIC
   Cpu/ThreadPool.cpp
   Cuda/Batcher.cpp
   Cuda/Cublas.cpp
+  Cuda/Cufft.cpp
   Cuda/CudaDevice.cpp
   Cuda/CudaDriver.cpp
   Cuda/CudaInfo.cpp

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, overload
 
 from . import _flow, _native, trees
 from ._bridge.computations import Computation
-from ._call import cublas, devices, explanation, interop, streaming
+from ._call import devices, explanation, interop, libraries, streaming
 from ._call.arguments import Arguments, Statics
 from ._call.programs import Family, Programs
 from ._call.shortcuts import Shortcut
@@ -35,8 +35,9 @@ class Options:
         flags = self.checked, self.contract, self.fast_math, self.fuse
         program = _native.compile(context, source, *flags, self.tuning, None)
         is_for_gpu = context is not None and devices.TARGETS[context.target] == "cuda"
-        if is_for_gpu and "cuBLAS" in program.explanation:
-            cublas.load()
+        for library in libraries.FILES if is_for_gpu else ():
+            if library in program.explanation:
+                libraries.load(library)
         return program
 
 

@@ -18,7 +18,7 @@ def is_loaded():
 x = np.ones((64, 64), np.float32)
 acc.jit(acc.matmul, target="cpu")(x, x)
 assert not is_loaded()
-acc._call.cublas.load()
+acc._call.libraries.load("cuBLAS")
 print(is_loaded())
 """
 

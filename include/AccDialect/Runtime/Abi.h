@@ -123,6 +123,11 @@ int32_t acc_rt_parallel(Call *call, Task task, const Slot *slots, int64_t count,
 int64_t acc_rt_has_blas(Call *call);
 int32_t acc_rt_multiply(Call *call, const MatrixProduct *product);
 
+/// The same for `acc.library_fft`. `result` is as for `acc_rt_allocate`.
+int64_t acc_rt_has_fft(Call *call);
+ArrayHeader *acc_rt_fft(Call *call, int32_t site, ArrayHeader *array,
+                        int32_t isInverse, int32_t result);
+
 /// Whether `Executable::routines[routine]` is registered. Never fails.
 int32_t acc_rt_has_routine(Call *call, int32_t routine);
 /// Borrows the arguments, and gives a reference to each result.

@@ -90,6 +90,23 @@ public:
                         Stream stream) = 0;
 };
 
+/// A vendor's library of Fourier transforms.
+class Fft {
+public:
+  /// Of complex numbers, in rows that follow one another.
+  struct Shape {
+    int64_t rows, length;
+    bool isDouble;
+    auto operator<=>(const Shape &) const = default;
+  };
+
+  virtual ~Fft() = default;
+  /// Calls `borrow` for the bytes of its workspace.
+  virtual void transform(const Shape &shape, bool isInverse, void *from,
+                         void *to, const std::function<void *(int64_t)> &borrow,
+                         Stream stream) = 0;
+};
+
 /// Host memory that kernels can write, by its address on each side.
 struct MappedMemory {
   void *host = nullptr;
@@ -165,6 +182,7 @@ public:
 
   /// Null if there is none.
   virtual Blas *getBlas() { return nullptr; }
+  virtual Fft *getFft() { return nullptr; }
 
   /// A number that no other stream ever has, if graphs can be launched on it.
   virtual std::optional<uint64_t> identifyForGraphs(Stream) { return {}; }

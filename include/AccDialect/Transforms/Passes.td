@@ -52,6 +52,10 @@ def DelayArrays : Acc_ModulePass<"acc-delay-arrays"> {
     Producers and folds become `acc.delay`; scans, permutes, filters and
     segmented ops become `acc.kernel`. Size checks become `acc.assert`.
   }];
+  let options = [
+    Option<"cufft", "cufft", "bool", "false",
+           "Leave large transforms to cuFFT where it is installed">
+  ];
 }
 
 def Simplify : Acc_FunctionPass<"acc-simplify"> {

@@ -237,6 +237,13 @@ std::optional<Values> FunctionLowering::lower(Host &h, Operation *op) {
                        static_cast<int32_t>(alloc.getReturned().value_or(-1)),
                        alloc.getDonor())};
       })
+      .Case([&](LibraryFftOp fft) {
+        auto returned = static_cast<int32_t>(fft.getReturned().value_or(-1));
+        return Values{
+            h.callOrReturn("fft", pointer,
+                           {h.getSite(), fft.getArray(),
+                            h.i32(fft.getInverse()), h.i32(returned)})};
+      })
       .Case([&](TruncateOp) {
         return Values{h.callOrReturn("truncate", pointer,
                                      join(h.getSite(), op->getOperands()))};

@@ -117,8 +117,8 @@ void Propagation::visit(Block &block) {
       setShape(alloc, alloc.getExtents());
     else if (auto kernel = dyn_cast<KernelOp>(op))
       pass(kernel.getDestinations(), kernel.getResults());
-    else if (auto cast = dyn_cast<tensor::CastOp>(op))
-      pass(cast.getSource(), cast.getResult());
+    else if (isa<tensor::CastOp, LibraryFftOp>(op))
+      pass(op.getOperands(), op.getResults());
     else if (auto branch = dyn_cast<scf::IfOp>(op))
       visitBranch(branch);
     else if (isa<scf::ForOp, scf::WhileOp>(op))

@@ -9,6 +9,8 @@
 
 #include "Reverser.h"
 
+#include "AccDialect/Analysis/Operator.h"
+
 using namespace mlir;
 using namespace mlir::accel;
 
@@ -81,6 +83,13 @@ Values Reverser::Elements::copy(ValueRange values, IRMapping scope) {
 
 /// A loop keeps whatever these read, so they read no more than they must.
 Values Reverser::Elements::compute(ValueRange values) {
+  // A further derivative must still see which reads are at the own index.
+  if (arrays.empty())
+    return e.generate(values.getTypes(), extents, [&](ValueRange index) {
+      IRMapping scope;
+      scope.map(reversed.getArguments(), readInputs(index));
+      return copy(values, scope);
+    });
   SetVector<Value> needed = findNeeded(values);
   Values arguments, read;
   for (auto [argument, input] : llvm::zip(reversed.getArguments(), inputs))
@@ -195,8 +204,14 @@ void Reverser::Elements::pull() {
                }
              return Values();
            });
-  if (!shares.empty())
-    for (auto [array, share] : llvm::zip(takers, compute(shares)))
+  // Fusion stores all the results of a map or none, so cheap ones stand apart.
+  constexpr int64_t kMostRepeatedWork = 64;
+  size_t together =
+      estimateWork(reversed) <= kMostRepeatedWork ? 1 : shares.size();
+  for (size_t first = 0; first < shares.size(); first += together)
+    for (auto [array, share] :
+         llvm::zip(ArrayRef(takers).drop_front(first),
+                   compute(ArrayRef(shares).slice(first, together))))
       r.add(array, share);
   for (auto [scalar, share] : pulled.captured)
     r.add(scalar, e.sumAll(compute(share)[0]));

@@ -89,7 +89,11 @@ static Value getSlope(Operation *op, bool isSecond, Real a, Real b, Real y) {
   return llvm::TypeSwitch<Operation *, Value>(op)
       .Case<arith::MulFOp, math::FmaOp>(
           [&](Operation *) { return isSecond ? a : b; })
-      .Case([&](arith::DivFOp) { return isSecond ? -y / b : one / b; })
+      .Case([&](arith::DivFOp) {
+        // A divisor is often the same along a row, and its inverse then is too.
+        Real inverse = one / b;
+        return isSecond ? -(a * inverse) * inverse : inverse;
+      })
       .Case([&](arith::RemFOp) {
         return isSecond ? -(a / b).apply<math::TruncOp>() : one;
       })

@@ -127,6 +127,19 @@ int32_t acc_rt_multiply(Call *call, const MatrixProduct *product) {
   return call->attempt([&] { call->multiply(*product); });
 }
 
+int64_t acc_rt_has_fft(Call *call) {
+  bool hasFft = false;
+  call->attempt([&] { hasFft = call->getContext().getDevice().getFft(); });
+  return hasFft;
+}
+
+ArrayHeader *acc_rt_fft(Call *call, int32_t site, ArrayHeader *array,
+                        int32_t isInverse, int32_t result) {
+  return attemptAt(call, site, [&]() -> Array & {
+    return call->transform(toArray(array), isInverse, result);
+  });
+}
+
 int32_t acc_rt_has_routine(Call *call, int32_t routine) {
   return call->getRoutine(routine).function != nullptr;
 }
@@ -158,7 +171,8 @@ std::span<const Symbol> getAbiSymbols() {
          ACC_SYMBOL(acc_rt_has_routine), ACC_SYMBOL(acc_rt_call_routine),
          ACC_SYMBOL(acc_rt_trace),       ACC_SYMBOL(acc_rt_interrupt_record),
          ACC_SYMBOL(acc_rt_poll),        ACC_SYMBOL(acc_rt_has_blas),
-         ACC_SYMBOL(acc_rt_multiply)});
+         ACC_SYMBOL(acc_rt_multiply),    ACC_SYMBOL(acc_rt_has_fft),
+         ACC_SYMBOL(acc_rt_fft)});
     return all;
   }();
 #undef ACC_SYMBOL

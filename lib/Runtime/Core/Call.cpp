@@ -301,6 +301,36 @@ void Call::multiply(const MatrixProduct &product) {
   heap.release(workspace);
 }
 
+Array &Call::transform(Array &array, bool isInverse, int32_t result) {
+  pollChecks();
+  context.countLaunch();
+  acc_array view = array.getView();
+  int64_t pointBytes = 2 * getElementSize(view.dtype);
+  int64_t length = view.extents[view.rank - 2];
+  Array &transformed = allocate(view, result, nullptr);
+
+  // An input may be aligned only for its parts.
+  ++array.references;
+  Array &source = std::bit_cast<int64_t>(array.data) % pointBytes == 0
+                      ? array
+                      : heap.copy(array, view);
+  Array *workspace = nullptr;
+  auto borrow = [&](int64_t bytes) {
+    workspace = &heap.allocate(makeArray(ACC_I8, std::array{bytes}));
+    return workspace->data;
+  };
+  batcher.flush();
+  device.getFft()->transform({.rows = countBytes(view) / pointBytes / length,
+                              .length = length,
+                              .isDouble = view.dtype == ACC_F64},
+                             isInverse, source.data, transformed.data, borrow,
+                             stream);
+  heap.release(source);
+  if (workspace)
+    heap.release(*workspace);
+  return transformed;
+}
+
 void Call::runTask(Task task, const Slot *slots, int64_t count, int64_t grain) {
   if (count > 0) {
     context.countLaunch();

@@ -62,6 +62,7 @@ public:
   void launch(int32_t kernel, int64_t blocks, std::span<const Slot> slots);
   void runTask(Task task, const Slot *slots, int64_t count, int64_t grain);
   void multiply(const MatrixProduct &product);
+  Array &transform(Array &array, bool isInverse, int32_t result);
   void trace(int32_t site, const Array &array);
 
   /// As registered when the call began.

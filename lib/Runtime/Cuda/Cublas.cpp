@@ -9,10 +9,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "AccDialect/Runtime/HostDevice.h"
-#include "CudaSupport.h"
+#include "Library.h"
 
-#include <dlfcn.h>
 #include <mutex>
 
 namespace acc::rt {
@@ -38,19 +36,14 @@ int toDataType(int64_t element) {
 
 class Cublas final : public Blas {
 public:
-  Cublas(CUcontext context, void *library)
-      : context(context), library(library) {
-    call("cublasCreate_v2", &handle);
-    call("cublasSetMathMode", handle, kDisallowReducedPrecision);
+  explicit Cublas(Library library) : library(library) {
+    library.call("cublasCreate_v2", &handle);
+    library.call("cublasSetMathMode", handle, kDisallowReducedPrecision);
   }
   Cublas(const Cublas &) = delete;
   Cublas &operator=(const Cublas &) = delete;
   ~Cublas() override {
-    cleanUp([&] {
-      pushContext(context);
-      cleanUp([&] { call("cublasDestroy_v2", handle); });
-      popContext();
-    });
+    library.release([&] { library.call("cublasDestroy_v2", handle); });
   }
 
   void multiply(const MatrixProduct &given, void *workspace,
@@ -80,54 +73,33 @@ public:
 
     std::scoped_lock lock(mutex);
     // Setting the stream forgets the workspace.
-    call("cublasSetStream_v2", handle, stream);
-    call("cublasSetWorkspace_v2", handle,
-         static_cast<char *>(workspace) + skipped,
-         size_t{kWorkspaceBytes - kWorkspaceAlignment});
-    call("cublasGemmStridedBatchedEx", handle, isTransposed(p.left),
-         isTransposed(p.right), static_cast<int>(p.rows),
-         static_cast<int>(p.columns), static_cast<int>(p.depth), getScalar(1),
-         p.left.data, toDataType(p.left.element), getPitch(p.left),
-         p.left.toNext, p.right.data, toDataType(p.right.element),
-         getPitch(p.right), p.right.toNext, getScalar(0), p.results.data,
-         toDataType(p.results.element), getPitch(p.results), p.results.toNext,
-         static_cast<int>(p.batches), isDouble ? kComputeF64 : kComputeF32,
-         kDefaultAlgorithm);
+    library.call("cublasSetStream_v2", handle, stream);
+    library.call("cublasSetWorkspace_v2", handle,
+                 static_cast<char *>(workspace) + skipped,
+                 size_t{kWorkspaceBytes - kWorkspaceAlignment});
+    library.call("cublasGemmStridedBatchedEx", handle, isTransposed(p.left),
+                 isTransposed(p.right), static_cast<int>(p.rows),
+                 static_cast<int>(p.columns), static_cast<int>(p.depth),
+                 getScalar(1), p.left.data, toDataType(p.left.element),
+                 getPitch(p.left), p.left.toNext, p.right.data,
+                 toDataType(p.right.element), getPitch(p.right), p.right.toNext,
+                 getScalar(0), p.results.data, toDataType(p.results.element),
+                 getPitch(p.results), p.results.toNext,
+                 static_cast<int>(p.batches),
+                 isDouble ? kComputeF64 : kComputeF32, kDefaultAlgorithm);
   }
 
 private:
-  template <typename... Arguments>
-  void call(const char *name, Arguments... arguments) const {
-    auto *function =
-        reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name));
-    if (!function)
-      throw Error(ACC_ERROR_DEVICE, "cuBLAS lacks ", name);
-    if (int status = function(arguments...))
-      throw Error(ACC_ERROR_DEVICE, name, " failed with the status ", status);
-  }
-
-  CUcontext context;
-  void *library;
+  Library library;
   void *handle = nullptr;
   std::mutex mutex;
 };
 
 } // namespace
 
-/// One that the process has loaded already, as PyTorch does, comes first. One
-/// that cannot start, as with an older driver, counts as absent.
 std::unique_ptr<Blas> loadCublas(CUcontext context) {
-  if (getEnvironmentInteger("ACC_CUBLAS", 0, 1) == 0)
-    return nullptr;
-  for (int mode : {RTLD_NOLOAD, 0})
-    for (const char *name : {"libcublas.so.13", "libcublas.so.12"})
-      if (void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL | mode)) {
-        std::unique_ptr<Blas> blas;
-        cleanUp([&] { blas = std::make_unique<Cublas>(context, library); });
-        if (blas)
-          return blas;
-      }
-  return nullptr;
+  return loadLibrary<Cublas>(context, "ACC_CUBLAS",
+                             {"libcublas.so.13", "libcublas.so.12"});
 }
 
 } // namespace acc::rt

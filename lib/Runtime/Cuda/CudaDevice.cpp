@@ -275,6 +275,11 @@ public:
     return blas.get();
   }
 
+  Fft *getFft() override {
+    std::call_once(loadingFft, [&] { fft = loadCufft(context.get()); });
+    return fft.get();
+  }
+
   std::optional<uint64_t> identifyForGraphs(Stream stream) override {
     // The caller's graph is better off with the kernels themselves.
     if (!usesGraphs || isCapturing(stream))
@@ -346,6 +351,8 @@ private:
   Pinner pinner{context.getDevice()};
   std::once_flag loadingBlas;
   std::unique_ptr<Blas> blas;
+  std::once_flag loadingFft;
+  std::unique_ptr<Fft> fft;
   std::mutex loadingClearer;
   std::unique_ptr<Kernel> clearer;
   /// Never empty, but made with the context current.

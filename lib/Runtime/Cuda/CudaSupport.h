@@ -89,8 +89,9 @@ std::unique_ptr<Kernel> loadCudaKernel(CUcontext context,
                                        const acc_device_info &device,
                                        const KernelImage &image);
 
-/// cuBLAS, for the current context; or null if it is not installed.
+/// For the current context; or null if the library is not installed.
 std::unique_ptr<Blas> loadCublas(CUcontext context);
+std::unique_ptr<Fft> loadCufft(CUcontext context);
 
 /// The kernel that stands for a clear in a graph.
 const KernelImage &getClearImage();

@@ -244,6 +244,8 @@ struct AssignBuffers : accel::impl::AssignBuffersBase<AssignBuffers> {
     for (auto [array, position] : findReturnPositions(function))
       if (auto alloc = array.getDefiningOp<AllocOp>())
         alloc.setReturned(position);
+      else if (auto fft = array.getDefiningOp<LibraryFftOp>())
+        fft.setReturned(position);
     Ownership(function).emit(&getContext());
   }
 };

@@ -3,7 +3,8 @@
 // A gather or a scatter of rows checks one index for many elements. Such checks
 // move to a small kernel of their own, which comes first. A CPU's loops can
 // then be vectorised. The host of a GPU waits only for that kernel, and so can
-// prepare the next call while the large one runs.
+// prepare the next call while the large one runs. For the same reason, the
+// checks of a vector come before the larger kernels that they do not depend on.
 //
 // A CPU stops after a kernel that fails. A GPU goes on, so there the large
 // kernel still tests the condition, but reports nothing.
@@ -67,6 +68,51 @@ static void copyChecks(ArrayEmitter &e, Block &block,
   }
 }
 
+/// The ops that must move for the checks of a kernel to come before all the
+/// kernels of its block, last first. Fails if they depend on one, or if that
+/// would change which check fails first.
+static FailureOr<SmallVector<Operation *>>
+findPrelude(KernelOp kernel, const DenseSet<Operation *> &needed,
+            ArrayRef<GuardOp> guards) {
+  SetVector<Value> values(llvm::from_range, kernel.getExtents());
+  for (Operation *op : needed)
+    values.insert_range(getInputs(op));
+  for (GuardOp guard : guards)
+    values.insert_range(guard->getOperands());
+  if (DelinearizeOp split = findSplit(kernel.getBody()))
+    values.insert_range(split.getExtents());
+  Operation *first = *kernel->getBlock()->getOps<KernelOp>().begin();
+  SmallVector<Operation *> prelude;
+  for (Operation *op = kernel; op != first;) {
+    op = op->getPrevNode();
+    bool moves = isa<AssertOp>(op) ||
+                 llvm::any_of(op->getResults(),
+                              [&](Value x) { return values.contains(x); });
+    if (moves ? !isa<AssertOp>(op) &&
+                    (!isSafeToSpeculate(op) ||
+                     !llvm::all_of(op->getResultTypes(), isElementType))
+              : holds<GuardOp, AssertOp>(op))
+      return failure();
+    if (moves) {
+      prelude.push_back(op);
+      values.insert_range(getInputs(op));
+    }
+  }
+  return prelude;
+}
+
+static bool followsLargerKernel(KernelOp kernel) {
+  constexpr int kMostKernels = 8;
+  bool isLarger = false;
+  int count = 0;
+  for (auto other : kernel->getBlock()->getOps<KernelOp>()) {
+    if (other == kernel || ++count > kMostKernels)
+      break;
+    isLarger |= findSplit(other.getBody()) || !getSharedStages(other).empty();
+  }
+  return isLarger && count <= kMostKernels;
+}
+
 static void checkAhead(KernelOp kernel, bool isGpu) {
   SmallVector<GuardOp> guards;
   kernel.walk([&](GuardOp guard) { guards.push_back(guard); });
@@ -82,9 +128,15 @@ static void checkAhead(KernelOp kernel, bool isGpu) {
   Block &body = kernel.getBody().front();
   DelinearizeOp split = findSplit(kernel.getBody());
   bool hasStages = !getSharedStages(kernel).empty();
-  if (hasStages ? !isGpu : !split)
+  bool isByRow = hasStages || !split;
+  if (isByRow && !isGpu)
     return;
-  if (!hasStages) {
+  FailureOr<SmallVector<Operation *>> prelude = failure();
+  if (isGpu && followsLargerKernel(kernel))
+    prelude = findPrelude(kernel, *needed, guards);
+  if (!hasStages && !split && failed(prelude))
+    return;
+  if (!isByRow) {
     Strides strides(body, split.getIndices().back());
     for (GuardOp guard : guards)
       for (Value operand : guard->getOperands())
@@ -94,16 +146,22 @@ static void checkAhead(KernelOp kernel, bool isGpu) {
   }
 
   ArrayEmitter e(kernel);
+  if (succeeded(prelude)) {
+    Operation *first = *kernel->getBlock()->getOps<KernelOp>().begin();
+    for (Operation *op : llvm::reverse(*prelude))
+      op->moveBefore(first);
+    e.setInsertionPoint(first);
+  }
   e.setLoc(NameLoc::get(e.getStringAttr("check"), guards[0].getLoc()));
   Values outer = kernel.getExtents();
   Int rows = e(outer[0]);
-  if (!hasStages) {
+  if (!isByRow) {
     outer = split.getExtents().drop_back();
     rows = (rows > 0).select(e.product(outer), 0);
   }
   e.kernel(rows, {}, [&](ValueRange row, ValueRange) {
     IRMapping scope;
-    if (hasStages)
+    if (isByRow)
       scope.map(kernel.getIndices(), row);
     else
       scope.map(split.getIndices(), e.delinearize(row[0], outer));

@@ -40,12 +40,41 @@ static void delay(DelayOpInterface op) {
     replace(op, results);
 }
 
-static void delayOnHost(Operation *op) {
+/// Small transforms keep their kernels, which a loop can replay as a graph.
+static void delayWithLibrary(FftOp op) {
+  constexpr int64_t kFewestPoints = 1 << 14;
+  Delayer e(op);
+  Values extents = op.inferExtents(e);
+  e.requireTyped(op.getResultTypes(), extents);
+  auto call = [&] {
+    Value array = op.getArray();
+    if (array.getDefiningOp<DelayOp>())
+      array = e.delay(array.getType(), extents, [&](ValueRange index) {
+        return e.read(array, e.linearize(index, extents));
+      })[0];
+    return e.castToResults(
+        LibraryFftOp::create(e, array, op.getInverse(), IntegerAttr())
+            .getResult());
+  };
+  Int isLarge = e.product(extents) >= 2 * kFewestPoints;
+  Int isInstalled = e(QueryOp::create(e, DeviceLimit::HasFft)).ne(0);
+  replace(op,
+          e.choose(isLarge & isInstalled, call, [&] { return op.delay(e); }));
+}
+
+static bool suitsLibrary(FftOp op) {
+  return op && op.getLength() > 1 &&
+         op.getTransformedAxis() + 2 == getArrayType(op.getArray()).getRank();
+}
+
+static void delayOnHost(Operation *op, bool hasCufft) {
   if (auto constant = dyn_cast<arith::ConstantOp>(op)) {
     delaySplat(constant);
   } else if (auto cast = dyn_cast<tensor::CastOp>(op)) {
     Delayer e(cast);
     e.requireTyped(cast.getType(), e.getExtents(cast.getSource()));
+  } else if (auto fft = dyn_cast<FftOp>(op); hasCufft && suitsLibrary(fft)) {
+    delayWithLibrary(fft);
   } else if (auto array = dyn_cast<DelayOpInterface>(op);
              array && isCollective(op)) {
     delay(array);
@@ -63,7 +92,7 @@ static void delayScalar(Operation *op) {
   }
 }
 
-static void delayAll(func::FuncOp function) {
+static void delayAll(func::FuncOp function, bool hasCufft) {
   SmallVector<SortOp> sorts;
   function.walk([&](SortOp op) { sorts.push_back(op); });
   llvm::for_each(sorts, shortenSort);
@@ -74,18 +103,21 @@ static void delayAll(func::FuncOp function) {
     bool holdsScalarCode = isCollective(op) || isa<DelayOp, KernelOp>(op);
     return holdsScalarCode ? WalkResult::skip() : WalkResult::advance();
   });
-  llvm::for_each(ops, delayOnHost);
+  for (Operation *op : ops)
+    delayOnHost(op, hasCufft);
   // These come last, as boundary functions bring in more of them.
   function.walk(delayScalar);
 }
 
 namespace {
 struct DelayArrays : accel::impl::DelayArraysBase<DelayArrays> {
+  using Base::Base;
+
   void runOnOperation() override {
     auto functions = llvm::to_vector(getOperation().getOps<func::FuncOp>());
     for (func::FuncOp function : functions)
       if (function.isPublic())
-        delayAll(function);
+        delayAll(function, cufft);
     for (func::FuncOp function : functions)
       if (!function.isExternal() &&
           SymbolTable::symbolKnownUseEmpty(function, getOperation()) &&

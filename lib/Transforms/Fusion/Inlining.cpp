@@ -354,7 +354,38 @@ static bool overfills(DelayOp op, Cost cost, Origins &origins) {
          });
 }
 
+/// Whether an array is a number that the host wants, and that it can find
+/// with at most one read of memory.
+static bool suitsHost(DelayOp op) {
+  auto isHostRead = [](Operation *user) {
+    return isa<ReadOp>(user) && !getEnclosingArrayOp(user);
+  };
+  auto reads = op.getOps<ReadOp>();
+  return op.getExtents().empty() && llvm::any_of(op->getUsers(), isHostRead) &&
+         llvm::hasSingleElement(reads) &&
+         !(*reads.begin()).getArray().getDefiningOp<DelayOp>() &&
+         llvm::all_of(op.getOps(), [](Operation &each) {
+           return isa<ReadOp, YieldOp>(each) ||
+                  (each.getNumRegions() == 0 && isSafeToSpeculate(&each) &&
+                   llvm::all_of(each.getResultTypes(),
+                                std::mem_fn(&Type::isIntOrIndex)));
+         });
+}
+
+/// It reads where the array stood, as its source may be updated later.
+static void evaluateOnHost(DelayOp op) {
+  Values element = Emitter(op).apply(op.getBody(), {});
+  for (auto [array, value] : llvm::zip(op.getResults(), element))
+    for (Operation *user : llvm::make_early_inc_range(array.getUsers()))
+      if (isa<ReadOp>(user)) {
+        user->replaceAllUsesWith(ValueRange(value));
+        user->erase();
+      }
+}
+
 static void place(DelayOp op, const CostModel &costs, Origins &origins) {
+  if (suitsHost(op))
+    evaluateOnHost(op);
   if (overfills(op, costs.get(op), origins))
     return store(op, "the kernel that reads it is large enough");
   if (costs.get(op).carriesFold)

@@ -47,7 +47,8 @@ static bool isScalarOp(Operation *op) {
 }
 
 LogicalResult Checker::checkKind() const {
-  if (isa<RetainOp, ReleaseOp, VariantOp, QueryOp, IsAlignedOp, KnownOp>(op))
+  if (isa<RetainOp, ReleaseOp, VariantOp, QueryOp, IsAlignedOp, KnownOp,
+          LibraryFftOp>(op))
     return refuse() << "is placed by the compiler, and cannot be an input";
   if (auto truncation = dyn_cast<arith::TruncFOp>(op);
       truncation && truncation.getRoundingmode())

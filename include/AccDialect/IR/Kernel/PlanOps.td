@@ -22,7 +22,8 @@ def Acc_VariantOp : Acc_Op<"variant", [HasParent<"KernelOp">]> {
 def Acc_DeviceLimit : I32EnumAttr<"DeviceLimit", "a property of a device", [
   I32EnumAttrCase<"Processors", 0, "processors">,
   I32EnumAttrCase<"SharedBytes", 1, "shared_bytes">,
-  I32EnumAttrCase<"HasBlas", 2, "has_blas">
+  I32EnumAttrCase<"HasBlas", 2, "has_blas">,
+  I32EnumAttrCase<"HasFft", 3, "has_fft">
 ]> {
   let cppNamespace = "::mlir::accel";
 }
@@ -31,11 +32,25 @@ def Acc_QueryOp : Acc_Op<"query", [Pure]> {
   let summary = "Asks the device that the program runs on";
   let description = [{
     Gives the number of its `processors`, or the `shared_bytes` that a block can
-    have. `has_blas` is 1 if cuBLAS is installed, and else 0.
+    have. `has_blas` and `has_fft` are 1 if cuBLAS or cuFFT is installed, and
+    else 0.
   }];
   let arguments = (ins Acc_DeviceLimit:$limit);
   let results = (outs Index:$result);
   let assemblyFormat = "$limit attr-dict";
+}
+
+def Acc_LibraryFftOp
+    : Acc_Op<"library_fft", [NoMemoryEffect, SameOperandsAndResultType]> {
+  let summary = "Has cuFFT transform an array along its last axis of points";
+  let description = [{
+    An axis of the two parts follows that one. The array is not empty, and
+    `has_fft` holds. `returned` is as for `acc.alloc`.
+  }];
+  let arguments = (ins Acc_Array:$array, UnitAttr:$inverse,
+                       OptionalAttr<I32Attr>:$returned);
+  let results = (outs Acc_Array:$result);
+  let assemblyFormat = "$array attr-dict `:` type($array)";
 }
 
 def Acc_IsAlignedOp : Acc_Op<"is_aligned", [Pure]> {

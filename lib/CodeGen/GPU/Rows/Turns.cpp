@@ -60,7 +60,8 @@ Turns::Turns(Gpu &g, LoopStageOp loop, ScanStageOp scan)
 bool Turns::isExchangeable() const {
   auto isAccumulated = [&](Value reloaded, WriteOp write) {
     auto reload = reloaded.getDefiningOp<ReloadOp>();
-    return byTurn.isInvariant(reload) && reload.getOut() == write.getOut() &&
+    return byTurn[reload.getOffset()].isZero() &&
+           reload.getOut() == write.getOut() &&
            reload.getOffset() == write.getOffset();
   };
   auto isOtherEffect = [&](Operation *op) {
@@ -79,7 +80,8 @@ IRMapping Turns::copyFixed(Region &function, Value position) {
   scope.map(function.getArgument(0), position);
   for (Region *region : {&loop.getBody(), &function})
     for (Operation &op : region->front().without_terminator())
-      if (byTurn.isInvariant(&op) && &op != scan && !isa<WriteOp>(op))
+      if (isa<ReloadOp>(op) ||
+          (byTurn.isInvariant(&op) && &op != scan && !isa<WriteOp>(op)))
         g.clone(op, scope);
   return scope;
 }

@@ -1,4 +1,4 @@
-"""The cuBLAS of NVIDIA's wheel, which lies where the dynamic loader does not look."""
+"""cuBLAS and cuFFT from NVIDIA's wheels, which lie where the dynamic loader does not look."""
 
 from __future__ import annotations
 
@@ -9,8 +9,14 @@ import importlib.util
 import os
 from pathlib import Path
 
-# The folder in the package `nvidia` for each version, in the order that the runtime prefers.
-_FOLDERS = {13: "cu13/lib", 12: "cublas/lib"}
+FILES = {
+    "cuBLAS": [
+        ("cu13/lib", "libcublasLt.so.13", "libcublas.so.13"),
+        ("cublas/lib", "libcublasLt.so.12", "libcublas.so.12"),
+    ],
+    "cuFFT": [("cu13/lib", "libcufft.so.12"), ("cufft/lib", "libcufft.so.11")],
+}
+"""For each version, in the runtime's order: a folder of the package `nvidia`, and its files."""
 
 
 def _opens(name: str | Path, mode: int = 0) -> bool:
@@ -21,15 +27,14 @@ def _opens(name: str | Path, mode: int = 0) -> bool:
 
 
 @functools.cache
-def load() -> None:
+def load(library: str) -> None:
     """Brings it into the process, where the runtime finds it, unless one is there already."""
-    if os.environ.get("ACC_CUBLAS") == "0":
+    if os.environ.get(f"ACC_{library.upper()}") == "0":
         return
-    if any(_opens(f"libcublas.so.{version}", os.RTLD_NOLOAD) for version in _FOLDERS):
+    if any(_opens(version[-1], os.RTLD_NOLOAD) for version in FILES[library]):
         return
     package = importlib.util.find_spec("nvidia")
-    for version, folder in _FOLDERS.items():
+    for folder, *names in FILES[library]:
         for root in (package and package.submodule_search_locations) or ():
-            names = f"libcublasLt.so.{version}", f"libcublas.so.{version}"
             if all(_opens(Path(root, folder, name)) for name in names):
                 return
