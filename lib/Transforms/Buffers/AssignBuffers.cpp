@@ -33,8 +33,10 @@ using namespace mlir::accel;
 /// as possible.
 static void separate(AllocOp op) {
   for (OpOperand &use : llvm::make_early_inc_range(op->getUses()))
-    use.set(OpBuilder(use.getOwner()).clone(*op)->getResult(0));
-  op.erase();
+    if (!use.getOwner()->getParentOfType<KernelOp>())
+      use.set(OpBuilder(use.getOwner()).clone(*op)->getResult(0));
+  if (op->use_empty())
+    op.erase();
 }
 
 /// The last op of `block` that uses `array` or holds an op that does.
