@@ -163,3 +163,12 @@ std::optional<int64_t> accel::getDistance(Value from, Value to) {
   form.add(from, -1);
   return form.terms.empty() ? std::optional(form.constant) : std::nullopt;
 }
+
+bool accel::isNearlyAll(Value size, Value extent) {
+  if (auto clamped = size.getDefiningOp<arith::MaxSIOp>();
+      clamped && isZeroInteger(clamped.getRhs()))
+    size = clamped.getLhs();
+  std::optional<int64_t> border = getDistance(size, extent);
+  int64_t whole = getConstantIntValue(extent).value_or(kMaxElements);
+  return border && *border <= 2 * kMaxShift && 4 * *border <= whole;
+}

@@ -6,6 +6,7 @@
 #include "AccDialect/Analysis/Lifetime.h"
 #include "AccDialect/CodeGen/Plan.h"
 #include "AccDialect/CodeGen/Tables.h"
+#include "AccDialect/IR/ArrayEmitter.h"
 #include "AccDialect/IR/Marks.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -97,6 +98,19 @@ static void explainOrigins(raw_ostream &os, KernelOp kernel,
   seen.insert_range(origins);
 }
 
+/// Follows a carried array back to where it is allocated.
+static bool holdsStates(Value array) {
+  array = getShapeSource(array);
+  if (auto loop = array.getDefiningOp<scf::ForOp>())
+    return holdsStates(loop.getTiedLoopInit(cast<OpResult>(array))->get());
+  auto carried = dyn_cast<BlockArgument>(array);
+  if (auto loop = carried
+                      ? dyn_cast<scf::ForOp>(carried.getOwner()->getParentOp())
+                      : nullptr)
+    return holdsStates(loop.getTiedLoopInit(carried)->get());
+  return hasMark(array.getLoc(), kStatesMark);
+}
+
 /// Returns the number of temporary arrays that the kernel makes.
 static int explainStores(raw_ostream &os, KernelOp kernel) {
   int temporaries = 0;
@@ -109,7 +123,10 @@ static int explainStores(raw_ostream &os, KernelOp kernel) {
       temporaries += !isReturned(result);
       os << "  updates a copy of " << type << ", as the old one is needed\n";
     } else if (!alloc) {
-      os << "  updates " << type << " in place\n";
+      os << "  updates " << type << " in place"
+         << (holdsStates(destination.get())
+                 ? ", where a loop keeps its states for the gradient\n"
+                 : "\n");
     } else if (isReturned(alloc)) {
       os << "  result " << alloc.getType() << '\n';
     } else {
@@ -117,10 +134,7 @@ static int explainStores(raw_ostream &os, KernelOp kernel) {
       os << "  temporary " << alloc.getType() << " from "
          << describeLocation(alloc.getLoc())
          << (isKept(alloc, result) ? ", kept for the gradient, as " : ", as ")
-         << (hasMark(alloc.getLoc(), kStatesMark)
-                 ? "a loop keeps its states there for the gradient"
-                 : alloc.getReason().value_or("it is allocated"))
-         << '\n';
+         << alloc.getReason().value_or("it is allocated") << '\n';
     }
   }
   return temporaries;

@@ -184,16 +184,26 @@ Value ArrayBuilder::padWithZeros(Value array, ValueRange starts,
                                  ValueRange extents) {
   if (extents.empty())
     return array;
+  // An empty part may start past the end. A constant start is kept even so, as
+  // stencils need constant distances, and the excess is cut off.
   SmallVector<OpFoldResult> low, high;
+  bool mayExceed = false;
   for (auto [start, own, extent] : llvm::zip(starts, measure(array), extents)) {
     Int room = (*this)(extent)-own;
-    Int before =
-        matchPattern(start, m_Zero()) ? (*this)(start) : room.min(start).max(0);
+    int64_t known = getConstantIntValue(start).value_or(-1);
+    bool isKept = known >= 0 && known <= kMaxShift * 2;
+    Int before = isKept ? (*this)(start) : room.min(start).max(0);
+    bool isExact = !isKept || known == 0;
     low.push_back(Value(before));
-    high.push_back(Value(room - before));
+    high.push_back(Value(isExact ? room - before : (room - before).max(0)));
+    mayExceed |= !isExact;
   }
-  return tensor::PadOp::create(*this, getLooseType(array), loosen(array), low,
-                               high, zero(getElement(array)));
+  Value padded =
+      tensor::PadOp::create(*this, getLooseType(array), loosen(array), low,
+                            high, zero(getElement(array)));
+  Part whole{Values(extents.size(), index(0)), extents,
+             Values(extents.size(), index(1))};
+  return mayExceed ? extract(padded, whole) : padded;
 }
 
 ArrayBuilder::Part ArrayBuilder::getPart(Value array, unsigned axis,

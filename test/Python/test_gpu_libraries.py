@@ -324,3 +324,17 @@ def test_a_module_of_pytorch(torch):
 
     descend(x)
     assert model.w.tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+@pytest.mark.parametrize("shape", [(40, 1024), (3, 7, 1009), (1 << 17,)])
+def test_large_transforms_go_to_cufft(gpu, shape, dtype):
+    rng = np.random.default_rng(0)
+    x = (rng.normal(size=shape) + 1j * rng.normal(size=shape)).astype(dtype)
+    tolerance = 100 * np.finfo(dtype).eps * np.sqrt(x.size)
+    for function in np.fft.ifft, np.fft.fftn, lambda x: np.fft.rfft(2 * x.imag) + 1:
+        np.testing.assert_allclose(acc.jit(function)(x), function(x), atol=tolerance)
+    f = acc.jit(np.fft.fft)
+    before = acc.statistics("cuda").launches
+    np.testing.assert_allclose(f(x), np.fft.fft(x), atol=tolerance)
+    assert acc.statistics("cuda").launches - before == 1

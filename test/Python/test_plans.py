@@ -228,3 +228,20 @@ def test_a_maximum_and_its_sum_of_exponentials_take_one_pass():
         return acc.log(acc.exp(x - most).sum(1)) + most[:, 0]
 
     assert len(gpu_plan(log_sum_exp, blank(16, 1 << 22))) == 1
+
+
+def test_a_selective_scan_stores_its_result_after_all_its_turns():
+    """The innermost loop, which is over the states, writes nothing."""
+
+    def scan(a, b, c):
+        states = acc.scan(lambda x, y: (x[0] * y[0], x[1] * y[0] + y[1]), (a[:, None] * b, b + c))
+        return states[1].sum(1)
+
+    a, b = np.ones((512, 1024), np.float32), np.ones((512, 16, 1024), np.float32)
+    kernel = acc.jit(scan).ptx(a, b, b).split(".entry")[1]
+    loops = [
+        kernel[label.end() : jump]
+        for label in re.finditer(r"^(\S+):", kernel, re.MULTILINE)
+        if (jump := kernel.find(f"\t{label[1]};", label.end())) > 0
+    ]
+    assert "st.global" not in min(loops, key=len)

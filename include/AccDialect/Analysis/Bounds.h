@@ -18,6 +18,9 @@ Value cancelIndexTerms(Value index);
 /// How much greater one index is than another, if that is a constant.
 std::optional<int64_t> getDistance(Value from, Value to);
 
+/// Whether `size` falls short of `extent` by no more than a stencil's border.
+bool isNearlyAll(Value size, Value extent);
+
 } // namespace mlir::accel
 
 #endif // ACCDIALECT_ANALYSIS_BOUNDS_H

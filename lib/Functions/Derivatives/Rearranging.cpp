@@ -2,6 +2,8 @@
 
 #include "Reverser.h"
 
+#include "AccDialect/Analysis/Bounds.h"
+
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 using namespace mlir;
@@ -11,7 +13,11 @@ void Reverser::addToPart(Value array, const Part &part, Value cotangent) {
   if (!varies(array))
     return;
   cotangent = e.convert(cotangent, getElement(array));
-  if (carried.contains(array)) {
+  // In a loop, a turn must take no longer than its part is large.
+  auto isSmall = [&] {
+    return !llvm::all_of_zip(part.sizes, e.measure(primal(array)), isNearlyAll);
+  };
+  if (carried.contains(array) && isSmall()) {
     Value &total = cotangents[array];
     total = e.insert(e.add(e.extract(total, part), cotangent), total, part);
   } else if (llvm::all_of(part.strides,

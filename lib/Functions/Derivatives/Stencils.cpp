@@ -99,6 +99,18 @@ static Value unshift(ArrayBuilder &e, Value seed, unsigned axis,
     };
     Values inside = addIf((own - distance).below(extent), own - distance,
                           e.zero(getElement(seed)));
+    // Its reads are at constant distances, so it is a stencil in turn.
+    auto addClamped = [&] {
+      Values total = inside;
+      for (int64_t count : llvm::seq(reach)) {
+        Int position = distance < 0 ? own + count : own - count;
+        total = addIf(position.below(extent), position, total);
+      }
+      return total;
+    };
+    if (mode == Mode::Clamp && reach <= kMostUnrolled)
+      return e.choose(distance < 0 ? own.eq(0) : own.eq(extent - 1), addClamped,
+                      inside);
     auto addEdge = [&] {
       if (reach > kMostUnrolled)
         return e.loop(e.index(0), extent.min(reach), 1, inside, addOutside);

@@ -11,6 +11,7 @@
 #include "Kernels.h"
 
 #include "AccDialect/Analysis/Access.h"
+#include "AccDialect/Analysis/Bounds.h"
 #include "AccDialect/Analysis/Operator.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -85,12 +86,26 @@ void CostModel::add(DelayOp op) {
   costs[op] = cost;
 }
 
+/// Whether an array is a box within a stored one, and so is as quick to read.
+static bool isPlainSlice(DelayOp op) {
+  auto read = getYielded(op.getBody())[0].getDefiningOp<ReadOp>();
+  auto isMoved = [](Value own, Value index) {
+    return getDistance(own, index).has_value();
+  };
+  return read && op.getNumResults() == 1 &&
+         !read.getArray().getDefiningOp<DelayOp>() &&
+         llvm::equal(op.getBody().getArguments(), getIndices(read.getOffset()),
+                     isMoved);
+}
+
 bool CostModel::favoursRecomputing(DelayOp op, const Demand &demand) const {
   Cost cost = get(op);
   if (demand.evaluations <= 1)
     return true;
   if (cost.carriesFold)
     return false;
+  if (isPlainSlice(op))
+    return true;
   // These are pairs, which may be far more than any array has elements.
   if (cost.bytes == 0 && cost.rereads && cost.work <= kMostPairWork &&
       demand.isFolded && demand.evaluations < kAssumedReuse)

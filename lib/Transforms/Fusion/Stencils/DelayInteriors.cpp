@@ -32,16 +32,6 @@ static UpdateOp getOverwrite(KernelOp kernel) {
   return isPlain ? update : nullptr;
 }
 
-/// Whether `size` falls short of `extent` by no more than a border.
-static bool isNearlyAll(Value size, Value extent) {
-  if (auto clamped = size.getDefiningOp<arith::MaxSIOp>();
-      clamped && isZeroInteger(clamped.getRhs()))
-    size = clamped.getLhs();
-  std::optional<int64_t> border = getDistance(size, extent);
-  int64_t whole = getConstantIntValue(extent).value_or(kMaxElements);
-  return border && *border <= 2 * kMaxShift && 4 * *border <= whole;
-}
-
 static void delayInterior(KernelOp kernel) {
   UpdateOp update = getOverwrite(kernel);
   if (!update || kernel.getExtents().empty() ||

@@ -111,9 +111,7 @@ static int64_t chooseTurns(const StencilChain &chain,
     for (auto [reach, cells] : llvm::zip(turn.radius, room.cells))
       useful *= std::max(0.0, 1 - 2 * static_cast<double>(reach * turns) /
                                       static_cast<double>(cells));
-    if (useful < 0.5 ||
-        turn.words * turns >
-            (getenv("WORDS") ? atoi(getenv("WORDS")) : room.words) ||
+    if (useful < 0.5 || turn.words * turns > room.words ||
         turn.work * turns > kMaxShiftedWork * (turns == 1 ? 4 : 1))
       break;
     double cost = static_cast<double>(traffic) / static_cast<double>(turns) +
