@@ -74,6 +74,83 @@ def test_only_convolutions_see_channels_last(trains, torch_device, torch_plans):
     assert {each.meta["val"].stride(1) for each in weights} == {1}
 
 
+@pytest.fixture
+def padded_products(torch_device, torch_plans, monkeypatch):
+    """Pads products of any size. Gives a function that lists the nodes of an op in all graphs."""
+    from acc.torch.backend import products
+
+    monkeypatch.setattr(products, "_DEVICE", torch_device)
+    monkeypatch.setattr(products, "_LEAST_WORK", 0)
+    monkeypatch.setattr(products, "_LEAST_WORK_PER_BYTE", 0)
+    return lambda op: [x for plan in torch_plans for x in plan.roles.nodes if op in str(x.target)]
+
+
+def whole_numbers(device, dtype, *shapes):
+    """Their products are exact, in any order."""
+    return [torch.randint(-2, 3, s, device=device, dtype=dtype).requires_grad_() for s in shapes]
+
+
+def test_an_output_layer_is_padded_inside_its_neighbours(
+    torch_device, torch_plans, padded_products
+):
+    def function(x, w, bias):
+        logits = torch.nn.functional.linear(x, w.bfloat16(), bias.bfloat16())
+        return logits, logits.float().square().sum()
+
+    def run(f):
+        results = f(*given)
+        return results, torch.autograd.grad(results[1], given)
+
+    dynamic = compiled(function)
+    weights = whole_numbers(torch_device, torch.float32, (13, 8), (13,))
+    for rows in (3, 5):
+        given = [*whole_numbers(torch_device, torch.bfloat16, (rows, 8)), *weights]
+        torch._dynamo.mark_dynamic(given[0], 0)
+        assert_close(run(dynamic), run(function), check_stride=True)
+    shapes = [" ".join(map(str, x.meta["val"].shape)) for x in padded_products("mm.")]
+    assert sorted(re.sub(r"s\d+", "n", each) for each in shapes) == ["16 8", "n 16", "n 8"]
+    pads = padded_products("aten.constant_pad_nd")
+    assert len(pads) == 3, "the weights, the bias and the gradient"
+    steps = [step for plan in torch_plans for step in plan.steps if hasattr(step, "partition")]
+    alone = {step.partition.own[0] for step in steps if len(step.partition.own) == 1}
+    assert alone.isdisjoint([*pads, *padded_products("aten.clone")])
+
+
+def test_padding_keeps_the_values_and_strides_of_products(torch_device, padded_products):
+    def function(a, b, column):
+        return (
+            a.mT @ b,
+            torch.addmm(column, a[0].t(), b[0], beta=2, alpha=3),
+            a[1].t() @ a[0, :, 1:],
+        )
+
+    given = whole_numbers(torch_device, torch.float16, (2, 5, 9), (2, 5, 3), (9, 1))
+    with torch.no_grad():
+        assert_close(compiled(function)(*given), function(*given), check_stride=True)
+    shapes = [x.meta["val"].shape for x in padded_products("mm.")]
+    assert shapes == [(2, 16, 8), (16, 8), (16, 8)]
+
+
+def test_the_casts_of_weights_share_a_call(torch_device, torch_plans):
+    from acc.torch.backend.casts import Casts
+
+    def function(x, *weights):
+        for each in weights:
+            x = x @ each.bfloat16().t()
+        return x
+
+    def run(f):
+        result = f(x, *weights)
+        return result, torch.autograd.grad(result, weights, torch.ones_like(result))
+
+    x = torch.ones(2, 4, device=torch_device, dtype=torch.bfloat16)
+    weights = whole_numbers(torch_device, torch.float32, (3, 4), (3, 5), (2, 5))
+    weights[1] = weights[1].detach().t().requires_grad_()
+    assert_close(run(compiled(function)), run(function))
+    groups = [x for plan in torch_plans for x in plan.steps if isinstance(x, Casts)]
+    assert [len(each.nodes) for each in groups] == [3, 3]
+
+
 def test_one_compilation_serves_all_sizes(torch_device, monkeypatch):
     def function(x, w, shift):
         halves = x.flatten(0, 1).view(-1, 2, 4)[1:]

@@ -1,10 +1,10 @@
 """The back end for `torch.compile(model, backend="acc")`.
 
 AOTAutograd gives us functional graphs of ATen ops, in which `decompositions` has broken up the
-larger ones and `convolutions` has chosen the order of images in memory. `roles` says which nodes we
-compile, and `partitioning` groups those between the ops that stay in PyTorch. `replay` traces each
-group by the rules in `ops`, and `running` puts the compiled programs and the remaining ops
-together.
+larger ones, `convolutions` has chosen the order of images in memory and `products` has padded
+matrices. `roles` says which nodes we compile, and `partitioning` groups those between the ops that
+stay in PyTorch. `casts` gathers the groups that are only a cast. `replay` traces each other one by
+the rules in `ops`, and `running` puts the compiled programs and the remaining ops together.
 """
 
 import torch._dynamo

@@ -19,10 +19,12 @@ from acc._call import devices
 from acc.function import Options
 
 from . import running
+from .casts import Casts, merge_casts
 from .convolutions import store_channels_last
 from .counters import merge_counters
 from .decompositions import decompositions
 from .partitioning import Partition, partition
+from .products import pad_products
 from .replay import Replayed, replay
 from .roles import Roles
 
@@ -33,7 +35,7 @@ class Plan(NamedTuple):
     """How one of AOTAutograd's graphs runs."""
 
     roles: Roles
-    steps: list[Node | Replayed]
+    steps: list[Node | Replayed | Casts]
 
 
 @dataclasses.dataclass
@@ -63,7 +65,7 @@ def context_of(device: torch.device) -> _native.Context:
 def plan(module: GraphModule) -> Plan:
     merge_counters(module.graph)
     roles = Roles(module.graph)
-    steps = partition(roles)
+    steps = merge_casts(partition(roles), roles)
     return Plan(roles, [replay(x, roles) if isinstance(x, Partition) else x for x in steps])
 
 
@@ -103,10 +105,12 @@ def through_autograd(
 
     def infer(whole: GraphModule, _: Any) -> Any:
         store_channels_last(whole.graph)
+        pad_products(whole.graph)
         return compiler(whole, "inference")
 
     def cut(joint: GraphModule, *arguments: Any, **keywords: Any) -> Any:
         store_channels_last(joint.graph)
+        pad_products(joint.graph)
         return min_cut_rematerialization_partition(joint, *arguments, **keywords)
 
     return aot_autograd(

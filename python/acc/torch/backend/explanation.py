@@ -12,6 +12,7 @@ from torch.fx import GraphModule
 from acc.function import Options
 
 from . import compiler
+from .casts import Casts
 from .replay import Replayed
 from .roles import is_item, tensors_of
 
@@ -32,6 +33,9 @@ def _describe(name: str, plan: compiler.Plan, options: Options, for_gpu: bool) -
     counts = f"programs: {len(programs)}, calls of them: {calls}, ops in PyTorch: {len(left)}"
     yield f"The {name} graph ({counts})"
     for line in _counted(f"{node.target} runs in PyTorch: {why}" for node, why in left.items()):
+        yield f"  {line}"
+    shared = (len(step.nodes) for step in plan.steps if isinstance(step, Casts))
+    for line in _counted(f"{n} casts share one call of PyTorch's" for n in shared):
         yield f"  {line}"
     for number, ((device, source), steps) in enumerate(programs.items(), 1):
         ops = (x.target.overloadpacket.__name__ for x in steps[0].partition.own if not is_item(x))

@@ -29,7 +29,7 @@ class Partition:
     results: list[Node] = field(default_factory=list)
 
 
-def _has_effects(node: Node) -> bool:
+def has_effects(node: Node) -> bool:
     if isinstance(node.target, torch._ops.OpOverload):
         return bool(node.target._schema.is_mutable)
     return isinstance(node.target, torch._ops.HigherOrderOperator)
@@ -73,7 +73,7 @@ class _Scheduler:
         times, last_effect = dict[Node, int](), -1
         for k, node in enumerate(self.roles.nodes):
             if self._is_pytorchs(node):
-                times[node], last_effect = k, k if _has_effects(node) else last_effect
+                times[node], last_effect = k, k if has_effects(node) else last_effect
             else:
                 times[node] = max([last_effect, *(times[x] for x in self.reads[node])])
         return times
@@ -136,7 +136,7 @@ class _Scheduler:
             if not self._is_pytorchs(node):
                 continue
             needed = self.reads[node]
-            if _has_effects(node):
+            if has_effects(node):
                 earlier = (x for x in self.pending if self.position[x] < now)
                 needed = [*needed, *(x for x in earlier if self.reads[x])]
             self._compute(needed, now)

@@ -19,6 +19,7 @@ from torch.utils._sympy.printers import PythonPrinter
 from acc import _native
 from acc._bridge.torch.launch import allocator, launch
 
+from .casts import Casts
 from .layouts import Layout, Size, as_size
 from .ops import Fault
 from .replay import Replayed
@@ -163,18 +164,23 @@ class _Assembler:
         keywords = {"dtype": dtype, "device": device}
         return self.graph.call_function(torch.empty, (self._size(shape),), keywords)
 
+    def _allocate(self, node: Node) -> Node:
+        value = value_of(node)
+        return self._empty(Layout.of(value).long_shape, value.dtype, value.device)
+
     def add_program(self, step: Replayed, program: _native.Program) -> None:
         inputs = tuple(map(self._input, step.inputs))
-        layouts = {node: Layout.of(value_of(node)) for node in step.partition.results}
-        arrays = {
-            node: self._empty(layout.long_shape, value_of(node).dtype, step.device)
-            for node, layout in layouts.items()
-        }
+        arrays = {node: self._allocate(node) for node in step.partition.results}
         flags = {fault: self._empty((), torch.bool, step.device) for fault in step.faults}
         self._call(_named("launch", launch, program), inputs, (*arrays.values(), *flags.values()))
         for fault, flag in flags.items():
             self._call(_named("check", _check, fault), flag)
         self._results.update(arrays)
+
+    def add_casts(self, nodes: list[Node]) -> None:
+        sources = [self._value(node.args[0]) for node in nodes]
+        self._results.update({node: self._allocate(node) for node in nodes})
+        self._call(torch._foreach_copy_, [*map(self._value, nodes)], sources)
 
     def add_op(self, node: Node) -> None:
         arguments, keywords = torch.fx.map_arg((node.args, node.kwargs), self._value)
@@ -192,9 +198,9 @@ class _Assembler:
             self._call(torch._foreach_copy_, targets, sources)
 
 
-def _is_update(step: Node | Replayed, roles: Roles) -> bool:
+def _is_update(step: Node | Replayed | Casts, roles: Roles) -> bool:
     """Whether it copies one of our results into an input, and so commutes with others that do."""
-    if isinstance(step, Replayed) or step.target is not aten.copy_.default or len(step.args) != 2:
+    if not isinstance(step, Node) or step.target is not aten.copy_.default or len(step.args) != 2:
         return False
     target, source = step.args
     is_ours = isinstance(source, Node) and roles[roles.base(source)] is Role.COMPILED
@@ -204,7 +210,7 @@ def _is_update(step: Node | Replayed, roles: Roles) -> bool:
 def assemble(
     module: GraphModule,
     roles: Roles,
-    steps: Sequence[Node | Replayed],
+    steps: Sequence[Node | Replayed | Casts],
     programs: Mapping[Replayed, _native.Program],
 ) -> Callable[[list[Any]], Any]:
     assembler = _Assembler(roles)
@@ -215,6 +221,8 @@ def assemble(
         for step in run:
             if isinstance(step, Replayed):
                 assembler.add_program(step, programs[step])
+            elif isinstance(step, Casts):
+                assembler.add_casts(step.nodes)
             else:
                 assembler.add_op(step)
     assembler.graph.set_codegen(_BoxedCodeGen())
