@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, overload
 
 from . import _flow, _native, trees
 from ._bridge.computations import Computation
+from ._bridge.torch import attributes
 from ._call import devices, explanation, interop, libraries, streaming
 from ._call.arguments import Arguments, Statics
 from ._call.programs import Family, Programs
@@ -257,6 +258,9 @@ class Function:
         # cloudpickle sends what is in `__main__` by value, since a worker has another one.
         by_value = self.__module__ == "__main__" and _is_cloudpickling()
         return name if is_named and not by_value else (Function, (self._function, self._options))
+
+
+attributes.read_plainly(Function)
 
 
 def _is_cloudpickling() -> bool:

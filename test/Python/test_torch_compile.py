@@ -200,8 +200,6 @@ def test_a_jitted_function_runs_inside_the_graph(torch_device):
 
 
 def test_a_jitted_attribute_is_guarded_and_hides_a_method():
-    import acc.torch
-
     class Layer:
         __slots__ = "__dict__", "slot"
 
