@@ -28,8 +28,9 @@ std::span<const acc_type> getResults(const acc_program *handle) {
 }
 
 std::span<const rt::KernelImage> getKernels(const acc_program *handle) {
-  return handle ? handle->described->getExecutable().kernels
-                : std::span<const rt::KernelImage>();
+  if (!handle || handle->described->getExecutable().target != rt::Target::Cuda)
+    return {};
+  return handle->described->getExecutable().kernels;
 }
 
 template <typename T>
@@ -121,7 +122,7 @@ const char *acc_program_kernel_ptx(const acc_program *program, size_t index) {
     guard([&] {
       rt::ForkBarrier barrier;
       std::scoped_lock compiling(barrier);
-      ptx = program->described->getExecutable().getKernel(index).ptx.c_str();
+      ptx = program->described->getExecutable().getKernel(index).code.c_str();
     });
   return ptx;
 }

@@ -103,17 +103,28 @@ static LogicalResult run(ModuleOp module, const CompileOptions &options,
 }
 
 static void addHostPasses(OpPassManager &pm, const CompileOptions &options) {
-  pm.addPass(createConvertAccToGPU(
-      {.tuning = options.tuning, .chip = options.chip, .hostOnly = true}));
+  if (options.target == rt::Target::Cpu)
+    pm.addPass(
+        createConvertAccToCPU({.tuning = options.tuning, .hostOnly = true}));
+  else
+    pm.addPass(createConvertAccToGPU(
+        {.tuning = options.tuning, .hostOnly = true, .chip = options.chip}));
 }
 
-/// Whether each variant is best compiled when it is first launched. That reads
-/// the whole plan again, and cannot report a missing function early.
-static bool defersKernels(func::FuncOp entry, const ForeignFunctions &foreign) {
-  constexpr int kMostKernels = 128;
-  int kernels = 0;
-  entry.walk([&](KernelOp) { ++kernels; });
-  return kernels <= kMostKernels && !foreign.areDeclared();
+/// Whether each variant is best compiled when it is first launched. That cannot
+/// report a missing function early, and reads the whole plan again for each
+/// kernel. On the CPU it pays only if many variants never run.
+static bool defersKernels(func::FuncOp entry, const ForeignFunctions &foreign,
+                          rt::Target target, size_t likelyVariants) {
+  constexpr size_t kKernelsReadPerCompile = 128;
+  size_t kernels = 0, variants = 0;
+  entry.walk([&](KernelOp kernel) {
+    ++kernels;
+    variants += llvm::range_size(kernel.getOps<VariantOp>());
+  });
+  return !foreign.areDeclared() &&
+         kernels * kernels <= kKernelsReadPerCompile * variants &&
+         (target != rt::Target::Cpu || 2 * variants > 3 * likelyVariants);
 }
 
 /// A byte for each kernel, which says whether it is one of some variants'.
@@ -130,14 +141,14 @@ static std::string markKernels(const rt::Executable &executable,
 static FailureOr<std::string> compileHost(ModuleOp module,
                                           const ForeignFunctions &foreign,
                                           rt::Target target, const Cpu &cpu,
-                                          HostCode form) {
+                                          HostCode form, bool onlyLaunches) {
   std::unique_ptr<llvm::TargetMachine> machine = cpu.createMachine();
   if (!machine)
     return emitError(UnknownLoc::get(module.getContext()), "unsupported CPU '")
            << cpu.name << "'";
   // For a GPU the host only picks variants and launches them, which takes far
   // less time than optimising it would.
-  if (target == rt::Target::Cuda && form == HostCode::Object) {
+  if (onlyLaunches && form == HostCode::Object) {
     machine->setOptLevel(llvm::CodeGenOptLevel::None);
     machine->setFastISel(true);
   }
@@ -174,9 +185,10 @@ static FailureOr<rt::Artifact> lower(ModuleOp module,
   entry->setName(kEntryName);
   std::string kernelSource;
   llvm::raw_string_ostream stream(kernelSource);
-  bool defers = options.target == rt::Target::Cuda &&
-                form == HostCode::Object && defersKernels(*entry, *foreign) &&
-                succeeded(writeBytecodeToFile(module, stream));
+  bool defers =
+      form == HostCode::Object &&
+      defersKernels(*entry, *foreign, options.target, likely.size()) &&
+      succeeded(writeBytecodeToFile(module, stream));
   if (failed(
           run(module, options, {defers ? addHostPasses : addBackEndPasses})) ||
       failed(run(module, options, {addLLVMPasses})))
@@ -188,8 +200,10 @@ static FailureOr<rt::Artifact> lower(ModuleOp module,
   if (options.target == rt::Target::Cuda &&
       failed(generatePtx(module, options.chip, *foreign, executable)))
     return failure();
+  bool onlyLaunches = options.target == rt::Target::Cuda ||
+                      (options.target == rt::Target::Simulator && defers);
   FailureOr<std::string> code =
-      compileHost(module, *foreign, options.target, cpu, form);
+      compileHost(module, *foreign, options.target, cpu, form, onlyLaunches);
   if (failed(code))
     return failure();
   return rt::Artifact{.executable = std::move(executable),
@@ -202,20 +216,35 @@ static FailureOr<rt::KernelImage> lowerKernel(ModuleOp module, StringRef name,
                                               const CompileOptions &options) {
   auto addEmitter = [&](OpPassManager &pm, const CompileOptions &) {
     pm.addPass(createEmitVariant({.kernel = name.str(),
-                                  .tuning = options.tuning,
-                                  .chip = options.chip}));
+                                  .chip = getTargetName(options),
+                                  .tuning = options.tuning}));
   };
   FailureOr<ForeignFunctions> none = ForeignFunctions::load(module, {});
   if (failed(none) || failed(run(module, options, {addEmitter})))
     return failure();
   rt::Executable executable;
   Tables::read(module, executable);
-  if (failed(run(module, options, {addLLVMPasses})) ||
-      failed(generatePtx(module, options.chip, *none, executable)))
-    return failure();
-  return *llvm::find_if(executable.kernels, [&](const rt::KernelImage &each) {
-    return each.name == name;
+  llvm::erase_if(executable.kernels, [&](const rt::KernelImage &each) {
+    return each.name != name;
   });
+  if (failed(run(module, options, {addLLVMPasses})))
+    return failure();
+  if (options.target == rt::Target::Cuda) {
+    if (failed(generatePtx(module, options.chip, *none, executable)))
+      return failure();
+    return executable.kernels.front();
+  }
+  FailureOr<std::string> object =
+      compileHost(module, *none, options.target, Cpu::getNative(),
+                  HostCode::Object, /*onlyLaunches=*/false);
+  if (failed(object))
+    return failure();
+  // A task has no more to say of itself, and so is in no table.
+  rt::KernelImage image = executable.kernels.empty()
+                              ? rt::KernelImage{.name = name.str()}
+                              : executable.kernels.front();
+  image.code = std::move(*object);
+  return image;
 }
 
 static CompileOptions tuneFor(const Cpu &cpu, CompileOptions options) {
@@ -282,6 +311,7 @@ std::optional<rt::KernelImage> accel::buildKernel(StringRef source,
                                                   const CompileOptions &options,
                                                   std::string &diagnostics) {
   return withModule<rt::KernelImage>(
-      source, "kernels", diagnostics,
-      [&](ModuleOp module) { return lowerKernel(module, name, options); });
+      source, "kernels", diagnostics, [&](ModuleOp module) {
+        return lowerKernel(module, name, tuneFor(Cpu::getNative(), options));
+      });
 }

@@ -13,7 +13,7 @@ namespace mlir::accel {
 enum class HostCode : uint8_t { Object, Bitcode };
 
 /// Runs the compiler. Errors and warnings go to `diagnostics`. Beside an object
-/// file, which is for this process, GPU kernels may be left to `buildKernel`.
+/// file, which is for this process, kernels may be left to `buildKernel`.
 std::optional<::acc::rt::Artifact> build(StringRef source, StringRef name,
                                          const ::acc::CompileOptions &options,
                                          const Cpu &cpu, HostCode form,
@@ -25,7 +25,7 @@ std::optional<std::vector<bool>> findReadArguments(StringRef source,
                                                    StringRef entry,
                                                    std::string &diagnostics);
 
-/// Compiles the GPU kernel of that name from an artifact's `kernelSource`.
+/// Compiles the kernel of that name from an artifact's `kernelSource`.
 std::optional<::acc::rt::KernelImage>
 buildKernel(StringRef source, StringRef name,
             const ::acc::CompileOptions &options, std::string &diagnostics);

@@ -20,8 +20,22 @@ BitcodeFile::BitcodeFile(std::string path) : path(std::move(path)) {
     error = file.getError();
 }
 
+/// Links an object file, and finds its functions. Returns the error, if any.
+static llvm::Error
+load(llvm::StringRef object,
+     llvm::ArrayRef<std::pair<llvm::StringRef, std::shared_ptr<void> *>>
+         functions) {
+  llvm::Expected<LinkedObject> linked = LinkedObject::link(object);
+  if (!linked)
+    return linked.takeError();
+  for (auto [name, function] : functions)
+    if (llvm::Error error = linked->lookUp(name).moveInto(*function))
+      return error;
+  return llvm::Error::success();
+}
+
 namespace {
-/// The GPU kernels of a program, each compiled when it is first wanted.
+/// The kernels of a program, each compiled when it is first wanted.
 class DeferredKernels {
 public:
   DeferredKernels(const rt::Artifact &artifact, CompileOptions options,
@@ -34,12 +48,13 @@ public:
     auto &[mutex, image] = images.at(index);
     std::scoped_lock lock(mutex);
     if (!image)
-      image = fetch(index);
+      image = link(fetch(index));
     return *image;
   }
 
 private:
   rt::KernelImage fetch(size_t index) const;
+  rt::KernelImage link(rt::KernelImage image) const;
 
   std::string source;
   /// They have only their names.
@@ -67,13 +82,31 @@ rt::KernelImage DeferredKernels::fetch(size_t index) const {
   return *built;
 }
 
+rt::KernelImage DeferredKernels::link(rt::KernelImage image) const {
+  if (options.target == rt::Target::Cuda)
+    return image;
+  if (llvm::Error error = load(image.code, {{image.name, &image.function}}))
+    throw rt::Error(ACC_ERROR_INTERNAL,
+                    "internal error: cannot link a kernel: ",
+                    llvm::toString(std::move(error)));
+  return image;
+}
+
 static Compilation start(rt::Artifact artifact, const CompileOptions &options,
                          const std::optional<CacheEntry> &entry,
                          bool isCached) {
-  if (llvm::Error error = load(artifact.hostCode, artifact.executable))
+  rt::Executable &executable = artifact.executable;
+  bool isDeferred = !artifact.kernelSource.empty();
+  std::vector functions{
+      std::pair(llvm::StringRef(kEntryName), &executable.code)};
+  if (executable.target == rt::Target::Simulator && !isDeferred)
+    for (rt::KernelImage &kernel : executable.kernels)
+      functions.emplace_back(kernel.name, &kernel.function);
+  if (llvm::Error error = load(artifact.hostCode, functions))
     return {.diagnostics = "error: " + llvm::toString(std::move(error))};
-  if (rt::Executable &executable = artifact.executable;
-      !artifact.kernelSource.empty()) {
+  executable.entry =
+      reinterpret_cast<decltype(executable.entry)>(executable.code.get());
+  if (isDeferred) {
     executable.compileKernel = std::bind_front(
         &DeferredKernels::get,
         std::make_shared<DeferredKernels>(artifact, options, entry));

@@ -21,6 +21,8 @@ using Owned = std::unique_ptr<T, Deleter<Free>>;
 /// Contexts last as long as the process, since any library may hold an array.
 struct Context {
   acc_context *handle = nullptr;
+  /// Its twin, for calls on PyTorch's tensors. Null until there are any.
+  mutable acc_context *forTorch = nullptr;
   acc_device_info info{.size = sizeof(acc_device_info)};
 };
 

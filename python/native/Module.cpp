@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Handles.h"
+#include "TorchPool.h"
 #include "Xla.h"
 
 #include <nanobind/stl/optional.h>
@@ -160,8 +161,35 @@ struct Program {
     });
   }
 
-  /// Writes to dense arrays of a library with DLPack's C exchange API, on its
-  /// current stream if they are on a GPU.
+  /// Gives each result as a view, and a capsule of the tensor that holds its
+  /// elements. That is None for a view that holds them itself.
+  nb::list runInTorchPool(const Arguments &inputs) const {
+    bool isBeside =
+        inputs.device != kHost || context->info.target == ACC_TARGET_CPU;
+    acc_context *runner =
+        isBeside ? getTorchContext(*context) : context->handle;
+    nb::list views =
+        collect(inputs.stream, [&](acc_buffer **results, size_t count) {
+          return acc_run_strided(runner, handle.get(), inputs.stream,
+                                 inputs.arrays.data(), inputs.getStrides(),
+                                 inputs.arrays.size(), nullptr, results, count);
+        });
+    nb::list pairs;
+    for (nb::handle view : views) {
+      View &own = nb::cast<View &>(view);
+      nb::object holder = nb::none();
+      if (void *tensor = takeTensor(own.array)) {
+        own.buffer.reset();
+        holder = nb::capsule(tensor);
+      }
+      pairs.append(nb::make_tuple(view, holder));
+    }
+    return pairs;
+  }
+
+  /// Writes to dense tensors, on PyTorch's current stream if they are on a GPU.
+  /// On the CPU, temporaries are quicker from acc's pool, which keeps its
+  /// pages.
   void runInto(const Arguments &inputs, const nb::tuple &objects) const {
     acc_stream stream = inputs.stream;
     std::vector<acc_array> outputs;
@@ -173,9 +201,11 @@ struct Program {
         throw nb::type_error("an output must be a dense array with memory");
       outputs.push_back(elements.array);
     }
+    acc_context *runner =
+        inputs.device == kHost ? context->handle : getTorchContext(*context);
     checkUnlocked(
         [&] {
-          return acc_run_strided(context->handle, handle.get(), stream,
+          return acc_run_strided(runner, handle.get(), stream,
                                  inputs.arrays.data(), inputs.getStrides(),
                                  inputs.arrays.size(), outputs.data(), nullptr,
                                  outputs.size());
@@ -281,11 +311,16 @@ void bindContext(nb::module_ &m) {
              return Event{decltype(Event::handle)(event)};
            })
       .def("statistics", [](const Context &self) {
-        acc_statistics counts{.size = sizeof(counts)};
-        check(acc_context_get_statistics(self.handle, &counts));
-        return nb::make_tuple(counts.live_bytes, counts.peak_bytes,
-                              counts.allocations, counts.copies,
-                              counts.transfers, counts.launches);
+        nb::list all;
+        for (acc_context *each : {self.handle, self.forTorch}) {
+          acc_statistics counts{.size = sizeof(counts)};
+          if (each)
+            check(acc_context_get_statistics(each, &counts));
+          all.append(nb::make_tuple(counts.live_bytes, counts.peak_bytes,
+                                    counts.allocations, counts.copies,
+                                    counts.transfers, counts.launches));
+        }
+        return all;
       });
 }
 
@@ -368,6 +403,7 @@ void bindProgram(nb::module_ &m) {
   m.def("find_read_inputs", findReadInputs, "source"_a, "count"_a);
   nb::class_<Program>(m, "Program")
       .def("run", &Program::run)
+      .def("run_in_torch_pool", &Program::runInTorchPool)
       .def("run_into", &Program::runInto)
       .def("offer_to_xla",
            [](nb::pointer_and_handle<Program> self, const std::string &name,

@@ -78,6 +78,17 @@ def test_a_kernel_is_compiled_and_stored_once_it_is_wanted(cache):
     assert Program(None, LOOK_UP).ptx == ptx
 
 
+def test_a_variant_is_compiled_and_stored_once_it_runs(target, cache):
+    source = (REPOSITORY / "examples" / "dot.mlir").read_text()
+    program = target.compile(source)
+    assert len([*cache.iterdir()]) == 1
+    assert program([1, 2], [3, 4]) == 11
+    entries = {path: path.stat().st_ino for path in cache.iterdir()}
+    assert len(entries) > 1
+    assert target.compile(source)([5, 6], [7, 8]) == 83
+    assert {path: path.stat().st_ino for path in cache.iterdir()} == entries
+
+
 def test_constants_are_never_stale():
     programs = [CPU.compile(constant(c)) for c in ("1.0", "2.0", "1.0", "0.0", "-0.0")]
     assert [str(program()) for program in programs] == ["1.0", "2.0", "1.0", "0.0", "-0.0"]

@@ -63,6 +63,14 @@ def shifted(m, z):
     return m
 
 
+def windows(x, k):
+    """Arithmetic on the counter is no reason to unroll a short loop."""
+    out = np.zeros(len(x))
+    for i in range(len(x)):
+        out[i] = x[i - k : i + k + 1].sum() + x[i * k : i * k + 2].sum()
+    return out
+
+
 def ragged(rows):
     starts = np.cumsum([0, *rng.integers(0, 9, rows)])
     return starts, rng.integers(50, size=starts[-1]), rng.random(starts[-1]), rng.random(50)
@@ -87,6 +95,12 @@ def test_agrees_with_numpy(jit, target, function):
         np.testing.assert_allclose(x, y, rtol=1e-11)
     if function in (sparse_product, iterated_rows, triangle if target.name == "cpu" else filtered):
         assert acc.statistics(target.name).launches - before < 8
+
+
+def test_windows_of_a_given_width_stay_a_loop(jit):
+    x = rng.random(110)
+    np.testing.assert_allclose(jit(windows)(x, 2), windows(x, 2))
+    assert jit(windows).mlir(x, 2).count("acc.fold") == 2
 
 
 def test_a_long_sum_keeps_its_digits(jit):

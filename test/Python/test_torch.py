@@ -75,6 +75,31 @@ def test_extents_that_depend_on_numbers_and_data(device):
     assert_same_gradients(positive(x), x[x > 0] * 2, x)
 
 
+def test_results_of_unknown_extent_are_not_copied(device):
+    f = acc.jit(lambda x: (x[x.real > 0], x[x.real > 99], (x.real > 0).sum()))
+    x = torch.randn(1000, dtype=torch.complex64, device=device)
+    f(x)
+    before = acc.statistics(device)
+    some, none, count = f(x)
+    assert acc.statistics(device).live_bytes == before.live_bytes
+    assert_close((some, none, count), (x[x.real > 0], x[:0], (x.real > 0).sum()))
+    assert acc.jit(lambda x: x[x > 0])(x.real).untyped_storage().nbytes() >= x.real.nbytes
+    assert some.untyped_storage().resizable() and some._base is None
+
+
+def test_temporaries_on_a_gpu_come_from_pytorch(device):
+    if device != "cuda":
+        pytest.skip("only a GPU's allocator caches")
+    f, x = acc.jit(lambda x: np.sort(x)[::2].sum()), torch.randn(2**22, device=device)
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    assert_close(f(x), x.sort().values[::2].sum(), rtol=1e-3, atol=1)
+    assert torch.cuda.max_memory_allocated() >= before + x.nbytes
+    assert torch.cuda.memory_allocated() == before
+    with pytest.raises(MemoryError, match=r"test_torch\.py"):
+        acc.jit(lambda x, n: np.sort(x[0] * np.arange(n))[::2].sum())(x, 2**40)
+
+
 def test_errors_name_their_line(device):
     f = acc.jit(lambda x, y, n: (x + y, acc.zeros(n)))
     x, line = torch.ones(3, device=device), f.__wrapped__.__code__.co_firstlineno

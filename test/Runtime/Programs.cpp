@@ -230,12 +230,12 @@ private:
 
 Executable makeExecutable(const char *kernel, std::string_view body) {
   ValueType vector{.element = Element::I32, .extents = {kDynamicExtent}};
-  return {
-      .target = Target::Cuda,
-      .signature = {.arguments = {vector}, .results = {vector}},
-      .sites = {{.location = "program:1:1"}},
-      .kernels = {
-          {.name = kernel, .threads = kThreads, .ptx = makePtx(kernel, body)}}};
+  return {.target = Target::Cuda,
+          .signature = {.arguments = {vector}, .results = {vector}},
+          .sites = {{.location = "program:1:1"}},
+          .kernels = {{.name = kernel,
+                       .threads = kThreads,
+                       .code = makePtx(kernel, body)}}};
 }
 
 acc::Program wrap(Executable executable) {

@@ -95,10 +95,11 @@ void misalign(const rt::Slot *) { acc_sim_check_alignment(cells + 1, 16); }
 /// "right", "wrong", or the error.
 std::string launch(rt::Device &device, void (*kernel)(const rt::Slot *)) {
   constexpr int64_t kBytes = kCells * sizeof(int32_t);
-  rt::KernelImage image{.name = "kernel",
-                        .threads = kThreads,
-                        .sharedBytes = kThreads * sizeof(int32_t),
-                        .simulated = kernel};
+  rt::KernelImage image{
+      .name = "kernel",
+      .threads = kThreads,
+      .sharedBytes = kThreads * sizeof(int32_t),
+      .function = {std::shared_ptr<void>(), reinterpret_cast<void *>(kernel)}};
   cells = static_cast<int32_t *>(device.allocate(kBytes, nullptr));
   device.clear(cells, kBytes, nullptr);
   std::string outcome;

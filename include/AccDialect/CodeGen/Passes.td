@@ -37,25 +37,27 @@ class Acc_BackEnd<string name, list<Option> further = []>
     calls the runtime, and the tables that it refers to become attributes of the
     module.
   }];
-  let options = [tuningOption] # further;
+  let options = [
+    tuningOption,
+    Option<"hostOnly", "host-only", "bool", "false",
+           "Emit the launches, and leave the kernels to acc-emit-variant">
+  ] # further;
 }
 
 defvar chipOption = Option<"chip", "chip", "std::string", [{"sm_90"}],
                            "The GPU that was planned for">;
 
-def ConvertAccToGPU : Acc_BackEnd<"convert-acc-to-gpu", [
-  chipOption,
-  Option<"hostOnly", "host-only", "bool", "false",
-         "Emit the launches, and leave the kernels to acc-emit-variant">
-]> {
+def ConvertAccToGPU : Acc_BackEnd<"convert-acc-to-gpu", [chipOption]> {
   let summary = "Emit a GPU module for each variant of each kernel";
 }
 
 def EmitVariant : Pass<"acc-emit-variant", "::mlir::ModuleOp"> {
-  let summary = "Replace a planned program by one of its GPU modules";
+  let summary = "Replace a planned program by one of its GPU modules or tasks";
   let options = [
-    Option<"kernel", "kernel", "std::string", "", "The module's name">,
-    tuningOption, chipOption
+    Option<"kernel", "kernel", "std::string", "", "Its name">,
+    Option<"chip", "chip", "std::string", [{"sm_90"}],
+           "The GPU that was planned for, or cpu">,
+    tuningOption
   ];
 }
 

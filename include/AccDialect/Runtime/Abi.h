@@ -114,6 +114,8 @@ int64_t acc_rt_shared_bytes(Call *call);
 /// kernel is already known to have failed, which ends loops on the host.
 int32_t acc_rt_launch(Call *call, int32_t kernel, int64_t blocks,
                       const Slot *slots, int32_t slotCount);
+/// `Executable::kernels[kernel]` of the CPU, which this may have to compile.
+Task acc_rt_task(Call *call, int32_t kernel);
 /// Runs items [0, count) on the thread pool, in ranges of at least `grain`
 /// items, and waits. Fails if a check did.
 int32_t acc_rt_parallel(Call *call, Task task, const Slot *slots, int64_t count,

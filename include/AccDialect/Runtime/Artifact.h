@@ -22,7 +22,7 @@ struct Artifact {
   Executable executable;
   /// The host code. Empty in an exported object, where a linker has placed it.
   std::string hostCode;
-  /// If the kernels have no PTX yet: a byte for each that says whether it is
+  /// If the kernels have no code yet: a byte for each that says whether it is
   /// likely to run, and then the bytecode to compile them from.
   std::string kernelSource;
   std::string warnings, explanation;

@@ -70,15 +70,17 @@ struct Site {
   std::string message;
 };
 
-/// One variant of a GPU kernel, in a module of its own so that it is loaded
-/// only if it is launched.
+/// One variant of a kernel, in a module of its own so that it is loaded only if
+/// it is launched.
 struct KernelImage {
   std::string name;
   int32_t threads = 0;
   int32_t sharedBytes = 0; ///< Dynamic shared memory.
-  std::string ptx;
-  /// What each thread runs in the simulator, given the launch's parameters.
-  void (*simulated)(const Slot *parameters) = nullptr;
+  /// PTX, or for the CPU and the simulator an object file.
+  std::string code;
+  /// Keeps that object's function loaded: a `Task`, or what a simulated thread
+  /// runs, given the launch's parameters.
+  std::shared_ptr<void> function;
   /// All blocks run at once, so they may meet in a grid barrier. There are then
   /// no more of them than fit on the GPU, however many a launch asks for.
   bool cooperative = false;
@@ -105,6 +107,7 @@ struct Executable {
   void (*entry)(Call *call, const Slot *arguments, Slot *results) = nullptr;
 
   std::vector<Site> sites;
+  /// The CPU's are only those that are not part of the host code.
   std::vector<KernelImage> kernels;
   std::vector<Constant> constants;
   std::vector<Routine> routines;

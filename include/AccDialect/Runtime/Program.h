@@ -73,6 +73,7 @@ public:
   ~LoadedProgram();
 
   Kernel &getKernel(int32_t index);
+  Task getTask(int32_t index);
   /// The elements on the device, ready for any stream.
   void *getConstant(int32_t index);
   GraphCache &getGraphs() const { return *graphs; }
@@ -88,6 +89,7 @@ private:
     bool isComplete = false;
   };
 
+  void load(int32_t index);
   void loadLikelyKernels();
 
   Device &device;

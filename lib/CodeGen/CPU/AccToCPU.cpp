@@ -24,16 +24,16 @@ const BackEnd &accel::getCpuBackEnd() {
   return backEnd;
 }
 
-void accel::runInParallel(Host &h, const KernelInterface &interface,
-                          Value count, Int work, ValueRange extras,
-                          TaskBody body) {
+static Value defineTask(Host &h, StringRef name,
+                        const KernelInterface &interface, ValueRange extras,
+                        TaskBody body) {
   markErraticBranches(interface.kernel);
   MemoryEmitter e(interface.kernel->getLoc(), h.getContext());
   // Only the pool knows these.
   Values bounds(2, LLVM::PoisonOp::create(h, h.getI64Type()));
   Values parameters = join(extras, bounds);
   auto function = func::FuncOp::create(
-      e, h.takeName(),
+      e, (name + ".range").str(),
       e.getFunctionType(interface.getParameters(parameters, SIZE_MAX), {}));
   function.setPrivate();
   function->setAttr("llvm.linkage",
@@ -50,14 +50,24 @@ void accel::runInParallel(Host &h, const KernelInterface &interface,
   splitLoops(function);
   holdBFloatsAsIntegers(function);
 
-  std::string name = (function.getName() + ".task").str();
   Type i64 = e.getI64Type();
   defineSlotWrapper(e, name, function, {i64, i64});
-  Value task = func::ConstantOp::create(
-      h, h.getFunctionType({h.getPointerType(), i64, i64}, {}), name);
+  return h.getPointer(func::ConstantOp::create(
+      h, h.getFunctionType({h.getPointerType(), i64, i64}, {}), name));
+}
+
+void accel::runInParallel(Host &h, const KernelInterface &interface,
+                          Value count, Int work, ValueRange extras,
+                          TaskBody body) {
+  StringAttr name = h.getStringAttr(h.takeName());
+  Value task =
+      h.program.definesKernels
+          ? defineTask(h, name, interface, extras, body)
+          : h.callOrReturn("task", h.getPointerType(),
+                           h.i32(h.program.tables.addKernel(name, 0, 0)));
   h.callOrReturn("parallel", h.getI32Type(),
-                 {h.getPointer(task), h.storeSlots(interface.getSlots(extras)),
-                  count, h.index(h.program.tuning[kCpuGrain]) / work + 1});
+                 {task, h.storeSlots(interface.getSlots(extras)), count,
+                  h.index(h.program.tuning[kCpuGrain]) / work + 1});
 }
 
 int64_t accel::estimateStep(Operation *stage) {
@@ -77,7 +87,10 @@ struct ConvertAccToCPU : accel::impl::ConvertAccToCPUBase<ConvertAccToCPU> {
 
   void runOnOperation() override {
     FailureOr<Program> program = Program::open(getOperation(), "cpu", tuning);
-    if (failed(program) || failed(lowerProgram(*program)))
+    if (failed(program))
+      return signalPassFailure();
+    program->definesKernels = !hostOnly;
+    if (failed(lowerProgram(*program)))
       signalPassFailure();
   }
 };

@@ -26,7 +26,7 @@ struct Program {
   bool hasDeviceChecks = false;
   /// If not, garbage could fault, so no kernel may leave a loop early.
   bool isChecked = true;
-  /// If not, a GPU's kernels get only their names and their launches.
+  /// If not, kernels get only their names and their launches.
   bool definesKernels = true;
 };
 

@@ -13,6 +13,9 @@
 namespace llvm {
 class Target;
 class TargetMachine;
+namespace orc {
+class LLJIT;
+} // namespace orc
 } // namespace llvm
 
 namespace mlir::accel {
@@ -53,8 +56,16 @@ std::unique_ptr<llvm::Module> generateHostCode(ModuleOp module,
 FailureOr<std::string> emit(llvm::Module &module, llvm::TargetMachine &machine,
                             llvm::CodeGenFileType type);
 
-/// Links an object file into this process, and points the executable to it.
-llvm::Error load(StringRef object, ::acc::rt::Executable &executable);
+/// An object file that is linked into this process.
+class LinkedObject {
+public:
+  static llvm::Expected<LinkedObject> link(StringRef object);
+  /// The result keeps the whole object loaded.
+  llvm::Expected<std::shared_ptr<void>> lookUp(StringRef function) const;
+
+private:
+  std::shared_ptr<llvm::orc::LLJIT> jit;
+};
 
 /// Translates a module for a machine. LLVM's own errors become diagnostics.
 std::unique_ptr<llvm::Module> translate(Operation *module,

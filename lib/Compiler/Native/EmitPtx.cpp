@@ -38,7 +38,7 @@ struct EmitPtx : PassWrapper<EmitPtx, OperationPass<ModuleOp>> {
     for (const rt::KernelImage &kernel : executable.kernels) {
       Attribute object =
           gpu::ObjectAttr::get(target, gpu::CompilationTarget::Assembly,
-                               b.getStringAttr(kernel.ptx));
+                               b.getStringAttr(kernel.code));
       gpu::BinaryOp::create(b, kernel.name, Attribute(), ArrayRef(object));
     }
   }

@@ -40,7 +40,7 @@ class RuntimeSymbols : public orc::DefinitionGenerator {
 };
 } // namespace
 
-llvm::Error accel::load(StringRef object, rt::Executable &executable) {
+llvm::Expected<LinkedObject> LinkedObject::link(StringRef object) {
   getHostTarget();
   auto created = orc::LLJITBuilder()
                      .setLinkProcessSymbolsByDefault(false)
@@ -48,22 +48,20 @@ llvm::Error accel::load(StringRef object, rt::Executable &executable) {
                      .create();
   if (!created)
     return created.takeError();
-  std::shared_ptr<orc::LLJIT> jit = std::move(*created);
-  jit->getMainJITDylib().addGenerator(std::make_unique<RuntimeSymbols>());
-  if (llvm::Error error =
-          jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)))
+  LinkedObject linked;
+  linked.jit = std::move(*created);
+  linked.jit->getMainJITDylib().addGenerator(
+      std::make_unique<RuntimeSymbols>());
+  if (llvm::Error error = linked.jit->addObjectFile(
+          llvm::MemoryBuffer::getMemBufferCopy(object)))
     return error;
+  return linked;
+}
 
-  auto resolve = [&]<typename F>(StringRef name, F *&function) -> llvm::Error {
-    auto address = jit->lookup(name);
-    if (address)
-      function = address->toPtr<F *>();
+llvm::Expected<std::shared_ptr<void>>
+LinkedObject::lookUp(StringRef function) const {
+  auto address = jit->lookup(function);
+  if (!address)
     return address.takeError();
-  };
-  if (executable.target == rt::Target::Simulator)
-    for (rt::KernelImage &kernel : executable.kernels)
-      if (llvm::Error error = resolve(kernel.name, kernel.simulated))
-        return error;
-  executable.code = jit;
-  return resolve(kEntryName, executable.entry);
+  return std::shared_ptr<void>(jit, address->toPtr<void *>());
 }

@@ -171,7 +171,7 @@ LogicalResult accel::generatePtx(ModuleOp module, StringRef chip,
   for (Job &job : jobs) {
     if (failed(job.ptx))
       return failure();
-    job.kernel->ptx = std::move(*job.ptx);
+    job.kernel->code = std::move(*job.ptx);
   }
   return success();
 }

@@ -112,6 +112,12 @@ int32_t acc_rt_launch(Call *call, int32_t kernel, int64_t blocks,
   });
 }
 
+Task acc_rt_task(Call *call, int32_t kernel) {
+  Task task = nullptr;
+  call->attempt([&] { task = call->getTask(kernel); });
+  return task;
+}
+
 int32_t acc_rt_parallel(Call *call, Task task, const Slot *slots, int64_t count,
                         int64_t grain) {
   return call->attempt([&] { call->runTask(task, slots, count, grain); });
@@ -172,7 +178,7 @@ std::span<const Symbol> getAbiSymbols() {
          ACC_SYMBOL(acc_rt_trace),       ACC_SYMBOL(acc_rt_interrupt_record),
          ACC_SYMBOL(acc_rt_poll),        ACC_SYMBOL(acc_rt_has_blas),
          ACC_SYMBOL(acc_rt_multiply),    ACC_SYMBOL(acc_rt_has_fft),
-         ACC_SYMBOL(acc_rt_fft)});
+         ACC_SYMBOL(acc_rt_fft),         ACC_SYMBOL(acc_rt_task)});
     return all;
   }();
 #undef ACC_SYMBOL

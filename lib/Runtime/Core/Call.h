@@ -60,6 +60,7 @@ public:
   FailureRecord *getInterruptRecord();
   void pollChecks() const;
   void launch(int32_t kernel, int64_t blocks, std::span<const Slot> slots);
+  Task getTask(int32_t kernel) { return loaded.getTask(kernel); }
   void runTask(Task task, const Slot *slots, int64_t count, int64_t grain);
   void multiply(const MatrixProduct &product);
   Array &transform(Array &array, bool isInverse, int32_t result);

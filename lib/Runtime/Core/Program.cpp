@@ -97,6 +97,12 @@ bool LoadedProgram::isCaptured() const {
   return !std::ranges::all_of(captures, hasEnded);
 }
 
+void LoadedProgram::load(int32_t index) {
+  const KernelImage &image = executable.getKernel(index);
+  if (executable.target != Target::Cpu)
+    kernels[index] = device.load(image);
+}
+
 /// Compiles and loads them on several threads. One that fails is tried again
 /// when it is launched, which reports the error.
 void LoadedProgram::loadLikelyKernels() {
@@ -106,7 +112,7 @@ void LoadedProgram::loadLikelyKernels() {
     for (size_t own = next++; own < likely.size(); own = next++)
       cleanUp([&] {
         DeviceScope scope(device);
-        kernels[likely[own]] = device.load(executable.getKernel(likely[own]));
+        load(likely[own]);
       });
   };
   size_t count = std::min<size_t>(likely.size(), countUsableProcessors());
@@ -123,10 +129,16 @@ Kernel &LoadedProgram::getKernel(int32_t index) {
   std::scoped_lock lock(mutex);
   if (!std::exchange(hasLoaded, true))
     loadLikelyKernels();
-  std::unique_ptr<Kernel> &kernel = kernels.at(index);
-  if (!kernel)
-    kernel = device.load(executable.getKernel(index));
-  return *kernel;
+  if (!kernels.at(index))
+    load(index);
+  return *kernels[index];
+}
+
+Task LoadedProgram::getTask(int32_t index) {
+  std::scoped_lock lock(mutex);
+  if (!std::exchange(hasLoaded, true))
+    loadLikelyKernels();
+  return reinterpret_cast<Task>(executable.getKernel(index).function.get());
 }
 
 void *LoadedProgram::getConstant(int32_t index) {

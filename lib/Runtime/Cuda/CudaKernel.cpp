@@ -114,8 +114,9 @@ private:
     std::array<void *, 2> values{log.data(),
                                  std::bit_cast<void *>(log.size() - 1)};
     CUresult result = module.initialize([&](CUmodule *created) {
-      return cuda().moduleLoadDataEx(created, image.ptx.c_str(), options.size(),
-                                     options.data(), values.data());
+      return cuda().moduleLoadDataEx(created, image.code.c_str(),
+                                     options.size(), options.data(),
+                                     values.data());
     });
     cuda().check(result, "load the kernel " + image.name, log.data());
   }
@@ -207,7 +208,7 @@ std::unique_ptr<Kernel> loadCudaKernel(CUcontext context,
 
 const KernelImage &getClearImage() {
   static const KernelImage image{
-      .name = "acc_clear", .threads = 256, .ptx = kClearPtx};
+      .name = "acc_clear", .threads = 256, .code = kClearPtx};
   return image;
 }
 

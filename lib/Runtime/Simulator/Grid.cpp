@@ -198,7 +198,8 @@ rt::Error Grid::describeDeadlock() const {
 
 void Grid::runThread() {
   Grid &grid = getCurrent();
-  grid.image.simulated(grid.parameters);
+  using Function = void (*)(const rt::Slot *parameters);
+  reinterpret_cast<Function>(grid.image.function.get())(grid.parameters);
 
   grid.warp->runnable &= ~getBit(grid.lane);
   grid.pending &= ~getBit(grid.lane);

@@ -101,7 +101,7 @@ private:
 
 std::unique_ptr<rt::Kernel>
 SimulatedDevice::load(const rt::KernelImage &image) {
-  if (!image.simulated || image.threads < 1 || image.threads > kMaxThreads ||
+  if (!image.function || image.threads < 1 || image.threads > kMaxThreads ||
       image.sharedBytes < 0 || image.sharedBytes > kMaxSharedBytes)
     throw rt::Error(ACC_ERROR_INTERNAL, "cannot simulate ", image.name,
                     " with ", image.threads, " threads and ", image.sharedBytes,

@@ -32,8 +32,8 @@ void visitFields(T &record, auto &visit) {
     auto &[kind, location, message] = record;
     visit(kind, location, message);
   } else if constexpr (Is<T, KernelImage>) {
-    auto &[name, threads, sharedBytes, ptx, simulated, cooperative] = record;
-    visit(name, threads, sharedBytes, ptx, cooperative);
+    auto &[name, threads, sharedBytes, code, function, cooperative] = record;
+    visit(name, threads, sharedBytes, code, cooperative);
   } else if constexpr (Is<T, Constant>) {
     auto &[type, bytes] = record;
     visit(type, bytes);

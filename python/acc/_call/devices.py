@@ -71,7 +71,7 @@ class Statistics(NamedTuple):
 
 def statistics(target: str = "auto") -> Statistics:
     """What this process has done on a target: its memory, copies and kernel launches."""
-    return Statistics(*context(target).statistics())
+    return Statistics(*map(sum, zip(*context(target).statistics(), strict=True)))
 
 
 class Stream(NamedTuple):

@@ -177,7 +177,8 @@ def prepare(leaves: Sequence[Any], target: str) -> Inputs:
     context = devices.context(target, device)
     lent = [x for x, at in zip(leaves, homes, strict=True) if at != HOST and type(x) is not Array]
     is_gpu = devices.TARGETS[context.target] == "cuda"
-    stream = devices.current_stream(lent, context.ordinal) if is_gpu else Stream()
+    owners = leaves if framework_of(leaves) == "torch" else lent
+    stream = devices.current_stream(owners, context.ordinal) if is_gpu else Stream()
     arguments = _native.describe(tuple([_adopt(leaf, context, stream) for leaf in leaves]))
     assert arguments is not None
     arguments.stream = stream.handle

@@ -53,10 +53,18 @@ def is_pythons(operand: Operand) -> bool:
     return isinstance(operand, bool) or dtypes.is_weak(type_of(operand))
 
 
+def _message(name: str) -> str:
+    return f"the Python integer {_OVERFLOWS[name][0]} does not fit in 64 bits"
+
+
+def is_exponential(check: ir.Op) -> bool:
+    """Whether the operation that it checks can overflow on small operands."""
+    return check.attributes.get("message") in map(_message, ("power", "left_shift"))
+
+
 def _checked(name: str, result: Tracer, operands: Sequence[Tracer]) -> Tracer:
-    spelling, has_wrapped = _OVERFLOWS[name]
-    message = f"the Python integer {spelling} does not fit in 64 bits"
-    return checked(result, ~has_wrapped(result, *operands), "overflow", message, *operands)
+    has_wrapped = _OVERFLOWS[name][1](result, *operands)
+    return checked(result, ~has_wrapped, "overflow", _message(name), *operands)
 
 
 def _on_integers(name: str, *operands: Tracer) -> Tracer:

@@ -341,6 +341,13 @@ def big_integers(x, n):
 
 
 @case(loops=0)
+def big_powers(x, n):
+    for i in range(70):
+        x = x + (1 << i) % 7 + 3**i % 5
+    return x
+
+
+@case(loops=0)
 def exceptions(x, n):
     for i in range(10):
         try:

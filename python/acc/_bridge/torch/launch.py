@@ -1,4 +1,4 @@
-"""Running a program into tensors from PyTorch's allocator, on its current stream."""
+"""Running a program in memory from PyTorch's allocator, on its current stream."""
 
 from __future__ import annotations
 
@@ -44,25 +44,23 @@ def describe(inputs: tuple[Any, ...]) -> _native.Arguments:
     return arguments or interop.prepare(inputs, "auto").arguments
 
 
-def fill(program: _native.Program, arguments: _native.Arguments, outputs: tuple[Any, ...]) -> None:
-    """Temporaries come from acc's pool, which may need what PyTorch's has lying idle."""
-    try:
-        program.run_into(arguments, outputs)
-    except MemoryError:
-        torch.cuda.empty_cache()
-        program.run_into(arguments, outputs)
-
-
 def launch(program: _native.Program, inputs: tuple[Any, ...], outputs: tuple[Any, ...]) -> None:
     """Fills dense tensors with the results. Autograd sees nothing of it."""
-    fill(program, describe(inputs), outputs)
+    program.run_into(describe(inputs), outputs)
 
 
-def run_and_copy(program: _native.Program, arguments: _native.Arguments) -> tuple[Any, ...]:
+def _take(view: _native.View, holder: Any, device: torch.device) -> torch.Tensor:
+    if holder is None:
+        return torch.from_dlpack(Array(view)).to(device, copy=True)
+    block = torch._C._aoti.alloc_tensor_by_stealing_from_void_ptr(holder)
+    empty = torch.empty(0, dtype=DTYPES[dtypes.DTYPES[view.dtype]], device=device)
+    return empty.set_(block.untyped_storage(), 0, view.shape)
+
+
+def run_unsized(program: _native.Program, arguments: _native.Arguments) -> tuple[Any, ...]:
     """For results whose shapes are known only afterwards."""
     device = device_of(arguments)
-    lent = (torch.from_dlpack(Array(view)) for view in program.run(arguments))
-    return tuple(each.to(device, copy=True) for each in lent)
+    return tuple(_take(*each, device) for each in program.run_in_torch_pool(arguments))
 
 
 def allocator(shape: shapes.Shape, dtype: torch.dtype, device: torch.device) -> Callable[[], Any]:
@@ -99,7 +97,7 @@ class Launcher:
     def run(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> tuple[Any, ...]:
         allocators = self._allocators or self._plan(arguments, inputs)
         if allocators is None:
-            return run_and_copy(self._program, arguments)
+            return run_unsized(self._program, arguments)
         outputs = (*map(operator.call, allocators),)
-        fill(self._program, arguments, outputs)
+        self._program.run_into(arguments, outputs)
         return outputs

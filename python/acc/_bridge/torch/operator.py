@@ -67,13 +67,13 @@ class _Program:
     def run(self, given: tuple[Any, ...], extents: Sequence[int]) -> Sequence[torch.Tensor]:
         program, arguments = self._prepare(given)
         if _UNKNOWN in extents:
-            return launch.run_and_copy(program, arguments)
+            return launch.run_unsized(program, arguments)
         if (key := (arguments.device, *extents)) != (last := self._last)[0]:
             device = launch.device_of(arguments)
             last = key, [launch.allocator(*each, device) for each in self.shapes(extents)]
             self._last = last
         outputs = (*[allocate() for allocate in last[1]],)
-        launch.fill(program, arguments, outputs)
+        program.run_into(arguments, outputs)
         return outputs
 
 

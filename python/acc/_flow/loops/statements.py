@@ -17,7 +17,7 @@ from acc._flow import staging
 from acc._flow.branches import Truth, branch, settled, truth
 from acc._flow.state import GrowthError, Variable, refusal, variables_of
 from acc._flow.syntax import JUMP, Jump
-from acc._trace import ir, knowledge, ranges, scalars, windows
+from acc._trace import integers, ir, knowledge, ranges, scalars, windows
 from acc._trace.tracer import Extent, Tracer
 from acc._trace.values import argument, convert
 from acc.numpy.shapes import greatest
@@ -63,25 +63,37 @@ def _would_fuse(body: ir.Region) -> bool:
     return any(op.name == "acc.map" and op.results[0].type.extents for op in body.ops)
 
 
-def _needs_numbers(loop: carries.Loop, body: ir.Region) -> bool:
-    """Whether extents change from turn to turn, or a carried integer may outgrow 64 bits."""
+def _overflow_checks(body: ir.Region, operands: Sequence[ir.Value]) -> Iterator[ir.Op]:
+    for op in body.ops:
+        if op.attributes.get("fault") == "overflow" and any(
+            x in operands for x in op.groups["shown"]
+        ):
+            yield op
+
+
+def _has_large_literal(check: ir.Op) -> bool:
+    shown = (x for x in check.groups["shown"] if isinstance(x, ir.Value))
+    literals = filter(None, (ir.literal_of(x.op) for x in shown if x.op))
+    return any(x.numbers[0] > 2**31 for x in literals)
+
+
+def _needs_numbers(loop: carries.Loop, body: ir.Region, counters: int = 0) -> bool:
+    """Whether extents change from turn to turn, or an integer may outgrow 64 bits.
+
+    A counter is small, so it leads to that only as an exponent or beside a large constant.
+    """
     extents = (n for leaf, x in loop.initial if type(x) is Tracer for n in leaf.slot.extents or ())
-    if any(n is None for n in extents):
+    if any(n is None for n in extents) or any(_overflow_checks(body, body.arguments[counters:])):
         return True
-    checks = (op for op in body.ops if op.attributes.get("fault") == "overflow")
-    return any(x in body.arguments for op in checks for x in op.groups["shown"])
+    return any(
+        _has_large_literal(check) or integers.is_exponential(check)
+        for check in _overflow_checks(body, body.arguments[:counters])
+    )
 
 
 def _has_big_integers(body: ir.Region) -> bool:
     """Whether it multiplies a carried integer by a large constant, as a hash in Python does."""
-    for op in (op for op in body.ops if op.attributes.get("fault") == "overflow"):
-        shown = [x for x in op.groups["shown"] if isinstance(x, ir.Value)]
-        literals = filter(None, (ir.literal_of(x.op) for x in shown if x.op))
-        if any(x in body.arguments[1:] for x in shown) and any(
-            x.numbers[0] > 2**31 for x in literals
-        ):
-            return True
-    return False
+    return any(map(_has_large_literal, _overflow_checks(body, body.arguments[1:])))
 
 
 class _Statement:
@@ -286,7 +298,7 @@ class _For(_Statement):
     def _is_better_unrolled(count: Extent, loop: carries.Loop, body: ir.Region) -> bool:
         if isinstance(count, int) and _has_big_integers(body):
             return True
-        if _needs_numbers(loop, body) and _is_at_most(count, _MODERATE):
+        if _needs_numbers(loop, body, counters=1) and _is_at_most(count, _MODERATE):
             return True
         return _would_fuse(body) and _is_at_most(count, min(_SHORT, _MOST_FUSED // _size(body)))
 
