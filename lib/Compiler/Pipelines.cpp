@@ -28,7 +28,7 @@ void accel::addDelayPasses(OpPassManager &pm, const CompileOptions &options) {
   pm.addNestedPass<func::FuncOp>(createGuardScalars(
       {.contract = options.contract, .fastMath = options.fastMath}));
   pm.addNestedPass<func::FuncOp>(createProbeOperators());
-  pm.addPass(createDelayArrays({.cufft = options.target != Target::Cpu}));
+  pm.addPass(createDelayArrays({.gpu = options.target != Target::Cpu}));
   pm.addNestedPass<func::FuncOp>(createSimplify());
   pm.addNestedPass<func::FuncOp>(createResolveBroadcasts());
 }

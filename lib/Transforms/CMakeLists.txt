@@ -6,6 +6,7 @@ acc_add_mlir_library(AccTransforms
   Buffers/WidenSums.cpp
   Delay/DelayArrays.cpp
   Delay/Forecast.cpp
+  Delay/Overwrites.cpp
   Delay/PartialSorts.cpp
   Delay/ResolveBroadcasts.cpp
   Fusion/Axes.cpp

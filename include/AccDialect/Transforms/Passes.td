@@ -53,8 +53,8 @@ def DelayArrays : Acc_ModulePass<"acc-delay-arrays"> {
     segmented ops become `acc.kernel`. Size checks become `acc.assert`.
   }];
   let options = [
-    Option<"cufft", "cufft", "bool", "false",
-           "Leave large transforms to cuFFT where it is installed">
+    Option<"gpu", "gpu", "bool", "false",
+           "Use cuFFT where it is installed, and no loop for an overwrite">
   ];
 }
 

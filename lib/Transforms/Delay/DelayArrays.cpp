@@ -1,5 +1,6 @@
 //===- DelayArrays.cpp - Collective ops to delayed arrays and kernels -----===//
 
+#include "Overwrites.h"
 #include "PartialSorts.h"
 
 #include "AccDialect/IR/Array/Delayer.h"
@@ -67,14 +68,16 @@ static bool suitsLibrary(FftOp op) {
          op.getTransformedAxis() + 2 == getArrayType(op.getArray()).getRank();
 }
 
-static void delayOnHost(Operation *op, bool hasCufft) {
+static void delayOnHost(Operation *op, bool isForGpu) {
   if (auto constant = dyn_cast<arith::ConstantOp>(op)) {
     delaySplat(constant);
   } else if (auto cast = dyn_cast<tensor::CastOp>(op)) {
     Delayer e(cast);
     e.requireTyped(cast.getType(), e.getExtents(cast.getSource()));
-  } else if (auto fft = dyn_cast<FftOp>(op); hasCufft && suitsLibrary(fft)) {
+  } else if (auto fft = dyn_cast<FftOp>(op); isForGpu && suitsLibrary(fft)) {
     delayWithLibrary(fft);
+  } else if (auto scatter = dyn_cast<PermuteOp>(op)) {
+    delay(dropOverwritten(scatter, isForGpu));
   } else if (auto array = dyn_cast<DelayOpInterface>(op);
              array && isCollective(op)) {
     delay(array);
@@ -92,7 +95,7 @@ static void delayScalar(Operation *op) {
   }
 }
 
-static void delayAll(func::FuncOp function, bool hasCufft) {
+static void delayAll(func::FuncOp function, bool isForGpu) {
   SmallVector<SortOp> sorts;
   function.walk([&](SortOp op) { sorts.push_back(op); });
   llvm::for_each(sorts, shortenSort);
@@ -104,7 +107,7 @@ static void delayAll(func::FuncOp function, bool hasCufft) {
     return holdsScalarCode ? WalkResult::skip() : WalkResult::advance();
   });
   for (Operation *op : ops)
-    delayOnHost(op, hasCufft);
+    delayOnHost(op, isForGpu);
   // These come last, as boundary functions bring in more of them.
   function.walk(delayScalar);
 }
@@ -117,7 +120,7 @@ struct DelayArrays : accel::impl::DelayArraysBase<DelayArrays> {
     auto functions = llvm::to_vector(getOperation().getOps<func::FuncOp>());
     for (func::FuncOp function : functions)
       if (function.isPublic())
-        delayAll(function, cufft);
+        delayAll(function, gpu);
     for (func::FuncOp function : functions)
       if (!function.isExternal() &&
           SymbolTable::symbolKnownUseEmpty(function, getOperation()) &&

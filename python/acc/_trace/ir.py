@@ -46,6 +46,8 @@ class Value:
     type: Type
     op: Op | None = field(default=None, repr=False)
     """The one that defines it. The arguments of a function or a region have none."""
+    is_distinct: bool = False
+    """Whether it is known to be a vector of natural numbers that all differ."""
 
 
 Entry: TypeAlias = Value | int | None

@@ -17,7 +17,7 @@ _CASTS = {"tensor.cast", "arith.index_cast", "arith.bitcast"}
 _CASTS |= {f"arith.{name}" for name in ("extf", "extsi", "extui", "truncf", "trunci")}
 _CASTS |= {f"arith.{name}" for name in ("fptosi", "fptoui", "sitofp", "uitofp")}
 _TERMINATORS = {"acc.yield", "scf.yield", "tensor.yield", "return"}
-_IN_BRACES = ("associative", "axis", "commutative", "unique", "unsigned")
+_IN_BRACES = ("associative", "axis", "commutative", "in_order", "unique", "unsigned")
 """The attributes of array ops that have no syntax of their own."""
 
 

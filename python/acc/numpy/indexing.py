@@ -13,7 +13,7 @@ import operator
 from typing import Any, NamedTuple
 
 from acc import dtypes
-from acc._trace import ir, places
+from acc._trace import ir, knowledge, places
 from acc._trace.places import Locator, View
 from acc._trace.tracer import Extent, Nest, Operand, Shape, Tracer, is_static, same_extent
 from acc._trace.values import (
@@ -31,7 +31,7 @@ from acc.primitives.collectives import Operator, check_type, permute, permute_by
 from acc.primitives.slicing import advance
 
 from . import masks, updates
-from .broadcasting import stretch
+from .broadcasting import broadcast_shapes, stretch
 from .elementwise import astype, coerce, maximum, minimum, where
 from .shapes import arange, asarray
 from .slices import Span, has_traced_step, inside, slicing_of, wrap
@@ -203,6 +203,17 @@ def subscript(array: Tracer, key: Any) -> Tracer:
     return result
 
 
+def _may_repeat(key: Any, items: list[Any]) -> bool:
+    """Whether a subscript, which expands to the items, may name an element twice."""
+    given = [item for item in _items(key) if _has_axes(item)]
+    if not given or (len(given) == 1 and _is_mask(given[0])):
+        return False
+    gathers = [item for item in items if _has_axes(item)]
+    first, *others = broadcast_shapes(*(item.shape for item in gathers))
+    distinct = (item for item in gathers if item.value.is_distinct)
+    return bool(others) or not any(knowledge.are_equal(item.shape[0], first) for item in distinct)
+
+
 def assign(array: Tracer, key: Any, values: Operand) -> None:
     """`array[key] = values`."""
     places.require_writable(array)
@@ -227,7 +238,9 @@ def assign(array: Tracer, key: Any, values: Operand) -> None:
     if all(map(_is_whole, items)):
         updates.store(array, stretch(sent, shape) if shape or sent.ndim else sent)
     else:
-        updates.store(array, stretch(sent, shape), locate, unique=not any(map(_has_axes, items)))
+        unique = not _may_repeat(key, items)
+        in_order = not unique and not all(is_static(n, 1) for n in sent.shape)
+        updates.store(array, stretch(sent, shape), locate, unique, in_order)
 
 
 class Update(NamedTuple):
@@ -278,7 +291,10 @@ def nonzero(x: Operand) -> tuple[Tracer, ...]:
     """As `numpy.nonzero`."""
     mask = astype(x, bool)
     indices = arrays.generate(mask.shape, lambda *index: index)
-    return tuple(arrays.filter(lambda item: item[0], [ravel(a) for a in (mask, *indices)])[1:])
+    found = arrays.filter(lambda item: item[0], [ravel(a) for a in (mask, *indices)])[1:]
+    for each in found:
+        each.value.is_distinct = len(found) == 1
+    return tuple(found)
 
 
 @updates.takes_out

@@ -206,7 +206,9 @@ def arange(
     length = count if isinstance(count, Tracer) and is_nonnegative(count) else greatest(count, 0)
     first = coerce(start, to)
     if is_static(start, 0) and is_static(step, 1):
-        return lift(generate(length, lambda i: astype(i, to)))
+        counts = lift(generate(length, lambda i: astype(i, to)))
+        counts.value.is_distinct = to == dtypes.int64
+        return counts
     if dtypes.kind(wide) != "f":
         start, step = as_shape([start, step])
         return lift(generate(length, lambda i: astype(start + i * step, to)))

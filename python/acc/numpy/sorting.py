@@ -79,7 +79,9 @@ def argsort(
     """As `numpy.argsort`, and always stable. The keys and directions are as for `sort`."""
     directions = _directions(x, descending)
     keys, _, along = _along(axis, x)
-    return structured.sort([*keys, _positions(keys[0], along)], directions, along)[-1]
+    order = structured.sort([*keys, _positions(keys[0], along)], directions, along)[-1]
+    order.value.is_distinct = order.ndim == 1
+    return order
 
 
 @public

@@ -20,9 +20,16 @@ from .broadcasting import stretch
 
 
 def store(
-    array: Tracer, values: Tracer, locate: Locator | None = None, unique: bool = True
+    array: Tracer,
+    values: Tracer,
+    locate: Locator | None = None,
+    unique: bool = True,
+    in_order: bool = False,
 ) -> None:
-    """Writes values of the array's dtype: all of them, or each where `locate` sends its index."""
+    """Writes values of the array's dtype: all of them, or each where `locate` sends its index.
+
+    Unless that is `unique`, any of the values for one element wins, or the last if `in_order`.
+    """
     places.require_writable(array)
     root, steps = places.root_of(array), [locate] if locate else []
     # A part goes straight to the owner, so that its cost is not that of the views between.
@@ -46,7 +53,7 @@ def store(
             values = steps[0].put(root, sent)
         else:
             permute_by = acc.primitives.collectives.permute_by
-            values = permute_by(None, as_array(root), [sent], target, unique)
+            values = permute_by(None, as_array(root), [sent], target, unique, in_order=in_order)
     places.rebind(root, values)
 
 

@@ -233,6 +233,7 @@ def permute_by(
     target: Callable[..., tuple[Operand, Any]],
     unique: bool,
     associative: bool = False,
+    in_order: bool = False,
 ) -> Nest:
     """The op itself. `target` maps an index of `values` to whether and where it goes."""
     elements = _Elements.of("permute", defaults)
@@ -244,7 +245,7 @@ def permute_by(
     into, results = elements.fields, define_like(elements.fields, elements.shape)
     regions = [trace_on_index("permute", values[0].ndim, aim).region]
     regions += [] if combine is None else [elements.combiner(combine).region]
-    attributes = {"associative": bool(associative), "unique": bool(unique)}
+    attributes = {"associative": bool(associative), "unique": bool(unique), "in_order": in_order}
     emit("acc.permute", values, results, regions, attributes, into=into)
     return elements.structure.build(results)
 

@@ -190,7 +190,7 @@ def Acc_PermuteOp
     | --- | --- |
     | `unique` | Promises that no two elements have one target. |
     | `associative` | Promises that the operator can be regrouped and reordered. |
-    | `in_order` | Takes the elements one by one. |
+    | `in_order` | Takes the elements one by one. Without `combine`, the last for each target wins, and threads may still share the work. |
 
     ```mlir
     %sums = acc.permute %xs into(%ys : tensor<?xf32>) : tensor<?xf32> -> tensor<?xf32>
