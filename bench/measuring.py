@@ -52,7 +52,7 @@ def pytorchs_peak(call: Callable[[], Any], target: str) -> tuple[int, Any]:
 def footprint(call: Callable[[], Any], target: str) -> tuple[Footprint, Any]:
     """With the call's result. The peak of a process never falls, so make no call before it.
 
-    Results for tensors are in PyTorch's pool, from the start of the call.
+    A call on tensors takes its memory from PyTorch's pool.
     """
     before = acc.statistics(target)
     lent, result = pytorchs_peak(call, target)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from torch.autograd import forward_ad
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
@@ -78,13 +79,13 @@ def test_extents_that_depend_on_numbers_and_data(device):
 def test_results_of_unknown_extent_are_not_copied(device):
     f = acc.jit(lambda x: (x[x.real > 0], x[x.real > 99], (x.real > 0).sum()))
     x = torch.randn(1000, dtype=torch.complex64, device=device)
-    f(x)
-    before = acc.statistics(device)
     some, none, count = f(x)
-    assert acc.statistics(device).live_bytes == before.live_bytes
     assert_close((some, none, count), (x[x.real > 0], x[:0], (x.real > 0).sum()))
     assert acc.jit(lambda x: x[x > 0])(x.real).untyped_storage().nbytes() >= x.real.nbytes
     assert some.untyped_storage().resizable() and some._base is None
+    storage = StorageWeakRef(some.untyped_storage())
+    del some
+    assert storage.expired()
 
 
 def test_temporaries_on_a_gpu_come_from_pytorch(device):

@@ -48,13 +48,8 @@ static void delayWithLibrary(FftOp op) {
   Values extents = op.inferExtents(e);
   e.requireTyped(op.getResultTypes(), extents);
   auto call = [&] {
-    Value array = op.getArray();
-    if (array.getDefiningOp<DelayOp>())
-      array = e.delay(array.getType(), extents, [&](ValueRange index) {
-        return e.read(array, e.linearize(index, extents));
-      })[0];
     return e.castToResults(
-        LibraryFftOp::create(e, array, op.getInverse(), IntegerAttr())
+        LibraryFftOp::create(e, op.getArray(), op.getInverse(), IntegerAttr())
             .getResult());
   };
   Int isLarge = e.product(extents) >= 2 * kFewestPoints;

@@ -70,8 +70,12 @@ class Statistics(NamedTuple):
 
 
 def statistics(target: str = "auto") -> Statistics:
-    """What this process has done on a target: its memory, copies and kernel launches."""
-    return Statistics(*map(sum, zip(*context(target).statistics(), strict=True)))
+    """What this process has done on a target: its memory, copies and kernel launches.
+
+    The bytes are those of acc's own pool. PyTorch counts what calls on its tensors take.
+    """
+    own, on_tensors = context(target).statistics()
+    return Statistics(*own[:2], *map(sum, zip(own[2:], on_tensors[2:], strict=True)))
 
 
 class Stream(NamedTuple):

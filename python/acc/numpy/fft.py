@@ -54,14 +54,17 @@ def _transform(x: Operand, n: int | None, axis: int, norm: str | None, is_invers
 def _butterfly(terms: Tracer, axis: int, half: int, is_inverse: bool) -> Tracer:
     """From the transform of `x[0::2] + 1j * x[1::2]` to twice that of a real x, or the reverse.
 
-    Both take the terms from 0 to `half`. With this, a real transform needs half the length.
+    Both take the terms from 0 to `half`, and the reverse gives one fewer. With this, a real
+    transform needs half the length.
     """
-    k = on_axis(acc.arange(half + 1), axis, terms.ndim)
+    count = half if is_inverse else half + 1
+    k = on_axis(acc.arange(count), axis, terms.ndim)
     # Both parts are sines, so that they are exact at the ends.
     sine = acc.sin(acc.minimum(k, half - k) * (math.pi / half))
     cosine = acc.sin((half - 2 * k) * (math.pi / (2 * half)))
     root = acc.compute(join(-sine, cosine if is_inverse else -cosine).astype(terms.dtype))
-    mirrored = acc.flip(terms, axis).conj()
+    mirrored = acc.flip(terms, axis)[along(axis, slice(count))].conj()
+    terms = terms[along(axis, slice(count))]
     return acc.asarray(terms + mirrored + root * (terms - mirrored))
 
 
@@ -105,7 +108,7 @@ def irfft(x: Operand, n: int | None = None, axis: int = -1, norm: str | None = N
         return ifft(acc.concatenate([terms, mirrored], axis), n, axis, norm).real.astype(of)
     k = on_axis(acc.arange(n // 2 + 1), axis, terms.ndim)
     terms = join(terms.real, acc.where((k == 0) | (k == n // 2), 0, terms.imag))
-    packed = _butterfly(terms, axis, n // 2, is_inverse=True)[along(axis, slice(n // 2))]
+    packed = _butterfly(terms, axis, n // 2, is_inverse=True)
     pairs = _normalized(structured.fft(packed, n // 2, axis, True), n, norm, is_inverse=True)
     return (
         acc.stack([pairs.real, pairs.imag], axis + 1, dtype=of)

@@ -52,7 +52,8 @@ def launch(program: _native.Program, inputs: tuple[Any, ...], outputs: tuple[Any
 def _take(view: _native.View, holder: Any, device: torch.device) -> torch.Tensor:
     if holder is None:
         return torch.from_dlpack(Array(view)).to(device, copy=True)
-    block = torch._C._aoti.alloc_tensor_by_stealing_from_void_ptr(holder)
+    # The function for a single handle would leak it.
+    (block,) = torch._C._aoti.alloc_tensors_by_stealing_from_void_ptrs([holder])
     empty = torch.empty(0, dtype=DTYPES[dtypes.DTYPES[view.dtype]], device=device)
     return empty.set_(block.untyped_storage(), 0, view.shape)
 
@@ -81,6 +82,8 @@ class Launcher:
         self._program = computation.program(context, arguments.extents)
         self._allocators = self._plan(arguments, ())
         """None unless the shapes follow from the extents alone."""
+        self._last: tuple[Any, list[Any] | None] = None, None
+        """Otherwise, the Python numbers of the last call, and the plan for those."""
 
     def _plan(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> list[Any] | None:
         """If there is an error, the program will name it."""
@@ -95,7 +98,11 @@ class Launcher:
         return None
 
     def run(self, arguments: _native.Arguments, inputs: Sequence[Any]) -> tuple[Any, ...]:
-        allocators = self._allocators or self._plan(arguments, inputs)
+        if (allocators := self._allocators) is None:
+            numbers = [x for x in inputs if type(x) in (int, float)]
+            if (last := self._last)[0] != numbers:
+                last = self._last = numbers, self._plan(arguments, inputs)
+            allocators = last[1]
         if allocators is None:
             return run_unsized(self._program, arguments)
         outputs = (*map(operator.call, allocators),)
