@@ -84,10 +84,11 @@ class Contest:
     ) -> Callable[[], Any]:
         call = partial(entrant.function, *entrant.arguments(stored))
         self._machine.wait()
+        outcome.footprint, results = self._call(outcome.name, call)
         if entrant.peak_bytes:
-            outcome.footprint, results = Footprint(0, entrant.peak_bytes(*call.args)), call()
-        else:
-            outcome.footprint, results = self._call(outcome.name, call)
+            own = outcome.footprint if outcome.name == OURS else None
+            launches, peak = (own.launches, own.peak_bytes) if own else (0, 0)
+            outcome.footprint = Footprint(launches, peak + entrant.peak_bytes(*call.args))
         self._machine.wait(results)
         least = 0 if outcome.name == OURS else PEER_TOLERANCE
         for result, right in zip(results, wanted, strict=True):

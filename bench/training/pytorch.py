@@ -61,7 +61,7 @@ def _with_autograd(
         result = program(*inputs)
         return result.detach(), *torch.autograd.grad(result, inputs[: layer.learned], g)
 
-    peak_bytes = partial(_allocated_on_host, both) if machine.target == "cpu" and is_peer else None
+    peak_bytes = partial(_allocated_on_host, both) if machine.target == "cpu" else None
     return Entrant(both, arguments, from_tensor, peak_bytes)
 
 
@@ -86,8 +86,8 @@ def entrant(layer: Layer, name: str, machine: Machine) -> Entrant:
         kernel = hgrn.chunk_hgrn if name == FLA[0] else hgrn.fused_recurrent_hgrn
         return _with_log_gates(kernel, layer, machine)
     if name == OURS:
-        program = acc.jit(layer.function_in(programs), target=machine.target, contract=True)
-        return _with_autograd(program, layer, machine, is_peer=False)
+        ours = acc.jit(layer.function_in(programs), target=machine.target, contract=True)
+        return _with_autograd(ours, layer, machine, is_peer=False)
     if name == "accelerated-scan":
         program = importlib.import_module("accelerated_scan.scalar").scan
     elif name == "Liger":

@@ -95,6 +95,11 @@ class Function:
         """The Python function that is traced."""
         return self._function
 
+    @property
+    def __code__(self) -> Any:
+        """`torch.export` asks for that of a module's `forward`."""
+        return self._function.__code__
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
             from ._bridge.torch import dynamo

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 import acc
 
 from . import columns, times
+from ._trace import lists
 
 _CONTAINERS = frozenset([tuple, list, dict, OrderedDict, defaultdict, Counter])
 _CONSTANTS = (type(None), str)
-_WRAPPERS = (times.with_unit, columns.with_labels)
+_WRAPPERS = (times.with_unit, columns.with_labels, lists.as_list)
 
 
 def is_record(kind: Any) -> bool:
@@ -31,7 +32,7 @@ class Structure(NamedTuple):
     keys: tuple[Hashable, ...] | None = None
     """A dict's, or the attributes of a dataclass, in their order."""
     factory: Any = None
-    """That of a defaultdict, a string's text, the dtype of dates, or a column's labels."""
+    """That of a defaultdict, a string's text, the dtype of dates or of a traced list, or labels."""
 
     def build(self, leaves: Iterable[Any]) -> Any:
         return self._build(iter(leaves))
@@ -147,9 +148,12 @@ def _visit(
     opens_times: bool,
     indexes: list[Any],
 ) -> Structure:
-    kind = type(nest)
+    kind = type(nest := lists.latest(nest))
     if kind in _CONSTANTS:
         return Structure(kind, factory=nest)
+    if issubclass(kind, lists.TracedList):
+        leaves.append(nest.as_array())
+        return Structure(lists.as_list, (LEAF,), factory=nest.type)
     if is_branch(nest):
         children = tuple(
             [_visit(x, leaves, is_branch, opens_times, indexes) for x in children_of(nest)]

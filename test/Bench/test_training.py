@@ -45,7 +45,7 @@ def test_the_command_saves_a_run(tmp_path):
 
 def test_a_right_result_with_a_wrong_gradient_fails(monkeypatch):
     right = programs.recurrence
-    monkeypatch.setattr(programs, "recurrence", lambda a, b: right(acc.stop_gradient(a), b))
+    monkeypatch.setattr(programs, "recurrence", lambda a, b: right(acc.stop_gradient(a) + 0 * a, b))
     (ours,) = race("recurrence", OURS)
     assert ours.fault.startswith("wrong result")
     assert ours.ms is None

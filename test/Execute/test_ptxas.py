@@ -17,6 +17,7 @@ from .primitives import table
 from .scatter import scatter_source
 
 PTXAS = shutil.which("ptxas") or shutil.which("ptxas", path=f"{os.environ.get('CUDA_HOME')}/bin")
+ELEMENTS = ("i8", "i64", "f16", "bf16", "f64")
 
 
 def programs():
@@ -28,7 +29,7 @@ def programs():
     # The host compiler's example is in linalg, which that host converts.
     sources = [path.read_text() for path in examples if path.parent.name != "mlir_host"]
     yield pytest.param([(source, "main") for source in sources], id="examples")
-    for element in ("i8", "i64", "f16", "bf16", "f64"):
+    for element in ELEMENTS:
         primitives = table(element)
         sources = [map_source(element, primitives, *evaluate(primitives, "v"))]
         operators = (integer_operators if element[0] == "i" else float_operators)(element)
@@ -42,6 +43,14 @@ def programs():
     yield pytest.param([(scatter_source(locked.elements, locked.region), "main")], id="tuples")
 
 
+def on_chips():
+    """sm_80 differs from the others in its types and its atomics."""
+    for each in programs():
+        for chip in ("sm_75", "sm_80", "sm_90"):
+            if chip != "sm_80" or each.id in (*ELEMENTS, "tuples", "linalg"):
+                yield pytest.param(chip, *each.values, id=f"{each.id}-{chip}")
+
+
 def assemble(directory, chip, ptx):
     (directory / "kernel.ptx").write_text(ptx)
     command = [PTXAS, f"--gpu-name={chip}", "--opt-level=0", "kernel.ptx"]
@@ -51,8 +60,7 @@ def assemble(directory, chip, ptx):
 
 @pytest.mark.heavy
 @pytest.mark.skipif(not PTXAS, reason="no ptxas")
-@pytest.mark.parametrize("chip", ["sm_75", "sm_80", "sm_90"])
-@pytest.mark.parametrize("group", list(programs()))
+@pytest.mark.parametrize(("chip", "group"), list(on_chips()))
 def test_assembles(tmp_path, chip, group):
     modules = {ptx for source, entry in group for ptx in compile_ptx(source, chip, entry=entry)}
     assert modules

@@ -227,7 +227,7 @@ def test_a_second_gpu():
             current_device=lambda: current,
             current_stream=lambda _: types.SimpleNamespace(cuda_stream=0),
         )
-        sys.modules["torch"], current = types.SimpleNamespace(cuda=cuda), 0
+        sys.modules["torch"], current = types.SimpleNamespace(cuda=cuda, is_grad_enabled=bool), 0
         f, x = jit(lambda x: x), np.arange(5)
         assert f(x).device == "cuda:0"
         with device(1):

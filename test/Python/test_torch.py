@@ -82,7 +82,8 @@ def test_results_of_unknown_extent_are_not_copied(device):
     some, none, count = f(x)
     assert_close((some, none, count), (x[x.real > 0], x[:0], (x.real > 0).sum()))
     assert acc.jit(lambda x: x[x > 0])(x.real).untyped_storage().nbytes() >= x.real.nbytes
-    assert some.untyped_storage().resizable() and some._base is None
+    assert some.untyped_storage().resizable()
+    assert some._base is None
     storage = StorageWeakRef(some.untyped_storage())
     del some
     assert storage.expired()
@@ -326,3 +327,55 @@ def test_no_tensor_outlives_its_graph():
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_no_grad_is_refused_where_it_would_matter():
+    w = torch.tensor([1.0, 2.0], requires_grad=True)
+
+    def scaled(x):
+        with torch.no_grad():
+            total = (x * w).sum()
+        return x * w * total
+
+    def normalized(x):
+        with torch.no_grad():
+            largest = w.abs().max()
+        return x * w / largest
+
+    x = torch.tensor([3.0, 4.0])
+    with pytest.raises(acc.TraceError, match=r"test_torch.py:.*stop_gradient"):
+        acc.jit(scaled)(x)
+    with torch.no_grad():
+        assert_close(acc.jit(scaled)(x), scaled(x))
+    assert_same_gradients(acc.jit(normalized)(x), normalized(x), w)
+
+
+def test_a_module_keeps_state_in_attributes_and_buffers(device):
+    class Layer(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.w = torch.nn.Parameter(torch.arange(3.0))
+            self.register_buffer("mean", torch.zeros(3))
+            self.register_buffer("calls", torch.zeros(()))
+
+        def forward(self, x):
+            self.mean = self.mean * 0.5 + x.mean(0)
+            self.calls += 1
+            self.penalty = (self.w * self.w).sum()
+            return x * self.w
+
+    class Compiled(Layer):
+        forward = acc.jit(Layer.forward)
+
+    x, layers = torch.randn(4, 3, device=device), (Layer().to(device), Compiled().to(device))
+    for layer in layers * 2:
+        (layer(x).sum() + layer.penalty).backward()
+    assert_close(*((layer.state_dict(), layer.w.grad) for layer in layers))
+
+
+def test_numpy_and_subscripts_take_captured_tensors(device):
+    table, keys = random(5, 3, device=device), torch.tensor([4, 0, 4], device=device)
+    found = acc.jit(lambda i: table[i] * np.exp(table).sum() + np.sum(table, axis=0))(keys)
+    assert_same_gradients(found, table[keys] * table.exp().sum() + table.sum(0), table)
+    with pytest.raises(acc.TraceError, match=r"test_torch.py:.*torch's tanh"):
+        acc.jit(lambda x: torch.tanh(x))(table)

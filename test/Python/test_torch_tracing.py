@@ -234,3 +234,17 @@ sys.exit(child and os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 def test_two_processes_train_as_one_does(tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     subprocess.run([sys.executable, "-c", DISTRIBUTED, tmp_path / "store"], check=True, timeout=200)
+
+
+def test_exporting_a_jitted_forward_whose_results_share_a_mask():
+    class Chosen(torch.nn.Module):
+        @acc.jit
+        def forward(self, x, y):
+            mask = y > 0
+            return x[mask], y[mask]
+
+    given = torch.randn(9), torch.randn(9)
+    exported = torch.export.export(Chosen(), given)
+    first, second = (node.meta["val"] for node in exported.graph.output_node().args[0])
+    assert first.shape[0].node.expr == second.shape[0].node.expr
+    assert_close(exported.module()(*given), Chosen()(*given))

@@ -6,6 +6,7 @@ that the function leaves an array alone, it gets a copy from the time of each us
 
 from __future__ import annotations
 
+import sys
 import weakref
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
@@ -49,9 +50,11 @@ def _base(array: Any) -> Any:
 def _snapshot(array: Any) -> Any:
     if isinstance(array, np.ndarray):
         return np.array(array, order="C") if _base(array).flags.writeable else array
-    if library := devices.library_of(array):
-        return array.clone() if library == "torch" else array.copy()
-    return array
+    if (library := devices.library_of(array)) == "torch":
+        # The copy also serves the uses that follow a `no_grad` block.
+        with sys.modules["torch"].enable_grad():
+            return array.clone()
+    return array.copy() if library else array
 
 
 def have_same_elements(first: Any, second: Any) -> bool:

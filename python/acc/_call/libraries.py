@@ -9,7 +9,7 @@ import importlib.util
 import os
 from pathlib import Path
 
-FILES = {
+FILES: dict[str, list[tuple[str, ...]]] = {
     "cuBLAS": [
         ("cu13/lib", "libcublasLt.so.13", "libcublas.so.13"),
         ("cublas/lib", "libcublasLt.so.12", "libcublas.so.12"),

@@ -30,6 +30,8 @@ def is_plain(thing: Any) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _is_plain(kind: Any) -> bool:
+    if (kind.__module__, kind.__name__) == ("torch.nn.modules.module", "Module"):
+        return True  # Its hooks only file an attribute in one of its dicts.
     if str(kind.__module__).partition(".")[0] in ("acc", *sys.stdlib_module_names):
         return False
     if not kind.__flags__ & _DEFINED_IN_PYTHON or vars(kind).keys() & _HOOKS:

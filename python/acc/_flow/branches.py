@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import acc
 from acc import dtypes
-from acc._trace import ir, knowledge, paths, places, ranges
+from acc._trace import ir, knowledge, lists, paths, places, ranges
 from acc._trace.tracer import Tracer
 from acc._trace.values import convert, emit, require
 
@@ -29,6 +29,8 @@ _VALUE = Variable(None, name="the value")
 
 def truth(value: Any) -> Truth:
     """Python's `bool`. What follows from the extents is decided now."""
+    if isinstance(value := lists.latest(value), lists.TracedList):
+        value = value.length()
     if type(value) is not Tracer:
         return bool(value)
     if value.ndim:
@@ -80,8 +82,10 @@ def _stage(test: Tracer, bodies: Sequence[Body], snapshot: Snapshot) -> Any:
     sides = [_Path(body, snapshot) for body in bodies]
     joiner, forms = joins.Joiner(snapshot), dict[Variable, joins.Form]()
     for variable in dict.fromkeys(each for side in sides for each in side.values):
-        for side in sides:
-            forms[variable] = joiner.join(variable, forms.get(variable), side.value_of(variable))
+        values = joins.share_none(variable, [side.value_of(variable) for side in sides])
+        for side, value in zip(sides, values, strict=True):
+            side.values[variable] = value
+            forms[variable] = joiner.join(variable, forms.get(variable), value)
     aliases.require_intact(joiner.rebuilt, forms)
     arrays = [*{id(array): array for side in sides for array, _ in side.updates}.values()]
     given = [
@@ -90,9 +94,9 @@ def _stage(test: Tracer, bodies: Sequence[Body], snapshot: Snapshot) -> Any:
     ]
     leaves = [leaf for leaf, _ in given[0]]
     slots = [leaf.slot for leaf in leaves] + [paths.Slot(x.type, x.shape) for x in arrays]
-    for side, values in zip(sides, given, strict=True):
+    for side, pairs in zip(sides, given, strict=True):
         with side.resumed():
-            filled = [leaf.fill(value) for leaf, value in values]
+            filled = [leaf.fill(value) for leaf, value in pairs]
             emit("scf.yield", filled + paths.fill(slots[len(leaves) :], arrays))
     results = paths.emit_control("scf.if", slots, [test], [side.region for side in sides])
     results = [*map(joins.Leaf.adopt, leaves, paths.rebind_last(arrays, results))]

@@ -17,11 +17,13 @@ import numpy as np
 
 import acc
 from acc import dtypes, trees
+from acc._call import interop
 from acc._call.state import Placeholder
 from acc._call.state.purity import is_pure
-from acc._trace import ir, knowledge, places
+from acc._trace import ir, knowledge, lists, places
 from acc._trace.tracer import Tracer
 from acc._trace.values import convert, lift
+from acc.locations import TraceError, located
 
 from .loops import histories
 
@@ -31,12 +33,23 @@ _MAKERS = {
 }
 _GRIDS = {"MGridClass": "mgrid", "OGridClass": "ogrid", "RClass": "r_", "CClass": "c_"}
 _TAKE_ROWS = (np.array, np.asarray, np.stack, np.sum, np.mean, np.std, np.min, np.max)
+_COMPUTING = {"cupy", "jax", "numba", "pandas", "scipy", "sklearn", "torch"}
 _MOST_LISTED = 256
 """The numbers of a list that become constants of the program, and not an input."""
 
 
 def is_host_array(value: Any) -> bool:
     return type(value.original if type(value) is Placeholder else value) is np.ndarray
+
+
+def _is_frameworks(value: Any) -> bool:
+    """Whether it is an array of PyTorch's or JAX's, which NumPy could not differentiate."""
+    array = value.original if type(value) is Placeholder else value
+    return interop.is_array(type(array)) and interop.framework_of([array]) in ("torch", "jax")
+
+
+def _is_captured(value: Any) -> bool:
+    return is_host_array(value) or _is_frameworks(value)
 
 
 def _tracers(nest: Any) -> list[Tracer]:
@@ -79,7 +92,16 @@ def given_constants(function: Callable[..., Any]) -> Callable[..., Any]:
         given = trees.flatten((*arguments, *options.values()), lambda x: type(x) is tuple)[0]
         found = {id(x): knowledge.value_of(x) for x in given if type(x) is Tracer}
         known = {key: each for key, each in found.items() if each is not None}
-        return _on_host(function, (arguments, options), known)
+        try:
+            return _on_host(function, (arguments, options), known)
+        except (TypeError, AttributeError) as error:
+            owner = function if hasattr(function, "__name__") else type(function)
+            library = str(getattr(owner, "__module__", "")).partition(".")[0]
+            if len(known) == len(found) or library not in _COMPUTING:
+                raise
+            name = f"{library}'s {owner.__name__}"
+            message = f"{name} cannot take a traced array; use NumPy's or acc's functions"
+            raise located(TraceError, message) from error
 
     return call
 
@@ -158,10 +180,20 @@ def _of_rows(function: Any, rows: Tracer, *arguments: Any, **options: Any) -> An
     return acc.moveaxis(rows, 0, arguments[0] if arguments else options.get("axis", 0)).copy()
 
 
+def _lift_frameworks(argument: Any) -> Any:
+    if type(argument) in (list, tuple):
+        return type(argument)(map(_lift_frameworks, argument))
+    return lift(argument) if _is_frameworks(argument) else argument
+
+
 def counterpart(function: Any) -> Callable[..., Any]:
     def call(*arguments: Any, **options: Any) -> Any:
+        if arguments and isinstance(first := lists.latest(arguments[0]), lists.TracedList):
+            return _of_rows(function, first.as_array().copy(), *arguments[1:], **options)
         if function in _TAKE_ROWS and arguments and histories.has_rows(arguments[0]):
             return _of_rows(function, histories.stacked(arguments[0]), *arguments[1:], **options)
+        if any(map(_is_frameworks, trees.flatten(arguments)[0])) and _ours(function):
+            arguments = tuple(_lift_frameworks(each) for each in arguments)
         nest = arguments, options
         is_cast = type(function) is type and function is not np.ndarray
         is_traced = (
@@ -214,7 +246,7 @@ class _Subscripted:
         container = self._container
         if type(key) is int or not _has_data(key):
             return container[key]
-        if is_host_array(container):
+        if _is_captured(container):
             return lift(container)[key]
         if type(key) is not Tracer or (known := knowledge.value_of(key)) is not None:
             return container[known if type(key) is Tracer else key]
@@ -222,9 +254,9 @@ class _Subscripted:
 
     def __setitem__(self, key: Any, values: Any) -> None:
         container = self._container
-        if is_host_array(container) and _has_data((key, values)):
-            known = [knowledge.value_of(each) for each in _tracers((key, values))]
-            if any(each is None for each in known):
+        if _is_captured(container) and _has_data((key, values)):
+            known = (knowledge.value_of(each) for each in _tracers((key, values)))
+            if _is_frameworks(container) or any(each is None for each in known):
                 container = lift(container)
         container[key] = values
 
@@ -244,10 +276,10 @@ class _Grid:
 
 
 def subscripted(container: Any) -> Any:
-    kind = type(container)
+    kind = type(container := lists.latest(container))
     if kind is Tracer or ir.active.get() is None:
         return container
-    if kind in (list, tuple) or is_host_array(container):
+    if kind in (list, tuple) or _is_captured(container):
         return _Subscripted(container)
     if kind.__name__ in _GRIDS and kind.__module__.startswith("numpy"):
         return _Grid(_GRIDS[kind.__name__])

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import cmath
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from types import CellType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -27,7 +28,7 @@ from acc._trace.values import checked, convert, is_number, require, settle, type
 from acc.dtypes import Type
 from acc.locations import TraceError, located
 
-from .state import ABSENT, Snapshot, Variable
+from .state import ABSENT, RESULT_NAME, Snapshot, Variable
 
 
 class Maybe(NamedTuple):
@@ -35,6 +36,11 @@ class Maybe(NamedTuple):
 
     value: Any
     is_bound: Any
+    is_optional: bool = False
+    """If so, it is None on the others."""
+
+    def as_optional(self) -> Maybe:
+        return Maybe(ABSENT, False, True) if self.value is None else self._replace(is_optional=True)
 
 
 def as_maybe(value: Any) -> Maybe:
@@ -42,7 +48,15 @@ def as_maybe(value: Any) -> Maybe:
 
 
 def write(variable: Variable, maybe: Maybe) -> None:
-    variable.set(maybe if type(maybe.is_bound) is Tracer else maybe.value)
+    if type(maybe.is_bound) is Tracer:
+        variable.set(maybe)
+    else:
+        variable.set(None if maybe.is_optional and not maybe.is_bound else maybe.value)
+
+
+def is_none(value: Any, name: str) -> Any:
+    is_open = type(value) is Maybe and value.is_optional
+    return ~value.is_bound if is_open else bound(value, name) is None
 
 
 def bound(value: Any, name: str) -> Any:
@@ -50,6 +64,8 @@ def bound(value: Any, name: str) -> Any:
     if type(value) is not Maybe:
         return value
     message = f"the variable {name} is read, but has not been assigned"
+    if value.is_optional:
+        message = f"the variable {name} is None, and so can only be tested with `is None`"
     if not ir.current().region.scalar_op:
         require(value.is_bound, message)
     elif type(value.value) is Tracer and not value.value.is_tensor:
@@ -109,6 +125,16 @@ class Leaf:
 
 
 Form: TypeAlias = Same | Nest | Leaf
+
+
+def share_none(variable: Variable, values: Sequence[Maybe]) -> Sequence[Maybe]:
+    """Lets a local variable be None on some paths, and an array or a number on others."""
+    has_none = any(each.value is None or each.is_optional for each in values)
+    has_other = any(_is_operand(each.value) or type(each.value) is tuple for each in values)
+    is_local = type(variable.holder) is CellType and variable.name != RESULT_NAME
+    return (
+        [each.as_optional() for each in values] if has_none and has_other and is_local else values
+    )
 
 
 def _split(container: Any) -> tuple[list[Any], trees.Structure]:
@@ -212,7 +238,8 @@ class Joiner:
     def _refuse(self, first: str, second: str) -> TraceError:
         when = "before a turn of this loop" if self._is_loop else "on one path of this branch"
         then = "after it" if self._is_loop else "on the other"
-        return located(TraceError, f"{self._name} is {first} {when}, and {second} {then}")
+        advice = "; use a number or an array in place of None" * ("None" in (first, second))
+        return located(TraceError, f"{self._name} is {first} {when}, and {second} {then}{advice}")
 
     def _outlives(self, value: Any) -> bool:
         if type(value) is not Tracer:

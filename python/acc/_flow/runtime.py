@@ -3,7 +3,7 @@
 from .branches import and_, assert_, chain, if_, is_in, not_, or_, truth
 from .calls import callee
 from .hosts import subscripted, updatable
-from .joins import bound
+from .joins import bound, is_none
 from .loops.reductions import choose, collect, reduce
 from .loops.sequences import iterating
 from .loops.statements import for_, while_
@@ -21,6 +21,7 @@ __all__ = [
     "forbid",
     "if_",
     "is_in",
+    "is_none",
     "iterating",
     "not_",
     "or_",

@@ -114,8 +114,8 @@ def variables_of(*functions: Any) -> dict[str, Variable]:
 
 
 @once_per_code
-def _names(code: CodeType) -> tuple[str, ...]:
-    inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
+def names_in(code: CodeType) -> tuple[str, ...]:
+    inner = (names_in(each) for each in code.co_consts if isinstance(each, CodeType))
     return tuple(dict.fromkeys(sum(inner, code.co_names)))
 
 
@@ -135,9 +135,9 @@ def are_same(first: list[Any], second: list[Any]) -> bool:
 
 
 class GrowthError(TraceError):
-    """A staged body has appended to a list."""
+    """A staged body has changed the length of a list."""
 
-    items: list[Any]
+    items: Any
     item: Any
 
     def __reduce__(self) -> Any:
@@ -146,6 +146,14 @@ class GrowthError(TraceError):
 
 def refusal(what: str, kind: type[TraceError] = TraceError) -> TraceError:
     return located(kind, f"a branch or a loop that depends on traced values {what}")
+
+
+def growth_error(items: Any, item: Any) -> GrowthError:
+    error: Any = refusal(
+        "cannot add to a list, or take from it; fill an array instead", GrowthError
+    )
+    error.items, error.item = items, item
+    return error  # type: ignore[no-any-return]
 
 
 class Snapshot:
@@ -180,7 +188,7 @@ class Snapshot:
                 pending += () if _is_replica(value) else self._parts(value)
 
     def _globals(self, function: FunctionType) -> Iterator[Variable]:
-        names, scopes = _names(function.__code__), [function.__globals__]
+        names, scopes = names_in(function.__code__), [function.__globals__]
         for scope in scopes if not _is_replica(scopes[0]) else ():
             for name in names:
                 yield Variable(scope, name, f"`{name}`")
@@ -269,13 +277,10 @@ class Snapshot:
         count = len(old) // 2 if isinstance(collection, dict) else 0
         has_keys = len(old) == len(now) and are_same(old[:count], now[:count])
         if not has_keys or not isinstance(collection, list | dict):
+            if type(collection) is list:
+                raise growth_error(collection, max(now, old, key=len)[-1])
             what = type(collection).__name__
-            has_grown = type(collection) is list and len(now) > len(old)
-            message = f"cannot add to a {what}, or take from it; fill an array instead"
-            error = refusal(message, GrowthError if has_grown else TraceError)
-            if isinstance(error, GrowthError):
-                error.items, error.item = collection, now[-1]
-            raise error
+            raise refusal(f"cannot add to a {what}, or take from it; fill an array instead")
         keys = old[:count] or range(len(old))
         for key, first, second in zip(keys, old[count:], now[count:], strict=True):
             if first is not second:

@@ -13,7 +13,7 @@ from typing import Any
 
 import acc
 from acc import dtypes
-from acc._trace import integers, knowledge, mixed, scalars
+from acc._trace import integers, knowledge, lists, mixed, scalars
 from acc._trace.tracer import Operand, Tracer
 from acc._trace.values import checked, convert, from_parts, is_number, parts, require, type_of
 
@@ -31,6 +31,8 @@ def _substitute(original: Callable[..., Any]) -> Callable[[Callable[..., Any]], 
 
     def register(ours: Callable[..., Any]) -> None:
         def function(*arguments: Any, **options: Any) -> Any:
+            if arguments and isinstance(arguments[0], lists.TracedList):
+                arguments = arguments[0].as_array(), *arguments[1:]
             first = arguments[0] if arguments and type(arguments[0]) in (list, tuple) else ()
             is_ours = not options and any(map(_is_data, (*arguments, *first)))
             result = ours(*arguments) if is_ours else NotImplemented
@@ -63,6 +65,8 @@ def _complex(x: Operand, y: Operand = 0) -> Tracer:
 
 
 def _len(x: Any) -> Any:
+    if isinstance(x := lists.latest(x), lists.TracedList):
+        return x.length()
     return x.shape[0] if type(x) is Tracer and x.ndim else len(x)
 
 

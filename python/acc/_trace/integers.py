@@ -59,7 +59,7 @@ def _message(name: str) -> str:
 
 def is_exponential(check: ir.Op) -> bool:
     """Whether the operation that it checks can overflow on small operands."""
-    return check.attributes.get("message") in map(_message, ("power", "left_shift"))
+    return check.attributes.get("message") in (_message("power"), _message("left_shift"))
 
 
 def _checked(name: str, result: Tracer, operands: Sequence[Tracer]) -> Tracer:

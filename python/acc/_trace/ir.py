@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -174,6 +175,10 @@ def _traps() -> set[str]:
     return {kind for kind, mode in np.geterr().items() if mode in ("raise", "call")}
 
 
+def _is_inexact(value: Value) -> bool:
+    return not value.type.element.startswith("i")
+
+
 class Trace:
     def __init__(self, location: Location, captures: Captures, conditions: Conditions) -> None:
         self.location = location
@@ -210,6 +215,10 @@ class Trace:
         self.final_checks: list[Callable[[], None]] = []
         """They raise when the function has returned."""
         self._traps = _traps()
+        torch = sys.modules.get("torch")
+        self._is_grad_on = torch.is_grad_enabled if torch and torch.is_grad_enabled() else None
+        self.without_gradients: Location | None = None
+        """Where it computes floats after it has turned PyTorch's gradients off."""
 
     def here(self) -> Location:
         location = user_location()
@@ -234,6 +243,8 @@ class Trace:
             message = "compiled code does not trap as np.errstate asks; test with np.isfinite"
             raise located(TraceError, message)
         op.location = self.here()
+        if self._is_grad_on and not self._is_grad_on() and any(map(_is_inexact, op.operands)):
+            self.without_gradients = self.without_gradients or op.location
         for result in op.results:
             result.op = op
         self.region.ops.append(op)

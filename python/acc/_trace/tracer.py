@@ -209,6 +209,12 @@ class Tracer(Methods):
         return self.python_type if _is_users_question(sys._getframe(1)) else Tracer
 
     @property
+    def __torch_function__(self) -> None:
+        """A module of PyTorch's takes a buffer only if it has this. Nothing else may find it."""
+        if sys._getframe(1).f_globals.get("__name__") != "torch.nn.modules.module":
+            raise AttributeError("__torch_function__")
+
+    @property
     def shape(self) -> Shape:
         # einops keeps what it computes from a shape in a cache, which outlives the trace.
         if "einops" in sys.modules and sys._getframe(1).f_globals.get("__package__") == "einops":

@@ -10,7 +10,7 @@ import numpy as np
 
 import acc
 from acc import dtypes, trees
-from acc._trace import ir, mixed, places
+from acc._trace import ir, lists, mixed, places
 from acc._trace.places import Access
 from acc._trace.scalars import is_nonnegative
 from acc._trace.tracer import Extent, Operand, Tracer, is_static
@@ -65,6 +65,8 @@ def _from_items(items: Sequence[Any], dtype: Any) -> Tracer:
 
 
 def _asarray(x: Any, dtype: Any, copy: bool | None) -> Tracer:
+    if isinstance(x := lists.latest(x), lists.TracedList):
+        x = x.as_array().copy()
     is_sequence = type(x) is not Tracer and isinstance(x, list | tuple | range)
     if not is_sequence:
         x = settle(mixed.widen(x))

@@ -340,6 +340,19 @@ def big_integers(x, n):
     return x * (seed % 1000)
 
 
+@case(loops=1)
+def none_until_found(x, n):
+    best, row, entry, gain = None, None, None, 0.0
+    for i in range(len(x)):
+        if x[i] >= np.sort(x)[n] and (best is None or x[i] < x[best]):
+            best, row = i, x * i
+        if entry is None:
+            entry = x[i] if x[i] > 0 else -x[i]
+        elif x[i] > entry:
+            gain, entry = gain + x[i] - entry, None
+    return best, row, gain, entry is not None
+
+
 @case(loops=0)
 def big_powers(x, n):
     for i in range(70):

@@ -68,6 +68,8 @@ class Node:
         """That of the results. Further outputs are residuals."""
         self.constants = positions_of(each.isdisjoint(tracked) for each in computation.sources)
         """As in PyTorch, a result needs no gradient unless one of its own inputs does."""
+        self.idle = {*tracked}.difference(*computation.sources)
+        """The inputs that want gradients and get none. The graph must not lead into theirs."""
         self._plans: dict[Hashable, tuple[Positions, Positions, Callable[..., Any]]] = {}
 
     @staticmethod

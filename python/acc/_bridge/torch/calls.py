@@ -17,6 +17,7 @@ from acc._bridge import residuals, shapes
 from acc._bridge.computations import Computation, kept, positions_of
 from acc._call import devices, interop
 from acc._call.tracing import Traced
+from acc.locations import TraceError
 
 from . import autograd, operator
 from .launch import Launcher
@@ -91,6 +92,8 @@ class Eager:
             launcher = self._launcher(self._computation, arguments)
         elif self._is_tracked and torch.is_grad_enabled():
             node, launcher = self._recording or self._prepare_to_record(arguments, inputs)
+            if node.idle:
+                inputs = [x.detach() if k in node.idle else x for k, x in enumerate(inputs)]
         else:
             return self._launcher(self._computation, arguments).run(arguments, inputs)
         return autograd.record(node, functools.partial(launcher.run, arguments), *inputs)
@@ -113,6 +116,11 @@ def admit(traced: Traced, inputs: Sequence[Any]) -> Sequence[Any]:
             message = "Python needs an extent that depends on data"
             raise ValueError(f"{traced.trace.location}: error: {message}")
     is_saved = _is_transforming() or (torch.is_grad_enabled() and _is_tracked(inputs))
+    if is_saved and (where := traced.trace.without_gradients):
+        message = (
+            "torch.no_grad does not stop the gradients of traced values; use acc.stop_gradient"
+        )
+        raise TraceError(f"{where}: error: {message}")
     if not traced.effects or not is_saved:
         return inputs
     # Autograd saves the inputs, so it gets copies of those that the caller goes on to update.

@@ -3,11 +3,14 @@
 The op carries its whole program as text, and the extents of its results as operands. So a graph
 that holds it may be cached or exported, and run by a process that has never seen the function.
 Only its derivatives need the process that traced it.
+
+An extent that depends on data is given as a negative number, the same for those that are equal.
 """
 
 from __future__ import annotations
 
 import dataclasses
+import functools
 import hashlib
 import itertools
 import json
@@ -20,13 +23,12 @@ from acc import _native
 from acc._bridge.computations import Computation, kept
 from acc._call import interop
 from acc._call.tracing import FREE
+from acc._trace.values import shape_in_ir
 from acc.function import Options
 
 from . import autograd, launch
 
 _DIGEST_LENGTH = 32
-_UNKNOWN = -1
-"""Among the extents of the results, one that depends on data."""
 
 _computations: dict[str, Computation] = {}
 """By digest. A graph does not say when it is done with one."""
@@ -66,7 +68,7 @@ class _Program:
 
     def run(self, given: tuple[Any, ...], extents: Sequence[int]) -> Sequence[torch.Tensor]:
         program, arguments = self._prepare(given)
-        if _UNKNOWN in extents:
+        if min(extents, default=0) < 0:
             return launch.run_unsized(program, arguments)
         if (key := (arguments.device, *extents)) != (last := self._last)[0]:
             device = launch.device_of(arguments)
@@ -105,8 +107,10 @@ def _run(text: str, tensors: Any, integers: Any, floats: Any, extents: Any) -> l
 
 
 def _fake(text: str, tensors: Any, integers: Any, floats: Any, extents: Any) -> list[torch.Tensor]:
+    new = functools.cache(lambda _: torch.library.get_ctx().new_dynamic_size())
+
     def settle(n: Any) -> Any:
-        return torch.library.get_ctx().new_dynamic_size() if type(n) is int and n < 0 else n
+        return new(n) if type(n) is int and n < 0 else n
 
     others = (x.device for x in tensors if x.device.type != "cpu")
     device, results = next(others, "cpu"), _parse(text).shapes([*map(settle, extents)])
@@ -160,7 +164,9 @@ def operands(computation: Computation, given: Sequence[Any]) -> tuple[Any, ...]:
     extents = [int(n) if isinstance(n, torch.Tensor) else n for x in tensors for n in x.shape]
     found = computation.shapes(extents, given)
     text = _write(computation, order, tuple(n if type(n) is int else FREE for n in extents))
-    wanted = [_UNKNOWN if n is None else n for shape in found for n in shape]
+    sources = [n for each in computation.traced.outputs for n in shape_in_ir(each)]
+    pairs = zip(itertools.chain(*found), sources, strict=True)
+    wanted = [~sources.index(source) if n is None else n for n, source in pairs]
     return text, tensors, integers, floats, wanted
 
 

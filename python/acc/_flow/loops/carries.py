@@ -64,9 +64,15 @@ class Loop:
         self._is_settled = self._hands_on_containers = False
         self._results: list[Tracer] = []
         self._read: set[Owner] = set()
+        self._optional: set[Variable] = set()
+        """The variables that a branch has left None on some paths."""
 
     def _first(self, variable: Variable) -> joins.Maybe:
-        return joins.as_maybe(self._snapshot.before[variable])
+        return self._as_maybe(variable, self._snapshot.before[variable])
+
+    def _as_maybe(self, variable: Variable, value: Any) -> joins.Maybe:
+        maybe = joins.as_maybe(value)
+        return maybe.as_optional() if variable in self._optional else maybe
 
     def _leaves(self, value_of: Callable[[Variable], Any]) -> list[tuple[Leaf, Any]]:
         return [x for each, form in self.forms.items() for x in joins.leaves(form, value_of(each))]
@@ -120,7 +126,11 @@ class Loop:
                 not snapshot.has(each.holder) for each in copies.changes() if each not in changed
             ):
                 raise refusal("cannot both change a list or a dict and replace it by another")
-            last = {each: joins.as_maybe(each.get()) for each in changed}
+            for each in changed.keys() - self._optional:
+                if joins.as_maybe(each.get()).is_optional or self._first(each).is_optional:
+                    self._optional.add(each)
+                    self.forms.pop(each, None)
+            last = {each: self._as_maybe(each, each.get()) for each in changed}
             mutable = (x for x in trees.containers([*last.values()]) if not isinstance(x, tuple))
             self._hands_on_containers |= any(copies.has(x) or snapshot.has(x) for x in mutable)
             updates = places.undo(body)

@@ -62,22 +62,40 @@ def choose(function: Any, iterable: Any, key: Term | None) -> Any:
     return best
 
 
-def collect(iterable: Any, term: Term) -> list[Any]:
-    """`[term(item) for item in iterable]`. A long one is a loop if its items are from arrays."""
+def collect(iterable: Any, term: Term, *skips: Term) -> Any:
+    """A list comprehension. It becomes a loop if it is long and from arrays, or depends on data."""
     items = counted(iterable) if ir.active.get() and not ir.current().region.scalar_op else None
-    count = None if items is None else knowledge.value_of(items.count)
-    if items is None or count is None or count <= _MOST_UNROLLED:
-        return [term(item) for item in iterable]
-    found = [term(items.item(0))]
-    rest = Counted(count - 1, lambda k: items.item(k + 1))
-    if type(found[0]) is not Tracer or integers.is_pythons(found[0]):
-        return found + [term(item) for item in rest]
+    if items is None:
+        return [term(item) for item in iterable if not any(skip(item) for skip in skips)]
+    found: Any = []
+
+    def add(item: Any, skip: Term | None = None, *others: Term) -> None:
+        if skip is None:
+            found.append(term(item))
+        else:
+            branches.branch(skip(item), lambda: None, lambda: add(item, *others), [add])
 
     def turn(item: Any) -> None:
-        found.append(term(item))
+        nonlocal found  # The loop may put a traced list in its place.
+        add(item, *skips)
 
-    statements.run(rest, turn)
+    start, count = 0, knowledge.value_of(items.count)
+    for item in () if count is None else iterable:
+        tests = (branches.settled(skip(item)) for skip in skips)
+        is_skipped = next((each for each in tests if each is not False), False)
+        is_long = count > _MOST_UNROLLED and len(found) == 1 == start and not skips
+        if type(is_skipped) is Tracer or (is_long and _is_from_arrays(found[0])):
+            break
+        found += [] if is_skipped else [term(item)]
+        start += 1
+    if start != count:
+        rest = (items.count if count is None else count) - start
+        statements.run(Counted(rest, lambda k: items.item(k + start)), turn, appends=True)
     return found
+
+
+def _is_from_arrays(item: Any) -> bool:
+    return type(item) is Tracer and not integers.is_pythons(item)
 
 
 def _add(iterable: Any, term: Term, skips: Sequence[Term]) -> Any:

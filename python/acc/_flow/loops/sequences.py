@@ -15,6 +15,7 @@ import numpy as np
 from acc._flow.calls import callee
 from acc._flow.hosts import is_host_array
 from acc._trace import integers, ir, knowledge, ranges, scalars
+from acc._trace.lists import TracedList
 from acc._trace.tracer import Extent, Tracer, is_static
 from acc._trace.values import as_index, convert, lift, require
 from acc.locations import TraceError, located
@@ -105,6 +106,8 @@ def counted(iterable: Any) -> Counted | None:
         return _of_range(iterable)
     if type(iterable) is Tracer and iterable.ndim:
         return Counted(iterable.shape[0], iterable.__getitem__)
+    if isinstance(iterable, TracedList):
+        return Counted(iterable.length(), iterable.__getitem__)
     if is_host_array(iterable) and iterable.ndim:
         return Counted(len(iterable), lambda k: (iterable if type(k) is int else lift(iterable))[k])
     return None

@@ -8,6 +8,7 @@ the loop is unrolled, for which its count must be known. Some short loops are be
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import CellType
@@ -15,7 +16,7 @@ from typing import Any
 
 from acc._flow import staging
 from acc._flow.branches import Truth, branch, settled, truth
-from acc._flow.state import GrowthError, Variable, refusal, variables_of
+from acc._flow.state import GrowthError, Variable, names_in, refusal, variables_of
 from acc._flow.syntax import JUMP, Jump
 from acc._trace import integers, ir, knowledge, ranges, scalars, windows
 from acc._trace.tracer import Extent, Tracer
@@ -23,10 +24,12 @@ from acc._trace.values import argument, convert
 from acc.numpy.shapes import greatest
 
 from . import carries
-from .histories import Growth, History, ResizeError
+from .histories import Growth, History, Retry
 from .sequences import Counted, counted
 
 _MOST_PEELED = 2
+_MOST_ATTEMPTS = 100
+"""At staging one loop. Each list that it changes takes a few."""
 
 _FEW = 3
 """A literal count up to this is unrolled at once."""
@@ -104,6 +107,8 @@ class _Statement:
         self._jump, self._jumps = variables.get(JUMP) or _variable(0), set(jumps)
         self.may_exit = bool(self._jumps - {Jump.CONTINUE})
         self._jump.set(int(Jump.NONE))
+        self._histories: list[History] = []
+        """They stand in for the lists that it changes, during an attempt at staging."""
 
     def turn(self, body: Callable[..., None], *item: Any) -> None:
         self._jump.set(int(Jump.NONE))
@@ -132,6 +137,35 @@ class _Statement:
         self._end(Jump.BREAK, self._jumps)
         return is_complete
 
+    def stage_with_lists(self, stage: Callable[[], None], guess: Callable[[], int | None]) -> None:
+        """Tries again for each list that turns out to grow, with a stand-in for it."""
+        growths: list[Growth] = []
+        for _ in range(_MOST_ATTEMPTS):
+            self._histories = histories = [History(each) for each in growths]
+            try:
+                with contextlib.ExitStack() as stack:
+                    for each in histories:
+                        stack.enter_context(each.standing_in())
+                    stage()
+            except Retry as retry:
+                if not any(each is retry.args[0] for each in histories):
+                    raise
+                continue
+            except GrowthError as error:
+                if any(x.items is error.items for x in growths):
+                    raise
+                growths.append(Growth(error, self.roots, guess()))
+                continue
+            for each in histories:
+                each.hand_over()
+            return
+        raise refusal("changes too many lists")
+
+    def settle_lists(self, loop: carries.Loop) -> bool:
+        """Whether Python can know the length of each, and so could have run the loop itself."""
+        loop.link_histories(self._histories)
+        return False not in [each.settle() for each in self._histories]
+
     def stage_while(
         self,
         proceed: Truth,
@@ -154,9 +188,12 @@ class _Statement:
         with staging.attempt([*self.roots, going, turns], self.dead) as snapshot:
             loop = carries.Loop(snapshot, step, may_spend)
             body = loop.trace()
-            if is_optional and _needs_numbers(loop, body):
+            is_worse = is_optional and _needs_numbers(loop, body)
+            if is_worse and not self._histories:
                 raise _UnrollError
             loop.finish("scf.while", [loop.condition(going), body], turns.get, proceed)
+            if self.settle_lists(loop) and is_worse:
+                raise _UnrollError
 
 
 def _variable(value: Any) -> Variable:
@@ -181,20 +218,23 @@ class _For(_Statement):
         super().__init__([body], *details)
         self._body = body
 
-    def run(self, iterable: Any) -> Truth:
+    def run(self, iterable: Any, appends: bool) -> Truth:
         items = counted(iterable) if ir.active.get() else None
-        if items is None or self._is_unrolled_at_once(items.count):
+        if items is None or self._is_unrolled_at_once(items.count, appends):
             self._unroll(iterable, isinstance(iterable, _REPLAYABLE))
         else:
             self._run_from(0, items)
         return self.finish()
 
     @staticmethod
-    def _is_unrolled_at_once(count: Extent) -> bool:
-        """A scalar function's taps and tables need numbers, and its gradient is best unrolled."""
+    def _is_unrolled_at_once(count: Extent, appends: bool) -> bool:
+        """A scalar function's taps and tables need numbers, and its gradient is best unrolled.
+
+        Only a staged loop can append to a list under a traced condition.
+        """
         in_kernel = ir.current().region.scalar_op
         if isinstance(count, int):
-            return count <= (_MODERATE if in_kernel else _FEW)
+            return count <= (_MODERATE if in_kernel else 0 if appends else _FEW)
         return bool(in_kernel) and _is_at_most(count, _SHORT)
 
     def _unroll(
@@ -216,8 +256,13 @@ class _For(_Statement):
     def _run_from(self, start: int, items: Counted) -> None:
         """Python has run the turns before `start`, and none of them has left the loop."""
         reason: Exception | None = None
+
+        def guess() -> int | None:
+            count = None if self.may_exit else knowledge.value_of(items.count)
+            return None if count is None else max(count - start, 1)
+
         try:
-            self._stage_with_lists(start, items)
+            self.stage_with_lists(lambda: self._stage(start, items), guess)
             return
         except _UnrollError:
             pass
@@ -234,28 +279,7 @@ class _For(_Statement):
         self.turn(self._body, items.item(position))
         self.when(self.goes_on(), lambda: self._run_from(position + 1, items))
 
-    def _stage_with_lists(self, start: int, items: Counted) -> None:
-        """Tries again for each list that turns out to grow, with a stand-in for it."""
-        growths: list[Growth] = []
-        while True:
-            histories = [History(each) for each in growths]
-            try:
-                with contextlib.ExitStack() as stack:
-                    for each in histories:
-                        stack.enter_context(each.standing_in())
-                    appended = self._stage(start, items, histories)
-                break
-            except ResizeError:
-                continue
-            except GrowthError as error:
-                count = None if self.may_exit else knowledge.value_of(items.count)
-                if not count or count <= _SHORT or any(x.items is error.items for x in growths):
-                    raise
-                growths.append(Growth(error, self.roots, count - start))
-        for growth, rows in zip(growths, appended, strict=True):
-            growth.items += rows
-
-    def _stage(self, start: int, items: Counted, histories: Sequence[History]) -> list[list[Any]]:
+    def _stage(self, start: int, items: Counted) -> None:
         if self.may_exit:
 
             def turn(number: Extent) -> Any:
@@ -269,7 +293,7 @@ class _For(_Statement):
                 return self.goes_on() & truth(position + 1 < items.count)
 
             self.stage_while(truth(items.count > start), turn, may_spend=start > 0)
-            return []
+            return
         first, stop = items.span or (0, items.count)
         lower, upper, one = (convert(n, int) for n in (first + start if start else first, stop, 1))
         counters: list[Tracer] = []
@@ -286,13 +310,15 @@ class _For(_Statement):
         with staging.attempt(self.roots, self.dead) as snapshot:
             loop = carries.Loop(snapshot, step, may_spend=start > 0)
             body = loop.trace(begin)
-            if self._is_better_unrolled(items.count, loop, body):
+            is_worse = self._is_better_unrolled(items.count, loop, body)
+            if is_worse and not self._histories:
                 raise _UnrollError
             has_turned = truth(items.count > start) if loop.has_arrays else True
             turns, bounds = lambda: greatest(items.count - start, 0), [lower, upper, one]
             loop.finish("scf.for", [body], turns, has_turned, range=bounds)
-            loop.link_histories(histories)
-            return [each.rows() for each in histories]
+            is_known = self.settle_lists(loop)
+            if is_known and self._histories and (is_worse or _is_at_most(items.count, _SHORT)):
+                raise _UnrollError
 
     @staticmethod
     def _is_better_unrolled(count: Extent, loop: carries.Loop, body: ir.Region) -> bool:
@@ -319,7 +345,7 @@ class _While(_Statement):
 
     def _stage(self, done: int, proceed: Truth) -> None:
         """A test that Python knows is staged if the next one is traced, or after many turns."""
-        if proceed is not True or done:
+        if proceed is not True or done or self._histories:
             self.stage_while(proceed, self._step, done > 0, proceed is True and done < _MODERATE)
             return
         is_first = iter([True])
@@ -341,7 +367,9 @@ class _While(_Statement):
             is_due = done in (0, _SHORT, _MODERATE) and ir.active.get() is not None
             if isinstance(proceed, Tracer) or (proceed and is_due):
                 try:
-                    self._stage(done, proceed)
+                    self.stage_with_lists(
+                        functools.partial(self._stage, done, proceed), lambda: None
+                    )
                     return
                 except _UnrollError:
                     pass
@@ -362,7 +390,7 @@ def for_(
     iterable: Any, body: Callable[[Any], None], dead: Sequence[str], jumps: Sequence[int]
 ) -> Truth:
     """Gives whether it has come to its end without a jump, as `while_` does."""
-    return _For(body, dead, jumps).run(iterable)
+    return _For(body, dead, jumps).run(iterable, "append" in names_in(body.__code__))
 
 
 def while_(
@@ -371,8 +399,8 @@ def while_(
     return _While(test, body, dead, jumps).run()
 
 
-def run(iterable: Any, body: Callable[[Any], None]) -> None:
+def run(iterable: Any, body: Callable[[Any], None], appends: bool = False) -> None:
     """For a body of acc's own, which assigns nonlocal variables."""
     loop = _For(body, (), ())
     loop.roots += variables_of(body).values()
-    loop.run(iterable)
+    loop.run(iterable, appends)

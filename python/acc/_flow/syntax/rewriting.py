@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import ast
 import copy
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from .jumps import JUMP, RESULT, Lowering
@@ -136,6 +137,7 @@ class Rewriter(ast.NodeTransformer):
             node.body, scope.locals = scope.lowering.function(node), own | {JUMP, RESULT}
             scope.liveness = Liveness(node.body)
             scope.maybe_unbound |= (scope.liveness.at_entry & scope.locals) - {*parameters, JUMP}
+            scope.maybe_unbound |= _given_none(node) & own
             # An annotation makes a variable local, as `nonlocal` needs, but leaves it unbound.
             names = (ast.Name(name, ast.Store()) for name in sorted(scope.locals))
             head += [ast.AnnAssign(name, constant(None), None, 1) for name in names]
@@ -286,12 +288,19 @@ class Rewriter(ast.NodeTransformer):
         source, *others = node.generators
         if (
             others
-            or source.ifs
             or not _can_defer(node)
-            or contains([node.elt], ast.Lambda, ast.GeneratorExp)
+            or contains([node.elt, *source.ifs], ast.Lambda, ast.GeneratorExp)
         ):
             return self.generic_visit(node)
-        return at(node, call("collect", self._iterable(source.iter), self._term(node.elt, source)))
+        operands = self._iterable(source.iter), self._term(node.elt, source)
+        return at(node, call("collect", *operands, *self._skips(source)))
+
+    def _skips(self, source: ast.comprehension) -> list[ast.expr]:
+        """For each `if`, a function that says whether an item is left out."""
+        return [
+            self._term(at(each, ast.UnaryOp(ast.Not(), each)), copy.deepcopy(source))
+            for each in source.ifs
+        ]
 
     def _reduction(self, node: ast.Call, item: ast.expr, source: ast.comprehension) -> ast.expr:
         """`sum(f(x) for x in xs)` is a loop."""
@@ -301,11 +310,7 @@ class Rewriter(ast.NodeTransformer):
             self._iterable(source.iter),
             self._term(item, source),
         )
-        tests = [
-            self._term(at(each, ast.UnaryOp(ast.Not(), each)), copy.deepcopy(source))
-            for each in source.ifs
-        ]
-        return at(node, call("reduce", *operands, is_lazy, *tests))
+        return at(node, call("reduce", *operands, is_lazy, *self._skips(source)))
 
     def _iterable(self, node: ast.expr) -> ast.expr:
         """Here `range` and its kin may give what only `for_` understands."""
@@ -345,6 +350,12 @@ class Rewriter(ast.NodeTransformer):
         return at(node, call("if_", self._test(node.test), *choices))
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        match node:
+            case ast.Compare(
+                ast.Name(name), [ast.Is() | ast.IsNot() as operator], [ast.Constant(None)]
+            ) if name in self._scope.maybe_unbound:
+                test = call("is_none", load(name), constant(name))
+                return at(node, test if isinstance(operator, ast.Is) else call("not_", test))
         if not _can_defer(node):
             return self.generic_visit(node)
         first, *others = map(self._expression, [node.left, *node.comparators])
@@ -359,6 +370,19 @@ class Rewriter(ast.NodeTransformer):
             ]
         )
         return at(node, call("chain", first, *links))
+
+
+def _given_none(function: ast.FunctionDef) -> set[str]:
+    """The names in the assignments of a literal None, and the parameters if one defaults to it."""
+
+    def has_none(nodes: Iterable[ast.AST | None]) -> bool:
+        inner = (x for each in nodes if each for x in getattr(each, "elts", [each]))
+        return any(isinstance(x, ast.Constant) and x.value is None for x in inner)
+
+    defaults = *function.args.defaults, *function.args.kw_defaults
+    statements = (x for x in ast.walk(function) if isinstance(x, ast.Assign | ast.AnnAssign))
+    names = bound_in([each for each in statements if has_none([each.value])])
+    return names | set(parameters_of(function) if has_none(defaults) else ())
 
 
 def _compare(left: ast.expr, operator: ast.cmpop, right: ast.expr) -> ast.expr:
