@@ -373,6 +373,38 @@ def test_a_module_keeps_state_in_attributes_and_buffers(device):
     assert_close(*((layer.state_dict(), layer.w.grad) for layer in layers))
 
 
+def test_a_child_keeps_a_constant_under_a_branch():
+    class Child(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.w = torch.nn.Parameter(torch.ones(3))
+            self.register_buffer("last", torch.zeros(3))
+
+        def forward(self, x):
+            y = x * self.w
+            if y.sum() > 0:
+                self.last = acc.stop_gradient(y)
+            return y + self.last
+
+    class Parent(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.child = Child()
+
+        @acc.jit
+        def forward(self, x):
+            return self.child(x)
+
+    model = Parent()
+    for scale in 2, -1:
+        model(torch.ones(3) * scale).sum().backward()
+    assert (model.child.last.tolist(), model.child.w.grad.tolist()) == ([2] * 3, [1] * 3)
+    model.again = model.child
+    with pytest.raises(TypeError, match="as buffer"):
+        model(torch.ones(3))
+    assert model.child.last.tolist() == [2] * 3
+
+
 def test_numpy_and_subscripts_take_captured_tensors(device):
     table, keys = random(5, 3, device=device), torch.tensor([4, 0, 4], device=device)
     found = acc.jit(lambda i: table[i] * np.exp(table).sum() + np.sum(table, axis=0))(keys)

@@ -51,6 +51,29 @@ def spread(count: int, positions: Positions, items: Sequence[Any]) -> list[Any]:
     return list(items) if len(positions) == count else _replace([None] * count, positions, items)
 
 
+def _propagate(region: ir.Region, found: dict[ir.Value, frozenset[int]]) -> None:
+    """Takes the inputs that each value has derivatives by through the ops, and a turn of a loop."""
+
+    def flow(used: Iterable[ir.Value], made: Iterable[ir.Value]) -> None:
+        if reached := frozenset().union(*(found.get(x, ()) for x in used)):
+            found.update(dict.fromkeys(filter(_is_differentiable, made), reached))
+
+    for op in region.ops:
+        if op.name in ("scf.if", "scf.for", "scf.while"):
+            for k, result in enumerate(op.results, -len(op.results)):
+                given = [each.ops[-1].inputs[k] for each in op.regions]
+                if op.name == "scf.if":
+                    flow(given, [result])
+                else:
+                    flow([op.inputs[k], *given], [result, *(x.arguments[k] for x in op.regions)])
+            for each in op.regions:
+                _propagate(each, found)
+        elif op.name != "acc.stop_gradient":
+            flow(
+                [*op.operands, *(x for each in op.regions for x in each.outer_values())], op.results
+            )
+
+
 def _is_differentiable(value: ir.Value) -> bool:
     return not value.type.element.startswith("i")
 
@@ -105,11 +128,10 @@ class Computation:
         """For each result, the positions of the inputs by which it may have a derivative."""
         ports = enumerate(each.value for each in self.parameters)
         found = {value: frozenset([k]) for k, value in ports if _is_differentiable(value)}
-        for op in self.traced.trace.entry.ops:
-            used = [*op.operands, *(x for region in op.regions for x in region.outer_values())]
-            reached = frozenset().union(*(found.get(x, ()) for x in used))
-            if reached and op.name != "acc.stop_gradient":
-                found.update(dict.fromkeys(filter(_is_differentiable, op.results), reached))
+        before = None
+        while before != found:
+            before = dict(found)
+            _propagate(self.traced.trace.entry, found)
         return [found.get(each.value, frozenset()) for each in self.traced.results]
 
     @kept

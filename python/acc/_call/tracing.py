@@ -237,6 +237,7 @@ def trace(
     """
     with ir.tracing(function, captures, Conditions()) as program:
         program.unstaged, kinds = unstaged, enumerate(arguments.kinds)
+        program.has_opened_objects = arguments.is_opened
         declared = {k: kind.declare(arguments.leaves[k]) for k, kind in kinds if kind}
         for k, tracer in declared.items():
             if tracer.place:

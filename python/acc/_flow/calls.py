@@ -65,8 +65,16 @@ def callee(function: Any) -> Any:
     if issubclass(kind, type) and is_users(function.__module__):
         return _constructor(function)
     if is_users(kind.__module__) and type(method := kind.__call__) is FunctionType:
+        if method.__name__ == "_wrapped_call_impl" and not _has_hooks(function):
+            return callee(function.forward)
         return MethodType(callee(method), function)
     return function if not callable(function) else _foreign(function)
+
+
+def _has_hooks(module: Any) -> bool:
+    """Without any, a call of a module of PyTorch's is one of its `forward`."""
+    kinds = "forward", "forward_pre", "backward", "backward_pre"
+    return any(getattr(module, f"_{each}_hooks") for each in kinds)
 
 
 def _is_harmless(function: Any) -> bool:

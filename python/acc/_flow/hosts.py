@@ -173,6 +173,9 @@ def _first_that_works(
 
 
 def _of_rows(function: Any, rows: Tracer, *arguments: Any, **options: Any) -> Any:
+    if function in (np.concatenate, np.vstack) and rows.ndim > 1 and not (arguments or options):
+        is_stacked = function is np.vstack and rows.ndim == 2
+        return rows if is_stacked else rows.reshape(rows.shape[0] * rows.shape[1], *rows.shape[2:])
     if function is not np.stack:
         return counterpart(function)(rows, *arguments, **options)
     if len(arguments) + len(options) > 1 or options.keys() - {"axis"}:

@@ -150,7 +150,9 @@ def refusal(what: str, kind: type[TraceError] = TraceError) -> TraceError:
 
 def growth_error(items: Any, item: Any) -> GrowthError:
     error: Any = refusal(
-        "cannot add to a list, or take from it; fill an array instead", GrowthError
+        "can change a list's length only in a loop, by append, extend or pop, and if its items are"
+        " numbers of one type or arrays of one shape and dtype; else fill an array",
+        GrowthError,
     )
     error.items, error.item = items, item
     return error  # type: ignore[no-any-return]
@@ -164,6 +166,7 @@ class Snapshot:
         self._arrays: list[tuple[Any, Any]] = []
         self._sources: list[tuple[randomness.Source, Any]] = []
         self._seen: dict[int, Any] = {}
+        self.is_loop = False
         self.has_iterator = False
         """One that a body advances cannot be put back."""
         self.watch(roots)

@@ -26,13 +26,24 @@ def _is_data(value: Any) -> bool:
     return type(value) is Tracer and not knowledge.follows_from_extents(value)
 
 
+def _of_list(original: Any, ours: Any, items: lists.TracedList, **options: Any) -> Any:
+    if original is bool:
+        return branches.truth(items)
+    if original in (min, max) and not options:
+        require(items.length() > 0, f"{original.__name__} is given an empty sequence")
+    is_ours = original in (sum, min, max, any, all) and not options
+    if not is_ours or (result := ours(items.as_array())) is NotImplemented:
+        return original(items, **options)
+    return result if original in (any, all) else items.as_item(result)
+
+
 def _substitute(original: Callable[..., Any]) -> Callable[[Callable[..., Any]], None]:
     """Ours serves if there is data among the arguments, or in the first, and no keyword."""
 
     def register(ours: Callable[..., Any]) -> None:
         def function(*arguments: Any, **options: Any) -> Any:
-            if arguments and isinstance(arguments[0], lists.TracedList):
-                arguments = arguments[0].as_array(), *arguments[1:]
+            if len(arguments) == 1 and isinstance(arguments[0], lists.TracedList):
+                return _of_list(original, ours, arguments[0], **options)
             first = arguments[0] if arguments and type(arguments[0]) in (list, tuple) else ()
             is_ours = not options and any(map(_is_data, (*arguments, *first)))
             result = ours(*arguments) if is_ours else NotImplemented
@@ -71,6 +82,8 @@ def _len(x: Any) -> Any:
 
 
 def _type(*arguments: Any) -> Any:
+    if len(arguments) == 1 and isinstance(arguments[0], lists.TracedList):
+        return list
     is_traced = len(arguments) == 1 and type(arguments[0]) is Tracer
     return arguments[0].python_type if is_traced else type(*arguments)
 

@@ -191,6 +191,8 @@ class Trace:
         self.captures, self.conditions = captures, conditions
         self.function: Any = None
         """The user's, while it runs. It is None in a rehearsal."""
+        self.has_opened_objects = False
+        """Whether the function has copies of its arguments' objects; see `_call.objects`."""
         self.updates = 0
         """How often an array has been updated in place."""
         self.reshapes = False

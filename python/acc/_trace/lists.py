@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
 def _refuse(*_: Any) -> NoReturn:
     raise located(
         TraceError,
-        "this list's length depends on data, so it has only append, len, subscripts and `for`;"
-        " make an array of it with np.array",
+        "this list's length depends on data, so it cannot be used in this way; make an array of it"
+        " with np.array",
     )
 
 
@@ -27,8 +28,8 @@ class TracedList:
 
     __class__ = list  # type: ignore[assignment]
     __bool__ = __eq__ = __len__ = __iter__ = __contains__ = __setitem__ = __delitem__ = _refuse
-    __add__ = __radd__ = __iadd__ = __mul__ = __rmul__ = __array__ = _refuse
-    clear = count = extend = index = insert = pop = remove = reverse = sort = _refuse
+    __add__ = __radd__ = __mul__ = __rmul__ = __array__ = __str__ = _refuse
+    clear = count = index = insert = pop = remove = reverse = sort = _refuse
 
     def __init__(self, of: dtypes.Type) -> None:
         self.type = of
@@ -36,16 +37,40 @@ class TracedList:
     def as_array(self) -> Tracer:
         raise NotImplementedError
 
+    def append(self, item: Any) -> None:
+        raise NotImplementedError
+
+    def state(self) -> Sequence[object]:
+        """These stay the same objects for as long as the list is unchanged."""
+        raise NotImplementedError
+
     def length(self) -> Extent:
         return self.as_array().shape[0]
 
-    def __getitem__(self, key: Any) -> Any:
-        if type(key) is slice:
-            return as_list(self.type, self.as_array()[key].copy())
-        return self._typed(self.as_array()[key])
+    def extend(self, items: Iterable[Any]) -> None:
+        for item in items:
+            self.append(item)
 
-    def _typed(self, row: Tracer) -> Tracer:
-        return acc._trace.values.convert(row, self.type) if dtypes.is_weak(self.type) else row
+    def __iadd__(self, items: Iterable[Any]) -> TracedList:  # type: ignore[misc]
+        self.extend(items)
+        return self
+
+    def __getitem__(self, key: Any) -> Any:
+        found = self.as_array()[key]
+        return as_list(self.type, found) if type(key) is slice else self.as_item(found)
+
+    def __repr__(self) -> str:
+        return f"TracedList({dtypes.name(self.type)})"
+
+    def as_item(self, row: Tracer) -> Tracer:
+        """An array is read-only, since in Python it may be in other places too."""
+        if dtypes.is_weak(self.type):
+            return acc._trace.values.convert(row, self.type)
+        places = acc._trace.places
+        return places.copy(row, places.Access.READ_ONLY if row.ndim else None)
+
+
+Sequence.register(TracedList)
 
 
 def as_list(of: dtypes.Type, rows: Any) -> Any:
@@ -57,7 +82,7 @@ def as_list(of: dtypes.Type, rows: Any) -> Any:
 
 
 class Moved:
-    """All that is left in a Python list whose place a traced one has taken."""
+    """It fills a Python list whose place a traced one has taken."""
 
     def __init__(self, successor: TracedList) -> None:
         self.successor = successor
@@ -67,5 +92,5 @@ class Moved:
 
 def latest(items: Any) -> Any:
     """A container, or what has taken its place."""
-    is_moved = type(items) is list and len(items) == 1 and type(items[0]) is Moved
+    is_moved = type(items) is list and len(items) > 0 and type(items[0]) is Moved
     return items[0].successor if is_moved else items

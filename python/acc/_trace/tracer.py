@@ -210,8 +210,9 @@ class Tracer(Methods):
 
     @property
     def __torch_function__(self) -> None:
-        """A module of PyTorch's takes a buffer only if it has this. Nothing else may find it."""
-        if sys._getframe(1).f_globals.get("__name__") != "torch.nn.modules.module":
+        """A module takes a buffer only if it has this. Only one that is written back may."""
+        is_modules = sys._getframe(1).f_globals.get("__name__") == "torch.nn.modules.module"
+        if not (is_modules and (trace := ir.active.get()) and trace.has_opened_objects):
             raise AttributeError("__torch_function__")
 
     @property

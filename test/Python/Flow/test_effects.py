@@ -200,7 +200,7 @@ def leaves_the_domain(x):
 @pytest.mark.parametrize(
     ("function", "kind", "text"),
     [
-        (appends, acc.TraceError, "cannot add to a list"),
+        (appends, acc.TraceError, "change a list's length only"),
         (prints, acc.TraceError, "calls print"),
         (differs_in_rank, acc.TraceError, "array of rank 1 on one path.*a number"),
         (differs_in_dtype, acc.TraceError, "`x` is of float32.*float64"),

@@ -90,8 +90,38 @@ def queue(x, keys):
     return order
 
 
+def runs(x, keys):
+    start, lengths, rows = None, [], []
+    for i in range(len(x)):
+        if x[i] > 0:
+            if start is None:
+                start = i
+        elif start is not None:
+            lengths += [i - start]
+            rows.append(x[:2] * i)
+            start = None
+    if start is not None:
+        lengths.append(len(x) - start)
+    zeros = [0.0 for v in x if v == x.max()]
+    scaled = x.astype(np.float32) * sum(zeros)
+    return lengths, np.concatenate(rows), np.vstack(rows), bool(zeros), scaled
+
+
+def test_an_array_that_is_in_two_lists_stays_one():
+    def twice(x):
+        first, second = [], []
+        for i in range(10):
+            y = x * i
+            first.append(y)
+            second.append(y)
+        first[3][0] = 100
+        return second[3]
+
+    agree(twice, (X,))
+
+
 @pytest.mark.parametrize(
-    "function", [peaks, residuals, states, groups, filtered, smoothed, nested, stack, queue]
+    "function", [runs, peaks, residuals, states, groups, filtered, smoothed, nested, stack, queue]
 )
 def test_agrees_with_python(function):
     compiled = agree(function, (X, KEYS), (X[::-1] * 1e-4, KEYS[::-1]), (X[:150], KEYS[:150] // 2))
@@ -138,6 +168,28 @@ def updates(x):
     return seen
 
 
+def updates_an_item(x):
+    rows = [x * v for v in x if v > 0]
+    for row in rows[1:]:
+        row -= 1
+
+
+def updates_later(x):
+    seen = []
+    while x.max() > 0.1:
+        x = x / 2
+        seen.append(x)
+    x *= 2
+    return seen
+
+
+def outgrows(x):
+    work = [i for i in range(2) if x[i] < 9]
+    for i in work:
+        if x[i] > 0:
+            work.append(i + 2)
+
+
 def empties(x):
     pending = [x[0]]
     for v in x:
@@ -150,9 +202,12 @@ def empties(x):
     [
         (sorts, acc.TraceError, "length depends on data"),
         (updates, acc.TraceError, "append a copy"),
+        (updates_an_item, ValueError, "read-only"),
+        (updates_later, acc.TraceError, "which array is which|may or may not"),
+        (outgrows, acc.TraceError, "goes through"),
         (empties, IndexError, "index -1 is out of bounds"),
     ],
 )
 def test_errors(function, kind, text):
-    with pytest.raises(kind, match=f"test_lists.py.*{text}"):
+    with pytest.raises(kind, match=f"test_lists.py.*({text})"):
         acc.jit(function)(X.copy())

@@ -124,9 +124,9 @@ def admit(traced: Traced, inputs: Sequence[Any]) -> Sequence[Any]:
     if not traced.effects or not is_saved:
         return inputs
     # Autograd saves the inputs, so it gets copies of those that the caller goes on to update.
-    updated = {k for k, use in enumerate(traced.effects.uses) if use.updated_at}
-    pairs = enumerate(inputs)
-    return [x.clone() if k in updated and isinstance(x, torch.Tensor) else x for k, x in pairs]
+    pairs = zip(inputs, traced.effects.uses, strict=False)
+    updated = {id(x) for x, use in pairs if use.updated_at and isinstance(x, torch.Tensor)}
+    return [x.clone() if id(x) in updated else x for x in inputs]
 
 
 def _is_batch_of_gradients(x: Any) -> bool:

@@ -56,6 +56,7 @@ class Loop:
     def __init__(self, snapshot: Snapshot, turn: Callable[[], None], may_spend: bool) -> None:
         """`may_spend` allows it to leave the arrays that it starts from in doubt."""
         self._snapshot, self._turn, self._may_spend = snapshot, turn, may_spend
+        snapshot.is_loop = True
         self._joiner = joins.Joiner(snapshot, is_loop=True)
         self.forms: dict[Variable, Form] = {}
         self._arrays: list[Tracer] = []

@@ -55,18 +55,33 @@ class Finished(TracedList):
 
     def __init__(self, of: dtypes.Type, rows: Tracer) -> None:
         super().__init__(of)
-        self.rows = rows
+        self.__wrapped__ = self._rows = Variable(CellType(None))
+        self.is_replaced = False
+        """Whether a history stands in for it."""
+        self.assign(rows)
+
+    def assign(self, rows: Tracer) -> None:
+        self.witness = places.copy(rows, Access.WRITABLE) if rows.place is None else rows
+        """It falls in doubt if an array that is in the list is updated."""
+        self._rows.set(places.copy(rows, Access.IMMUTABLE))
 
     def as_array(self) -> Tracer:
-        return self.rows
+        if self.is_replaced:
+            raise refusal("cannot change a list that it goes through, or knows by two names")
+        _ = self.witness.value
+        return self._rows.get()  # type: ignore[no-any-return]
+
+    def state(self) -> Sequence[object]:
+        return [self._rows.get()]
 
     def append(self, item: Any) -> None:
-        if any(each.has(self) for each in ir.current().snapshots):
+        """A loop must use a history instead, as this copies the items."""
+        if any(each.is_loop and each.has(self) for each in ir.current().snapshots):
             raise growth_error(self, item)
-        old, item = self.rows, _fitted(item, self.type, self.rows.shape[1:])
-        self.rows = acc.concatenate([old, acc.asarray(item, old.dtype)[None]])
-        sharers = aliases.reach(aliases.owner_of(old)) | aliases.reach(aliases.owner_of(item))
-        aliases.link(self.rows, sharers, aliases.undecided())
+        rows = self.as_array()
+        last = acc.asarray(item := _fitted(item, self.type, rows.shape[1:]), rows.dtype)
+        self._rows.set(places.copy(acc.concatenate([rows, last[None]]), Access.IMMUTABLE))
+        aliases.link(self.witness, aliases.reach(aliases.owner_of(item)), aliases.undecided())
 
 
 class Growth:
@@ -112,7 +127,8 @@ class History(TracedList):
 
     def _take_earlier(self) -> Tracer | None:
         if type(items := self._growth.items) is Finished:
-            return self._note(items.rows)  # type: ignore[no-any-return]
+            self._note(items.witness)
+            return items.as_array()
         if not all(is_number(x) or hasattr(x, "__dlpack__") or type(x) is Tracer for x in items):
             _refuse()
         fitted = [self._note(_fitted(x, self.type, self._shape)) for x in items]
@@ -133,6 +149,9 @@ class History(TracedList):
         self._require_whole()
         return self._end.get() - self._begin.get()  # type: ignore[no-any-return]
 
+    def state(self) -> Sequence[object]:
+        return self._begin.get(), self._end.get()
+
     def as_array(self) -> Tracer:
         self._require_whole()
         return places.copy(self._rows.get()[self._begin.get() : self._end.get()], Access.READ_ONLY)
@@ -142,7 +161,7 @@ class History(TracedList):
             return super().__getitem__(key)
         position = acc.numpy.slices.inside(acc.numpy.slices.wrap(key, n := self.length()), n, 0)
         row = self._rows.get()[self._begin.get() + position]
-        return self._typed(places.copy(row, Access.READ_ONLY if self._shape else None))
+        return self.as_item(row)
 
     def append(self, item: Any) -> None:
         item, rows = self._note(_fitted(item, self.type, self._shape)), self._rows.get()
@@ -166,11 +185,16 @@ class History(TracedList):
 
     @contextlib.contextmanager
     def standing_in(self) -> Iterator[None]:
+        finished = self._growth.items if type(self._growth.items) is Finished else None
         for each in self._growth.holders:
             each.set(self)
+        if finished is not None:
+            finished.is_replaced = True
         try:
             yield
         finally:
+            if finished is not None:
+                finished.is_replaced = False
             for each in self._growth.holders:
                 if each.get() is self:
                     each.set(self._growth.items)
@@ -200,20 +224,24 @@ class History(TracedList):
             growth.count, growth.is_whole = count, growth.is_whole or count is None
             raise Retry(self)
         if count is None and any(each.has(growth.items) for each in ir.current().snapshots):
-            raise growth_error(growth.items, self._typed(self._result[0]))
+            raise growth_error(growth.items, self.as_item(self._result[0]))
         return count is not None
 
     def hand_over(self) -> None:
         growth, rows, first = self._growth, self._result, self._earlier
         if type(growth.items) is Finished:
-            growth.items.rows = rows
+            growth.items.assign(rows)
         elif growth.count is None:
-            growth.items[:] = [Moved(successor := Finished(self.type, rows))]
+            # An iterator over the list must not come to its end unawares.
+            successor = Finished(self.type, rows)
+            growth.items[:] = [Moved(successor)] * (len(growth.items) + 1)
             for each in growth.holders:
                 each.set(successor)
         elif dtypes.is_weak(self.type) and (known := knowledge.value_of(rows)) is not None:
             growth.items += known[first:].tolist()
         else:
+            # In Python an array may be in the list twice, or in another list too.
+            places.owner_of(rows).before_store = aliases.undecided()
             growth.items += map(self._row, range(first, first + growth.count))
 
     def _row(self, k: int) -> Tracer:

@@ -14,6 +14,7 @@ import numpy as np
 
 from acc._flow.calls import callee
 from acc._flow.hosts import is_host_array
+from acc._flow.state import are_same, refusal
 from acc._trace import integers, ir, knowledge, ranges, scalars
 from acc._trace.lists import TracedList
 from acc._trace.tracer import Extent, Tracer, is_static
@@ -98,6 +99,17 @@ def _steps(start: Extent, stop: Extent, step: Extent, count: Extent) -> Counted:
     return Counted(count, item, (start, stop) if is_static(step, 1) else None)
 
 
+def _of_list(items: TracedList) -> Counted:
+    state = [*items.state()]
+
+    def item(position: Extent) -> Any:
+        if not are_same(state, [*items.state()]):
+            raise refusal("cannot change a list that it goes through; use `while` and pop")
+        return items[position]
+
+    return Counted(items.length(), item)
+
+
 def counted(iterable: Any) -> Counted | None:
     """None for what only Python can go through, such as a list."""
     if type(iterable) is Counted:
@@ -107,7 +119,7 @@ def counted(iterable: Any) -> Counted | None:
     if type(iterable) is Tracer and iterable.ndim:
         return Counted(iterable.shape[0], iterable.__getitem__)
     if isinstance(iterable, TracedList):
-        return Counted(iterable.length(), iterable.__getitem__)
+        return _of_list(iterable)
     if is_host_array(iterable) and iterable.ndim:
         return Counted(len(iterable), lambda k: (iterable if type(k) is int else lift(iterable))[k])
     return None
