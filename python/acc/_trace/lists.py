@@ -59,6 +59,14 @@ class TracedList:
         found = self.as_array()[key]
         return as_list(self.type, found) if type(key) is slice else self.as_item(found)
 
+    def copy(self) -> TracedList:
+        return self[:]  # type: ignore[no-any-return]
+
+    def __deepcopy__(self, _: Any) -> TracedList:
+        return as_list(self.type, self.as_array())  # type: ignore[no-any-return]
+
+    __copy__ = copy
+
     def __repr__(self) -> str:
         return f"TracedList({dtypes.name(self.type)})"
 

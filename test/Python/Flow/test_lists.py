@@ -1,5 +1,7 @@
 """Lists that loops add to, read and take from."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -90,6 +92,14 @@ def queue(x, keys):
     return order
 
 
+def primes(x, keys):
+    found = []
+    for n in range(2, keys.sum() // 4):
+        if all(n % k for k in found):
+            found.append(n)
+    return found
+
+
 def runs(x, keys):
     start, lengths, rows = None, [], []
     for i in range(len(x)):
@@ -103,6 +113,7 @@ def runs(x, keys):
     if start is not None:
         lengths.append(len(x) - start)
     zeros = [0.0 for v in x if v == x.max()]
+    copy.copy(lengths).append(0)
     scaled = x.astype(np.float32) * sum(zeros)
     return lengths, np.concatenate(rows), np.vstack(rows), bool(zeros), scaled
 
@@ -121,7 +132,8 @@ def test_an_array_that_is_in_two_lists_stays_one():
 
 
 @pytest.mark.parametrize(
-    "function", [runs, peaks, residuals, states, groups, filtered, smoothed, nested, stack, queue]
+    "function",
+    [primes, runs, peaks, residuals, states, groups, filtered, smoothed, nested, stack, queue],
 )
 def test_agrees_with_python(function):
     compiled = agree(function, (X, KEYS), (X[::-1] * 1e-4, KEYS[::-1]), (X[:150], KEYS[:150] // 2))

@@ -74,6 +74,11 @@ class Finished(TracedList):
     def state(self) -> Sequence[object]:
         return [self._rows.get()]
 
+    def __getitem__(self, key: Any) -> Any:
+        if type(found := super().__getitem__(key)) is Finished:
+            found.witness = self.witness
+        return found
+
     def append(self, item: Any) -> None:
         """A loop must use a history instead, as this copies the items."""
         if any(each.is_loop and each.has(self) for each in ir.current().snapshots):

@@ -19,6 +19,7 @@ from acc._flow.branches import Truth, branch, settled, truth
 from acc._flow.state import GrowthError, Variable, names_in, refusal, variables_of
 from acc._flow.syntax import JUMP, Jump
 from acc._trace import integers, ir, knowledge, ranges, scalars, windows
+from acc._trace.lists import TracedList
 from acc._trace.tracer import Extent, Tracer
 from acc._trace.values import argument, convert
 from acc.numpy.shapes import greatest
@@ -221,6 +222,7 @@ class _For(_Statement):
     def run(self, iterable: Any, appends: bool) -> Truth:
         items = counted(iterable) if ir.active.get() else None
         if items is None or self._is_unrolled_at_once(items.count, appends):
+            iterable = items if isinstance(iterable, TracedList) else iterable
             self._unroll(iterable, isinstance(iterable, _REPLAYABLE))
         else:
             self._run_from(0, items)
